@@ -1,0 +1,204 @@
+//! The command line. Each flag also reads `MACHINE_AUDITOR_<FLAG>`.
+
+use std::collections::BTreeSet;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use strum::VariantArray;
+
+use crate::model::time::{parse_duration, parse_time};
+use crate::model::{Action, Selector, Severity, SignedDuration, Timestamp, parse_word};
+use crate::serve::Schedule;
+
+const EXAMPLES: &str = "\
+Examples:
+  machine-auditor audit                           report on the current context's cluster
+  machine-auditor audit --from must-gather.tar.gz the same from a must-gather
+  machine-auditor explain prod-x7k2p-worker-9qv4t why one Machine is stuck, and what to do
+  machine-auditor audit --fix --wait              apply the safe fixes, and see them through
+  machine-auditor serve --remember                audit every 5 minutes and export /metrics
+
+Exit codes: 0 the pass completed; 1 --fail-on matched; 2 bad usage or input;
+3 Machines or Nodes could not be read, a fix failed, or the push failed.";
+
+/// Compares Machines, Nodes and the cloud's VMs, says what is stuck and why, and applies the fixes it can prove safe.
+#[derive(Parser)]
+#[command(name = "machine-auditor", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The form of the log on stderr [default: json for serve away from a terminal, else text]
+    #[arg(long, global = true, value_name = "FORMAT", env = "MACHINE_AUDITOR_LOG_FORMAT", help_heading = "Log")]
+    pub log_format: Option<LogFormat>,
+    /// Also log each request to a cloud
+    #[arg(short, long, global = true, env = "MACHINE_AUDITOR_VERBOSE", value_parser = BoolishValueParser::new(), help_heading = "Log")]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Run one pass. It writes nothing anywhere without --fix or --remember
+    #[command(after_help = EXAMPLES)]
+    Audit(Audit),
+    /// Run a pass now and then on a schedule, and serve /metrics, /healthz, /readyz, /report.json and a status page
+    Serve {
+        #[command(flatten)]
+        audit: Audit,
+        /// The address to listen on
+        #[arg(
+            long,
+            value_name = "ADDRESS",
+            default_value = "127.0.0.1:9797",
+            env = "MACHINE_AUDITOR_LISTEN",
+            help_heading = "Output"
+        )]
+        listen: SocketAddr,
+    },
+    /// Show a Machine's or Node's three records, its timeline and each guard's verdict; or the page of a check, fix or guard
+    Explain {
+        /// A Machine, Node or VM; or a check, fix or guard, such as stuck-deleting
+        name: String,
+        #[command(flatten)]
+        input: Input,
+    },
+    /// Print what a pass reads, without secrets, for a ticket or for a replay with --from
+    Snapshot(Input),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// As for kubectl. In a pod with none, the pod's own account is used
+    #[arg(long, value_name = "FILE", env = "MACHINE_AUDITOR_KUBECONFIG")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The kubeconfig's context to use
+    #[arg(long, value_name = "NAME", env = "MACHINE_AUDITOR_CONTEXT")]
+    pub context: Option<String>,
+    /// The Machines' namespace [default: openshift-machine-api, and every namespace for Cluster API]
+    #[arg(short, long, value_name = "NAME", env = "MACHINE_AUDITOR_NAMESPACE", value_parser = parse_namespace)]
+    pub namespace: Option<String>,
+    /// Audit files instead: a must-gather or inspect folder or archive, oc get -o yaml or json, a snapshot, or - for stdin. Repeatable
+    #[arg(long, value_name = "PATH", env = "MACHINE_AUDITOR_FROM")]
+    pub from: Vec<PathBuf>,
+    /// Take the VMs from this file instead of the cloud
+    #[arg(long, value_name = "FILE", env = "MACHINE_AUDITOR_INVENTORY")]
+    pub inventory: Option<PathBuf>,
+    /// Vouch that the inventory lists every VM, so that one missing from it is gone
+    #[arg(long, env = "MACHINE_AUDITOR_INVENTORY_COMPLETE", value_parser = BoolishValueParser::new())]
+    pub inventory_complete: bool,
+    /// Read no cloud and no Secret
+    #[arg(long, env = "MACHINE_AUDITOR_NO_CLOUD", value_parser = BoolishValueParser::new())]
+    pub no_cloud: bool,
+    /// Read the Nodes of Cluster API's workload clusters, through their kubeconfig Secrets
+    #[arg(long, env = "MACHINE_AUDITOR_WORKLOAD_CLUSTERS", value_parser = BoolishValueParser::new())]
+    pub workload_clusters: bool,
+    /// With --from, the time to audit at [default: the capture time, else the newest timestamp in the input]
+    #[arg(long, value_name = "TIME", env = "MACHINE_AUDITOR_NOW", value_parser = parse_time)]
+    pub now: Option<Timestamp>,
+    /// How long a deletion may take before it is stuck [default: 15m]
+    #[arg(long, value_name = "DURATION", env = "MACHINE_AUDITOR_DELETING_AFTER", value_parser = parse_duration)]
+    pub deleting_after: Option<SignedDuration>,
+    /// A YAML file with the other ages, the limits, and the auditor's own cloud credentials
+    #[arg(long, value_name = "FILE", env = "MACHINE_AUDITOR_CONFIG")]
+    pub config: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub fixing: Fixing,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Fixes")]
+pub struct Fixing {
+    /// Apply fixes. Bare, or "default": delete-instance, skip-drain, release-finalizer, mark-unknown, revive. Opt-in: mark-failed, delete-node, delete-orphan
+    #[arg(long, value_name = "LIST", env = "MACHINE_AUDITOR_FIX", num_args = 0..=1, require_equals = true, default_missing_value = "default", value_parser = parse_fixes)]
+    pub fix: Option<BTreeSet<Action>>,
+    /// Fix only the object of this name. Repeatable
+    #[arg(long, value_name = "NAME", env = "MACHINE_AUDITOR_ONLY", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Fix only the Machines with these labels
+    #[arg(short = 'l', long, value_name = "SELECTOR", env = "MACHINE_AUDITOR_SELECTOR")]
+    pub selector: Option<Selector>,
+    /// Repeat passes until no fix is pending
+    #[arg(long, env = "MACHINE_AUDITOR_WAIT", value_parser = BoolishValueParser::new())]
+    pub wait: bool,
+    /// Keep the ledger without fixing, so that every finding has an age
+    #[arg(long, env = "MACHINE_AUDITOR_REMEMBER", value_parser = BoolishValueParser::new())]
+    pub remember: bool,
+    /// The least time between the two sightings that a fix needs [default: 2m]
+    #[arg(long, value_name = "DURATION", env = "MACHINE_AUDITOR_CONFIRM_AFTER", value_parser = parse_duration)]
+    pub confirm_after: Option<SignedDuration>,
+    /// The most Machines that one pass deletes or releases [default: 5]
+    #[arg(long, value_name = "COUNT", env = "MACHINE_AUDITOR_MAX_FIXES")]
+    pub max_fixes: Option<usize>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct Output {
+    /// The form of the report on stdout
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "table",
+        env = "MACHINE_AUDITOR_OUTPUT",
+        ignore_case = true
+    )]
+    pub output: Format,
+    /// Exit with 1 if a finding is this severe or worse: info, warning or critical
+    #[arg(long, value_name = "SEVERITY", env = "MACHINE_AUDITOR_FAIL_ON", value_parser = parse_word::<Severity>)]
+    pub fail_on: Option<Severity>,
+    /// Push the metrics to this Pushgateway
+    #[arg(long, value_name = "URL", env = "MACHINE_AUDITOR_PUSH_GATEWAY", hide_env_values = true)]
+    pub push_gateway: Option<String>,
+    /// When serve runs a pass, in CronJob syntax and UTC. For audit, how often it is being run, which the metrics pass on to the alerts
+    #[arg(long, value_name = "CRON", default_value = "*/5 * * * *", env = "MACHINE_AUDITOR_SCHEDULE")]
+    pub schedule: Schedule,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Yaml,
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// `true` and `false` are for the environment variable.
+fn parse_fixes(text: &str) -> Result<BTreeSet<Action>, String> {
+    let mut fixes = BTreeSet::new();
+    for word in text.split(',').map(|word| word.trim().to_ascii_lowercase()) {
+        match word.as_str() {
+            "default" | "true" | "1" => fixes.extend(Action::VARIANTS.iter().filter(|action| !action.is_opt_in())),
+            "" | "false" | "0" => {}
+            word => drop(fixes.insert(parse_word(word)?)),
+        }
+    }
+    Ok(fixes)
+}
+
+fn parse_namespace(text: &str) -> Result<String, String> {
+    let is_valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    if is_valid {
+        Ok(text.to_owned())
+    } else {
+        Err("a namespace has only lower-case letters, digits and hyphens".to_owned())
+    }
+}

@@ -1,0 +1,138 @@
+//! Evidence and advice that several checks share.
+
+use super::join::{Fleet, Member, Vm};
+use crate::model::text::shell_word;
+use crate::model::time::human;
+use crate::model::{Machine, Node, Severity, Source};
+
+pub fn vm_line(vm: &Vm<'_>) -> String {
+    match vm {
+        Vm::Present(seen) if seen.state() != seen.instance.state => {
+            format!("VM {} is listed, but a direct look-up misses it, so its state is unknown.", seen.instance.id)
+        }
+        Vm::Present(seen) => {
+            let fault = seen.instance.fault.as_ref().map(|fault| format!(" The cloud says: {fault}"));
+            format!("VM {} is {}.{}", seen.instance.id, seen.instance.state_text(), fault.unwrap_or_default())
+        }
+        Vm::Absent => "The cloud has no such VM.".to_owned(),
+        Vm::Unknown(why) => format!("The VM's state is unknown: {why}."),
+    }
+}
+
+pub fn node_state(node: &Node) -> String {
+    let readiness = if node.ready { "Ready" } else { "NotReady" };
+    if node.cordoned { format!("{readiness}, cordoned") } else { readiness.to_owned() }
+}
+
+fn node_line(member: &Member<'_>) -> String {
+    match (member.node, member.usurper, &member.machine.node_ref) {
+        (Some(node), ..) => format!("Node {} is {}.", node.meta.name, node_state(node)),
+        (None, Some(node), _) => format!("The Node named {} is now on another VM.", node.meta.name),
+        _ if !member.nodes_known => "Nodes were not collected.".to_owned(),
+        (None, None, Some(node)) => format!("Node {} no longer exists.", node.name),
+        (None, None, None) => "It has no Node.".to_owned(),
+    }
+}
+
+fn last_complaint(fleet: &Fleet<'_>, machine: &Machine) -> Option<String> {
+    let warnings =
+        fleet.events_about(machine).into_iter().filter(|event| event.warning || event.reason == "DrainRequeued");
+    // An Event from before the deletion is about something else.
+    let current = warnings.filter(|event| event.last_seen.is_none() || event.last_seen >= machine.meta.deleted);
+    let event = current.max_by_key(|event| event.last_seen)?;
+    let when = event.last_seen.map(|time| format!(", {} ago", human(fleet.age_of(time)))).unwrap_or_default();
+    Some(format!("The controller's last Event ({}{when}): {}", event.reason, event.message))
+}
+
+/// The state of the VM and the Node, and what the controller last said.
+pub fn evidence(fleet: &Fleet<'_>, member: &Member<'_>) -> Vec<String> {
+    let machine = member.machine;
+    let mut lines = vec![vm_line(&member.vm), node_line(member)];
+    lines.extend(machine.error.iter().map(|error| format!("The Machine's error: {error}")));
+    lines.extend(machine.controller_error.iter().map(|error| format!("The controller reports: {error}")));
+    lines.extend(last_complaint(fleet, machine));
+    lines
+}
+
+/// Whether a MachineHealthCheck will delete a Machine that is, or becomes, unhealthy.
+pub fn health_check_line(fleet: &Fleet<'_>, machine: &Machine) -> Option<String> {
+    if machine.cluster_api.is_some() {
+        return None;
+    }
+    let selecting = fleet
+        .snapshot
+        .health_checks
+        .iter()
+        .filter(|check| check.meta.namespace == machine.meta.namespace && check.selector.matches(&machine.labels));
+    let Some(check) = selecting.min_by_key(|check| (check.paused, check.short_circuited)) else {
+        let known = fleet.snapshot.is_whole(Source::HealthChecks);
+        return Some(
+            if known { "No MachineHealthCheck selects it." } else { "MachineHealthChecks were not collected." }
+                .to_owned(),
+        );
+    };
+    let outcome = if check.paused {
+        "selects it, but is paused"
+    } else if check.short_circuited {
+        "selects it, but has stopped acting because too many Machines are unhealthy"
+    } else if check.external_remediation {
+        "will hand it to an external remediation"
+    } else if !machine.has_controller_owner {
+        "selects it, but deletes only Machines that have an owner"
+    } else {
+        "will delete this Machine and its VM"
+    };
+    Some(format!("MachineHealthCheck {} {outcome}.", check.meta.name))
+}
+
+/// [`evidence`], for a Machine that nobody has asked to delete.
+pub fn evidence_of_illness(fleet: &Fleet<'_>, member: &Member<'_>) -> Vec<String> {
+    let mut lines = evidence(fleet, member);
+    lines.extend(health_check_line(fleet, member.machine));
+    lines
+}
+
+pub fn severity_of_loss(machine: &Machine) -> Severity {
+    if machine.control_plane { Severity::Critical } else { Severity::Warning }
+}
+
+/// `oc VERB` on this Machine, safe to paste.
+pub fn oc(verb: &str, machine: &Machine) -> String {
+    let meta = &machine.meta;
+    format!("oc -n {} {verb} {} {}", shell_word(&meta.namespace), machine.resource(), shell_word(&meta.name))
+}
+
+pub fn controller_log(machine: &Machine) -> String {
+    match &machine.cluster_api {
+        Some(links) => {
+            format!("Read the conditions of {} {} and the log of its provider.", links.infra_kind, links.infra_name)
+        }
+        None => format!(
+            "Read the controller's log: oc -n {} logs deploy/machine-api-controllers -c machine-controller",
+            shell_word(&machine.meta.namespace)
+        ),
+    }
+}
+
+/// Deleting a Machine destroys its VM, so the command is given only when no disk can be lost.
+pub fn replace(member: &Member<'_>) -> String {
+    let machine = member.machine;
+    if machine.control_plane {
+        return "Follow the procedure for replacing an unhealthy etcd member; do not just delete the Machine."
+            .to_owned();
+    }
+    let has_no_vm =
+        member.vm_is_absent() || (!machine.once_had_vm() && member.seen().is_none() && machine.error.is_some());
+    match member.foreign_disks() {
+        Some(disks) if !disks.is_empty() => {
+            format!("Detach {} from the VM before replacing the Machine.", crate::model::text::list(disks))
+        }
+        None if !has_no_vm => {
+            "Before replacing the Machine, check in the cloud that its VM holds no persistent volume.".to_owned()
+        }
+        _ if machine.has_controller_owner => {
+            format!("Delete the Machine, and its owner makes a new one: {}", oc("delete", machine))
+        }
+        _ => format!("Nothing will replace this Machine, so save it before you delete it: {}", oc("delete", machine)),
+    }
+}

@@ -1,0 +1,50 @@
+use super::Definition;
+use crate::decide::draft::Draft;
+use crate::decide::scopes::ScopeView;
+use crate::model::{Cause, Check, Object, ObjectKind};
+
+pub const DEFINITION: Definition = Definition {
+    check: Check::CloudUnreadable,
+    when: "A scope's answers cannot be trusted. No VM in it counts as gone, and no fix runs there.",
+    ages: &[],
+    causes: &[
+        (Cause::Credentials, "The credentials are missing, rejected, or lack a permission."),
+        (Cause::Unreachable, "The endpoint does not answer, or answers with errors."),
+        (Cause::Throttled, "The cloud's rate limit is used up."),
+        (Cause::Incomplete, "The listing has gaps, or a reply makes no sense."),
+        (Cause::Unproven, "It shows no VM of a Ready Node, or misses one: it may be the wrong account or region."),
+    ],
+    fixes: &[],
+    exclusive: false,
+    can_run: |fleet| !fleet.scopes.is_empty(),
+    run: |fleet| fleet.scopes.iter().filter(|view| view.matters()).filter_map(diagnose).collect(),
+};
+
+fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
+    let (cause, why) = view.distrust.as_ref()?;
+    let inventory = view.inventory;
+    let advice = match cause {
+        Cause::Credentials => {
+            "Correct the credentials. After a rejected login the auditor waits until they change, or for an hour, so as not to lock the account."
+        }
+        Cause::Unreachable => {
+            "Check the endpoint, the proxy and the trusted CA from where the auditor runs. The machine controller may be cut off too."
+        }
+        Cause::Throttled => {
+            "Find what is using the account's rate limit, which the machine controller shares, or audit less often."
+        }
+        Cause::Incomplete if view.is_file() => "If the file lists every VM of the account, pass --inventory-complete.",
+        Cause::Incomplete => "Part of the cloud may be down. Nothing counts as gone until the listing is whole again.",
+        _ => {
+            "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config."
+        }
+    };
+    let namespace = inventory.scope.as_ref().map(|scope| scope.namespace.clone()).unwrap_or_default();
+    let id = if namespace.is_empty() { inventory.name() } else { format!("{namespace}/{}", inventory.name()) };
+    let object = Object { namespace, ..Object::new(ObjectKind::Scope, inventory.name(), id) };
+    Some(Draft {
+        evidence: vec![format!("Read with {}.", inventory.origin)],
+        advice: advice.to_owned(),
+        ..Draft::new(Check::CloudUnreadable, *cause, object, format!("Its VMs cannot be verified: {why}"))
+    })
+}

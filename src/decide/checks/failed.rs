@@ -1,0 +1,52 @@
+use super::{Definition, NOT_READ, has_machines};
+use crate::decide::advice::{evidence_of_illness, replace, severity_of_loss};
+use crate::decide::draft::Draft;
+use crate::decide::join::{Fleet, Member};
+use crate::model::{Cause, Check, Phase, State};
+
+pub const DEFINITION: Definition = Definition {
+    check: Check::Failed,
+    when: "Any other Failed Machine. The controller never looks at it again, and its MachineSet never replaces it. \
+           On the control plane it is `critical`.",
+    ages: &[],
+    causes: &[
+        (Cause::NeverCreated, "It never had a VM."),
+        (Cause::InstanceGone, "Its VM no longer exists."),
+        (Cause::InstanceDown, "Its VM is stopped or in error."),
+        (Cause::InstanceRunning, "Its VM is running, with no Ready Node."),
+        NOT_READ,
+    ],
+    fixes: &[],
+    exclusive: true,
+    can_run: has_machines,
+    run: |fleet| fleet.living().filter(|it| it.machine.phase == Phase::Failed).map(|it| diagnose(fleet, it)).collect(),
+};
+
+fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
+    let machine = member.machine;
+    let state = member.seen().filter(|seen| seen.instance.other_cluster.is_none()).map(|seen| seen.state());
+    let error = machine.error.clone().unwrap_or_else(|| "no error was recorded".to_owned());
+    let (cause, summary) = match state {
+        None if !machine.once_had_vm() && !machine.failed_on_lost_vm() => {
+            (Cause::NeverCreated, format!("It failed before it had a VM: {error}"))
+        }
+        None if member.vm_is_absent() => (Cause::InstanceGone, "It failed, and its VM is gone.".to_owned()),
+        Some(State::Stopped | State::Error | State::Deleting) => {
+            (Cause::InstanceDown, "It failed, and its VM is down.".to_owned())
+        }
+        Some(State::Running) => {
+            (Cause::InstanceRunning, "It failed; its VM runs, but no Node is Ready on it.".to_owned())
+        }
+        _ => (Cause::Unverified, format!("It failed: {error}")),
+    };
+    let never_created = cause == Cause::NeverCreated;
+    let first = if never_created { "Correct the cause in its MachineSet, or the next Machine fails too. " } else { "" };
+    Draft {
+        severity: severity_of_loss(machine),
+        own_since: machine.failed_since,
+        evidence: evidence_of_illness(fleet, member),
+        advice: format!("{first}{}", replace(member)),
+        blocker: if never_created { error } else { String::new() },
+        ..Draft::about(member, Check::Failed, cause, summary)
+    }
+}

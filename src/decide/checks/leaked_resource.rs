@@ -1,0 +1,74 @@
+use std::collections::HashSet;
+
+use super::Definition;
+use super::orphan_instance::knows_all_owners;
+use crate::decide::draft::Draft;
+use crate::decide::join::Fleet;
+use crate::model::{Age, Cause, Check, Object, ObjectKind, Resource, ResourceKind};
+
+pub const DEFINITION: Definition = Definition {
+    check: Check::LeakedResource,
+    when: "A port, trunk, NIC, public IP or boot disk of this cluster is attached to nothing, and is named for a Machine \
+           that is gone. The API and ingress VIP ports are named for no Machine, so they are never leaks.",
+    ages: &[Age::LeakedResource],
+    causes: &[
+        (Cause::Port, "A port or a trunk."),
+        (Cause::Nic, "A NIC or a public IP."),
+        (Cause::Disk, "A boot disk."),
+    ],
+    fixes: &[],
+    exclusive: false,
+    can_run: |fleet| {
+        let lists_them = fleet.scopes.iter().all(|view| !view.is_file() && view.inventory.resource_trouble.is_none());
+        knows_all_owners(fleet) && fleet.saw_every_vm() && lists_them
+    },
+    run,
+};
+
+fn run(fleet: &Fleet<'_>) -> Vec<Draft> {
+    if !knows_all_owners(fleet) {
+        return Vec::new();
+    }
+    let leftovers = fleet.snapshot.machines.iter().flat_map(|machine| &machine.vm.leftovers);
+    let spoken_for: HashSet<&str> = leftovers.map(|(_, name)| name.as_str()).collect();
+    let mut reported = HashSet::new();
+    let mut drafts = Vec::new();
+    for view in fleet.scopes.iter().filter(|view| view.distrust.is_none()) {
+        for resource in &view.inventory.resources {
+            let Some(machine) = &resource.named_for else { continue };
+            let is_leak = resource.owned
+                && resource.other_cluster.is_none()
+                && resource.attached_to.is_none()
+                && !spoken_for.contains(resource.name.as_str())
+                && fleet.machines_named(machine).is_empty()
+                && view.with_name(machine).is_empty();
+            if is_leak && reported.insert(&resource.id) {
+                drafts.push(diagnose(resource, machine));
+            }
+        }
+    }
+    drafts
+}
+
+fn diagnose(resource: &Resource, machine: &str) -> Draft {
+    let kind = resource.kind;
+    let cause = match kind {
+        ResourceKind::Port | ResourceKind::Trunk => Cause::Port,
+        ResourceKind::Nic | ResourceKind::PublicIp => Cause::Nic,
+        ResourceKind::Disk => Cause::Disk,
+    };
+    let object = Object::new(ObjectKind::Resource, &resource.name, &resource.id);
+    Draft {
+        own_since: resource.created,
+        age: Some(Age::LeakedResource),
+        evidence: vec![format!("Its id is {}. It is named for Machine {machine}, which is gone.", resource.id)],
+        advice: "It costs quota, an address or money. Remove it in the cloud, by its id, if nobody is keeping it."
+            .to_owned(),
+        ..Draft::new(
+            Check::LeakedResource,
+            cause,
+            object,
+            format!("This {kind} outlived its Machine, and is attached to nothing."),
+        )
+    }
+}

@@ -1,0 +1,410 @@
+//! Lines up each Machine with its Node and its VM.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Deref;
+
+use super::Facts;
+use super::scopes::{ScopeView, Seen};
+use crate::model::{
+    Age, Event, Instance, Key, Machine, Node, Object, ObjectKind, Pod, Provider, SignedDuration, Source, Timestamp,
+};
+
+pub struct Fleet<'a> {
+    facts: Facts<'a>,
+    pub cluster: String,
+    pub scopes: Vec<ScopeView<'a>>,
+    pub members: Vec<Member<'a>>,
+    /// The Nodes that no Machine has.
+    pub strays: Vec<&'a Node>,
+    index: Index<'a>,
+}
+
+/// A Machine with its Node and its VM.
+pub struct Member<'a> {
+    pub machine: &'a Machine,
+    /// Its index in [`Fleet::scopes`].
+    scope: Option<usize>,
+    /// Recorded on the Machine, or else learned into the ledger.
+    pub vm_id: Option<&'a str>,
+    pub vm: Vm<'a>,
+    pub node: Option<&'a Node>,
+    /// Every Node that might be on its VM: by providerID, by `nodeRef` or by name.
+    pub possible_nodes: Vec<&'a Node>,
+    /// The Node that `nodeRef` names, when that Node is on another VM.
+    pub usurper: Option<&'a Node>,
+    /// The Nodes were read whole, so no Node here means no Node.
+    pub nodes_known: bool,
+}
+
+pub enum Vm<'a> {
+    Present(Seen<'a>),
+    Absent,
+    Unknown(String),
+}
+
+type Groups<'a, K, T> = HashMap<K, Vec<&'a T>>;
+
+struct Index<'a> {
+    nodes_by_name: HashMap<(&'a str, &'a str), &'a Node>,
+    nodes_by_vm: Groups<'a, &'a str, Node>,
+    machines_by_vm: Groups<'a, &'a str, Machine>,
+    machines_by_name: Groups<'a, &'a str, Machine>,
+    machines_by_uid: HashMap<&'a str, &'a Machine>,
+    pods_by_node: Groups<'a, (&'a str, &'a str), Pod>,
+    events: Groups<'a, (&'a str, &'a str), Event>,
+}
+
+fn group<'a, K: std::hash::Hash + Eq, T>(pairs: impl Iterator<Item = (K, &'a T)>) -> Groups<'a, K, T> {
+    let mut groups: Groups<'a, K, T> = HashMap::new();
+    for (key, item) in pairs {
+        groups.entry(key).or_default().push(item);
+    }
+    groups
+}
+
+impl<'a> Index<'a> {
+    fn build(facts: Facts<'a>) -> Self {
+        let snapshot = facts.snapshot;
+        let (machines, nodes) = (snapshot.machines.iter(), snapshot.nodes.iter());
+        let names =
+            |it: &'a Machine| std::iter::once(&it.meta.name).chain(&it.vm.alias).map(move |name| (name.as_str(), it));
+        Self {
+            nodes_by_name: nodes.clone().map(|it| ((it.home.as_str(), it.meta.name.as_str()), it)).collect(),
+            nodes_by_vm: group(nodes.filter_map(|it| Some((it.vm_id.as_deref()?, it)))),
+            machines_by_vm: group(machines.clone().filter_map(|it| Some((known_vm_id(facts, it)?, it)))),
+            machines_by_name: group(machines.clone().flat_map(names)),
+            machines_by_uid: machines.map(|it| (it.meta.uid.as_str(), it)).collect(),
+            pods_by_node: group(snapshot.pods.iter().map(|it| ((it.home.as_str(), it.node.as_str()), it))),
+            events: group(snapshot.events.iter().map(|it| ((it.about.namespace.as_str(), it.about.name.as_str()), it))),
+        }
+    }
+}
+
+fn known_vm_id<'a>(facts: Facts<'a>, machine: &'a Machine) -> Option<&'a str> {
+    machine.vm.id.as_deref().or_else(|| facts.memory.record(&machine.meta.key())?.learned_id.as_deref())
+}
+
+impl<'a> Deref for Fleet<'a> {
+    type Target = Facts<'a>;
+
+    fn deref(&self) -> &Facts<'a> {
+        &self.facts
+    }
+}
+
+impl<'a> Fleet<'a> {
+    pub fn join(facts: Facts<'a>) -> Self {
+        let mut fleet = Self {
+            facts,
+            cluster: facts.snapshot.cluster_name(),
+            scopes: facts.snapshot.inventories.iter().map(ScopeView::index).collect(),
+            members: Vec::new(),
+            strays: Vec::new(),
+            index: Index::build(facts),
+        };
+        let mut members: Vec<Member<'a>> = facts.snapshot.machines.iter().map(|it| fleet.member(it)).collect();
+        fleet.judge_scopes(&members);
+        for member in members.iter_mut().filter(|member| member.seen().is_none()) {
+            member.vm = fleet.verdict_on_unseen(member);
+        }
+        fleet.strays = fleet.find_strays(&members);
+        fleet.members = members;
+        fleet
+    }
+
+    fn member(&self, machine: &'a Machine) -> Member<'a> {
+        let is_its_scope = |view: &ScopeView<'_>| view.is_file() || view.inventory.scope == machine.vm.scope;
+        let scope = self.scopes.iter().position(is_its_scope);
+        let vm_id = known_vm_id(self.facts, machine);
+        let seen = self.find_vm(machine, scope, vm_id);
+        let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
+
+        let named = |name: &str| self.index.nodes_by_name.get(&(machine.home.as_str(), name)).copied();
+        let is_elsewhere = |node: &&Node| match (node.vm_id.as_deref(), on_vm) {
+            (Some(its), Some(ours)) => its != ours,
+            _ => false,
+        };
+        let referenced = machine.node_ref.as_ref().and_then(|node| named(&node.name));
+        let by_id: Vec<&Node> = on_vm.map(|id| self.nodes_on(id).to_vec()).unwrap_or_default();
+        let namesake = named(&machine.meta.name);
+        let node = referenced
+            .filter(|node| !is_elsewhere(node))
+            .or(by_id.first().copied())
+            .or(namesake.filter(|node| !is_elsewhere(node)));
+        let mut possible_nodes = by_id;
+        for node in referenced.into_iter().chain(namesake) {
+            if !possible_nodes.iter().any(|known| std::ptr::eq(*known, node)) {
+                possible_nodes.push(node);
+            }
+        }
+        Member {
+            machine,
+            scope,
+            vm_id,
+            vm: seen.map_or(Vm::Unknown(String::new()), Vm::Present),
+            node,
+            possible_nodes,
+            usurper: referenced.filter(is_elsewhere),
+            nodes_known: self.snapshot.knows_all_nodes(&machine.home),
+        }
+    }
+
+    fn find_vm(&self, machine: &Machine, own: Option<usize>, vm_id: Option<&str>) -> Option<Seen<'a>> {
+        let own = own.and_then(|index| self.scopes.get(index));
+        let scopes = || own.into_iter().chain(self.scopes_of(machine.vm.provider));
+        let by_id = || scopes().find_map(|view| view.with_id(vm_id?).first().copied());
+        let by_uid = || scopes().find_map(|view| view.made_by(&machine.meta.uid));
+        let by_name = || {
+            let names = std::iter::once(&machine.meta.name).chain(&machine.vm.alias);
+            let namesakes = names.flat_map(|name| scopes().flat_map(|view| view.with_name(name)));
+            namesakes.min_by_key(|seen| (seen.instance.owned != Some(true), seen.instance.other_cluster.is_some()))
+        };
+        by_id().or_else(by_uid).or_else(|| machine.vm.id.is_none().then(by_name)?)
+    }
+
+    fn judge_scopes(&mut self, members: &[Member<'a>]) {
+        let ready_at_home = self.snapshot.nodes.iter().filter(|node| node.ready && node.home.is_empty());
+        let witnesses: Vec<&str> = ready_at_home
+            .filter_map(|node| node.vm_id.as_deref())
+            .chain(self.facts.policy.witnesses.iter().map(String::as_str))
+            .collect();
+        for (index, view) in self.scopes.iter_mut().enumerate() {
+            let own: Vec<&Member<'a>> = members.iter().filter(|member| member.scope == Some(index)).collect();
+            let ready: Vec<(&str, &str)> = own.iter().filter_map(|member| member.ready_vm()).collect();
+            // Another cluster's Node says nothing about where this cluster's VMs are.
+            let only_abroad = own.iter().all(|member| !member.machine.home.is_empty());
+            let vouching = own.iter().filter(|member| only_abroad || member.machine.home.is_empty());
+            let mut ids = vouching.filter_map(|member| member.vouches_for()).chain(witnesses.iter().copied());
+            view.has_witness = ids.any(|id| !view.with_id(id).is_empty());
+            view.has_machines = !own.is_empty();
+            view.judge(&ready);
+        }
+    }
+
+    fn verdict_on_unseen(&self, member: &Member<'a>) -> Vm<'a> {
+        let machine = member.machine;
+        if let Some(why) = &machine.unreadable {
+            return Vm::Unknown(format!("the Machine's provider fields are unreadable: {why}"));
+        }
+        let Some(view) = self.scope_of(member) else {
+            let why =
+                if self.scopes.is_empty() { "the cloud was not read" } else { "no cloud is known for this Machine" };
+            return Vm::Unknown(why.to_owned());
+        };
+        let key = match member.vm_id {
+            Some(id) => Key::Id(id.to_owned()),
+            None if machine.vm.alias.is_some() => return Vm::Unknown("the Machine has no providerID".to_owned()),
+            None => Key::Name(machine.meta.name.clone()),
+        };
+        view.doubt_about(&key).map_or(Vm::Absent, Vm::Unknown)
+    }
+
+    fn find_strays(&self, members: &[Member<'a>]) -> Vec<&'a Node> {
+        let id = |node: &'a Node| (node.home.as_str(), node.meta.name.as_str());
+        let taken: HashSet<(&str, &str)> = members.iter().filter_map(|member| member.node).map(id).collect();
+        let has_machine = |node: &Node| {
+            let by_vm = node.vm_id.as_deref().is_some_and(|vm| self.index.machines_by_vm.contains_key(vm));
+            let annotated = node.machine.as_deref().and_then(|path| path.split_once('/'));
+            by_vm
+                || annotated.is_some_and(|(namespace, name)| {
+                    self.machines_named(name).iter().any(|machine| machine.meta.namespace == namespace)
+                })
+        };
+        self.snapshot.nodes.iter().filter(|node| !taken.contains(&id(node)) && !has_machine(node)).collect()
+    }
+
+    /// The Machines that the policy reports on.
+    pub fn audited(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.members.iter().filter(|member| self.policy.covers(&member.machine.meta.namespace))
+    }
+
+    /// Those of them that nobody has asked to delete.
+    pub fn living(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.audited().filter(|member| !member.machine.is_deleting())
+    }
+
+    pub fn scope_of(&self, member: &Member<'a>) -> Option<&ScopeView<'a>> {
+        self.scopes.get(member.scope?)
+    }
+
+    pub fn scopes_of(&self, provider: Option<Provider>) -> impl Iterator<Item = &ScopeView<'a>> {
+        self.scopes.iter().filter(move |view| view.may_hold(provider))
+    }
+
+    /// Every VM of this name in any scope, each once.
+    pub fn namesakes(&self, provider: Option<Provider>, name: &str) -> Vec<&'a Instance> {
+        let mut found: Vec<&Instance> = Vec::new();
+        for seen in self.scopes_of(provider).flat_map(|view| view.with_name(name)) {
+            if !found.iter().any(|known| known.is_same_vm(seen.instance)) {
+                found.push(seen.instance);
+            }
+        }
+        found
+    }
+
+    /// A Node with no Machine has no scope of its own, so every scope must miss its VM.
+    pub fn vm_of_stray(&self, node: &Node) -> Vm<'a> {
+        let Some(id) = &node.vm_id else { return Vm::Unknown("the Node has no providerID".to_owned()) };
+        let provider = self.provider_of(node);
+        if let Some(seen) = self.scopes_of(provider).find_map(|view| view.with_id(id).first().copied()) {
+            return Vm::Present(seen);
+        }
+        let mut scopes = self.scopes_of(provider).filter(|view| view.matters()).peekable();
+        if scopes.peek().is_none() {
+            return Vm::Unknown("the cloud was not read".to_owned());
+        }
+        scopes.find_map(|view| view.doubt_about(&Key::Id(id.clone()))).map_or(Vm::Absent, Vm::Unknown)
+    }
+
+    /// Old oVirt Nodes have a bare UUID for a providerID.
+    pub fn provider_of(&self, node: &Node) -> Option<Provider> {
+        let is_bare = node.provider_id.as_deref().is_some_and(|id| !id.contains("://"));
+        node.provider.or_else(|| self.snapshot.infrastructure.as_ref().filter(|_| is_bare)?.provider)
+    }
+
+    pub fn nodes_on(&self, vm_id: &str) -> &[&'a Node] {
+        self.index.nodes_by_vm.get(vm_id).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn machines_named(&self, name: &str) -> &[&'a Machine] {
+        self.index.machines_by_name.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The Machines that claim a VM: by id, by UID or, having recorded no id, by name.
+    pub fn claimants(&self, vm: &Instance) -> Vec<&'a Machine> {
+        let by_id = self.index.machines_by_vm.get(vm.id.as_str()).into_iter().flatten();
+        let by_uid = vm.machine_uid.as_deref().and_then(|uid| self.index.machines_by_uid.get(uid));
+        let by_name = self.machines_named(&vm.name).iter().filter(|machine| machine.vm.id.is_none());
+        by_id.chain(by_uid).chain(by_name).copied().collect()
+    }
+
+    pub fn is_claimed(&self, vm: &Instance) -> bool {
+        let namesake = self.index.nodes_by_name.get(&("", vm.name.as_str()));
+        !self.claimants(vm).is_empty()
+            || !self.nodes_on(&vm.id).is_empty()
+            || namesake.is_some_and(|node| node.vm_id.is_none())
+    }
+
+    /// The pods on a Node that a drain would evict, as far as they were collected.
+    pub fn pods_to_evict(&self, node: &Node) -> Vec<&'a Pod> {
+        let pods = self.index.pods_by_node.get(&(node.home.as_str(), node.meta.name.as_str()));
+        pods.cloned().unwrap_or_default()
+    }
+
+    pub fn events_about(&self, machine: &Machine) -> Vec<&'a Event> {
+        let named = self.index.events.get(&(machine.meta.namespace.as_str(), machine.meta.name.as_str()));
+        let is_this_one = |event: &&&Event| event.about.uid.is_empty() || event.about.uid == machine.meta.uid;
+        named.into_iter().flatten().filter(is_this_one).copied().collect()
+    }
+
+    /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
+    pub fn volumes_of(&self, member: &Member<'a>) -> Vec<&'a str> {
+        let names = member.host_names();
+        let attachments = self.snapshot.attachments.iter().filter(|_| member.machine.home.is_empty());
+        let attached = attachments.filter(|it| names.contains(&it.node.as_str())).map(|it| &it.volume);
+        attached.chain(member.possible_nodes.iter().flat_map(|node| &node.volumes)).map(String::as_str).collect()
+    }
+
+    pub fn age_of(&self, time: Timestamp) -> SignedDuration {
+        self.now.duration_since(time)
+    }
+
+    pub fn is_older(&self, time: Option<Timestamp>, age: Age) -> bool {
+        time.is_none_or(|time| self.age_of(time) >= self.policy.age(age))
+    }
+
+    pub fn saw_every_vm(&self) -> bool {
+        let mut scopes = self.scopes.iter().filter(|view| view.matters()).peekable();
+        scopes.peek().is_some() && scopes.all(|view| view.distrust.is_none())
+    }
+
+    /// Why something that looks ownerless might have an owner after all.
+    pub fn gap_in_lists(&self) -> Option<String> {
+        let snapshot = self.snapshot;
+        let apis = [Source::Machines, Source::ClusterApiMachines];
+        if apis.iter().any(|api| snapshot.is_broken(*api)) || !apis.iter().any(|api| snapshot.is_whole(*api)) {
+            Some("the Machines were not all read".to_owned())
+        } else if !snapshot.is_whole(Source::Nodes) {
+            Some("the Nodes were not all read".to_owned())
+        } else {
+            None
+        }
+    }
+}
+
+impl ScopeView<'_> {
+    /// False for a readable scope that holds no Machine and no Ready Node, such as a spare vCenter.
+    pub fn matters(&self) -> bool {
+        self.has_machines || self.has_witness || self.is_file() || self.inventory.trouble.is_some()
+    }
+}
+
+impl<'a> Member<'a> {
+    pub fn seen(&self) -> Option<Seen<'a>> {
+        match self.vm {
+            Vm::Present(seen) => Some(seen),
+            Vm::Absent | Vm::Unknown(_) => None,
+        }
+    }
+
+    pub fn vm_is_absent(&self) -> bool {
+        matches!(self.vm, Vm::Absent)
+    }
+
+    pub fn node_is_ready(&self) -> bool {
+        self.node.is_some_and(|node| node.ready)
+    }
+
+    /// `nodeRef` names a Node that is known not to be there.
+    pub fn lost_its_node(&self) -> bool {
+        self.nodes_known && self.machine.node_ref.is_some() && self.node.is_none()
+    }
+
+    /// When its Node stopped being Ready.
+    pub fn quiet_since(&self) -> Option<Timestamp> {
+        self.node.filter(|node| !node.ready)?.ready_changed
+    }
+
+    /// Its Ready Node's name and VM id: that VM must exist.
+    pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
+        let node = self.node.filter(|node| node.ready)?;
+        Some((&node.meta.name, node.vm_id.as_deref().or(self.machine.vm.id.as_deref())?))
+    }
+
+    fn vouches_for(&self) -> Option<&'a str> {
+        let on_its_word = self.machine.vm.id.as_deref().filter(|_| self.machine.reported_ready && !self.nodes_known);
+        self.ready_vm().map(|(_, id)| id).or(on_its_word)
+    }
+
+    /// Every name under which storage may know this host.
+    pub fn host_names(&self) -> Vec<&'a str> {
+        let of_nodes =
+            self.possible_nodes.iter().flat_map(|node| std::iter::once(&node.meta.name).chain(&node.hostname));
+        let referenced = self.machine.node_ref.as_ref().map(|node| &node.name);
+        of_nodes.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
+    }
+
+    /// None: the VM's disks were not read.
+    pub fn foreign_disks(&self) -> Option<Vec<&'a str>> {
+        self.seen()?.instance.foreign_disks(self.machine.vm.declared_disks)
+    }
+
+    pub fn object(&self) -> Object {
+        let machine = self.machine;
+        Object {
+            namespace: machine.meta.namespace.clone(),
+            api: Some(machine.api()),
+            cluster: machine.cluster.clone(),
+            ..Object::new(ObjectKind::Machine, &machine.meta.name, machine.meta.key())
+        }
+    }
+}
+
+pub fn node_object(node: &Node) -> Object {
+    let (namespace, cluster) = node.home.split_once('/').unzip();
+    Object {
+        namespace: namespace.unwrap_or_default().to_owned(),
+        cluster: cluster.map(str::to_owned),
+        ..Object::new(ObjectKind::Node, &node.meta.name, node.meta.key())
+    }
+}

@@ -1,0 +1,171 @@
+//! From a snapshot to findings and permits. Pure: no I/O, no clock, and no cloud is named.
+
+mod advice;
+mod checks;
+mod draft;
+mod fixes;
+mod gate;
+mod guards;
+mod hosts;
+mod join;
+mod permit;
+mod scopes;
+mod summary;
+mod wants;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use checks::{CHECKS, Definition};
+pub use fixes::describe as describe_fix;
+pub use guards::describe as describe_guard;
+pub use permit::{CloudWrite, ClusterWrite, Intent, Order, Permit, Write};
+pub use wants::{Want, Wants};
+
+use crate::model::{
+    Action, Evidence, Finding, FixStatus, Host, Ledger, MAX_SIGHTINGS, Memory, Object, Policy, Report, Sighting,
+    Snapshot, Timestamp,
+};
+use draft::Draft;
+use gate::{Gate, Plan};
+use join::Fleet;
+
+/// All that a decision depends on.
+#[derive(Clone, Copy)]
+pub struct Facts<'a> {
+    pub snapshot: &'a Snapshot,
+    pub memory: &'a Memory,
+    pub policy: &'a Policy,
+    pub now: Timestamp,
+}
+
+/// One fix on one object.
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub object: Object,
+    pub action: Action,
+}
+
+impl Task {
+    pub fn is(&self, object: &Object, action: Action) -> bool {
+        self.object.id == object.id && self.action == action
+    }
+}
+
+pub struct Decision {
+    pub report: Report,
+    plans: Vec<Plan>,
+    seen: Vec<Seen>,
+    /// Machine id and name, and the VM id learned for it.
+    learned: Vec<(String, String, String)>,
+    finished_cleanups: Vec<String>,
+    saw_every_vm: bool,
+}
+
+struct Seen {
+    key: String,
+    first: Timestamp,
+    grounds: Option<String>,
+}
+
+/// What else must be read before the facts can support a verdict; with `focus`, on that object alone.
+pub fn wants(facts: Facts<'_>, focus: Option<&Task>) -> Wants {
+    wants::wants(&Fleet::join(facts), focus)
+}
+
+pub fn hosts(facts: Facts<'_>) -> Vec<Host> {
+    hosts::hosts(&Fleet::join(facts))
+}
+
+pub fn decide(facts: Facts<'_>) -> Decision {
+    let fleet = Fleet::join(facts);
+    let mut drafts = checks::run_all(&fleet);
+    guards::hold_mass_change(&fleet, &mut drafts);
+    drafts.sort_by_cached_key(|draft| (draft.since(facts).unwrap_or(Timestamp::MAX), draft.object.clone()));
+
+    let mut gate = Gate::new(&fleet);
+    let mut findings: Vec<Finding> = Vec::new();
+    let mut seen = Vec::new();
+    let mut too_young = 0;
+    for draft in drafts {
+        let is_due = draft.is_old_enough(facts);
+        seen.extend(sighting_of(&draft, is_due, facts));
+        if is_due {
+            findings.push(gate.finish(draft));
+        } else {
+            too_young += 1;
+        }
+    }
+    let chores = fixes::chores(&fleet);
+    for (object, proposal) in chores.open {
+        gate.add_chore(object, proposal);
+    }
+    findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
+
+    Decision {
+        report: summary::report(&fleet, findings, too_young),
+        plans: gate.into_plans(),
+        seen,
+        learned: fixes::learned_ids(&fleet),
+        finished_cleanups: chores.finished,
+        saw_every_vm: fleet.saw_every_vm(),
+    }
+}
+
+/// Only a fault with no timestamp of its own, or with a fix to confirm, is worth ledger space.
+fn sighting_of(draft: &Draft, is_due: bool, facts: Facts<'_>) -> Option<Seen> {
+    let grounds = draft.grounds().filter(|_| is_due);
+    (grounds.is_some() || draft.own_since.is_none() || draft.proposal.is_some()).then(|| Seen {
+        key: draft.key(),
+        first: draft.first_sighting(facts.now),
+        grounds,
+    })
+}
+
+impl Decision {
+    /// The fixes that may write now, oldest first.
+    pub fn due(&self) -> Vec<Task> {
+        self.plans.iter().filter(|plan| plan.is_due()).map(|plan| plan.task.clone()).collect()
+    }
+
+    /// Another pass could move a fix forward.
+    pub fn has_pending(&self) -> bool {
+        self.plans.iter().any(|plan| plan.status == FixStatus::Pending)
+    }
+
+    /// The next write of a task. It spends the decision, so each write needs a new one.
+    pub fn into_order(self, task: &Task) -> Option<Order> {
+        self.plans.into_iter().filter(|plan| task.is(&plan.task.object, plan.task.action)).find_map(Plan::into_order)
+    }
+
+    /// Enters this pass's sightings in the ledger.
+    pub fn remember(&self, ledger: &mut Ledger, now: Timestamp) {
+        let mut earlier = std::mem::take(&mut ledger.sightings);
+        let mut seen: Vec<&Seen> = self.seen.iter().collect();
+        seen.sort_by_key(|seen| (seen.grounds.is_none(), !earlier.contains_key(&seen.key)));
+        let mut sightings = BTreeMap::new();
+        for seen in seen.into_iter().take(MAX_SIGHTINGS) {
+            let before = earlier.remove(&seen.key);
+            let first = before.as_ref().map_or(seen.first, |before| before.first);
+            let evidence = seen.grounds.as_ref().map(|grounds| {
+                let unchanged = before.and_then(|before| before.evidence).filter(|it| it.grounds == *grounds);
+                unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: now, pass: ledger.pass })
+            });
+            sightings.insert(seen.key.clone(), Sighting { first, last: now, evidence });
+        }
+        // A cloud outage hides faults without healing them: keep their clocks, but not their evidence.
+        if !self.saw_every_vm {
+            let room = MAX_SIGHTINGS.saturating_sub(sightings.len());
+            let hidden = earlier.into_iter().take(room);
+            sightings.extend(hidden.map(|(key, sighting)| (key, Sighting { evidence: None, ..sighting })));
+        }
+        ledger.sightings = sightings;
+
+        for (id, name, vm_id) in &self.learned {
+            ledger.touch(id, name, now).learned_id = Some(vm_id.clone());
+        }
+        let finished: BTreeSet<&String> = self.finished_cleanups.iter().collect();
+        for (_, record) in ledger.records.iter_mut().filter(|(id, _)| finished.contains(id)) {
+            record.cleanup = None;
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! Certificate requests. A kubelet's first comes from the bootstrapper's account, so only the request names the Node.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::Deserialize;
+
+use super::Object;
+use super::meta::{Metadata, Opt, WithConditions};
+use crate::model::{PendingCsr, text};
+
+/// The DER encoding of the object identifier of commonName.
+const COMMON_NAME: [u8; 5] = [0x06, 0x03, 0x55, 0x04, 0x03];
+
+#[derive(Deserialize)]
+pub struct Raw {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<Spec>,
+    #[serde(default)]
+    status: Opt<WithConditions>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    request: Opt<String>,
+}
+
+impl Raw {
+    pub fn into_object(self) -> Option<Object> {
+        if self.status.conditions.iter().next().is_some() {
+            return None;
+        }
+        let pem = String::from_utf8(BASE64_STANDARD.decode(self.spec.request.trim()).ok()?).ok()?;
+        let body: String = pem.lines().filter(|line| !line.starts_with("-----")).map(str::trim).collect();
+        let der = BASE64_STANDARD.decode(body).ok()?;
+        let node = common_name(&der)?.strip_prefix("system:node:")?;
+        Some(Object::PendingCsr(PendingCsr { name: self.metadata.name, node: text::clip(node) }))
+    }
+}
+
+/// The subject comes first in a request, so the first commonName is its own.
+fn common_name(der: &[u8]) -> Option<&str> {
+    let start = der.windows(COMMON_NAME.len()).position(|window| window == COMMON_NAME)? + COMMON_NAME.len();
+    let (length, rest) = match der.get(start..)? {
+        [_tag, 0x81, length, rest @ ..] | [_tag, length @ 0..=0x7f, rest @ ..] => (usize::from(*length), rest),
+        _ => return None,
+    };
+    std::str::from_utf8(rest.get(..length)?).ok()
+}

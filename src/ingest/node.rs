@@ -1,0 +1,88 @@
+//! Nodes.
+
+use serde::Deserialize;
+
+use super::Object;
+use super::meta::{Addresses, Conditions, Metadata, Opt};
+use crate::model::{HOLD_ANNOTATION, Node, text};
+use crate::provider;
+
+const CONTROL_PLANE_ROLES: [&str; 3] =
+    ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/arbiter"];
+const MANAGERS: [(&str, &str); 3] = [
+    ("karpenter.sh/nodepool", "Karpenter"),
+    ("karpenter.sh/provisioner-name", "Karpenter"),
+    ("windowsmachineconfig.openshift.io/byoh", "the Windows Machine Config Operator"),
+];
+
+#[derive(Deserialize)]
+pub struct Raw {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<Spec>,
+    #[serde(default)]
+    status: Opt<Status>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    #[serde(rename = "providerID")]
+    provider_id: Option<String>,
+    unschedulable: Opt<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    conditions: Conditions,
+    addresses: Addresses,
+    volumes_attached: Opt<Vec<Volume>>,
+    volumes_in_use: Opt<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Volume {
+    name: String,
+}
+
+impl Raw {
+    pub fn into_object(self) -> Object {
+        let Self { metadata, spec: Opt(spec), status: Opt(status) } = self;
+        let provider_id = text::non_empty(spec.provider_id);
+        let (row, vm_id) = provider::split_provider_id(provider_id.as_deref().unwrap_or_default());
+        let in_cluster_api = |key: &str| {
+            Some(format!(
+                "{}/{}",
+                metadata.annotation("cluster.x-k8s.io/cluster-namespace").unwrap_or_default(),
+                metadata.annotation(key)?
+            ))
+        };
+        let mut volumes: Vec<String> =
+            status.volumes_attached.0.into_iter().map(|it| it.name).chain(status.volumes_in_use.0).collect();
+        volumes.sort();
+        volumes.dedup();
+        let is_karpenters = metadata.owner_references.iter().any(|owner| *owner.kind == "NodeClaim");
+        let is_set = |label: &str| metadata.labels.get(label).is_some_and(|value| value != "false");
+        let manager = MANAGERS.iter().find(|(label, _)| is_set(label)).map(|(_, manager)| *manager);
+        Object::Node(Box::new(Node {
+            meta: metadata.meta(),
+            home: String::new(),
+            provider: row.map(|row| row.provider),
+            provider_id,
+            vm_id,
+            hostname: metadata.label("kubernetes.io/hostname").filter(|hostname| *hostname != metadata.name),
+            machine: text::non_empty(metadata.annotation("machine.openshift.io/machine"))
+                .or(in_cluster_api("cluster.x-k8s.io/machine")),
+            cluster: in_cluster_api("cluster.x-k8s.io/cluster-name"),
+            managed_by: manager.or(is_karpenters.then_some("Karpenter")).map(str::to_owned),
+            control_plane: CONTROL_PLANE_ROLES.iter().any(|role| metadata.labels.contains_key(*role)),
+            ready: status.conditions.is_true("Ready"),
+            ready_changed: status.conditions.get("Ready").and_then(|it| it.last_transition_time.0),
+            cordoned: *spec.unschedulable,
+            hold: metadata.annotation(HOLD_ANNOTATION),
+            addresses: status.addresses.into_texts(),
+            volumes,
+        }))
+    }
+}

@@ -1,0 +1,131 @@
+//! The cluster's own settings and controllers.
+
+use serde::Deserialize;
+
+use super::meta::{Conditions, LabelSelector, Metadata, Opt, WithConditions};
+use super::{CONTROLLER_NAME, Object};
+use crate::model::{Controller, HOLD_ANNOTATION, HealthCheck, Infrastructure};
+use crate::provider;
+
+#[derive(Deserialize)]
+pub struct RawInfrastructure {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<InfrastructureSpec>,
+    #[serde(default)]
+    status: Opt<InfrastructureStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InfrastructureSpec {
+    platform_spec: serde_json::Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct InfrastructureStatus {
+    infrastructure_name: Opt<String>,
+    control_plane_topology: Opt<String>,
+    /// All that releases before 4.2 wrote.
+    platform: Opt<String>,
+    platform_status: serde_json::Value,
+}
+
+impl RawInfrastructure {
+    pub fn into_object(self) -> Option<Object> {
+        let status = self.status.0;
+        let platform = status.platform_status.get("type").and_then(|it| it.as_str()).unwrap_or(&status.platform);
+        let row = provider::row_named(platform);
+        let described = row.map(|row| (row.infrastructure)(&self.spec.platform_spec, &status.platform_status));
+        let infrastructure = Infrastructure {
+            name: status.infrastructure_name.0,
+            provider: row.map(|row| row.provider),
+            hosted: *status.control_plane_topology == "External",
+            ..described.unwrap_or_default()
+        };
+        (self.metadata.name == "cluster").then(|| Object::Infrastructure(Box::new(infrastructure)))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RawDeployment {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<Replicas>,
+    #[serde(default)]
+    status: Opt<Replicas>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Replicas {
+    replicas: Option<u32>,
+    available_replicas: Opt<u32>,
+    conditions: Conditions,
+}
+
+impl RawDeployment {
+    pub fn into_object(self) -> Option<Object> {
+        let unavailable = self.status.conditions.get("Available").filter(|it| it.is_false());
+        let controller = Controller {
+            meta: self.metadata.meta(),
+            wanted: self.spec.replicas.unwrap_or(1),
+            available: *self.status.available_replicas,
+            unavailable_since: unavailable.and_then(|it| it.last_transition_time.0),
+        };
+        (controller.meta.name == CONTROLLER_NAME).then(|| Object::Controller(Box::new(controller)))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RawNamespace {
+    metadata: Metadata,
+}
+
+impl RawNamespace {
+    pub fn into_object(self) -> Option<Object> {
+        let hold = self.metadata.annotation(HOLD_ANNOTATION)?;
+        Some(Object::NamespaceHold(self.metadata.name, hold))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RawClusterVersion {
+    #[serde(default)]
+    status: Opt<WithConditions>,
+}
+
+impl RawClusterVersion {
+    pub fn into_object(self) -> Option<Object> {
+        self.status.conditions.get("Progressing").filter(|it| it.is_true()).map(|it| Object::Upgrade(it.words()))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct RawHealthCheck {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<HealthCheckSpec>,
+    #[serde(default)]
+    status: Opt<WithConditions>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct HealthCheckSpec {
+    selector: Opt<LabelSelector>,
+    remediation_template: Option<serde::de::IgnoredAny>,
+}
+
+impl RawHealthCheck {
+    pub fn into_object(self) -> Object {
+        Object::HealthCheck(Box::new(HealthCheck {
+            meta: self.metadata.meta(),
+            paused: self.metadata.annotation(super::cluster_api::PAUSED_ANNOTATION).is_some(),
+            external_remediation: self.spec.remediation_template.is_some(),
+            short_circuited: self.status.conditions.get("RemediationAllowed").is_some_and(|it| it.is_false()),
+            selector: self.spec.0.selector.0.into(),
+        }))
+    }
+}

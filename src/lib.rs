@@ -1,0 +1,92 @@
+//! machine-auditor compares OpenShift's Machines, Nodes and the cloud's VMs.
+//!
+//! The contract is the command line and the files that it reads and writes. The library has one item, [`run`].
+
+// From the top layer down: a module may import only those after it. A test holds that order.
+mod commands;
+
+mod config;
+
+mod cli;
+
+mod serve;
+
+mod push;
+
+mod audit;
+
+mod apply;
+
+mod collect;
+
+mod report;
+
+mod offline;
+
+mod cluster;
+
+mod ingest;
+
+mod provider;
+
+mod progress;
+
+mod stop;
+
+mod decide;
+
+mod model;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use cli::{Cli, Command, LogFormat};
+use model::Failure;
+
+/// Runs a command line, whose first argument is the program's name, and gives its exit code.
+pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitCode {
+    let cli = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
+        }
+    };
+    provider::install_tls();
+    let format = start_log(&cli);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    let result = runtime.map_err(|error| Failure::Runtime(format!("cannot start: {error}"))).and_then(|runtime| {
+        let result = runtime.block_on(commands::run(cli.command));
+        // A name look-up that hangs must not keep the process.
+        runtime.shutdown_background();
+        result
+    });
+    result.unwrap_or_else(|failure| {
+        let message = model::text::printable(&failure.to_string());
+        match format {
+            LogFormat::Json => tracing::error!("{message}"),
+            LogFormat::Text => drop(writeln!(std::io::stderr(), "error: {message}")),
+        }
+        ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 3 })
+    })
+}
+
+/// Only this crate's own lines are logged: a library's could hold a header or a body.
+fn start_log(cli: &Cli) -> LogFormat {
+    let is_unattended = matches!(cli.command, Command::Serve { .. }) && !std::io::stderr().is_terminal();
+    let format = cli.log_format.unwrap_or(if is_unattended { LogFormat::Json } else { LogFormat::Text });
+    let own = Targets::new().with_target("machine_auditor", if cli.verbose { Level::DEBUG } else { Level::INFO });
+    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let lines = match format {
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Text => lines.boxed(),
+    };
+    let _ = tracing_subscriber::registry().with(lines).with(own).try_init();
+    format
+}

@@ -1,0 +1,142 @@
+//! The validated settings that a pass obeys.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::time::{hours, minutes};
+use super::{Action, Provider, Selector, SignedDuration};
+
+pub const DEFAULT_NAMESPACE: &str = "openshift-machine-api";
+
+#[derive(Debug, Clone)]
+pub struct Policy {
+    /// Report only on the Machines of this namespace.
+    pub namespace: Option<String>,
+    pub ages: BTreeMap<Age, SignedDuration>,
+    /// The fixes that are switched on.
+    pub fixes: BTreeSet<Action>,
+    pub only: Vec<String>,
+    pub selector: Option<Selector>,
+    pub remember: bool,
+    /// Leave an Event on each Machine with a finding, once an hour.
+    pub finding_events: bool,
+    pub confirm_after: SignedDuration,
+    /// A gap between passes longer than this voids the sightings before it.
+    pub forget_after: SignedDuration,
+    pub max_fixes: usize,
+    pub max_fixes_per_hour: usize,
+    pub max_lookups: usize,
+    /// Ids of VMs known to exist, for a scope that holds no Ready Node.
+    pub witnesses: Vec<String>,
+    pub read_cloud: bool,
+    pub read_workload_clusters: bool,
+    pub cloud_timeout: SignedDuration,
+    pub clouds: BTreeMap<Provider, CloudSettings>,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            namespace: None,
+            ages: BTreeMap::new(),
+            fixes: BTreeSet::new(),
+            only: Vec::new(),
+            selector: None,
+            remember: false,
+            finding_events: false,
+            confirm_after: minutes(2),
+            forget_after: minutes(90),
+            max_fixes: 5,
+            max_fixes_per_hour: 20,
+            max_lookups: 100,
+            witnesses: Vec::new(),
+            read_cloud: true,
+            read_workload_clusters: false,
+            cloud_timeout: SignedDuration::from_secs(20),
+            clouds: BTreeMap::new(),
+        }
+    }
+}
+
+impl Policy {
+    pub fn age(&self, age: Age) -> SignedDuration {
+        self.ages.get(&age).copied().unwrap_or(age.default_value())
+    }
+
+    pub fn keeps_ledger(&self) -> bool {
+        self.remember || !self.fixes.is_empty()
+    }
+
+    /// Where the Machine API's objects are read.
+    pub fn machine_namespace(&self) -> &str {
+        self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE)
+    }
+
+    pub fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_deref().is_none_or(|only| only == namespace)
+    }
+}
+
+/// How long something must last before it counts.
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+pub enum Age {
+    StuckDeleting,
+    InstanceLost,
+    StuckProvisioning,
+    /// `node-missing`, for a Machine that has never had a Node.
+    NeverJoined,
+    NodeMissing,
+    InstanceDown,
+    StateStale,
+    OrphanNode,
+    OrphanInstance,
+    LeakedResource,
+    ControllerDown,
+    /// A waiting deletion becomes a warning.
+    WaitingWarning,
+    WaitingCritical,
+    DeletingCritical,
+    /// A create may still be in flight for a Machine younger than this.
+    CreateInFlight,
+    DeleteOrphan,
+}
+
+impl Age {
+    pub const fn default_value(self) -> SignedDuration {
+        match self {
+            Self::InstanceLost => minutes(5),
+            Self::ControllerDown => minutes(10),
+            Self::StuckDeleting
+            | Self::NodeMissing
+            | Self::InstanceDown
+            | Self::StateStale
+            | Self::OrphanNode
+            | Self::CreateInFlight => minutes(15),
+            Self::StuckProvisioning => minutes(20),
+            Self::NeverJoined | Self::OrphanInstance | Self::LeakedResource => minutes(30),
+            Self::DeletingCritical => minutes(45),
+            Self::WaitingWarning => hours(1),
+            Self::WaitingCritical => hours(4),
+            Self::DeleteOrphan => hours(24),
+        }
+    }
+}
+
+/// One entry of the config file's `clouds`.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct CloudSettings {
+    /// The auditor's own credentials: a mounted Secret, with the keys of the Machine API's.
+    pub credentials_dir: Option<PathBuf>,
+    /// URLs by service, in place of the cloud's defaults.
+    pub endpoints: BTreeMap<String, String>,
+    pub ca_file: Option<PathBuf>,
+    /// The scope of Machines that name none.
+    pub account: String,
+    pub region: String,
+}

@@ -1,0 +1,161 @@
+//! The public names of checks, causes, fixes and guards.
+
+use serde::{Deserialize, Serialize};
+
+/// An enum that reads and writes as kebab-case words.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident),+ $(,)? }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[derive(strum::Display, strum::EnumString, strum::VariantArray)]
+        #[serde(rename_all = "kebab-case")]
+        #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
+        pub enum $name { $($(#[$variant_doc])* $variant),+ }
+    };
+}
+
+words!(Check {
+    StuckDeleting,
+    FalselyFailed,
+    Failed,
+    InstanceLost,
+    StuckProvisioning,
+    NodeMissing,
+    InstanceDown,
+    StateStale,
+    OrphanNode,
+    OrphanInstance,
+    LeakedResource,
+    CloudUnreadable,
+    ControllerDown,
+});
+
+words!(Cause {
+    Paused,
+    ForeignFinalizer,
+    InvalidMachine,
+    PreDrainHook,
+    DrainBlocked,
+    PreTerminateHook,
+    InstanceGone,
+    VolumesAttached,
+    ForeignDisk,
+    InstanceUnrecorded,
+    NodeMissing,
+    InstanceRemains,
+    Unverified,
+    InstanceRunning,
+    NeverCreated,
+    InstanceDown,
+    InstanceError,
+    InstanceNotCreated,
+    InstanceBuilding,
+    StatusNotUpdated,
+    NodeDeleted,
+    NodeUnlinked,
+    CsrPending,
+    NeverJoined,
+    Stopped,
+    Error,
+    StateChanged,
+    Reappeared,
+    Duplicate,
+    Bootstrap,
+    NoMachine,
+    Port,
+    Nic,
+    Disk,
+    Credentials,
+    Unreachable,
+    Throttled,
+    Incomplete,
+    Unproven,
+    Unavailable,
+    ScaledDown,
+});
+
+words!(Severity { Info, Warning, Critical });
+
+words!(Action {
+    DeleteInstance,
+    SkipDrain,
+    ReleaseFinalizer,
+    MarkUnknown,
+    Revive,
+    MarkFailed,
+    DeleteNode,
+    DeleteOrphan,
+});
+
+words!(Guard {
+    WholeLists,
+    ControllerUp,
+    MachineApi,
+    NotControlPlane,
+    NotPaused,
+    NoHold,
+    NodeIdentity,
+    Proven,
+    Released,
+    Idle,
+    Ours,
+    NoData,
+    Gone,
+    Revivable,
+    Disposable,
+    NoMassChange,
+    Ledger,
+});
+
+words!(FixStatus { Held, Ready, Pending, Applied, Failed });
+
+words!(SourceStatus { Complete, Incomplete, Failed, Skipped });
+
+words!(
+    /// A kind of Kubernetes object that a pass reads.
+    Source {
+        Machines, ClusterApiMachines, Nodes, Infrastructure, Controller, Namespace, Pods, Budgets,
+        Events, VolumeAttachments, PersistentVolumes, Csrs, HealthChecks, ClusterVersion, IpClaims,
+        Clusters, InfraMachines,
+    }
+);
+
+words!(
+    /// A VM's state, whatever its cloud calls it.
+    State { Creating, Running, Stopped, Error, Deleting, Unknown }
+);
+
+words!(Provider { Aws, Azure, Gcp, Openstack, Vsphere, Nutanix, Ovirt });
+
+words!(ResourceKind { Trunk, Port, Nic, PublicIp, Disk });
+
+words!(Api { MachineApi, ClusterApi });
+
+impl Action {
+    /// Acts on an object that nobody asked to delete, so a bare `--fix` leaves it off.
+    pub fn is_opt_in(self) -> bool {
+        matches!(self, Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan)
+    }
+
+    /// Deletes or releases something, or makes a controller do so.
+    pub fn is_destructive(self) -> bool {
+        !matches!(self, Self::MarkUnknown | Self::Revive)
+    }
+}
+
+impl State {
+    pub fn is_down(self) -> bool {
+        matches!(self, Self::Stopped | Self::Error)
+    }
+}
+
+/// Reads one of an enum's words, or says which there are.
+pub fn parse_word<T>(text: &str) -> Result<T, String>
+where
+    T: std::str::FromStr + strum::VariantArray + std::fmt::Display,
+{
+    text.trim().parse().map_err(|_| {
+        let known: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+        format!("{text:?} is not one of: {}", known.join(", "))
+    })
+}

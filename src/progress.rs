@@ -1,0 +1,43 @@
+//! Signs of life on stderr, for work that lasts: one changing line on a terminal, else a log line now and then.
+
+use std::io::{IsTerminal, Write, stderr};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+const QUIET_START: Duration = Duration::from_secs(1);
+const LONGEST_LINE: usize = 70;
+
+/// When the next sign is due. None while no work is being followed.
+static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// Progress is shown for as long as this lives.
+pub struct Following;
+
+pub fn follow() -> Following {
+    *NEXT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now() + QUIET_START);
+    Following
+}
+
+pub fn show(line: impl FnOnce() -> String) {
+    let mut next = NEXT.lock().unwrap_or_else(PoisonError::into_inner);
+    if next.is_none_or(|next| Instant::now() < next) {
+        return;
+    }
+    let line: String = crate::model::text::printable(&line()).chars().take(LONGEST_LINE).collect();
+    if stderr().is_terminal() {
+        let _ = write!(stderr(), "\x1b[2K{line}\r");
+        *next = Some(Instant::now() + Duration::from_millis(100));
+    } else {
+        tracing::info!("{line}");
+        *next = Some(Instant::now() + Duration::from_secs(10));
+    }
+}
+
+impl Drop for Following {
+    fn drop(&mut self) {
+        *NEXT.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        if stderr().is_terminal() {
+            let _ = write!(stderr(), "\x1b[2K");
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The requests to Nova and Neutron.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use async_trait::async_trait;
+use reqwest::{Method, StatusCode, Url};
+use secrecy::ExposeSecret;
+use serde::Deserialize;
+
+use super::keystone::{Entry, Token};
+use super::{neutron, nova};
+use crate::decide::{CloudWrite, Permit};
+use crate::model::{DEFAULT_NAMESPACE, Instance, Resource, ResourceKind, Trouble, WriteError};
+use crate::provider::http::{Http, Options, Reply, Resend, join};
+use crate::provider::reader::read_all;
+use crate::provider::session::Session;
+use crate::provider::{Access, Cloud, Opened, Page};
+
+/// 2.69 shows stubs for the servers of a down cell; 2.26 is the first with tags.
+const MICROVERSIONS: [&str; 2] = ["2.69", "2.26"];
+
+pub fn open(access: &Access) -> Opened {
+    let entry = Entry::read(access)?;
+    let options =
+        Options { ca: access.optional("cacert"), insecure: entry.verify == Some(false), ..Options::default() };
+    Ok(Arc::new(OpenStack {
+        http: Http::new(access, options)?,
+        entry,
+        session: Session::default(),
+        microversion: AtomicUsize::new(0),
+        marks: Marks { cluster: access.cluster.clone(), namespace: access.scope.namespace.clone() },
+    }))
+}
+
+struct OpenStack {
+    http: Http,
+    entry: Entry,
+    session: Session<Token>,
+    /// An index into [`MICROVERSIONS`].
+    microversion: AtomicUsize,
+    marks: Marks,
+}
+
+pub struct Marks {
+    pub cluster: String,
+    namespace: String,
+}
+
+impl Marks {
+    /// The clusters that these tags name: the installer's way, or the provider's `NAMESPACE-ID`.
+    pub fn in_tags<'a>(&'a self, tags: &'a [String]) -> impl Iterator<Item = &'a str> {
+        tags.iter().filter_map(|tag| {
+            let after = |namespace: &str| tag.strip_prefix(namespace)?.strip_prefix('-');
+            tag.strip_prefix("openshiftClusterID=")
+                .or_else(|| after(&self.namespace))
+                .or_else(|| after(DEFAULT_NAMESPACE))
+        })
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Link {
+    rel: String,
+    href: String,
+}
+
+/// Only the marker is taken from a next link, so the token never follows one to another host.
+fn next_marker(reply: &Reply, links: &[Link]) -> Result<Option<String>, Trouble> {
+    let Some(next) = links.iter().find(|link| link.rel == "next") else { return Ok(None) };
+    let url = Url::parse(&next.href).ok();
+    let marker =
+        url.as_ref().and_then(|url| url.query_pairs().find(|(key, value)| key == "marker" && !value.is_empty()));
+    marker.map(|(_, marker)| Some(marker.into_owned())).ok_or_else(|| reply.nonsense("the next link has no marker"))
+}
+
+impl OpenStack {
+    async fn send(
+        &self,
+        method: Method,
+        url: impl Fn(&Token) -> Result<Url, Trouble> + Sync,
+        query: &[(&str, &str)],
+    ) -> Result<Reply, Trouble> {
+        let resend = if method == Method::GET { Resend::OnFailure } else { Resend::Never };
+        loop {
+            let index = self.microversion.load(Ordering::Relaxed);
+            let version = MICROVERSIONS.get(index).copied().unwrap_or_default();
+            let request = |token: &Token| {
+                let request = self.http.request(method.clone(), url(token)?).query(query);
+                Ok(request
+                    .header("X-Auth-Token", token.secret.expose_secret())
+                    .header("Accept", "application/json")
+                    .header("OpenStack-API-Version", format!("compute {version}"))
+                    .header("X-OpenStack-Nova-API-Version", version))
+            };
+            let reply = self.session.send(&self.http, || self.entry.log_in(&self.http), resend, request).await?;
+            if reply.status != StatusCode::NOT_ACCEPTABLE || index + 1 == MICROVERSIONS.len() {
+                return Ok(reply);
+            }
+            self.microversion.store(index + 1, Ordering::Relaxed);
+        }
+    }
+
+    async fn nova(&self, method: Method, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Trouble> {
+        self.send(method, |token| join(&token.compute, path), query).await
+    }
+
+    async fn neutron(&self, method: Method, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, Trouble> {
+        let url = |token: &Token| {
+            let root =
+                token.network.as_ref().ok_or_else(|| Trouble::credentials("the catalog has no network endpoint"))?;
+            let is_versioned = root.path().trim_end_matches('/').ends_with("/v2.0");
+            join(&if is_versioned { root.clone() } else { join(root, &["v2.0"])? }, path)
+        };
+        self.send(method, url, query).await
+    }
+
+    async fn project(&self) -> Result<String, Trouble> {
+        Ok(self.session.get(|| self.entry.log_in(&self.http)).await?.project.clone())
+    }
+
+    async fn list_neutron(&self, collection: &str) -> Result<Vec<neutron::Item>, Trouble> {
+        let project = &self.project().await?;
+        let fetch = |marker: Option<String>| async move {
+            let mut query = vec![("project_id", project.as_str())];
+            query.extend(marker.as_deref().map(|marker| ("marker", marker)));
+            let reply = self.neutron(Method::GET, &[collection], &query).await?;
+            // Trunks are an optional extension.
+            if collection == "trunks" && marker.is_none() && reply.status == StatusCode::NOT_FOUND {
+                return Ok(Page::new(Vec::new(), None));
+            }
+            let listing: neutron::Listing = reply.json()?;
+            Ok(Page::new(listing.items, next_marker(&reply, &listing.links)?))
+        };
+        read_all(fetch, |item| item.id.clone()).await
+    }
+}
+
+#[async_trait]
+impl Cloud for OpenStack {
+    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, Trouble> {
+        // The first page of the listing goes bare: any parameter makes Nova drop a down cell's stubs silently.
+        let pattern = name.map(nova::name_pattern);
+        let query = [pattern.as_deref().map(|it| ("name", it)), cursor.map(|it| ("marker", it))];
+        let reply =
+            self.nova(Method::GET, &["servers", "detail"], &query.into_iter().flatten().collect::<Vec<_>>()).await?;
+        let listing: nova::Servers = reply.json()?;
+        let stubs = listing.servers.iter().filter(|server| server.name.is_none()).count();
+        let servers = listing.servers.into_iter().filter(|server| server.status != "DELETED");
+        Ok(Page {
+            gap: (stubs > 0).then(|| format!("a Nova cell is down, which hides {stubs} or more servers")),
+            ..Page::new(
+                servers.map(|it| it.into_instance(&self.marks)).collect(),
+                next_marker(&reply, &listing.servers_links)?,
+            )
+        })
+    }
+
+    async fn find(&self, id: &str) -> Result<Vec<Instance>, Trouble> {
+        let reply = self.nova(Method::GET, &["servers", id], &[]).await?;
+        let body: Option<serde_json::Value> = serde_json::from_slice(&reply.body).ok();
+        let denial = body.as_ref().and_then(|body| body.pointer("/itemNotFound/message")?.as_str());
+        if reply.status == StatusCode::NOT_FOUND && denial.is_some_and(|message| message.contains(id)) {
+            return Ok(Vec::new());
+        }
+        let nova::OneServer { server } = reply.json()?;
+        if server.name.is_none() {
+            return Err(reply.nonsense("the server's cell is down"));
+        }
+        // An admin can get, and delete, any project's server.
+        if server.tenant_id != Some(self.project().await?) {
+            return Err(reply.nonsense("the server belongs to another project"));
+        }
+        Ok(vec![server.into_instance(&self.marks)])
+    }
+
+    async fn resources(&self) -> Result<Vec<Resource>, Trouble> {
+        let (ports, trunks) = futures::try_join!(self.list_neutron("ports"), self.list_neutron("trunks"))?;
+        Ok(neutron::resources(&ports, &trunks, &self.marks))
+    }
+
+    async fn write(&self, permit: Permit<CloudWrite>) -> Result<(), WriteError> {
+        let reply = match permit.spend() {
+            CloudWrite::Delete(vm) => self.nova(Method::DELETE, &["servers", &vm.id], &[]).await?,
+            CloudWrite::DeleteResource(it) => {
+                let collection = if it.kind == ResourceKind::Trunk { "trunks" } else { "ports" };
+                self.neutron(Method::DELETE, &[collection, &it.id], &[]).await?
+            }
+            CloudWrite::PowerOff(_) => return Err(WriteError::Refused("Nova needs no power-off".to_owned())),
+        };
+        reply.accepted()
+    }
+}
