@@ -1,0 +1,5 @@
+//! Stateful fakes of the clouds, and the one suite that every adapter must pass against its fake.
+
+mod conformance;
+pub mod fake;
+pub mod openstack;

@@ -1,0 +1,267 @@
+//! A real kube-apiserver of the test's own, with the shipped roles. No controller runs, so a test sets status itself.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value, json};
+
+use super::http::{self, Response};
+use super::objects::{Edit, NAMESPACE, full};
+use super::run::{Run, auditor};
+use super::{Process, eventually, free_port, lab, repository};
+
+const ACCOUNT: &str = "system:serviceaccount:machine-auditor:machine-auditor";
+const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
+    "rules": [{"level": "None", "users": ["admin", "system:apiserver"]}, {"level": "Metadata"}]}"#;
+
+/// Group, kind, version and scope; and the file with upstream's own CRD, used where LAB_CRDS names a folder of them.
+pub struct Crd(pub &'static str, pub &'static str, pub &'static str, pub &'static str, pub Option<&'static str>);
+
+pub const OPENSHIFT_CRDS: [Crd; 3] = [
+    Crd("machine.openshift.io", "Machine", "v1beta1", "Namespaced", Some("openshift-machines-Default")),
+    Crd("machine.openshift.io", "MachineHealthCheck", "v1beta1", "Namespaced", Some("openshift-machinehealthchecks")),
+    Crd("config.openshift.io", "Infrastructure", "v1", "Cluster", Some("openshift-infrastructures-Default")),
+];
+
+pub struct Cluster {
+    server: Option<Process>,
+    pub url: String,
+    pub folder: tempfile::TempDir,
+    token: String,
+}
+
+pub fn tool(name: &str) -> Command {
+    Command::new(format!("{}/env/bin/{name}", lab("LAB_KUBE")))
+}
+
+fn plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies"))
+}
+
+fn collection(object: &Value) -> String {
+    let version = object["apiVersion"].as_str().unwrap();
+    let root = if version.contains('/') { "apis" } else { "api" };
+    let namespace = object["metadata"]["namespace"].as_str().map(|it| format!("/namespaces/{it}")).unwrap_or_default();
+    format!("/{root}/{version}{namespace}/{}", plural(object["kind"].as_str().unwrap()))
+}
+
+pub fn path_of(object: &Value) -> String {
+    format!("{}/{}", collection(object), object["metadata"]["name"].as_str().unwrap())
+}
+
+impl Cluster {
+    /// Plain Kubernetes.
+    pub fn bare() -> Self {
+        let url = format!("https://127.0.0.1:{}", free_port());
+        let token = format!("{:032x}", fastrand::u128(..));
+        let mut cluster = Self { server: None, url, folder: tempfile::tempdir().unwrap(), token };
+        cluster.file("tokens.csv", &format!("{},admin,admin,system:masters", cluster.token));
+        cluster.file("audit.json", AUDIT_POLICY);
+        cluster.resume();
+        cluster.kubeconfig("admin", &cluster.token);
+        eventually("the default namespace", || cluster.get("/api/v1/namespaces/default"));
+        cluster
+    }
+
+    /// OpenShift's CRDs and namespaces, with nothing of the auditor's.
+    pub fn openshift() -> Self {
+        let cluster = Self::bare();
+        cluster.install(&OPENSHIFT_CRDS);
+        for name in [NAMESPACE, "openshift-config", "openshift-config-managed"] {
+            cluster.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        }
+        cluster
+    }
+
+    /// OpenShift with the auditor installed, its fix role included.
+    pub fn start() -> Self {
+        let cluster = Self::openshift();
+        let manifest = |name: &str| format!("--filename={}", repository("deploy/manifests").join(name).display());
+        cluster.kubectl(&["create", "--validate=false", &manifest("cronjob.yaml"), &manifest("fix-role.yaml")]);
+        cluster.use_account("machine-auditor", "machine-auditor");
+        cluster
+    }
+
+    /// Makes [`Self::auditor`] run as this ServiceAccount.
+    pub fn use_account(&self, namespace: &str, name: &str) {
+        let path = format!("/api/v1/namespaces/{namespace}/serviceaccounts/{name}/token");
+        let issued = self.call("POST", &path, Some(&json!({"spec": {}}))).json();
+        self.kubeconfig("auditor", issued["status"]["token"].as_str().unwrap());
+    }
+
+    /// Kills the API server. Its data stays in etcd.
+    pub fn halt(&mut self) {
+        self.server = None;
+    }
+
+    pub fn resume(&mut self) {
+        let (folder, key) = (self.folder.path().display(), format!("{}/run/sa.key", lab("LAB_KUBE")));
+        let arguments = format!(
+            "--etcd-servers={etcd} --etcd-prefix=/{token} --etcd-compaction-interval=0 --secure-port={port} \
+             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
+             --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=RBAC --enable-priority-and-fairness=false \
+             --disable-admission-plugins=ServiceAccount --service-account-issuer={url}",
+            etcd = lab("LAB_ETCD_URL"),
+            token = self.token,
+            port = self.url.rsplit(':').next().unwrap(),
+            url = self.url,
+        );
+        let mut command = tool("kube-apiserver");
+        command.args(arguments.split_whitespace()).args([
+            format!("--cert-dir={folder}"),
+            format!("--token-auth-file={folder}/tokens.csv"),
+            format!("--audit-policy-file={folder}/audit.json"),
+            format!("--audit-log-path={folder}/audit.log"),
+            format!("--service-account-key-file={key}"),
+            format!("--service-account-signing-key-file={key}"),
+        ]);
+        let log = self.path("server.log");
+        let mut server =
+            Process(command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap());
+        eventually("the API server", || {
+            assert!(server.0.try_wait().unwrap().is_none(), "{}", fs::read_to_string(&log).unwrap());
+            let ready = http::request("GET", &format!("{}/readyz", self.url)).bearer_auth(&self.token);
+            http::try_send(ready).filter(|reply| reply.status == 200)
+        });
+        self.server = Some(server);
+    }
+
+    pub fn install(&self, crds: &[Crd]) {
+        for Crd(group, kind, version, scope, upstream) in crds {
+            let upstream =
+                std::env::var("LAB_CRDS").ok().zip(*upstream).map(|(folder, name)| format!("{folder}/{name}.crd.yaml"));
+            let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+            let own = json!({
+                "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+                "metadata": {"name": format!("{}.{group}", plural(kind))},
+                "spec": {
+                    "group": group, "scope": scope, "names": {"kind": kind, "plural": plural(kind)},
+                    "versions": [{"name": version, "served": true, "storage": true, "subresources": {"status": {}}, "schema": schema}],
+                },
+            });
+            let body = upstream.map_or(own.to_string(), |path| fs::read_to_string(path).unwrap());
+            let request = http::request("POST", &format!("{}{}", self.url, collection(&own))).bearer_auth(&self.token);
+            http::send(request.header("Content-Type", "application/yaml").body(body)).json();
+        }
+        for Crd(group, kind, version, ..) in crds {
+            eventually("the CRD", || {
+                self.get(&format!("/apis/{group}")).and(self.get(&format!("/apis/{group}/{version}/{}", plural(kind))))
+            });
+        }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// Writes a file into the test's folder, and gives its path.
+    pub fn file(&self, name: &str, text: &str) -> String {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        path.display().to_string()
+    }
+
+    fn kubeconfig(&self, name: &str, token: &str) {
+        use base64::Engine;
+        let ca = base64::prelude::BASE64_STANDARD.encode(fs::read(self.path("apiserver.crt")).unwrap());
+        let config = json!({
+            "apiVersion": "v1", "kind": "Config", "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": {"server": self.url, "certificate-authority-data": ca}}],
+            "users": [{"name": name, "user": {"token": token}}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": name}}],
+        });
+        self.file(&format!("{name}.kubeconfig"), &config.to_string());
+    }
+
+    /// A client tool, as the admin.
+    pub fn client(&self, name: &str) -> Command {
+        let mut command = tool(name);
+        command.env("KUBECONFIG", self.path("admin.kubeconfig")).env("HOME", self.folder.path());
+        command
+    }
+
+    pub fn kubectl(&self, arguments: &[&str]) -> String {
+        Run::of(self.client("kubectl").args(arguments)).ok().stdout
+    }
+
+    /// As the admin.
+    pub fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Response {
+        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
+        let request = http::request(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
+        http::send(request.header("Content-Type", content_type).body(body.map(Value::to_string).unwrap_or_default()))
+    }
+
+    pub fn get(&self, path: &str) -> Option<Value> {
+        Some(self.call("GET", path, None)).filter(|reply| reply.status != 404).map(|reply| reply.json())
+    }
+
+    /// Creates the object with its status, and gives it as stored.
+    pub fn create(&self, object: Value) -> Value {
+        let created =
+            self.call("POST", &collection(&object), Some(&object.clone().with(json!({"status": null})))).json();
+        match object.get("status") {
+            Some(status) => {
+                self.call("PATCH", &format!("{}/status", path_of(&object)), Some(&json!({"status": status}))).json()
+            }
+            None => created,
+        }
+    }
+
+    /// Creates the object and deletes it, so that its finalizers hold it.
+    pub fn create_deleting(&self, object: Value) -> Value {
+        self.delete(&self.create(object))
+    }
+
+    pub fn patch(&self, object: &Value, patch: Value) -> Value {
+        self.call("PATCH", &path_of(object), Some(&patch)).json()
+    }
+
+    pub fn delete(&self, object: &Value) -> Value {
+        self.call("DELETE", &path_of(object), None).json()
+    }
+
+    pub fn machine(&self, name: &str) -> Option<Value> {
+        self.get(&format!("/apis/machine.openshift.io/v1beta1/namespaces/{NAMESPACE}/machines/{}", full(name)))
+    }
+
+    pub fn node(&self, name: &str) -> Option<Value> {
+        self.get(&format!("/api/v1/nodes/{}", full(name)))
+    }
+
+    /// The binary, as the ServiceAccount.
+    pub fn auditor(&self, arguments: &[&str]) -> Command {
+        let mut command = auditor(arguments);
+        command.env("KUBECONFIG", self.path("auditor.kubeconfig"));
+        command
+    }
+
+    pub fn audit(&self, arguments: &[&str]) -> Run {
+        Run::of(self.auditor(&["audit"]).args(arguments))
+    }
+
+    /// `verb resource[/subresource]` for each request of the shipped ServiceAccount, from the audit log.
+    pub fn requests(&self) -> Vec<String> {
+        let log = fs::read_to_string(self.path("audit.log")).unwrap();
+        let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let line = |entry: Value| {
+            let parts = ["resource", "subresource"].map(|key| entry["objectRef"][key].as_str().unwrap_or_default());
+            format!("{} {}", entry["verb"].as_str().unwrap(), parts.join("/").trim_end_matches('/'))
+        };
+        entries.filter(|entry| entry["user"]["username"] == ACCOUNT).map(line).collect()
+    }
+
+    pub fn writes(&self) -> Vec<String> {
+        self.requests().into_iter().filter(|it| !it.starts_with("get ") && !it.starts_with("list ")).collect()
+    }
+
+    /// The writes to anything but the auditor's own Lease, ledger and Events.
+    pub fn repairs(&self) -> Vec<String> {
+        self.writes()
+            .into_iter()
+            .filter(|it| !["leases", "configmaps", "events"].iter().any(|own| it.ends_with(own)))
+            .collect()
+    }
+}

@@ -1,0 +1,115 @@
+//! Kubernetes objects for the tests, as JSON. Names are given short: `w-1` is `lab-7xk2p-w-1`.
+
+use serde_json::{Value, json};
+
+pub const CLUSTER: &str = "lab-7xk2p";
+pub const NAMESPACE: &str = "openshift-machine-api";
+pub const FINALIZER: &str = "machine.machine.openshift.io";
+pub const STATE: &str = "machine.openshift.io/instance-state";
+pub const LONG_AGO: &str = "2026-01-01T00:00:00Z";
+
+pub fn full(name: &str) -> String {
+    format!("{CLUSTER}-{name}")
+}
+
+pub fn short(name: &str) -> &str {
+    name.strip_prefix(&full("")).unwrap_or(name)
+}
+
+pub trait Edit {
+    /// As a JSON merge patch: null removes.
+    fn with(self, patch: Value) -> Value;
+}
+
+impl Edit for Value {
+    fn with(mut self, patch: Value) -> Value {
+        let (Value::Object(fields), Value::Object(changes)) = (&mut self, &patch) else { return patch };
+        for (key, change) in changes {
+            let old = fields.remove(key).unwrap_or(json!({}));
+            if !change.is_null() {
+                fields.insert(key.clone(), old.with(change.clone()));
+            }
+        }
+        self
+    }
+}
+
+pub fn infrastructure(platform: &str) -> Value {
+    json!({
+        "apiVersion": "config.openshift.io/v1", "kind": "Infrastructure", "metadata": {"name": "cluster"}, "spec": {},
+        "status": {"infrastructureName": CLUSTER, "platformStatus": {"type": platform}},
+    })
+}
+
+/// A Machine that has no VM id and no Node yet.
+pub fn new_machine(name: &str, provider_spec: &Value) -> Value {
+    json!({
+        "apiVersion": "machine.openshift.io/v1beta1", "kind": "Machine",
+        "metadata": {
+            "name": full(name), "namespace": NAMESPACE, "finalizers": [FINALIZER],
+            "labels": {"machine.openshift.io/cluster-api-cluster": CLUSTER, "machine.openshift.io/cluster-api-machine-role": "worker"},
+        },
+        "spec": {"providerSpec": {"value": provider_spec}},
+        "status": {"phase": "Provisioning"},
+    })
+}
+
+/// A Running Machine, linked to the Node of the same name.
+pub fn machine(name: &str, provider_spec: &Value, provider_id: &str) -> Value {
+    new_machine(name, provider_spec).with(json!({
+        "spec": {"providerID": provider_id},
+        "status": {"phase": "Running", "nodeRef": {"kind": "Node", "name": full(name)}},
+    }))
+}
+
+pub fn node(name: &str, provider_id: &str) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "Node",
+        "metadata": {"name": full(name), "annotations": {"machine.openshift.io/machine": format!("{NAMESPACE}/{}", full(name))}},
+        "spec": {"providerID": provider_id},
+        "status": {"conditions": [{"type": "Ready", "status": "True", "lastTransitionTime": LONG_AGO}]},
+    })
+}
+
+pub fn not_ready() -> Value {
+    json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown", "lastTransitionTime": LONG_AGO}]}})
+}
+
+pub fn cordoned() -> Value {
+    json!({"spec": {"unschedulable": true}})
+}
+
+/// As releases up to 4.12 fail a Machine after one missed look-up.
+pub fn failed() -> Value {
+    json!({"status": {"phase": "Failed", "errorMessage": "Can't find created instance.", "lastUpdated": LONG_AGO}})
+}
+
+pub fn annotated(key: &str, value: &str) -> Value {
+    json!({"metadata": {"annotations": {key: value}}})
+}
+
+/// `stage` is `preDrain` or `preTerminate`.
+pub fn hooked(stage: &str) -> Value {
+    json!({"spec": {"lifecycleHooks": {stage: [{"name": "Backup", "owner": "backup-operator"}]}}})
+}
+
+pub fn pod(name: &str, node: &str) -> Value {
+    json!({
+        "apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default", "labels": {"app": "db"}},
+        "spec": {"nodeName": full(node), "containers": [{"name": "main", "image": "main"}]},
+        "status": {"phase": "Running"},
+    })
+}
+
+/// Covers the one pod that [`pod`] makes, and allows no disruption.
+pub fn budget(name: &str) -> Value {
+    json!({
+        "apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": name, "namespace": "default"},
+        "spec": {"minAvailable": 1, "selector": {"matchLabels": {"app": "db"}}},
+        "status": {"expectedPods": 1, "currentHealthy": 1, "desiredHealthy": 1, "disruptionsAllowed": 0},
+    })
+}
+
+pub fn secret(name: &str, data: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": NAMESPACE}, "stringData": data})
+}

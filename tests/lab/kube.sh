@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# One etcd on PORT and PORT+1. Each test starts its own kube-apiserver on it, under its own key prefix.
+# Every test that is marked `ignore` needs it.
+# shellcheck source=tests/lab/common.sh
+. "$(dirname "$0")/common.sh"
+
+do_install() {
+    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm openshift-cli shellcheck
+}
+
+do_up() {
+    openssl genrsa -out "$DIR/run/sa.key" 2048 2>/dev/null
+    echo "export LAB_KUBE=${DIR@Q}" >"$DIR/run/env"
+    start etcd "$PORT" "$DIR/env/bin/etcd" --data-dir "$DIR/run/etcd" --unsafe-no-fsync \
+        --listen-client-urls "http://127.0.0.1:$PORT" --advertise-client-urls "http://127.0.0.1:$PORT" \
+        --listen-peer-urls "http://127.0.0.1:$((PORT + 1))"
+    await etcd "http://127.0.0.1:$PORT/health"
+    echo "export LAB_ETCD_URL=http://127.0.0.1:$PORT" >>"$DIR/run/env"
+}
+
+main "$@"
