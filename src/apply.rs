@@ -48,10 +48,7 @@ pub async fn apply(collector: &Collector, keeper: &mut Keeper<'_>, stop: &Stop, 
         };
         let result = perform(collector, &intent, write).await;
         announce(collector, keeper, &intent, &result).await;
-        if let Err(error) = &result
-            && let Err(why) =
-                keeper.update(|ledger| ledger.record_failure(&intent.object.id, &intent.step, error)).await
-        {
+        if let Err(why) = keeper.update(|ledger| ledger.record_result(&intent.object.id, &intent.step, &result)).await {
             tracing::warn!("{why}");
         }
         match result {

@@ -184,6 +184,6 @@ async fn snapshot(input: &Input) -> Result<String, Failure> {
     let capture = Capture { now: pass.now, snapshot: pass.snapshot, ledger: pass.memory.ledger };
     capture
         .to_json()
-        .map(|json| json + "\n")
+        .map(|json| report::ascii_only(&json) + "\n")
         .map_err(|error| Failure::Runtime(format!("cannot write the snapshot: {error}")))
 }

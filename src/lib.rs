@@ -3,6 +3,9 @@
 //! The contract is the command line and the files that it reads and writes. The library has one item, [`run`].
 
 // From the top layer down: a module may import only those after it. A test holds that order.
+#[cfg(test)]
+mod simulation;
+
 mod commands;
 
 mod config;

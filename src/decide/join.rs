@@ -368,7 +368,9 @@ impl<'a> Member<'a> {
     /// Its Ready Node's name and VM id: that VM must exist.
     pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
         let node = self.node.filter(|node| node.ready)?;
-        Some((&node.meta.name, node.vm_id.as_deref().or(self.machine.vm.id.as_deref())?))
+        // A Node that only has the old name, and no providerID yet, may be on any VM.
+        let is_linked = self.machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid);
+        Some((&node.meta.name, node.vm_id.as_deref().or(self.machine.vm.id.as_deref().filter(|_| is_linked))?))
     }
 
     fn vouches_for(&self) -> Option<&'a str> {

@@ -21,6 +21,7 @@ pub use guards::describe as describe_guard;
 pub use permit::{CloudWrite, ClusterWrite, Intent, Order, Permit, Write};
 pub use wants::{Want, Wants};
 
+use crate::model::time::whole_seconds;
 use crate::model::{
     Action, Evidence, Finding, FixStatus, Host, Ledger, MAX_SIGHTINGS, Memory, Object, Policy, Report, Sighting,
     Snapshot, Timestamp,
@@ -139,13 +140,15 @@ impl Decision {
 
     /// Enters this pass's sightings in the ledger.
     pub fn remember(&self, ledger: &mut Ledger, now: Timestamp) {
+        // The next process reads the server's clock in whole seconds, and must not find this pass in its future.
+        let now = whole_seconds(now);
         let mut earlier = std::mem::take(&mut ledger.sightings);
         let mut seen: Vec<&Seen> = self.seen.iter().collect();
         seen.sort_by_key(|seen| (seen.grounds.is_none(), !earlier.contains_key(&seen.key)));
         let mut sightings = BTreeMap::new();
         for seen in seen.into_iter().take(MAX_SIGHTINGS) {
             let before = earlier.remove(&seen.key);
-            let first = before.as_ref().map_or(seen.first, |before| before.first);
+            let first = before.as_ref().map_or(whole_seconds(seen.first), |before| before.first);
             let evidence = seen.grounds.as_ref().map(|grounds| {
                 let unchanged = before.and_then(|before| before.evidence).filter(|it| it.grounds == *grounds);
                 unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: now, pass: ledger.pass })

@@ -12,11 +12,6 @@ impl<W> Permit<W> {
     pub fn spend(self) -> W {
         self.0
     }
-
-    #[cfg(test)]
-    pub fn forged(write: W) -> Self {
-        Self(write)
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -123,10 +118,8 @@ impl Intent {
         if self.cleanup.is_some() {
             record.cleanup.clone_from(&self.cleanup);
         }
-        match action {
-            Action::Revive => record.revivals = record.revivals.saturating_add(1),
-            Action::ReleaseFinalizer | Action::SkipDrain => record.released = Some(now),
-            _ => {}
+        if matches!(action, Action::ReleaseFinalizer | Action::SkipDrain) {
+            record.released = Some(now);
         }
     }
 }

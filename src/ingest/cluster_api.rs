@@ -98,6 +98,7 @@ impl Status {
 
 fn step_of(reason: &str) -> Option<DeletionStep> {
     Some(match reason {
+        "InternalError" => DeletionStep::Faulted,
         "WaitingForPreDrainHook" | "WaitingForPreTerminateHook" => DeletionStep::AwaitingHook,
         "DrainingNode" => DeletionStep::Draining,
         "WaitingForVolumeDetach" => DeletionStep::DetachingVolumes,
@@ -131,7 +132,7 @@ impl RawMachine {
         let deletion = status.deletion();
         let awaiting = |wanted: &str| deletion.filter(|(reason, _)| *reason == wanted).map(|(_, condition)| condition);
         let is_past_drain = deletion.is_some_and(|(reason, _)| {
-            step_of(reason).is_some() && !matches!(reason, "WaitingForPreDrainHook" | "DrainingNode")
+            step_of(reason).is_some() && !matches!(reason, "WaitingForPreDrainHook" | "DrainingNode" | "InternalError")
         });
         let internal_error = deletion
             .filter(|(reason, _)| step_of(reason).is_none())

@@ -151,17 +151,17 @@ impl Ledger {
         self.records.get(id)?.attempts.get(step)
     }
 
-    pub fn record_failure(&mut self, id: &str, step: &str, error: &WriteError) {
+    pub fn record_result(&mut self, id: &str, step: &str, result: &Result<(), WriteError>) {
         let Some(record) = self.records.get_mut(id) else { return };
         let Some(attempt) = record.attempts.get_mut(step) else { return };
-        if attempt.action == Action::Revive && !matches!(error, WriteError::Unsure(_)) {
-            record.revivals = record.revivals.saturating_sub(1);
-        }
-        if matches!(error, WriteError::Conflict(_)) {
-            record.attempts.remove(step);
-        } else {
-            attempt.error = Some(super::text::clip(&error.to_string()));
-            attempt.refused = matches!(error, WriteError::Refused(_));
+        match result {
+            // Counted here and not with the intent, lest two crashes pass for two relapses.
+            Ok(()) => record.revivals = record.revivals.saturating_add((attempt.action == Action::Revive).into()),
+            Err(WriteError::Conflict(_)) => drop(record.attempts.remove(step)),
+            Err(error) => {
+                attempt.error = Some(super::text::clip(&error.to_string()));
+                attempt.refused = matches!(error, WriteError::Refused(_));
+            }
         }
     }
 }

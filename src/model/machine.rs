@@ -133,6 +133,8 @@ pub enum DeletionStep {
     DeletingInstance,
     /// The VM has been deleted; only objects are left.
     Finishing,
+    /// It has met an error, and does not say where.
+    Faulted,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]

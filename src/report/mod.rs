@@ -9,20 +9,20 @@ mod terminal;
 
 pub use terminal::Terminal;
 
-use crate::model::text::{count, list};
+use crate::model::text::{count, list, printable};
 use crate::model::time::human;
 use crate::model::{Finding, FixStatus, Report, SourceStatus};
 
-/// Control characters beyond ASCII's are valid in JSON strings, and a terminal would obey them.
 pub fn json(report: &Report) -> String {
-    escape_invisible(&serde_json::to_string_pretty(report).unwrap_or_default()) + "\n"
+    ascii_only(&serde_json::to_string_pretty(report).unwrap_or_default()) + "\n"
 }
 
 pub fn yaml(report: &Report) -> String {
-    serde_saphyr::to_string(report).unwrap_or_default()
+    serde_saphyr::to_string(report).unwrap_or_default().lines().map(|line| printable(line) + "\n").collect()
 }
 
-fn escape_invisible(json: &str) -> String {
+/// Control characters beyond ASCII's are valid in JSON strings, and a terminal would obey them.
+pub fn ascii_only(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if !c.is_ascii() || c == '\x7f' {

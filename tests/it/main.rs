@@ -1,6 +1,13 @@
 //! Tests that drive the binary. Those marked `ignore` need the real servers that tests/run starts.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
 
+mod architecture;
+mod checks;
 mod clouds;
+mod cluster_api;
+mod files;
+mod live;
+mod output;
 mod real_openstack;
+mod samples;
 mod support;

@@ -10,6 +10,7 @@ const PODS_EXPLAINED: usize = 5;
 pub fn is_blocked(fleet: &Fleet<'_>, member: &Member<'_>) -> bool {
     let machine = member.machine;
     match (&machine.reported_step, member.node) {
+        (Some((DeletionStep::Faulted, _)), node) => node.is_some_and(|node| !fleet.pods_to_evict(node).is_empty()),
         (Some((step, _)), _) => *step == DeletionStep::Draining,
         (None, Some(node)) => {
             !fleet.pods_to_evict(node).is_empty() || (!fleet.snapshot.knows_pods_of(node) && !machine.drained)

@@ -55,12 +55,12 @@ pub fn revivable(fleet: &Fleet<'_>, member: &Member<'_>) -> Verdict {
             member.seen().filter(|seen| seen.state() == State::Running).ok_or("its VM is not known to be running")?;
         let vm = seen.instance;
         require(machine.vm.id.as_ref() == Some(&vm.id), "the running VM is not the recorded one")?;
-        require(seen.was_read_directly(), "no direct look-up confirmed the VM")?;
         let on_it = member.node.is_some_and(|node| node.ready && node.vm_id.as_ref() == Some(&vm.id));
         require(on_it, "no Ready Node has the VM's providerID")?;
 
         let scope = fleet.scope_of(member).filter(|scope| std::ptr::eq(scope.inventory, seen.inventory));
         let scope = scope.ok_or("the VM is not in the scope where the controller looks")?;
+        require(seen.was_read_directly(), "no direct look-up confirmed the VM")?;
         let name = &machine.meta.name;
         let by_name = vm.name == *name
             && scope.with_name(name).len() == 1

@@ -1,6 +1,7 @@
 //! What the tests share: the binary, objects to feed it, and servers to run it against.
 
 pub mod cluster;
+pub mod dump;
 pub mod http;
 pub mod objects;
 pub mod run;
@@ -44,4 +45,23 @@ impl Drop for Process {
         let _ = self.0.kill();
         let _ = self.0.wait();
     }
+}
+
+/// Compares with a file in the repository. UPDATE_GOLDEN=1 rewrites the file instead.
+#[track_caller]
+pub fn matches_golden(path: &str, actual: &str) {
+    if std::env::var_os("UPDATE_GOLDEN").is_some() {
+        std::fs::write(repository(path), actual).unwrap();
+    }
+    let expected = std::fs::read_to_string(repository(path)).unwrap();
+    assert!(expected == actual, "{path} differs; if that is meant, run with UPDATE_GOLDEN=1. Now:\n{actual}");
+}
+
+/// Third-party samples, which are optional.
+pub fn samples() -> Option<PathBuf> {
+    let folder = std::env::var_os("LAB_SAMPLES").map(PathBuf::from);
+    folder.or_else(|| {
+        eprintln!("skipped: LAB_SAMPLES is not set");
+        None
+    })
 }

@@ -1,0 +1,123 @@
+//! Models of the kubelets, the machine controller with its bugs, and MachineHealthCheck.
+
+use super::world::{Bug, World, unknown_state};
+use crate::model::*;
+
+impl World {
+    pub fn reconcile(&mut self) {
+        let going: Vec<String> = self
+            .truth
+            .vms
+            .iter()
+            .filter(|it| it.shown.state == State::Deleting)
+            .map(|it| it.shown.id.clone())
+            .collect();
+        going.iter().for_each(|id| self.drop_vm_by_id(id));
+        self.run_kubelets();
+        if self.truth.controller_is_down {
+            return;
+        }
+        for machine in self.truth.machines.clone().iter().filter(|it| it.paused.is_none()) {
+            if machine.is_deleting() {
+                self.reconcile_deletion(machine);
+            } else {
+                self.reconcile_living(machine);
+            }
+        }
+    }
+
+    pub fn run_kubelets(&mut self) {
+        for node in self.truth.nodes.clone() {
+            let host = &self.truth.runs_on[&node.meta.uid];
+            let is_up = self.truth.vms.iter().any(|vm| vm.shown.id == *host && vm.shown.state == State::Running);
+            if node.ready != is_up {
+                let now = self.now;
+                let node = self.node(&node.meta.name);
+                (node.ready, node.ready_changed) = (is_up, Some(now));
+            }
+        }
+    }
+
+    fn vm_of(&self, machine: &Machine) -> Option<String> {
+        self.truth.vms.iter().find(|vm| vm.made_for == machine.meta.uid).map(|vm| vm.shown.id.clone())
+    }
+
+    fn reconcile_living(&mut self, machine: &Machine) {
+        let (name, bug) = (&machine.meta.name, self.bugs.get(&machine.meta.uid).copied());
+        let lost_node = machine.node_ref.is_some() && !self.has_node(name);
+        let is_unhealthy = machine.phase == Phase::Failed || lost_node;
+        if is_unhealthy && self.has_health_check && !machine.control_plane && self.chance(0.2) {
+            self.note(format!("MachineHealthCheck deletes {name}"));
+            return self.delete_machine(name, SignedDuration::ZERO);
+        }
+        let is_missed = self.vm_of(machine).is_none() || bug == Some(Bug::MissesOneLookup);
+        if machine.phase == Phase::Running && is_missed && bug != Some(Bug::BrokenSpec) {
+            self.note(format!("the controller fails {name}"));
+            self.fail_machine(name);
+            match bug {
+                Some(Bug::LeavesStateStale) => {}
+                Some(Bug::MissesOneLookup) => drop(self.bugs.remove(&machine.meta.uid)),
+                _ => self.machine(name).state_annotation = Some(unknown_state()),
+            }
+        }
+    }
+
+    fn reconcile_deletion(&mut self, machine: &Machine) {
+        let (name, bug) = (&machine.meta.name, self.bugs.get(&machine.meta.uid).copied());
+        if !machine.holds_own_finalizer || !self.drain(machine) || !machine.pre_terminate_hooks.is_empty() {
+            return;
+        }
+        let vm = self.vm_of(machine);
+        let is_stuck = match bug {
+            Some(Bug::BrokenSpec) => true,
+            Some(Bug::DeleteFailsOnNotFound) => vm.is_none(),
+            Some(Bug::DeletesOnlyById) => machine.vm.id.is_none(),
+            Some(Bug::NeedsItsNode) => vm.is_some() && !self.has_node(name),
+            _ => false,
+        };
+        if is_stuck
+            || self
+                .truth
+                .vms
+                .iter()
+                .any(|it| Some(&it.shown.id) == vm.as_ref() && (it.holds_data || it.shown.protected))
+        {
+            return;
+        }
+        self.note(format!("the controller finishes {name}"));
+        vm.iter().for_each(|id| self.drop_vm_by_id(id));
+        machine.node_ref.iter().for_each(|node| self.drop_node(&node.name));
+        let kept = machine.finalizers.iter().filter(|it| *it != MACHINE_FINALIZER).cloned().collect();
+        self.set_finalizers(name, kept);
+    }
+
+    /// Skipping the drain skips the pre-drain hooks too.
+    fn drain(&mut self, machine: &Machine) -> bool {
+        let name = &machine.meta.name;
+        if machine.drained {
+            return true;
+        }
+        if machine.skip_drain.is_none() && machine.node_ref.is_some() {
+            if !machine.pre_drain_hooks.is_empty() {
+                return false;
+            }
+            if self.truth.nodes.iter().any(|node| node.meta.name == *name && !node.cordoned) {
+                self.node(name).cordoned = true;
+            }
+            if self.truth.pods.iter().any(|pod| pod.node == *name) {
+                return false;
+            }
+        }
+        self.machine(name).drained = true;
+        true
+    }
+
+    pub fn set_finalizers(&mut self, name: &str, finalizers: Vec<String>) {
+        let machine = self.machine(name);
+        machine.holds_own_finalizer = finalizers.iter().any(|it| it == MACHINE_FINALIZER);
+        machine.finalizers = finalizers;
+        if machine.finalizers.is_empty() && machine.is_deleting() {
+            self.drop_machine(name);
+        }
+    }
+}

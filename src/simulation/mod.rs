@@ -1,0 +1,12 @@
+//! The real pass, run over a cluster and a cloud in memory, with an oracle that knows the truth.
+
+mod chaos;
+mod controllers;
+mod guards;
+mod incidents;
+mod limits;
+mod oracle;
+mod servers;
+mod stage;
+mod story;
+mod world;

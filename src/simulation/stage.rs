@@ -1,0 +1,173 @@
+//! Runs auditors in a world, one poll at a time.
+
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard};
+use std::task::{Context, Poll, Waker};
+
+use futures::FutureExt;
+use strum::VariantArray;
+
+use super::servers::Link;
+use super::world::{Bug, World};
+use crate::audit::{Auditor, Pass};
+use crate::collect::Collector;
+use crate::model::time::{hours, minutes};
+use crate::model::*;
+use crate::provider::{Access, Opened};
+use crate::stop::Stop;
+
+/// Only for the deadlines that a pass sets. Simulated time never reaches them.
+static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
+
+pub struct Stage {
+    pub world: Arc<Mutex<World>>,
+    pub policy: Policy,
+}
+
+pub fn default_fixes() -> Policy {
+    Policy { fixes: Action::VARIANTS.iter().copied().filter(|it| !it.is_opt_in()).collect(), ..Policy::default() }
+}
+
+pub fn every_fix() -> Policy {
+    Policy { fixes: Action::VARIANTS.iter().copied().collect(), ..Policy::default() }
+}
+
+impl Stage {
+    pub fn new(world: World, policy: Policy) -> Self {
+        Self { world: Arc::new(Mutex::new(world)), policy }
+    }
+
+    /// A healthy `witness`, and a host `w` that `setup` makes ill. The controller cannot help `w`; every fix is on.
+    pub fn with(setup: impl FnOnce(&mut World)) -> Self {
+        let mut world = World::new(0);
+        world.add_host("witness");
+        world.add_host("w");
+        let uid = world.machine("w").meta.uid.clone();
+        world.bugs.insert(uid, Bug::BrokenSpec);
+        setup(&mut world);
+        Self::new(world, every_fix())
+    }
+
+    pub fn world(&self) -> MutexGuard<'_, World> {
+        self.world.lock().unwrap()
+    }
+
+    /// A new process, as a CronJob starts.
+    fn auditor(&self, number: usize) -> Auditor {
+        let link = Link { world: self.world.clone(), auditor: number, account: String::new() };
+        let cluster = Arc::new(link.clone());
+        let open = move |access: &Access| -> Opened {
+            Ok(Arc::new(Link { account: access.scope.account.clone(), ..link.clone() }))
+        };
+        let holder = self.world().unique("auditor-");
+        self.world().oracle.pass_begins(number);
+        Auditor {
+            collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None),
+            holder,
+            stop: Stop::never(),
+        }
+    }
+
+    /// One pass by each of `count` auditors at once. Any of them may crash at any await.
+    pub fn race(&self, count: usize) -> Vec<Result<Pass, Failure>> {
+        let _runtime = RUNTIME.enter();
+        let auditors: Vec<Auditor> = (0..count).map(|number| self.auditor(number)).collect();
+        let mut running: Vec<_> = auditors.iter().map(|auditor| auditor.pass().boxed_local()).collect();
+        let mut results = Vec::new();
+        while !running.is_empty() {
+            let index = self.world().random.usize(..running.len());
+            let crash_rate = self.world().faults.rate / 5.0;
+            if self.world().chance(crash_rate) {
+                self.world().note("an auditor crashes");
+                drop(running.remove(index));
+            } else if let Poll::Ready(result) = running[index].poll_unpin(&mut Context::from_waker(Waker::noop())) {
+                results.push(result);
+                drop(running.remove(index));
+            }
+        }
+        results
+    }
+
+    pub fn try_pass(&self) -> Result<Pass, Failure> {
+        let pass = self.race(1).remove(0);
+        let world = self.world();
+        assert!(world.oracle.violations.is_empty(), "{:?}\n{}", world.oracle.violations, world.trace.join("\n"));
+        pass
+    }
+
+    /// A pass, and then five quiet minutes.
+    pub fn pass(&self) -> Report {
+        self.pass_and_wait(minutes(5))
+    }
+
+    pub fn pass_and_wait(&self, gap: SignedDuration) -> Report {
+        let report = self.try_pass().unwrap().report;
+        self.world().advance(gap);
+        report
+    }
+
+    /// Passes for over a day, which outlasts every age. Gives the last report.
+    pub fn settle(&self) -> Report {
+        for gap in std::iter::repeat_n(minutes(5), 8).chain(std::iter::repeat_n(hours(1) + minutes(20), 20)) {
+            self.pass_and_wait(gap);
+        }
+        self.pass()
+    }
+
+    pub fn writes(&self) -> Vec<String> {
+        self.world().writes.clone()
+    }
+}
+
+/// `NAME check/cause`, then the fix, its status and the guards that hold it.
+pub fn lines(report: &Report) -> Vec<String> {
+    let line = |it: &Finding| {
+        let held: String = it.fix.iter().flat_map(|fix| &fix.held_by).map(|guard| format!(" {guard}")).collect();
+        let fix = it.fix.as_ref().map(|fix| format!(" {} {}{held}", fix.action, fix.status)).unwrap_or_default();
+        format!("{} {}/{}{fix}", it.object.name, it.check, it.cause)
+    };
+    let mut lines: Vec<String> = report.findings.iter().map(line).collect();
+    lines.sort();
+    lines
+}
+
+/// The ways in which `w` is ill enough for each fix, and nothing stands in that fix's way.
+impl World {
+    pub fn ripe_for(&mut self, action: Action) {
+        match action {
+            Action::DeleteInstance => {
+                self.delete_machine("w", hours(1));
+                self.machine("w").drained = true;
+                self.node("w").cordoned = true;
+            }
+            Action::SkipDrain => {
+                self.add_pod("w");
+                self.delete_machine("w", hours(1));
+                self.lose_vm("w");
+            }
+            Action::ReleaseFinalizer => {
+                self.ripe_for(Action::DeleteInstance);
+                self.lose_vm("w");
+            }
+            Action::MarkUnknown => {
+                self.fail_machine("w");
+                self.lose_vm("w");
+            }
+            Action::Revive => self.fail_machine("w"),
+            Action::MarkFailed => {
+                self.machine("w").state_annotation = None;
+                self.lose_vm("w");
+            }
+            Action::DeleteNode => {
+                self.drop_machine("w");
+                self.truth.ports.truncate(1);
+                self.lose_vm("w");
+            }
+            Action::DeleteOrphan => {
+                self.drop_machine("w");
+                self.drop_node("w");
+                self.vm("w").shown.state = State::Stopped;
+            }
+        }
+    }
+}

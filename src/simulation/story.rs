@@ -1,0 +1,113 @@
+//! One seed, one story: a cluster falls ill in bad weather, the weather clears, and the cluster must be healed.
+//! `SEEDS=0..100000` chooses the seeds, and `SEEDS=7..8` replays one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::oracle::healable;
+use super::stage::{Stage, default_fixes, every_fix};
+use super::world::{World, hook};
+use crate::model::time::minutes;
+use crate::model::*;
+
+const PASSES_IN_BAD_WEATHER: usize = 8;
+const HEALED_WITHIN: SignedDuration = minutes(30);
+/// With more ill hosts than one pass's budget, healing rightly takes longer.
+const BUDGET: usize = 5;
+
+fn cast(seed: u64) -> (Stage, usize) {
+    let mut world = World::new(seed);
+    // One story in fifty has enough ill hosts, and an old enough ledger, to press on every budget.
+    let is_crowded = seed.is_multiple_of(50);
+    let workers = if is_crowded { 40 } else { BUDGET - 1 };
+    world.add_host("witness");
+    world.add_host("cp");
+    (world.machine("cp").control_plane, world.node("cp").control_plane) = (true, true);
+    world.machine("cp").pre_drain_hooks = if world.chance(0.5) { hook() } else { Vec::new() };
+    (1..=workers).for_each(|number| world.add_host(&format!("w-{number}")));
+    (world.has_health_check, world.is_two_step) = (world.chance(0.3), world.chance(0.5));
+    let mut policy = if world.chance(0.5) { every_fix() } else { default_fixes() };
+    policy.ages.insert(Age::DeleteOrphan, minutes(20));
+    let stage = Stage::new(world, policy);
+    if is_crowded {
+        stage.pass_and_wait(minutes(70));
+    }
+    let rate = stage.world().random.choice([0.002, 0.01, 0.04]).unwrap();
+    stage.world().faults.rate = if is_crowded { 0.0005 } else { rate };
+    (stage, workers)
+}
+
+fn wait_for_next_pass(stage: &Stage) {
+    let mut world = stage.world();
+    let next = (world.now.as_second() / 300 + 1) * 300;
+    world.reconcile();
+    world.now = Timestamp::from_second(next).unwrap();
+    world.reconcile();
+}
+
+fn tell(seed: u64) -> Stage {
+    let (stage, workers) = cast(seed);
+    (0..workers * 4 / 5).for_each(|_| stage.world().fall_ill());
+    for _ in 0..PASSES_IN_BAD_WEATHER {
+        let auditors = {
+            let mut world = stage.world();
+            world.change_weather();
+            if world.chance(0.3) {
+                world.fall_ill();
+            }
+            if world.chance(0.2) {
+                world.add_hazard();
+            }
+            1 + usize::from(world.chance(0.3))
+        };
+        stage.race(auditors);
+        wait_for_next_pass(&stage);
+    }
+    stage.world().end_faults();
+    if workers < BUDGET {
+        await_healing(&stage);
+    }
+    stage
+}
+
+fn await_healing(stage: &Stage) {
+    let calm_since = stage.world().now;
+    let mut healable_since = BTreeMap::new();
+    loop {
+        let began = stage.world().now;
+        stage.race(1);
+        let mut world = stage.world();
+        world.reconcile();
+        let ill: Vec<_> =
+            world.truth.machines.iter().filter_map(|it| Some((it.meta.clone(), healable(&world.truth, it)?))).collect();
+        if ill.is_empty() || !world.oracle.violations.is_empty() {
+            return;
+        }
+        for (meta, (trouble, stuck_since)) in ill {
+            let since = *healable_since.entry((meta.uid, trouble)).or_insert(began.max(calm_since));
+            if began.duration_since(stuck_since.map_or(since, |stuck| stuck.max(since))) >= HEALED_WITHIN {
+                world.oracle.violations.push(format!("{} {trouble} after 30 minutes", meta.name));
+            }
+        }
+        drop(world);
+        wait_for_next_pass(stage);
+    }
+}
+
+#[test]
+fn no_story_ends_in_harm_and_every_one_in_health() {
+    let range = std::env::var("SEEDS").unwrap_or("0..2000".to_owned());
+    let (first, end) = range.split_once("..").expect("SEEDS is written like 0..2000");
+    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let mut tally: BTreeMap<String, usize> = BTreeMap::new();
+    for seed in seeds.clone() {
+        let stage = tell(seed);
+        let world = stage.world();
+        let violations: BTreeSet<&String> = world.oracle.violations.iter().collect();
+        assert!(violations.is_empty(), "seed {seed}: {violations:?}\n{}", world.trace.join("\n"));
+        for write in &world.writes {
+            *tally.entry(write.rsplit_once(' ').unwrap().0.to_owned()).or_default() += 1;
+        }
+    }
+    println!("{seeds:?}: no violation in {} writes: {tally:?}", tally.values().sum::<usize>());
+    assert!(seeds.count() < 2000 || tally.len() >= 9, "some kinds of write never happened: {tally:?}");
+}
