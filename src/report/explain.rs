@@ -43,7 +43,7 @@ fn host_section(host: &Host, report: &Report, terminal: Terminal) -> String {
 fn side_by_side(host: &Host, terminal: Terminal) -> String {
     let width = (terminal.width.min(150) - 4) / 3;
     let columns = [("MACHINE", &host.machine), ("NODE", &host.node), ("VM", &host.vm)].map(|(title, column)| {
-        let head = [(Ink::Faint, title), (Ink::Bold, &column.name), (Ink::Bold, &column.state)];
+        let head = [(Ink::Faint, title), (Ink::Bold, &column.state), (Ink::Plain, &column.name)];
         let lines = head.into_iter().chain(column.facts.iter().map(|fact| (Ink::Plain, fact.as_str())));
         lines
             .flat_map(|(ink, text)| Terminal::wrap(text, width).into_iter().map(move |line| (ink, line)))

@@ -5,6 +5,7 @@ mod architecture;
 mod checks;
 mod clouds;
 mod cluster_api;
+mod contract;
 mod files;
 mod live;
 mod output;

@@ -1,0 +1,18 @@
+name: test
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    # Some of the test servers are Debian 12 packages.
+    container: rust:1.95-bookworm
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - run: apt-get update && apt-get install --yes python3-dev python3-venv
+      - run: rustup component add clippy rustfmt
+      - run: tests/run
