@@ -44,25 +44,26 @@ pub enum Object {
 
 /// The source that objects of this kind belong to, if the auditor reads them.
 pub fn source_of(api_version: &str, kind: &str) -> Option<Source> {
+    let (api_version, kind) = (api_version.to_ascii_lowercase(), kind.to_ascii_lowercase());
     let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-    Some(match (group, kind) {
-        ("machine.openshift.io", "Machine") => Source::Machines,
-        ("machine.openshift.io", "MachineHealthCheck") => Source::HealthChecks,
-        ("cluster.x-k8s.io", "Machine") => Source::ClusterApiMachines,
-        ("cluster.x-k8s.io", "Cluster") => Source::Clusters,
-        ("infrastructure.cluster.x-k8s.io", kind) if kind.ends_with("Machine") => Source::InfraMachines,
-        ("ipam.cluster.x-k8s.io", "IPAddressClaim") => Source::IpClaims,
-        ("config.openshift.io", "Infrastructure") => Source::Infrastructure,
-        ("config.openshift.io", "ClusterVersion") => Source::ClusterVersion,
-        ("", "Node") => Source::Nodes,
-        ("", "Pod") => Source::Pods,
-        ("", "Namespace") => Source::Namespace,
-        ("", "PersistentVolume") => Source::PersistentVolumes,
-        ("" | "events.k8s.io", "Event") => Source::Events,
-        ("policy", "PodDisruptionBudget") => Source::Budgets,
-        ("apps", "Deployment") => Source::Controller,
-        ("storage.k8s.io", "VolumeAttachment") => Source::VolumeAttachments,
-        ("certificates.k8s.io", "CertificateSigningRequest") => Source::Csrs,
+    Some(match (group, kind.as_str()) {
+        ("machine.openshift.io", "machine") => Source::Machines,
+        ("machine.openshift.io", "machinehealthcheck") => Source::HealthChecks,
+        ("cluster.x-k8s.io", "machine") => Source::ClusterApiMachines,
+        ("cluster.x-k8s.io", "cluster") => Source::Clusters,
+        ("infrastructure.cluster.x-k8s.io", kind) if kind.ends_with("machine") => Source::InfraMachines,
+        ("ipam.cluster.x-k8s.io", "ipaddressclaim") => Source::IpClaims,
+        ("config.openshift.io", "infrastructure") => Source::Infrastructure,
+        ("config.openshift.io", "clusterversion") => Source::ClusterVersion,
+        ("", "node") => Source::Nodes,
+        ("", "pod") => Source::Pods,
+        ("", "namespace") => Source::Namespace,
+        ("", "persistentvolume") => Source::PersistentVolumes,
+        ("" | "events.k8s.io", "event") => Source::Events,
+        ("policy", "poddisruptionbudget") => Source::Budgets,
+        ("apps", "deployment") => Source::Controller,
+        ("storage.k8s.io", "volumeattachment") => Source::VolumeAttachments,
+        ("certificates.k8s.io", "certificatesigningrequest") => Source::Csrs,
         _ => return None,
     })
 }

@@ -95,8 +95,10 @@ enum Item {
     Unread,
 }
 
+/// None for a garbled kind too, which must not pass for one that the auditor has no use for.
 fn type_of(fields: &Map<String, Value>) -> Option<(&str, &str)> {
-    Some((fields.get("apiVersion")?.as_str()?, fields.get("kind")?.as_str()?))
+    let (api_version, kind) = (fields.get("apiVersion")?.as_str()?.trim(), fields.get("kind")?.as_str()?.trim());
+    (api_version.is_ascii() && kind.chars().all(|c| c.is_ascii_alphanumeric())).then_some((api_version, kind))
 }
 
 impl Item {
@@ -159,7 +161,8 @@ impl Raw {
                 (Item::Untyped(object), Some(source)) => entries.push(Entry::of(source, &object)),
                 (Item::Untyped(_), None) if kind == "List" || self.is_array => {
                     return Ok(Document::Other(
-                        "it is truncated, or is not Kubernetes objects: an item lacks apiVersion or kind".to_owned(),
+                        "it is truncated, or is not Kubernetes objects: an item has no valid apiVersion and kind"
+                            .to_owned(),
                     ));
                 }
                 _ => {}

@@ -119,6 +119,7 @@ fn a_dump_gives_the_same_report_however_it_was_saved() {
         format!("---\n{}---\n", documents.join("---\n")),
         objects().iter().map(|it| format!("{it}\n")).collect(),
         json!(objects()).to_string(),
+        json.replace("\"Machine\",\n      \"metadata", "\" machine\",\n      \"metadata"),
         format!("{json}{json}"),
         format!("{}---\n{}", yaml(), yaml()),
     ];
@@ -176,6 +177,7 @@ fn a_file_that_cannot_be_trusted_is_refused_with_its_name_and_the_cause() {
         ("error: You must be logged in to the server\n".to_owned(), "not Kubernetes objects"),
         (yaml[..yaml.rfind("- apiVersion").unwrap()].to_owned(), "truncated"),
         (json[..json.len() / 2].to_owned(), "truncated"),
+        (json.replace("\"Node\"", "\"Node.\""), "no valid apiVersion and kind"),
         (list(&[]).to_string(), "no Machines and no Nodes"),
         (std::fs::read_to_string(repository(INVENTORY)).unwrap(), "--inventory"),
         (format!("{{\"a\": {}", "[".repeat(10_000)), "nested"),

@@ -25,6 +25,7 @@ pub fn conforms(dialect: impl Dialect) {
     suite.logins_are_renewed_but_never_hammered();
     suite.only_the_clouds_own_not_found_is_absence();
     suite.credentials_stay_with_their_origin();
+    suite.garbled_replies_never_make_a_vm_absent();
     suite.cluster.patch(&lost, json!({"metadata": {"finalizers": null}}));
     suite.cluster.delete(&lost);
     suite.only_a_vm_beyond_doubt_is_deleted();
@@ -129,6 +130,17 @@ impl Suite {
         self.under(|world| world.always.push((Call::Login, redirect.clone())));
         self.under(|world| world.link_origin = Some(elsewhere.url.clone()));
         assert_eq!(visits.load(Ordering::SeqCst), 0);
+    }
+
+    /// `GARBLED_PASSES` makes a longer run of it.
+    fn garbled_replies_never_make_a_vm_absent(&self) {
+        let alive = self.fake.add(Fake::vm("alive"));
+        self.cluster.create(self.fake.machine(&alive).with(failed()));
+        for seed in 0..std::env::var("GARBLED_PASSES").map_or(10, |passes| passes.parse().unwrap()) {
+            let report =
+                self.under(|world| (world.garbler, world.page_size) = (Some(fastrand::Rng::with_seed(seed)), 100));
+            assert!(!report.lines().contains(&"alive failed/instance-gone".to_owned()), "seed {seed}");
+        }
     }
 
     fn only_a_vm_beyond_doubt_is_deleted(&self) {

@@ -63,6 +63,8 @@ pub struct World {
     pub once: Vec<(Call, Reply)>,
     pub always: Vec<(Call, Reply)>,
     pub calls: Vec<(Call, Request)>,
+    /// Damages about half of the replies at random.
+    pub garbler: Option<fastrand::Rng>,
 }
 
 impl World {
@@ -159,7 +161,11 @@ impl Fake {
                 return world.once.remove(index).1;
             }
             let standing = world.always.iter().find(|(kind, _)| *kind == call).map(|(_, reply)| reply.clone());
-            standing.unwrap_or_else(|| dialect.respond(&mut world, request))
+            let mut reply = standing.unwrap_or_else(|| dialect.respond(&mut world, request));
+            if let (Some(random), Reply::Whole { body, .. }) = (&mut world.garbler, &mut reply) {
+                *body = garble(body, random);
+            }
+            reply
         })
     }
 
@@ -215,4 +221,18 @@ impl Fake {
         assert!(!run.stdout.contains(PASSWORD) && !run.stderr.contains(PASSWORD), "{run:?}");
         run
     }
+}
+
+fn garble(body: &str, random: &mut fastrand::Rng) -> String {
+    let mut words: Vec<&str> = body.split_inclusive(['"', '<', '>', ':', ',']).collect();
+    let place = random.usize(..=words.len());
+    match random.u8(..8) {
+        0 => words.truncate(place),
+        1 if place < words.len() => drop(words.remove(place)),
+        2 if place < words.len() => words[place] = words[place].get(words[place].len() - 1..).unwrap_or_default(),
+        3 => words
+            .insert(place, random.choice(["null", "-1", "é\u{0}", "99999999999999999999", "../", "[", "&"]).unwrap()),
+        _ => {}
+    }
+    words.concat()
 }
