@@ -12,7 +12,9 @@ use crate::report::metrics::{self, Run};
 
 const DEADLINE: Duration = Duration::from_secs(15);
 /// Stands for the cluster's name when the pass failed before learning it.
-const UNNAMED: &str = "unknown";
+const UNKNOWN: &str = "unknown";
+/// Stands for the name of a cluster that has none, as a Cluster API management cluster may not.
+const UNNAMED: &str = "unnamed";
 
 pub struct Gateway {
     url: Url,
@@ -34,12 +36,11 @@ impl Gateway {
 
     /// `report` is the latest that completed, which names the cluster even if this run failed.
     pub async fn push(&self, report: Option<&Report>, run: &Run) -> Result<(), Failure> {
-        let cluster = report.map(|report| report.cluster.as_str()).filter(|name| !name.is_empty()).unwrap_or(UNNAMED);
+        let cluster =
+            report.map_or(UNKNOWN, |report| if report.cluster.is_empty() { UNNAMED } else { &report.cluster });
         if let Some(report) = report.filter(|_| run.succeeded) {
             self.send(Method::PUT, cluster, "findings", metrics::of_report(report)).await?;
-            if cluster != UNNAMED {
-                self.send(Method::DELETE, UNNAMED, "run", String::new()).await?;
-            }
+            self.send(Method::DELETE, UNKNOWN, "run", String::new()).await?;
         }
         self.send(Method::PUT, cluster, "run", metrics::of_run(run)).await
     }

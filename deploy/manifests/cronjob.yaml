@@ -1,21 +1,69 @@
+# Rendered from deploy/chart. Edit that, then run: UPDATE_GOLDEN=1 tests/run deployment::chart
+---
 apiVersion: v1
 kind: Namespace
-metadata: {name: machine-auditor}
+metadata:
+  name: machine-auditor
+  labels:
+    app.kubernetes.io/name: machine-auditor
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: machine-auditor
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: machine-auditor
+  policyTypes: [Ingress, Egress]
+  egress:
+  - {}
 ---
 apiVersion: v1
 kind: ServiceAccount
-metadata: {name: machine-auditor, namespace: machine-auditor}
+metadata:
+  name: machine-auditor
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: machine-auditor-config
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+data:
+  config.yaml: |
+    findingEvents: true
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: machine-auditor-trusted-ca
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+    config.openshift.io/inject-trusted-cabundle: "true"
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {name: machine-auditor-read}
+metadata:
+  name: machine-auditor-read
+  labels:
+    app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: ['']
   resources: [nodes, pods, persistentvolumes, events]
   verbs: [list]
 - apiGroups: ['']
   resources: [namespaces]
-  resourceNames: [machine-auditor, openshift-machine-api]
+  resourceNames: [machine-auditor, "openshift-machine-api"]
   verbs: [get]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
@@ -26,26 +74,33 @@ rules:
 - apiGroups: [certificates.k8s.io]
   resources: [certificatesigningrequests]
   verbs: [list]
-- apiGroups: [config.openshift.io]
-  resources: [infrastructures, clusterversions]
-  verbs: [get, list]
 - apiGroups: [cluster.x-k8s.io]
   resources: [machines, clusters]
   verbs: [list]
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources: ['*']
   verbs: [list]
+- apiGroups: [config.openshift.io]
+  resources: [infrastructures, clusterversions]
+  verbs: [get, list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {name: machine-auditor-read}
+metadata:
+  name: machine-auditor-read
+  labels:
+    app.kubernetes.io/name: machine-auditor
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: machine-auditor-read}
 subjects:
 - {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: machine-auditor-read, namespace: openshift-machine-api}
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-machine-api"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: [machine.openshift.io]
   resources: [machines, machinehealthchecks]
@@ -58,24 +113,27 @@ rules:
   resourceNames: [machine-api-controllers]
   verbs: [get]
 - apiGroups: ['']
-  resources: [secrets]
-  resourceNames: [aws-cloud-credentials, azure-cloud-credentials, gcp-cloud-credentials,
-    openstack-cloud-credentials, vsphere-cloud-credentials, nutanix-credentials, ovirt-credentials]
-  verbs: [get]
-- apiGroups: ['']
   resources: [events]
   verbs: [create]
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: machine-auditor-read, namespace: openshift-machine-api}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
-subjects:
-- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames:
+  - aws-cloud-credentials
+  - azure-cloud-credentials
+  - gcp-cloud-credentials
+  - openstack-cloud-credentials
+  - vsphere-cloud-credentials
+  - nutanix-credentials
+  - ovirt-credentials
+  verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: machine-auditor-read, namespace: openshift-config}
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-config"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: ['']
   resources: [configmaps]
@@ -83,15 +141,12 @@ rules:
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: machine-auditor-read, namespace: openshift-config}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
-subjects:
-- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: machine-auditor-read, namespace: openshift-config-managed}
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-config-managed"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: ['']
   resources: [configmaps]
@@ -99,15 +154,12 @@ rules:
   verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata: {name: machine-auditor-read, namespace: openshift-config-managed}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
-subjects:
-- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
-metadata: {name: machine-auditor-ledger, namespace: machine-auditor}
+metadata:
+  name: machine-auditor-ledger
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: ['']
   resources: [configmaps, events]
@@ -126,26 +178,118 @@ rules:
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
-metadata: {name: machine-auditor-ledger, namespace: machine-auditor}
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-machine-api"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
+subjects:
+- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-config"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
+subjects:
+- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-auditor-read
+  namespace: "openshift-config-managed"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-read}
+subjects:
+- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: machine-auditor-ledger
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: machine-auditor-ledger}
 subjects:
 - {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
 ---
 apiVersion: batch/v1
 kind: CronJob
-metadata: {name: machine-auditor, namespace: machine-auditor}
+metadata:
+  name: machine-auditor
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
 spec:
-  schedule: '*/5 * * * *'
+  schedule: "*/5 * * * *"
   concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 300
+  successfulJobsHistoryLimit: 3
+  failedJobsHistoryLimit: 3
   jobTemplate:
     spec:
+      # The next run is the retry.
       backoffLimit: 0
+      # A pass gives up its reads after 10 minutes; the rest is for its fixes.
       activeDeadlineSeconds: 900
       template:
+        metadata:
+          labels:
+            app.kubernetes.io/name: machine-auditor
+          annotations:
+            checksum/config: 541d3c821fce5805c32a3b8dfcfc2af2a42bd79018de70675026ea4cbb5ee197
+            openshift.io/required-scc: restricted-v2
         spec:
           serviceAccountName: machine-auditor
           restartPolicy: Never
+          # A write that has begun is finished before the auditor stops.
+          terminationGracePeriodSeconds: 60
+          # The Service's variables would share the prefix of the auditor's own.
+          enableServiceLinks: false
+          # No user or group: restricted-v2 assigns them, and elsewhere the image's are used.
+          securityContext:
+            runAsNonRoot: true
+            seccompProfile: {type: RuntimeDefault}
           containers:
           - name: auditor
-            image: machine-auditor:0.1.0
-            args: [audit, --remember, --output=json]
+            image: "machine-auditor:0.1.0"
+            imagePullPolicy: IfNotPresent
+            args:
+            - audit
+            - --output=json
+            - --log-format=json
+            - --remember
+            - "--schedule=*/5 * * * *"
+            env:
+            - {name: MACHINE_AUDITOR_CONFIG, value: /etc/machine-auditor/config/config.yaml}
+            - {name: SSL_CERT_FILE, value: /etc/machine-auditor/trust/ca-bundle.crt}
+            resources:
+              limits:
+                memory: 256Mi
+              requests:
+                cpu: 10m
+                memory: 64Mi
+            securityContext:
+              allowPrivilegeEscalation: false
+              readOnlyRootFilesystem: true
+              capabilities: {drop: [ALL]}
+            terminationMessagePolicy: FallbackToLogsOnError
+            volumeMounts:
+            - {name: config, mountPath: /etc/machine-auditor/config, readOnly: true}
+            - {name: trust, mountPath: /etc/machine-auditor/trust, readOnly: true}
+          volumes:
+          - name: config
+            configMap: {name: machine-auditor-config}
+          - name: trust
+            configMap:
+              name: "machine-auditor-trusted-ca"
+              # Naming the key keeps the pod waiting until the bundle is there.
+              items:
+              - {key: ca-bundle.crt, path: ca-bundle.crt}

@@ -13,6 +13,7 @@ use crate::model::{Action, Finding, FixStatus, Phase, Provider, Report, Severity
 const MOST_OBJECTS: usize = 200;
 const LONGEST_LABEL: usize = 253;
 const OBJECT_LABELS: [&str; 6] = ["check", "cause", "severity", "kind", "resource_namespace", "name"];
+const DETAIL_LABELS: [&str; 7] = ["machine_set", "blocker", "fix", "fix_status", "held_by", "api", "resource_cluster"];
 
 /// How a pass went, whether or not it gave a report.
 pub struct Run {
@@ -142,14 +143,15 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         let more = [
             it.machine_set.clone(),
             it.blocker.clone(),
+            it.fix.as_ref().map(|fix| fix.action.to_string()).unwrap_or_default(),
+            it.fix_status().map(|status| status.to_string()).unwrap_or_default(),
             held_by,
             api.unwrap_or_default(),
             it.object.cluster.clone().unwrap_or_default(),
         ];
         ([labels(it), more.to_vec()].concat(), 1.0)
     });
-    let detail_labels =
-        [OBJECT_LABELS.as_slice(), &["machine_set", "blocker", "held_by", "api", "resource_cluster"]].concat();
+    let detail_labels = [OBJECT_LABELS.as_slice(), &DETAIL_LABELS].concat();
     gauges.add("stuck_info", "One series for each finding, with the words for a page.", &detail_labels, details);
     let dropped = open.len().saturating_sub(MOST_OBJECTS) as f64;
     gauges.single("stuck_series_dropped", "Findings left out of the per-object series by their cap.", Some(dropped));

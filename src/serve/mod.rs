@@ -19,6 +19,8 @@ use crate::push::Gateway;
 use crate::report::{self, html, metrics};
 use routes::Published;
 
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+
 pub struct Daemon<'a> {
     pub auditor: &'a Auditor,
     pub schedule: &'a Schedule,
@@ -46,15 +48,20 @@ impl Daemon<'_> {
         let server = tokio::spawn(routes::accept(listener, published));
 
         let stop = &self.auditor.stop;
-        let mut completed = None;
+        let (mut completed, mut retry) = (None, FIRST_RETRY);
         while !stop.is_asked() {
             if let Some(published) = self.pass(&mut completed, interval).await {
                 publisher.send_replace(published);
             }
             // Counted from the end of the pass, so the ticks that a long pass missed are skipped.
             let now = Timestamp::now();
-            let wait =
+            let mut wait =
                 self.schedule.next_after(now).map_or(Duration::MAX, |next| next.duration_since(now).unsigned_abs());
+            // With nothing to show yet, a daily schedule would leave it blind and unready for a day.
+            if completed.is_none() {
+                wait = wait.min(retry);
+                retry = retry.saturating_mul(2);
+            }
             let _ = stop.interrupts(tokio::time::sleep(wait)).await;
         }
         server.abort();

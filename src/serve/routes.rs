@@ -76,6 +76,7 @@ fn respond<B>(request: &Request<B>, published: &Published) -> Response<Full<Byte
         (header::CONTENT_TYPE, content_type),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
         (header::CACHE_CONTROL, "no-store"),
+        (header::ALLOW, "GET, HEAD"),
     ] {
         response.headers_mut().insert(name, header::HeaderValue::from_static(value));
     }

@@ -2,5 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
 
 mod clouds;
+mod deployment;
+mod monitoring;
 mod real_openstack;
 mod support;

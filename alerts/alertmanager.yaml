@@ -1,0 +1,32 @@
+# An example: merge its routes and inhibit rules into your own configuration, and put in your own receivers.
+route:
+  receiver: nobody
+  routes:
+  - matchers: ['alertname =~ "Machine.*"', 'severity = "critical"']
+    receiver: pager
+    # One fault behind many Machines is one page.
+    group_by: [alertname, cluster, cluster_name]
+    group_wait: 30s
+    group_interval: 5m
+    repeat_interval: 4h
+  - matchers: ['alertname =~ "Machine.*"', 'severity = "warning"']
+    receiver: tickets
+    group_by: [alertname, cluster, cluster_name]
+    group_wait: 5m
+    group_interval: 30m
+    repeat_interval: 24h
+
+inhibit_rules:
+# With the controller down, Machines that it has not got to are no news. Pages still go out.
+- source_matchers: ['alertname = "MachineControllerDown"']
+  target_matchers: ['alertname =~ "MachineDeletionSlow|MachineStuckProvisioning"']
+  equal: [cluster, cluster_name, namespace]
+
+receivers:
+- name: nobody
+- name: pager
+  webhook_configs:
+  - {url: 'http://pager.example/hook', send_resolved: true}
+- name: tickets
+  webhook_configs:
+  - {url: 'http://tickets.example/hook', send_resolved: true}

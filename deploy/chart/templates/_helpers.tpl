@@ -1,0 +1,64 @@
+{{- /* Names are fixed: the auditor looks for its ledger in the namespace machine-auditor, and a cluster has one auditor. */}}
+
+{{- define "auditor.selector" -}}
+app.kubernetes.io/name: machine-auditor
+{{- end }}
+
+{{- /* Takes a name and a namespace, which is empty for a cluster-wide object; and optionally more labels. */}}
+{{- define "auditor.metadata" -}}
+metadata:
+  name: {{ index . 0 }}
+  {{- with index . 1 }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "auditor.selector" . | nindent 4 }}
+    {{- range slice . 2 }}
+    {{- with . }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+    {{- end }}
+{{- end }}
+
+{{- /* Binds a role to the auditor, and opens that role: the caller goes on with its rules. */}}
+{{- define "auditor.role" -}}
+{{- $kind := ternary "ClusterRole" "Role" (empty (index . 1)) -}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "auditor.metadata" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ index . 0 }}}
+subjects:
+- {kind: ServiceAccount, name: machine-auditor, namespace: machine-auditor}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "auditor.metadata" . }}
+rules:
+{{- end }}
+
+{{- define "auditor.machineNamespace" -}}
+{{ .Values.machineNamespace | default "openshift-machine-api" }}
+{{- end }}
+
+{{- define "auditor.config" -}}
+{{- $config := deepCopy .Values.config }}
+{{- if and (eq .Values.mode "cronjob") (not (hasKey $config "findingEvents")) }}
+{{- $_ := set $config "findingEvents" true }}
+{{- end }}
+{{- with .Values.credentials.provider }}
+{{- $_ := merge $config (dict "clouds" (dict . (dict "credentialsDir" "/etc/machine-auditor/credentials"))) }}
+{{- end }}
+{{- toYaml $config }}
+{{- end }}
+
+{{- define "auditor.caBundle" -}}
+{{- if .Values.trustedCA.configMap }}{{ .Values.trustedCA.configMap }}
+{{- else if and .Values.openshift .Values.trustedCA.inject }}machine-auditor-trusted-ca
+{{- end }}
+{{- end }}
+
+{{- /* A CronJob with no gateway has no metrics, and its alerts could only say so. */}}
+{{- define "auditor.hasAlerts" -}}
+{{- if and .Values.monitoring.enabled (or (eq .Values.mode "daemon") .Values.pushGateway.url .Values.pushGateway.secret) }}true{{ end }}
+{{- end }}

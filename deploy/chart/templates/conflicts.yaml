@@ -1,0 +1,16 @@
+{{- $v := .Values }}
+{{- if and $v.fix (not $v.openshift) }}
+{{- fail "fix needs openshift=true: Cluster API's Machines are diagnosed, never fixed" }}
+{{- end }}
+{{- if and (or $v.monitoring.platform $v.credentials.request) (not $v.openshift) }}
+{{- fail "monitoring.platform and credentials.request need openshift=true" }}
+{{- end }}
+{{- if and (or $v.workloadClusters $v.credentials.provider) (not $v.cloud.enabled) }}
+{{- fail "workloadClusters and credentials.provider read Secrets, which cloud.enabled=false forbids" }}
+{{- end }}
+{{- if and (or $v.credentials.request $v.credentials.tokenAudience) (not $v.credentials.provider) }}
+{{- fail "credentials.request and credentials.tokenAudience need credentials.provider" }}
+{{- end }}
+{{- if and $v.pushGateway.url $v.pushGateway.secret }}
+{{- fail "set pushGateway.url or pushGateway.secret, not both" }}
+{{- end }}

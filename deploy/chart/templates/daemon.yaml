@@ -1,0 +1,25 @@
+{{- if eq .Values.mode "daemon" }}
+apiVersion: apps/v1
+kind: Deployment
+{{ include "auditor.metadata" (list "machine-auditor" "machine-auditor") }}
+spec:
+  replicas: 1
+  # Never two at once: both would read the cloud. The alerts bridge the gap.
+  strategy: {type: Recreate}
+  selector:
+    matchLabels:
+      {{- include "auditor.selector" . | nindent 6 }}
+  template:
+    {{- include "auditor.pod" . | nindent 4 }}
+---
+apiVersion: v1
+kind: Service
+{{ include "auditor.metadata" (list "machine-auditor" "machine-auditor") }}
+spec:
+  # A daemon that has completed no pass is not ready, and its page says why.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "auditor.selector" . | nindent 4 }}
+  ports:
+  - {name: http, port: 9797, targetPort: http}
+{{- end }}

@@ -1,0 +1,13 @@
+{{- if .Values.fix }}
+{{ include "auditor.role" (list "machine-auditor-fix" "") }}
+- apiGroups: ['']
+  resources: [nodes]
+  verbs: [delete]
+{{ include "auditor.role" (list "machine-auditor-fix" (include "auditor.machineNamespace" .)) }}
+- apiGroups: [machine.openshift.io]
+  resources: [machines, machines/status]
+  verbs: [patch]
+- apiGroups: [ipam.cluster.x-k8s.io]
+  resources: [ipaddressclaims]
+  verbs: [patch]
+{{- end }}

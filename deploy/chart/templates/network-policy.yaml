@@ -1,0 +1,24 @@
+{{- $policy := .Values.networkPolicy }}
+{{- if $policy.enabled }}
+{{- $prometheus := ternary "openshift-monitoring" "openshift-user-workload-monitoring" .Values.monitoring.platform }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+{{ include "auditor.metadata" (list "machine-auditor" "machine-auditor") }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "auditor.selector" . | nindent 6 }}
+  policyTypes: [Ingress, Egress]
+  {{- if eq .Values.mode "daemon" }}
+  ingress:
+  - ports:
+    - {port: 9797, protocol: TCP}
+    from:
+    {{- range $policy.fromNamespaces | default (list (ternary $prometheus "monitoring" .Values.openshift)) }}
+    - namespaceSelector:
+        matchLabels: {kubernetes.io/metadata.name: {{ quote . }}}
+    {{- end }}
+  {{- end }}
+  egress:
+  {{- $policy.egress | default (list dict) | toYaml | nindent 2 }}
+{{- end }}

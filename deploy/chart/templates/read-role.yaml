@@ -1,0 +1,95 @@
+{{- $v := .Values }}
+{{- $machines := include "auditor.machineNamespace" . }}
+{{ include "auditor.role" (list "machine-auditor-read" "") }}
+- apiGroups: ['']
+  resources: [nodes, pods, persistentvolumes, events]
+  verbs: [list]
+- apiGroups: ['']
+  resources: [namespaces]
+  resourceNames: [machine-auditor, {{ quote $machines }}]
+  verbs: [get]
+- apiGroups: [policy]
+  resources: [poddisruptionbudgets]
+  verbs: [list]
+- apiGroups: [storage.k8s.io]
+  resources: [volumeattachments]
+  verbs: [list]
+- apiGroups: [certificates.k8s.io]
+  resources: [certificatesigningrequests]
+  verbs: [list]
+- apiGroups: [cluster.x-k8s.io]
+  resources: [machines, clusters]
+  verbs: [list]
+- apiGroups: [infrastructure.cluster.x-k8s.io]
+  resources: ['*']
+  verbs: [list]
+{{- if not $v.openshift }}
+# The auditor asks for this everywhere, and must hear "not found" rather than "forbidden".
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [machine-api-controllers]
+  verbs: [get]
+{{- else }}
+- apiGroups: [config.openshift.io]
+  resources: [infrastructures, clusterversions]
+  verbs: [get, list]
+{{ include "auditor.role" (list "machine-auditor-read" $machines) }}
+- apiGroups: [machine.openshift.io]
+  resources: [machines, machinehealthchecks]
+  verbs: [get, list]
+- apiGroups: [ipam.cluster.x-k8s.io]
+  resources: [ipaddressclaims]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [deployments]
+  resourceNames: [machine-api-controllers]
+  verbs: [get]
+- apiGroups: ['']
+  resources: [events]
+  verbs: [create]
+{{- /* An empty list of names would grant every Secret. */}}
+{{- if and $v.cloud.enabled $v.cloud.secrets (not $v.credentials.provider) }}
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames:
+  {{- toYaml $v.cloud.secrets | nindent 2 }}
+  verbs: [get]
+{{- end }}
+{{- if $v.cloud.enabled }}
+{{- range $namespace, $name := dict "openshift-config" "cloud-provider-config" "openshift-config-managed" "kube-cloud-config" }}
+{{ include "auditor.role" (list "machine-auditor-read" $namespace) }}
+- apiGroups: ['']
+  resources: [configmaps]
+  resourceNames: [{{ $name }}]
+  verbs: [get]
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- $kubeconfigs := dict }}
+{{- range $v.workloadClusters }}
+{{- $_ := set $kubeconfigs .namespace (append (get $kubeconfigs .namespace | default list) (printf "%s-kubeconfig" .name)) }}
+{{- end }}
+{{- range $namespace, $names := $kubeconfigs }}
+{{ include "auditor.role" (list "machine-auditor-kubeconfigs" $namespace) }}
+- apiGroups: ['']
+  resources: [secrets]
+  resourceNames:
+  {{- toYaml $names | nindent 2 }}
+  verbs: [get]
+{{- end }}
+{{ include "auditor.role" (list "machine-auditor-ledger" "machine-auditor") }}
+- apiGroups: ['']
+  resources: [configmaps, events]
+  verbs: [create]
+- apiGroups: ['']
+  resources: [configmaps]
+  resourceNames: [machine-auditor-ledger]
+  verbs: [get, update]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [machine-auditor]
+  verbs: [get, update]

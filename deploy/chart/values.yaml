@@ -1,0 +1,96 @@
+# docs/install.md explains these. values.schema.json refuses any key that is not listed here.
+
+# daemon: a Deployment that Prometheus scrapes. cronjob: one pod a pass, which pushes to pushGateway if there is one.
+mode: daemon
+# CronJob syntax, in UTC.
+schedule: '*/5 * * * *'
+# false: report only. true: the default fixes. Or a list, such as [default, delete-node].
+fix: false
+# false: plain Kubernetes with Cluster API. Nothing of OpenShift's is then created or needed.
+openshift: true
+# Report only on this namespace. Empty: openshift-machine-api, and every namespace for Cluster API.
+machineNamespace: ''
+# Cluster API clusters whose Nodes are read through their kubeconfig Secrets, each as {namespace, name}.
+workloadClusters: []
+# The config file of docs/configuration.md.
+config: {}
+# More flags, such as [--selector=machine.openshift.io/cluster-api-machine-role=worker].
+extraArgs: []
+
+image:
+  repository: machine-auditor
+  # Empty: the chart's appVersion.
+  tag: ''
+  # sha256:...; it wins over the tag.
+  digest: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+cloud:
+  # false: no cloud and no Secret is read.
+  enabled: true
+  # The Secrets that Machines may name, in the Machines' namespace. No other can be read.
+  secrets:
+  - aws-cloud-credentials
+  - azure-cloud-credentials
+  - gcp-cloud-credentials
+  - openstack-cloud-credentials
+  - vsphere-cloud-credentials
+  - nutanix-credentials
+  - ovirt-credentials
+
+# The auditor's own credentials, in place of cloud.secrets. STS and workload identity need them.
+credentials:
+  # aws, azure, gcp, openstack, vsphere, nutanix or ovirt.
+  provider: ''
+  # In the namespace machine-auditor, with the keys of the Machine API's Secret.
+  secret: machine-auditor-cloud-credentials
+  # Have the Cloud Credential Operator make that Secret.
+  request: false
+  # Added to the CredentialsRequest's providerSpec, such as {stsIAMRoleARN: ...}.
+  providerSpec: {}
+  # Mounts a projected token with this audience, which is "openshift" on OpenShift. Empty: no token.
+  tokenAudience: ''
+
+pushGateway:
+  url: ''
+  # For a URL with a password: a Secret in the namespace machine-auditor that holds it under the key url.
+  secret: ''
+
+monitoring:
+  # A ServiceMonitor and a PrometheusRule. They need the Prometheus Operator's CRDs.
+  enabled: true
+  # true: OpenShift's platform Prometheus. false: user-workload monitoring, or your own Prometheus.
+  platform: false
+  # For a Prometheus that selects by label.
+  labels: {}
+  # Where you serve docs/runbooks.md.
+  runbookUrl: docs/runbooks.md
+
+networkPolicy:
+  enabled: true
+  # The namespaces that may reach the daemon. Empty: OpenShift's Prometheus, or "monitoring" on plain Kubernetes.
+  fromNamespaces: []
+  # Egress rules. They must allow DNS, the API server, the cloud and the gateway. Empty: egress is not limited.
+  egress: []
+
+proxy:
+  httpProxy: ''
+  httpsProxy: ''
+  noProxy: ''
+
+trustedCA:
+  # On OpenShift, trust the cluster's own bundle, which has the proxy's CA.
+  inject: true
+  # Or this ConfigMap's key ca-bundle.crt. Either replaces the image's roots.
+  configMap: ''
+
+# Listen on IPv6 too.
+ipv6: false
+resources:
+  requests: {cpu: 10m, memory: 64Mi}
+  limits: {memory: 256Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ''

@@ -1,0 +1,242 @@
+# Rendered from deploy/chart. Edit that, then run: UPDATE_GOLDEN=1 tests/run deployment::chart
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: machine-auditor
+  namespace: "machine-auditor"
+  labels:
+    app.kubernetes.io/name: machine-auditor
+    openshift.io/prometheus-rule-evaluation-scope: leaf-prometheus
+spec:
+  # An auditor is told apart by three labels, any of which may be missing: cluster (an external label, where one
+  # Prometheus sees many clusters), cluster_name (from a Pushgateway) and namespace (from the scrape).
+  groups:
+  - name: machine-auditor
+    rules:
+    # The findings, without the pod that reported them. While an auditor exports no report, as when its pod
+    # restarts, the rule repeats its own last result, for up to 6 hours: nothing resolves unseen or fires anew.
+    - record: machine_auditor:finding:info
+      expr: |
+        max by (cluster, cluster_name, namespace, check, cause, severity, kind, resource_namespace, name,
+                machine_set, blocker, fix, fix_status, held_by, api, resource_cluster) (
+          machine_auditor_stuck_info
+          or (
+            machine_auditor:finding:info
+            unless on (cluster, cluster_name, namespace) machine_auditor_last_success_timestamp_seconds
+            and on (cluster, cluster_name, namespace) last_over_time(machine_auditor_last_success_timestamp_seconds[6h])
+          )
+        )
+    # The auditor has already aged each finding, so a page needs no `for`.
+    - alert: MachineStuckDeleting
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="stuck-deleting", severity="critical"})
+      labels: {severity: critical}
+      annotations:
+        summary: A Machine is stuck deleting and needs a person.
+        runbook_url: docs/runbooks.md#machinestuckdeleting
+        # The cause is looked up, not carried as a label, so that a new cause does not make a new alert.
+        description: &finding |-
+          {{- $object := printf "cluster=%q, cluster_name=%q, namespace=%q, check=%q, resource_namespace=%q, name=%q"
+            $labels.cluster $labels.cluster_name $labels.namespace $labels.check $labels.resource_namespace $labels.name }}
+          {{- $labels.kind }} {{ with $labels.resource_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $labels.check }}
+          {{- with printf "machine_auditor_stuck_duration_seconds{%s}" $object | query }} for {{ first . | value | humanizeDuration }}{{ end }}.
+          {{- with printf "machine_auditor:finding:info{%s}" $object | query }}{{ $it := (first .).Labels }} Cause: {{ $it.cause }}.
+          {{- with $it.blocker }} Blocker: {{ . }}.{{ end }}
+          {{- with $it.fix }} Fix: {{ . }}, {{ $it.fix_status }}{{ with $it.held_by }} by {{ . }}{{ end }}.{{ end }}
+          {{- with $it.machine_set }} MachineSet: {{ . }}.{{ end }}
+          {{- with $it.api }} API: {{ . }}.{{ end }}
+          {{- with $it.resource_cluster }} Cluster: {{ . }}.{{ end }}
+          {{- end }}
+    - alert: MachineControlPlaneLost
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost", severity="critical"})
+      labels: {severity: critical}
+      annotations:
+        summary: A control-plane Machine has failed or lost its VM.
+        runbook_url: docs/runbooks.md#machinecontrolplanelost
+        description: *finding
+    # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
+    - alert: MachineDeletionSlow
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="stuck-deleting", severity="warning"})
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine's deletion is taking too long.
+        runbook_url: docs/runbooks.md#machinedeletionslow
+        description: *finding
+    # At once, since a MachineHealthCheck may be about to destroy a healthy host.
+    - alert: MachineFalselyFailed
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="falsely-failed", severity="warning"})
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine is Failed although its Node is Ready.
+        runbook_url: docs/runbooks.md#machinefalselyfailed
+        description: *finding
+    - alert: MachineFailed
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="failed", severity="warning"})
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine has failed, and nothing has replaced it.
+        runbook_url: docs/runbooks.md#machinefailed
+        description: *finding
+    - alert: MachineInstanceLost
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="instance-lost", severity="warning"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine's VM no longer exists.
+        runbook_url: docs/runbooks.md#machineinstancelost
+        description: *finding
+    - alert: MachineStuckProvisioning
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="stuck-provisioning"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine is stuck provisioning.
+        runbook_url: docs/runbooks.md#machinestuckprovisioning
+        description: *finding
+    - alert: MachineNodeMissing
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="node-missing"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A Machine has no Node.
+        runbook_url: docs/runbooks.md#machinenodemissing
+        description: *finding
+    - alert: MachineInstanceDown
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="instance-down"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A Running Machine's VM is stopped or in error.
+        runbook_url: docs/runbooks.md#machineinstancedown
+        description: *finding
+    - alert: MachineStateStale
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="state-stale"})
+      for: 30m
+      labels: {severity: info}
+      annotations:
+        summary: A Machine records an instance state that is no longer true.
+        runbook_url: docs/runbooks.md#machinestatestale
+        description: *finding
+    - alert: MachineOrphanNode
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="orphan-node"})
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: A Node has no Machine.
+        runbook_url: docs/runbooks.md#machineorphannode
+        description: *finding
+    - alert: MachineOrphanInstance
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="orphan-instance"})
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: A VM of this cluster has no Machine and no Node.
+        runbook_url: docs/runbooks.md#machineorphaninstance
+        description: *finding
+    - alert: MachineLeakedResource
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="leaked-resource"})
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: A port, NIC or disk has outlived its Machine.
+        runbook_url: docs/runbooks.md#machineleakedresource
+        description: *finding
+    - alert: MachineControllerDown
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="controller-down"})
+      labels: {severity: warning}
+      annotations:
+        summary: The machine controller is not running.
+        runbook_url: docs/runbooks.md#machinecontrollerdown
+        description: *finding
+    - alert: MachineAuditorCloudUnreadable
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="cloud-unreadable"})
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: The auditor cannot trust what a cloud tells it.
+        runbook_url: docs/runbooks.md#machineauditorcloudunreadable
+        description: *finding
+    - alert: MachineAuditorFixFailed
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{fix_status="failed"})
+      labels: {severity: warning}
+      annotations:
+        summary: A fix was tried and failed.
+        runbook_url: docs/runbooks.md#machineauditorfixfailed
+        description: *finding
+    # In the rest, a range bridges a restart.
+    - alert: MachineAuditorSourceUnreadable
+      expr: |
+        max by (cluster, cluster_name, namespace, source)
+          (max_over_time(machine_auditor_source_up{source!~"cloud/.*"}[10m])
+           or max_over_time(machine_auditor_source_up{source=~"cloud/.*/resources"}[10m])) == 0
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: The auditor cannot read something that it needs.
+        runbook_url: docs/runbooks.md#machineauditorsourceunreadable
+        description: The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run.
+    - alert: MachineAuditorFindingsDropped
+      expr: max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_stuck_series_dropped[10m])) > 0
+      for: 30m
+      labels: {severity: warning}
+      annotations:
+        summary: There are more findings than the alerts can show.
+        runbook_url: docs/runbooks.md#machineauditorfindingsdropped
+        description: '{{ $value }} findings have no series, and so no alert. The report has them all.'
+    # Two missed passes, and the longest that a third can take.
+    - alert: MachineAuditorStale
+      expr: |
+        time() - max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_last_success_timestamp_seconds[20m]))
+        > 2 * max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_schedule_interval_seconds[20m])) + 900
+      labels: {severity: warning}
+      annotations:
+        summary: The auditor has stopped completing passes.
+        runbook_url: docs/runbooks.md#machineauditorstale
+        description: No pass has completed for {{ $value | humanizeDuration }}. The other alerts show the cluster as it was then.
+    # One that was seen in the last day and has no report now, or else none at all.
+    - alert: MachineAuditorAbsent
+      expr: |
+        max by (cluster, cluster_name, namespace)
+          (max_over_time(machine_auditor_schedule_interval_seconds{cluster_name!="unknown"}[1d]))
+        unless on (cluster, cluster_name, namespace) machine_auditor_last_success_timestamp_seconds
+        or on () absent(machine_auditor_last_success_timestamp_seconds)
+      for: 20m
+      labels: {severity: warning}
+      annotations:
+        summary: The auditor is gone, or has never completed a pass.
+        runbook_url: docs/runbooks.md#machineauditorabsent
+        description: Prometheus has no report from the auditor, so a stuck Machine would page nobody.

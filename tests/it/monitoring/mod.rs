@@ -1,0 +1,7 @@
+//! The metrics, alerts and dashboard, on real Prometheus, Alertmanager and Pushgateway.
+
+mod dashboard;
+mod paging;
+mod push;
+mod rules;
+mod stack;
