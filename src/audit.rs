@@ -7,7 +7,9 @@ use crate::apply::{Outcome, apply};
 use crate::cluster::{Keeper, Notice};
 use crate::collect::Collector;
 use crate::decide::{self, Decision, Facts};
-use crate::model::{Failure, Finding, FixStatus, Memory, Policy, Report, Severity, Snapshot, Timestamp};
+use crate::model::{
+    Failure, Finding, FixStatus, Memory, Policy, Report, Severity, Snapshot, SourceReport, SourceStatus, Timestamp,
+};
 use crate::report::metrics::Run;
 use crate::stop::Stop;
 
@@ -84,6 +86,11 @@ impl Auditor {
             self.leave_events(&report.findings, &keeper.namespace).await;
         }
         if let Some(why) = &keeper.failure {
+            // Faults that only the ledger dates would look new for ever, and nothing else would say so.
+            if memory.trouble.is_none() {
+                let (name, status) = ("ledger".to_owned(), SourceStatus::Failed);
+                report.sources.push(SourceReport { name, status, detail: why.clone() });
+            }
             failures.push((String::new(), why.clone()));
             unsettled = false;
         }

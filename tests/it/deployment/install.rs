@@ -99,6 +99,12 @@ fn the_manifests_are_admitted_and_only_the_fix_role_can_change_anything() {
         daemon.shows(pod::text(&template["spec"]["containers"][0][probe]["httpGet"]["path"]), "ok");
     }
     assert_all_read(&Report(daemon.get("/report.json").json()));
+
+    // A ledger that can be read and not written must reach the alerts too.
+    let read_only = r#"[{"op": "replace", "path": "/rules/1/verbs", "value": ["get"]}]"#;
+    cluster.kubectl(&["-n", "machine-auditor", "patch", "role/machine-auditor-ledger", "--type=json", "-p", read_only]);
+    let daemon = Daemon::start(&mut pod::command(&cluster, &template, &["--schedule=@every 1s"]));
+    daemon.shows("/metrics", "machine_auditor_source_up{source=\"ledger\"} 0");
 }
 
 #[test]
