@@ -12,6 +12,8 @@ mod openstack;
 mod ovirt;
 pub mod reader;
 mod session;
+mod tags;
+mod token_file;
 mod vsphere;
 
 use std::sync::Arc;
