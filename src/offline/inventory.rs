@@ -10,6 +10,7 @@ use super::text::{read_small_file, yaml_error};
 use crate::model::time::parse_time;
 use crate::model::{Disk, Failure, Instance, Inventory, Snapshot, Trouble, parse_word, text};
 use crate::provider;
+use crate::provider::exports::{self, Export};
 
 const LARGEST_FILE: u64 = 256 << 20;
 const VERSION: u64 = 1;
@@ -46,23 +47,23 @@ struct Row {
 impl InventoryFile {
     pub fn read_for(&self, snapshot: &Snapshot) -> Result<Inventory, Failure> {
         let read = read_small_file(&self.path, LARGEST_FILE).map_err(|error| error.to_string());
-        let (mut instances, is_complete) = read
-            .and_then(|text| parse(&text))
+        let (Export { mut instances, gap }, is_complete) = read
+            .and_then(|text| parse(&text, &snapshot.cluster_name()))
             .map_err(|why| Failure::Input(format!("{}: {why}", self.path.display())))?;
         spell_ids_as_the_cluster_does(&mut instances, snapshot);
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        let doubt = (!is_complete && !self.is_complete).then(|| "the file is not known to list every VM".to_owned());
         Ok(Inventory {
             origin: format!("file {name}"),
-            trouble: (!is_complete && !self.is_complete)
-                .then(|| Trouble::incomplete("the file is not known to list every VM")),
+            trouble: gap.or(doubt).map(Trouble::incomplete),
             instances,
             ..Inventory::default()
         })
     }
 }
 
-/// The VMs, and whether the file says that they are all.
-fn parse(text: &str) -> Result<(Vec<Instance>, bool), String> {
+/// The VMs, and whether the file says that they are all. A CLI's output never does: it may have been filtered.
+fn parse(text: &str, cluster: &str) -> Result<(Export, bool), String> {
     let json: Value = match text.trim_start().chars().next() {
         None => return Err("it is empty".to_owned()),
         Some('{' | '[') => {
@@ -72,7 +73,7 @@ fn parse(text: &str) -> Result<(Vec<Instance>, bool), String> {
             .map_err(|error| format!("it is neither JSON nor YAML: {}", yaml_error(&error)))?,
     };
     if json.get("instances").is_none() {
-        return Err("it is not an inventory: it has no list of instances".to_owned());
+        return Ok((exports::read(&json, cluster)?, false));
     }
     if let Some(version) = json.get("schemaVersion").and_then(Value::as_u64).filter(|version| *version > VERSION) {
         return Err(format!("it has schemaVersion {version}; open it with a newer release"));
@@ -84,7 +85,7 @@ fn parse(text: &str) -> Result<(Vec<Instance>, bool), String> {
     let rows = file.instances.into_iter().enumerate();
     let instances =
         rows.map(|(index, row)| instance(row).map_err(|why| text::clip(&format!("instance {}: {why}", index + 1))));
-    Ok((instances.collect::<Result<_, _>>()?, file.complete == Some(true)))
+    Ok((Export { instances: instances.collect::<Result<_, _>>()?, gap: None }, file.complete == Some(true)))
 }
 
 fn instance(row: Value) -> Result<Instance, String> {

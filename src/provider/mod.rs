@@ -4,6 +4,7 @@ mod access;
 mod aws;
 mod azure;
 mod cloud;
+pub mod exports;
 mod fields;
 mod gcp;
 mod http;

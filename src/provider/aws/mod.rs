@@ -1,4 +1,10 @@
+mod api;
+mod endpoint;
+pub mod export;
 mod facts;
+mod instance;
+mod keys;
+mod xml;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +19,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: facts::infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

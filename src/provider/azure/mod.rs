@@ -1,4 +1,9 @@
+mod api;
+pub mod export;
 mod facts;
+mod leftovers;
+mod login;
+mod vm;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +18,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: facts::infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

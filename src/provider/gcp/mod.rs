@@ -1,4 +1,8 @@
+mod api;
+pub mod export;
 mod facts;
+mod instance;
+mod login;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +17,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: facts::infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

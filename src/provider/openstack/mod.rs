@@ -1,4 +1,5 @@
 mod api;
+pub mod export;
 mod facts;
 mod keystone;
 mod neutron;
