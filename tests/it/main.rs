@@ -2,5 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
 
 mod clouds;
+mod exports;
+mod real_aws;
 mod real_openstack;
 mod support;
