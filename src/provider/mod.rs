@@ -4,6 +4,7 @@ mod access;
 mod aws;
 mod azure;
 mod cloud;
+pub mod exports;
 mod fields;
 mod gcp;
 mod http;
@@ -12,6 +13,8 @@ mod openstack;
 mod ovirt;
 pub mod reader;
 mod session;
+mod tags;
+mod token_file;
 mod vsphere;
 
 use std::sync::Arc;
