@@ -13,6 +13,8 @@ mod ovirt;
 pub mod reader;
 mod session;
 mod vsphere;
+mod wait;
+mod xml;
 
 use std::sync::Arc;
 

@@ -56,6 +56,15 @@ impl<T> Session<T> {
         }
     }
 
+    /// Gives up the login, if there is one, so that the caller can end it.
+    pub async fn take(&self) -> Option<Arc<T>> {
+        let mut state = self.0.lock().await;
+        let State::In(login, _) = &*state else { return None };
+        let login = login.clone();
+        *state = State::Out;
+        Some(login)
+    }
+
     /// Sends a request, and once more after a new login if the answer is 401.
     pub async fn send<F: Future<Output = Login<T>>>(
         &self,
