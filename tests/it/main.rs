@@ -3,4 +3,5 @@
 
 mod clouds;
 mod real_openstack;
+mod real_vsphere;
 mod support;

@@ -1,4 +1,9 @@
+mod api;
 mod facts;
+mod settings;
+mod soap;
+mod tags;
+mod vm;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +18,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: facts::infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

@@ -2,4 +2,6 @@
 
 mod conformance;
 pub mod fake;
+mod onprem;
 pub mod openstack;
+mod vsphere;

@@ -1,0 +1,48 @@
+//! What the tests of vSphere, Nutanix and oVirt share.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::fake::Fake;
+use crate::support::cluster::Cluster;
+use crate::support::run::Run;
+use crate::support::{lab, repository};
+
+/// Replaces what the config file has under `clouds`.
+pub fn configure(cluster: &Cluster, clouds: Value) {
+    cluster.file("config.json", &json!({"cloudTimeout": "3s", "clouds": clouds}).to_string());
+}
+
+/// Moves a Secret's keys out of the cluster and into the folder `own`, beside the config file.
+pub fn mount(cluster: &Cluster, secret: &Value) {
+    for (key, value) in secret["stringData"].as_object().unwrap() {
+        cluster.file(&format!("own/{key}"), value.as_str().unwrap());
+    }
+    cluster.delete(secret);
+}
+
+/// The VMs that a pass lists, as the adapter understood them.
+pub fn listed(cluster: &Cluster) -> Vec<Value> {
+    let run = Run::of(cluster.auditor(&["snapshot", "--config"]).arg(cluster.path("config.json"))).ok();
+    let snapshot: Value = serde_json::from_str(&run.stdout).unwrap();
+    fn instances(value: &Value) -> Option<&Vec<Value>> {
+        let mut inside =
+            value.as_object().into_iter().flat_map(|it| it.values()).chain(value.as_array().into_iter().flatten());
+        value["instances"].as_array().or_else(|| inside.find_map(instances))
+    }
+    instances(&snapshot).unwrap().clone()
+}
+
+/// A reply recorded from the real service, where LAB_SAMPLES names a folder of them.
+pub fn sample(path: &str) -> Option<String> {
+    let folder = std::env::var("LAB_SAMPLES").inspect_err(|_| eprintln!("skipped {path}: LAB_SAMPLES is not set"));
+    Some(std::fs::read_to_string(format!("{}/api/{path}", folder.ok()?)).unwrap())
+}
+
+/// Runs a script that drives the fake with the vendor's SDK, and gives what the SDK understood.
+pub fn drive(script: &str, fake: &Fake) -> Value {
+    let mut python = Command::new(lab("LAB_ONPREM_PYTHON"));
+    python.env_clear().arg(repository("tests/lab").join(script)).args([&fake.server.url, super::fake::PASSWORD]);
+    serde_json::from_str(&Run::of(&mut python).ok().stdout).unwrap()
+}
