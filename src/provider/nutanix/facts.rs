@@ -13,10 +13,15 @@ pub fn state(native: &str) -> State {
 }
 
 pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
+    let mut declared_disks = 0;
+    for disk in list_at(fields.spec, "dataDisks")? {
+        // The adapter does not count CD-ROMs, so one here would make room for a stranger's disk.
+        declared_disks += usize::from(!text_at(disk, "deviceProperties.deviceType")?.eq_ignore_ascii_case("cdrom"));
+    }
     Ok(VmFacts {
         scope: fields.scope(Provider::Nutanix, "credentialsSecret", "", "")?,
         id: id_from(text_at(fields.status, "vmUUID")?),
-        declared_disks: list_at(fields.spec, "dataDisks")?.len(),
+        declared_disks,
         ..VmFacts::default()
     })
 }

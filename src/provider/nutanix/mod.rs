@@ -1,4 +1,8 @@
+mod api;
 mod facts;
+mod prism;
+mod v3;
+mod v4;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +17,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: facts::infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

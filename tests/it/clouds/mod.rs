@@ -2,6 +2,7 @@
 
 mod conformance;
 pub mod fake;
+mod nutanix;
 mod onprem;
 pub mod openstack;
 mod vsphere;
