@@ -1,4 +1,7 @@
+mod api;
+mod engine;
 mod facts;
+mod vm;
 
 use super::Row;
 use crate::model::Provider;
@@ -13,5 +16,5 @@ pub const ROW: Row = Row {
     state: facts::state,
     facts: facts::facts,
     infrastructure: super::nothing_in_infrastructure,
-    open: super::no_adapter,
+    open: api::open,
 };

@@ -5,4 +5,5 @@ pub mod fake;
 mod nutanix;
 mod onprem;
 pub mod openstack;
+mod ovirt;
 mod vsphere;
