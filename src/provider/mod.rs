@@ -16,6 +16,8 @@ mod session;
 mod tags;
 mod token_file;
 mod vsphere;
+mod wait;
+mod xml;
 
 use std::sync::Arc;
 

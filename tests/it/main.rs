@@ -14,5 +14,6 @@ mod monitoring;
 mod output;
 mod real_aws;
 mod real_openstack;
+mod real_vsphere;
 mod samples;
 mod support;
