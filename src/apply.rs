@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::cluster::{Filter, Keeper, Notice, Query};
+use crate::cluster::{Filter, Keeper, Notice, Query, ReadError};
 use crate::collect::Collector;
 use crate::decide::{self, Facts, Intent, Order, Task, Write};
 use crate::ingest::Object;
@@ -88,11 +88,13 @@ async fn fresh_order(
     let snapshot = stop.interrupts(refresh).await.flatten().map_err(|failure| failure.to_string())?;
     let decision = decide::decide(Facts { snapshot: &snapshot, memory, policy: &collector.policy, now: cluster.now() });
     let order = decision.into_order(task).ok_or("a second look found things changed; the next pass looks again")?;
+    let require_fresh = || match cluster.now().duration_since(began) > FRESH_FOR {
+        true => Err("the second look took too long to be relied on".to_owned()),
+        false => Ok(()),
+    };
+    require_fresh()?;
     keeper.update(|ledger| order.intent.enter(ledger, cluster.now())).await?;
-    if cluster.now().duration_since(began) > FRESH_FOR {
-        return Err("the second look took too long to be relied on".to_owned());
-    }
-    Ok(order)
+    require_fresh().map(|()| order)
 }
 
 async fn perform(collector: &Collector, intent: &Intent, write: Write) -> Result<(), WriteError> {
@@ -115,7 +117,8 @@ async fn require_unchanged(collector: &Collector, machine: &Meta) -> Result<(), 
     let query = Query::filtered(Source::Machines, &machine.namespace, Filter::Named(&machine.name));
     match collector.cluster.list(query).await.as_ref().map(|listing| listing.objects.as_slice()) {
         Ok([Object::Machine(current, _)]) if current.meta == *machine => Ok(()),
-        _ => Err(WriteError::Conflict("the Machine changed, or could not be read again".to_owned())),
+        Ok(_) | Err(ReadError::NotFound) => Err(WriteError::Conflict("the Machine changed".to_owned())),
+        Err(error) => Err(WriteError::Unsure(format!("cannot read the Machine again: {error}"))),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One pass over a live cluster, and passes repeated until the fixes are through.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use crate::apply::{Outcome, apply};
@@ -8,13 +8,16 @@ use crate::cluster::{Keeper, Notice};
 use crate::collect::Collector;
 use crate::decide::{self, Decision, Facts};
 use crate::model::{
-    Failure, Finding, FixStatus, Memory, Policy, Report, Severity, Snapshot, SourceReport, SourceStatus, Timestamp,
+    Action, Failure, Finding, FixStatus, Memory, Object, Policy, Report, Severity, Snapshot, SourceReport,
+    SourceStatus, Timestamp,
 };
 use crate::report::metrics::Run;
 use crate::stop::Stop;
 
 /// The reads of one pass. Each request has a deadline too; this one catches an endless run of slow pages.
 const READ_DEADLINE: Duration = Duration::from_secs(600);
+/// Longer than the hourly budget can keep a fix waiting.
+const PATIENCE: Duration = Duration::from_secs(70 * 60);
 const EVENTS_PER_PASS: usize = 20;
 
 pub struct Auditor {
@@ -32,8 +35,12 @@ pub struct Pass {
     pub now: Timestamp,
     /// Another pass soon could move a fix forward.
     pub unsettled: bool,
-    /// The id of each object whose fix failed in this pass, and why. The id is empty for the ledger.
-    pub failures: Vec<(String, String)>,
+    /// By the id of each object whose fix has failed, why. The id is empty for the ledger.
+    pub failures: BTreeMap<String, String>,
+}
+
+fn describe_failure(action: Action, object: &Object, detail: &str) -> String {
+    format!("{action} failed on {}: {detail}", object.name)
 }
 
 impl Pass {
@@ -64,23 +71,25 @@ impl Auditor {
 
         let (due, mut unsettled) = (decision.due(), decision.has_pending());
         let mut report = decision.report;
-        let mut failures = Vec::new();
+        let mut failures = BTreeMap::new();
         for task in due {
             if !keeper.memory.holds_lease || self.stop.is_asked() {
                 break;
             }
             let Outcome { status, detail } = apply(collector, keeper, &self.stop, &task).await;
             if status == FixStatus::Failed {
-                failures.push((
-                    task.object.id.clone(),
-                    format!("{} failed on {}: {detail}", task.action, task.object.name),
-                ));
+                failures.insert(task.object.id.clone(), describe_failure(task.action, &task.object, &detail));
             }
             let fixes = report
                 .findings
                 .iter_mut()
                 .filter_map(|it| it.fix.as_mut().filter(|fix| task.is(&it.object, fix.action)));
             fixes.for_each(|fix| (fix.status, fix.detail) = (status, detail.clone()));
+        }
+        for (object, fix) in report.findings.iter().filter_map(|it| Some((&it.object, it.fix.as_ref()?))) {
+            if fix.status == FixStatus::Failed {
+                failures.insert(object.id.clone(), describe_failure(fix.action, object, &fix.detail));
+            }
         }
         if collector.policy.finding_events && keeper.memory.holds_lease {
             self.leave_events(&report.findings, &keeper.namespace).await;
@@ -91,7 +100,7 @@ impl Auditor {
                 let (name, status) = ("ledger".to_owned(), SourceStatus::Failed);
                 report.sources.push(SourceReport { name, status, detail: why.clone() });
             }
-            failures.push((String::new(), why.clone()));
+            failures.insert(String::new(), why.clone());
             unsettled = false;
         }
         Ok(Pass { report, snapshot, memory, now, unsettled, failures })
@@ -135,19 +144,30 @@ impl Auditor {
 
     /// The last pass, with the fixes that earlier ones applied or failed at, so that the report tells the whole run.
     pub async fn passes_until_settled(&self) -> Result<Pass, Failure> {
-        let interval =
-            self.collector.policy.confirm_after.unsigned_abs().clamp(Duration::from_secs(1), Duration::from_secs(30));
+        let confirm_after = self.collector.policy.confirm_after.unsigned_abs();
+        let interval = confirm_after.clamp(Duration::from_secs(1), Duration::from_secs(30));
         let mut history: Vec<Finding> = Vec::new();
-        let mut failures: Vec<(String, String)> = Vec::new();
+        let mut failures: BTreeMap<String, String> = BTreeMap::new();
+        let mut last_progress = Instant::now();
         loop {
             let mut pass = self.pass().await?;
             let findings = &pass.report.findings;
             let with_status = |status: FixStatus| findings.iter().filter(move |it| it.fix_status() == Some(status));
             // A failure is forgiven once the next rung of the ladder has done the job.
-            failures.retain(|(id, _)| !with_status(FixStatus::Applied).any(|it| it.object.id == *id));
+            failures.retain(|id, _| !with_status(FixStatus::Applied).any(|it| it.object.id == *id));
             failures.append(&mut pass.failures);
             let key = |it: &Finding| (it.object.id.clone(), it.fix.as_ref().map(|fix| fix.action));
-            if !pass.unsettled {
+            if with_status(FixStatus::Applied).next().is_some() {
+                last_progress = Instant::now();
+            }
+            let gives_up = pass.unsettled && last_progress.elapsed() > PATIENCE + confirm_after;
+            if gives_up {
+                failures.insert(
+                    String::new(),
+                    "--wait gave up: the pending fixes made no progress for over an hour".to_owned(),
+                );
+            }
+            if !pass.unsettled || gives_up {
                 let current: BTreeSet<_> = findings.iter().map(key).collect();
                 pass.report.findings.extend(history.into_iter().filter(|it| !current.contains(&key(it))));
                 return Ok(Pass { failures, ..pass });

@@ -71,7 +71,7 @@ fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
     }
     let (now, memory) = (input.now.unwrap_or(now), Memory { ledger, ..Memory::default() });
     let report = decide::decide(Facts { snapshot: &snapshot, memory: &memory, policy, now }).report;
-    Ok(Pass { report, snapshot, memory, now, unsettled: false, failures: Vec::new() })
+    Ok(Pass { report, snapshot, memory, now, unsettled: false, failures: Default::default() })
 }
 
 /// One pass that writes nothing, live or from files.
@@ -127,8 +127,7 @@ async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
         None => Ok(()),
     };
     let pass = pass?;
-    let failures: Vec<String> =
-        pass.failures.into_iter().map(|(_, why)| why).chain(pushed.err().map(|it| it.to_string())).collect();
+    let failures: Vec<String> = pass.failures.into_values().chain(pushed.err().map(|it| it.to_string())).collect();
     if !failures.is_empty() {
         return Err(Failure::Runtime(failures.join("; ")));
     }

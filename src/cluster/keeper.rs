@@ -67,7 +67,7 @@ impl<'c> Keeper<'c> {
             Err(error) => return Err(format!("cannot read the ledger: {error}")),
         };
         ledger.expire(self.cluster.now(), policy.forget_after);
-        ledger.begin_pass(self.cluster.now());
+        ledger.begin_pass();
         self.memory = Memory {
             ledger: Some(ledger),
             recording: policy.keeps_ledger(),

@@ -124,6 +124,7 @@ pub fn replace(member: &Member<'_>) -> String {
     let has_no_vm =
         member.vm_is_absent() || (!machine.once_had_vm() && member.seen().is_none() && machine.error.is_some());
     match member.foreign_disks() {
+        _ if !has_no_vm && !member.nodes_known => "Look at its Node before you act: the host may be alive.".to_owned(),
         Some(disks) if !disks.is_empty() => {
             format!("Detach {} from the VM before replacing the Machine.", crate::model::text::list(disks))
         }

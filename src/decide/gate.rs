@@ -148,7 +148,7 @@ impl<'f, 'a> Gate<'f, 'a> {
             let objections: Vec<&str> = proposal.verdicts.iter().filter_map(|it| it.objection.as_deref()).collect();
             return Err((FixStatus::Held, objections.join("; ")));
         }
-        self.is_switched_on(object, proposal).map_err(|why| (FixStatus::Ready, why))?;
+        self.is_switched_on(object, proposal, sighting.is_none()).map_err(|why| (FixStatus::Ready, why))?;
         let pending = |why: &str| (FixStatus::Pending, why.to_owned());
         let memory = self.fleet.memory;
         let ledger = memory.ledger.as_ref().filter(|_| memory.holds_lease);
@@ -166,7 +166,7 @@ impl<'f, 'a> Gate<'f, 'a> {
         Ok(())
     }
 
-    fn is_switched_on(&self, object: &Object, proposal: &Proposal) -> Result<(), String> {
+    fn is_switched_on(&self, object: &Object, proposal: &Proposal, is_chore: bool) -> Result<(), String> {
         let (policy, action) = (self.fleet.policy, proposal.action);
         if !policy.fixes.contains(&action) {
             let is_default = policy.fixes.is_empty() && !action.is_opt_in();
@@ -181,7 +181,8 @@ impl<'f, 'a> Gate<'f, 'a> {
         }
         let selects =
             |selector: &crate::model::Selector| self.labels.get(&object.id).is_some_and(|it| selector.matches(it));
-        if !policy.selector.as_ref().is_none_or(selects) {
+        // A chore's Machine may be gone, and its labels with it.
+        if !is_chore && !policy.selector.as_ref().is_none_or(selects) {
             return Err("every guard passes, but --selector leaves it out".to_owned());
         }
         Ok(())
@@ -200,7 +201,8 @@ impl<'f, 'a> Gate<'f, 'a> {
 
     fn may_retry(&self, attempt: &Attempt, step: &str, cloud_is_deleting: bool) -> Result<(), Wait> {
         let now = self.fleet.now;
-        if cloud_is_deleting && now < after(attempt.at, CLOUD_PATIENCE) {
+        let is_first_wait = attempt.count == 1 && attempt.error.is_none();
+        if cloud_is_deleting && is_first_wait && now < after(attempt.at, CLOUD_PATIENCE) {
             return Err((FixStatus::Pending, "waits for the cloud to finish the delete".to_owned()));
         }
         let retry_at = attempt.retry_at(self.fleet.policy.confirm_after);

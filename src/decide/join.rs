@@ -1,13 +1,19 @@
 //! Lines up each Machine with its Node and its VM.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Deref;
 
 use super::Facts;
+use super::index::{Index, known_vm_id};
+pub use super::member::{Member, Vm};
 use super::scopes::{ScopeView, Seen};
 use crate::model::{
-    Age, Event, Instance, Key, Machine, Node, Object, ObjectKind, Pod, Provider, SignedDuration, Source, Timestamp,
+    Action, Age, Event, Instance, Key, Machine, Node, Object, ObjectKind, Pod, Provider, SignedDuration, Source,
+    Timestamp,
 };
+
+/// A Node turns NotReady within a minute of its kubelet's last word.
+const NODE_GRACE: SignedDuration = SignedDuration::from_secs(90);
 
 pub struct Fleet<'a> {
     facts: Facts<'a>,
@@ -17,71 +23,6 @@ pub struct Fleet<'a> {
     /// The Nodes that no Machine has.
     pub strays: Vec<&'a Node>,
     index: Index<'a>,
-}
-
-/// A Machine with its Node and its VM.
-pub struct Member<'a> {
-    pub machine: &'a Machine,
-    /// Its index in [`Fleet::scopes`].
-    scope: Option<usize>,
-    /// Recorded on the Machine, or else learned into the ledger.
-    pub vm_id: Option<&'a str>,
-    pub vm: Vm<'a>,
-    pub node: Option<&'a Node>,
-    /// Every Node that might be on its VM: by providerID, by `nodeRef` or by name.
-    pub possible_nodes: Vec<&'a Node>,
-    /// The Node that `nodeRef` names, when that Node is on another VM.
-    pub usurper: Option<&'a Node>,
-    /// The Nodes were read whole, so no Node here means no Node.
-    pub nodes_known: bool,
-}
-
-pub enum Vm<'a> {
-    Present(Seen<'a>),
-    Absent,
-    Unknown(String),
-}
-
-type Groups<'a, K, T> = HashMap<K, Vec<&'a T>>;
-
-struct Index<'a> {
-    nodes_by_name: HashMap<(&'a str, &'a str), &'a Node>,
-    nodes_by_vm: Groups<'a, &'a str, Node>,
-    machines_by_vm: Groups<'a, &'a str, Machine>,
-    machines_by_name: Groups<'a, &'a str, Machine>,
-    machines_by_uid: HashMap<&'a str, &'a Machine>,
-    pods_by_node: Groups<'a, (&'a str, &'a str), Pod>,
-    events: Groups<'a, (&'a str, &'a str), Event>,
-}
-
-fn group<'a, K: std::hash::Hash + Eq, T>(pairs: impl Iterator<Item = (K, &'a T)>) -> Groups<'a, K, T> {
-    let mut groups: Groups<'a, K, T> = HashMap::new();
-    for (key, item) in pairs {
-        groups.entry(key).or_default().push(item);
-    }
-    groups
-}
-
-impl<'a> Index<'a> {
-    fn build(facts: Facts<'a>) -> Self {
-        let snapshot = facts.snapshot;
-        let (machines, nodes) = (snapshot.machines.iter(), snapshot.nodes.iter());
-        let names =
-            |it: &'a Machine| std::iter::once(&it.meta.name).chain(&it.vm.alias).map(move |name| (name.as_str(), it));
-        Self {
-            nodes_by_name: nodes.clone().map(|it| ((it.home.as_str(), it.meta.name.as_str()), it)).collect(),
-            nodes_by_vm: group(nodes.filter_map(|it| Some((it.vm_id.as_deref()?, it)))),
-            machines_by_vm: group(machines.clone().filter_map(|it| Some((known_vm_id(facts, it)?, it)))),
-            machines_by_name: group(machines.clone().flat_map(names)),
-            machines_by_uid: machines.map(|it| (it.meta.uid.as_str(), it)).collect(),
-            pods_by_node: group(snapshot.pods.iter().map(|it| ((it.home.as_str(), it.node.as_str()), it))),
-            events: group(snapshot.events.iter().map(|it| ((it.about.namespace.as_str(), it.about.name.as_str()), it))),
-        }
-    }
-}
-
-fn known_vm_id<'a>(facts: Facts<'a>, machine: &'a Machine) -> Option<&'a str> {
-    machine.vm.id.as_deref().or_else(|| facts.memory.record(&machine.meta.key())?.learned_id.as_deref())
 }
 
 impl<'a> Deref for Fleet<'a> {
@@ -146,7 +87,13 @@ impl<'a> Fleet<'a> {
             possible_nodes,
             usurper: referenced.filter(is_elsewhere),
             nodes_known: self.snapshot.knows_all_nodes(&machine.home),
+            just_lost_vm: machine.is_deleting() && seen.is_none() && self.just_deleted_vm_of(machine),
         }
+    }
+
+    fn just_deleted_vm_of(&self, machine: &Machine) -> bool {
+        let mut attempts = self.memory.record(&machine.meta.key()).into_iter().flat_map(|it| it.attempts.values());
+        attempts.any(|it| it.action == Action::DeleteInstance && self.age_of(it.at) < NODE_GRACE)
     }
 
     fn find_vm(&self, machine: &Machine, own: Option<usize>, vm_id: Option<&str>) -> Option<Seen<'a>> {
@@ -270,11 +217,11 @@ impl<'a> Fleet<'a> {
         self.index.machines_by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The Machines that claim a VM: by id, by UID or, having recorded no id, by name.
+    /// The Machines that claim a VM: by id, by UID or, with no id to rely on, by name.
     pub fn claimants(&self, vm: &Instance) -> Vec<&'a Machine> {
         let by_id = self.index.machines_by_vm.get(vm.id.as_str()).into_iter().flatten();
         let by_uid = vm.machine_uid.as_deref().and_then(|uid| self.index.machines_by_uid.get(uid));
-        let by_name = self.machines_named(&vm.name).iter().filter(|machine| machine.vm.id.is_none());
+        let by_name = self.machines_named(&vm.name).iter().filter(|it| it.vm.id.is_none() || it.unreadable.is_some());
         by_id.chain(by_uid).chain(by_name).copied().collect()
     }
 
@@ -299,10 +246,23 @@ impl<'a> Fleet<'a> {
 
     /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
     pub fn volumes_of(&self, member: &Member<'a>) -> Vec<&'a str> {
-        let names = member.host_names();
-        let attachments = self.snapshot.attachments.iter().filter(|_| member.machine.home.is_empty());
-        let attached = attachments.filter(|it| names.contains(&it.node.as_str())).map(|it| &it.volume);
-        attached.chain(member.possible_nodes.iter().flat_map(|node| &node.volumes)).map(String::as_str).collect()
+        let names: BTreeSet<&str> =
+            member.host_names().into_iter().filter(|_| member.machine.home.is_empty()).collect();
+        let attached = names.into_iter().filter_map(|name| self.index.attachments_by_node.get(name)).flatten();
+        let on_nodes = member.possible_nodes.iter().flat_map(|node| &node.volumes);
+        attached.map(|it| &it.volume).chain(on_nodes).map(String::as_str).collect()
+    }
+
+    pub fn machines_leaving(&self, resource_name: &str) -> &[&'a Machine] {
+        self.index.machines_by_leftover.get(resource_name).map_or(&[], Vec::as_slice)
+    }
+
+    /// The living Machines whose VM is missing from a trusted listing, with no direct look-up to settle it.
+    pub fn unconfirmed(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.living().filter(|member| {
+            let is_trusted = self.scope_of(member).is_some_and(|view| view.distrust.is_none());
+            is_trusted && member.machine.vm.id.is_some() && matches!(member.vm, Vm::Unknown(_))
+        })
     }
 
     pub fn age_of(&self, time: Timestamp) -> SignedDuration {
@@ -328,76 +288,6 @@ impl<'a> Fleet<'a> {
             Some("the Nodes were not all read".to_owned())
         } else {
             None
-        }
-    }
-}
-
-impl ScopeView<'_> {
-    /// False for a readable scope that holds no Machine and no Ready Node, such as a spare vCenter.
-    pub fn matters(&self) -> bool {
-        self.has_machines || self.has_witness || self.is_file() || self.inventory.trouble.is_some()
-    }
-}
-
-impl<'a> Member<'a> {
-    pub fn seen(&self) -> Option<Seen<'a>> {
-        match self.vm {
-            Vm::Present(seen) => Some(seen),
-            Vm::Absent | Vm::Unknown(_) => None,
-        }
-    }
-
-    pub fn vm_is_absent(&self) -> bool {
-        matches!(self.vm, Vm::Absent)
-    }
-
-    pub fn node_is_ready(&self) -> bool {
-        self.node.is_some_and(|node| node.ready)
-    }
-
-    /// `nodeRef` names a Node that is known not to be there.
-    pub fn lost_its_node(&self) -> bool {
-        self.nodes_known && self.machine.node_ref.is_some() && self.node.is_none()
-    }
-
-    /// When its Node stopped being Ready.
-    pub fn quiet_since(&self) -> Option<Timestamp> {
-        self.node.filter(|node| !node.ready)?.ready_changed
-    }
-
-    /// Its Ready Node's name and VM id: that VM must exist.
-    pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
-        let node = self.node.filter(|node| node.ready)?;
-        // A Node that only has the old name, and no providerID yet, may be on any VM.
-        let is_linked = self.machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid);
-        Some((&node.meta.name, node.vm_id.as_deref().or(self.machine.vm.id.as_deref().filter(|_| is_linked))?))
-    }
-
-    fn vouches_for(&self) -> Option<&'a str> {
-        let on_its_word = self.machine.vm.id.as_deref().filter(|_| self.machine.reported_ready && !self.nodes_known);
-        self.ready_vm().map(|(_, id)| id).or(on_its_word)
-    }
-
-    /// Every name under which storage may know this host.
-    pub fn host_names(&self) -> Vec<&'a str> {
-        let of_nodes =
-            self.possible_nodes.iter().flat_map(|node| std::iter::once(&node.meta.name).chain(&node.hostname));
-        let referenced = self.machine.node_ref.as_ref().map(|node| &node.name);
-        of_nodes.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
-    }
-
-    /// None: the VM's disks were not read.
-    pub fn foreign_disks(&self) -> Option<Vec<&'a str>> {
-        self.seen()?.instance.foreign_disks(self.machine.vm.declared_disks)
-    }
-
-    pub fn object(&self) -> Object {
-        let machine = self.machine;
-        Object {
-            namespace: machine.meta.namespace.clone(),
-            api: Some(machine.api()),
-            cluster: machine.cluster.clone(),
-            ..Object::new(ObjectKind::Machine, &machine.meta.name, machine.meta.key())
         }
     }
 }

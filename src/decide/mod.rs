@@ -7,7 +7,9 @@ mod fixes;
 mod gate;
 mod guards;
 mod hosts;
+mod index;
 mod join;
+mod member;
 mod permit;
 mod scopes;
 mod summary;
@@ -55,14 +57,16 @@ impl Task {
 pub struct Decision {
     pub report: Report,
     plans: Vec<Plan>,
-    seen: Vec<Seen>,
+    seen: Vec<Observation>,
     /// Machine id and name, and the VM id learned for it.
     learned: Vec<(String, String, String)>,
     finished_cleanups: Vec<String>,
     saw_every_vm: bool,
+    /// A release waits only for a Node to notice that its VM has been deleted.
+    awaits_a_node: bool,
 }
 
-struct Seen {
+struct Observation {
     key: String,
     first: Timestamp,
     grounds: Option<String>,
@@ -109,13 +113,14 @@ pub fn decide(facts: Facts<'_>) -> Decision {
         learned: fixes::learned_ids(&fleet),
         finished_cleanups: chores.finished,
         saw_every_vm: fleet.saw_every_vm(),
+        awaits_a_node: fleet.audited().any(|member| member.just_lost_vm && member.node_is_ready()),
     }
 }
 
 /// Only a fault with no timestamp of its own, or with a fix to confirm, is worth ledger space.
-fn sighting_of(draft: &Draft, is_due: bool, facts: Facts<'_>) -> Option<Seen> {
+fn sighting_of(draft: &Draft, is_due: bool, facts: Facts<'_>) -> Option<Observation> {
     let grounds = draft.grounds().filter(|_| is_due);
-    (grounds.is_some() || draft.own_since.is_none() || draft.proposal.is_some()).then(|| Seen {
+    (grounds.is_some() || draft.own_since.is_none() || draft.proposal.is_some()).then(|| Observation {
         key: draft.key(),
         first: draft.first_sighting(facts.now),
         grounds,
@@ -130,7 +135,7 @@ impl Decision {
 
     /// Another pass could move a fix forward.
     pub fn has_pending(&self) -> bool {
-        self.plans.iter().any(|plan| plan.status == FixStatus::Pending)
+        self.awaits_a_node || self.plans.iter().any(|plan| plan.status == FixStatus::Pending)
     }
 
     /// The next write of a task. It spends the decision, so each write needs a new one.
@@ -143,7 +148,7 @@ impl Decision {
         // The next process reads the server's clock in whole seconds, and must not find this pass in its future.
         let now = whole_seconds(now);
         let mut earlier = std::mem::take(&mut ledger.sightings);
-        let mut seen: Vec<&Seen> = self.seen.iter().collect();
+        let mut seen: Vec<&Observation> = self.seen.iter().collect();
         seen.sort_by_key(|seen| (seen.grounds.is_none(), !earlier.contains_key(&seen.key)));
         let mut sightings = BTreeMap::new();
         for seen in seen.into_iter().take(MAX_SIGHTINGS) {

@@ -2,13 +2,15 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Answer, Cause, Instance, Inventory, Key, Provider, State, TroubleKind, text};
+use super::index::{Groups, group};
+use crate::model::{Answer, Cause, Instance, Inventory, Key, Provider, Resource, State, TroubleKind, text};
 
 pub struct ScopeView<'a> {
     pub inventory: &'a Inventory,
     by_id: HashMap<&'a str, Vec<&'a Instance>>,
     by_name: HashMap<&'a str, Vec<&'a Instance>>,
     by_machine_uid: HashMap<&'a str, &'a Instance>,
+    pub resources_by_name: Groups<'a, &'a str, Resource>,
     /// It shows the VM of a Ready Node, or a configured witness.
     pub has_witness: bool,
     pub has_machines: bool,
@@ -55,6 +57,7 @@ impl<'a> ScopeView<'a> {
             by_id: HashMap::new(),
             by_name: HashMap::new(),
             by_machine_uid: HashMap::new(),
+            resources_by_name: group(inventory.resources.iter().map(|it| (it.name.as_str(), it))),
             has_witness: false,
             has_machines: false,
             distrust: None,
@@ -77,6 +80,11 @@ impl<'a> ScopeView<'a> {
 
     pub fn is_file(&self) -> bool {
         self.inventory.scope.is_none()
+    }
+
+    /// False for a readable scope that holds no Machine and no Ready Node, such as a spare vCenter.
+    pub fn matters(&self) -> bool {
+        self.has_machines || self.has_witness || self.is_file() || self.inventory.trouble.is_some()
     }
 
     pub fn may_hold(&self, provider: Option<Provider>) -> bool {

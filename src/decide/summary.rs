@@ -44,6 +44,11 @@ fn sources(fleet: &Fleet<'_>) -> Vec<SourceReport> {
         sources.push(entry("cloud".to_owned(), SourceStatus::Skipped, "no VMs were read"));
     }
     sources.extend(fleet.scopes.iter().flat_map(scope_sources));
+    let unconfirmed = text::list(fleet.unconfirmed().map(|member| &member.machine.meta.name));
+    if !unconfirmed.is_empty() {
+        let detail = format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
+        sources.push(entry("look-ups".to_owned(), SourceStatus::Incomplete, &detail));
+    }
     if let Some(trouble) = &fleet.memory.trouble {
         sources.push(entry("ledger".to_owned(), SourceStatus::Failed, trouble));
     }

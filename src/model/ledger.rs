@@ -20,9 +20,8 @@ pub struct Ledger {
     pub schema_version: u32,
     pub cluster: String,
     pub created: Timestamp,
-    /// The number of the current pass, and when it began.
+    /// The number of the current pass.
     pub pass: u64,
-    pub pass_began: Timestamp,
     /// By `check/object id`.
     pub sightings: BTreeMap<String, Sighting>,
     /// By object id.
@@ -110,13 +109,7 @@ pub struct RejectedLogin {
 
 impl Ledger {
     pub fn new(cluster: &str, now: Timestamp) -> Self {
-        Self {
-            schema_version: LEDGER_VERSION,
-            cluster: cluster.to_owned(),
-            created: now,
-            pass_began: now,
-            ..Self::default()
-        }
+        Self { schema_version: LEDGER_VERSION, cluster: cluster.to_owned(), created: now, ..Self::default() }
     }
 
     /// Drops what has expired by `now`.
@@ -128,9 +121,8 @@ impl Ledger {
         self.records.retain(|_, record| age(record.touched) < RECORDS_KEPT_FOR);
     }
 
-    pub fn begin_pass(&mut self, now: Timestamp) {
+    pub fn begin_pass(&mut self) {
         self.pass = self.pass.saturating_add(1);
-        self.pass_began = now;
     }
 
     /// The record of an object, made if need be at the cost of the stalest other one.
@@ -195,9 +187,9 @@ impl Memory {
         self.ledger.as_ref()?.sightings.get(key)
     }
 
-    /// The step got a clear no, or has failed too often to expect better.
+    /// The step got a clear no, or has been tried too often to expect better.
     pub fn was_refused(&self, id: &str, step: &str) -> bool {
         let attempt = self.ledger.as_ref().and_then(|ledger| ledger.attempt(id, step));
-        attempt.is_some_and(|it| it.refused || (it.error.is_some() && it.count >= TRIES_BEFORE_GIVING_UP))
+        attempt.is_some_and(|it| it.refused || it.count >= TRIES_BEFORE_GIVING_UP)
     }
 }

@@ -126,6 +126,7 @@ impl Raw {
         let kind = self.fields.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
         let next_page = self.fields.get("metadata").and_then(|it| it.get("continue")?.as_str());
         let is_partial = next_page.is_some_and(|token| !token.is_empty());
+        let is_list = self.items.is_some();
         let (items, listed) = match self.items {
             _ if kind == SNAPSHOT_KIND => return Ok(Document::Snapshot(self.fields.into())),
             _ if kind == "Table" => return Err(TABLE.to_owned()),
@@ -168,7 +169,7 @@ impl Raw {
                 _ => {}
             }
         }
-        Ok(Document::Objects(Batch { entries, listed, is_partial }))
+        Ok(Document::Objects(Batch { entries, listed, is_partial, is_list }))
     }
 }
 

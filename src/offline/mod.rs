@@ -63,6 +63,7 @@ fn read_file(
         Document::Other(_) if member == Some(Member::Loose) => Ok(()),
         Document::Other(why) => Err(why),
     });
+    stock.end_file(is_collected);
     match (read, member) {
         // Collectors do leave broken files. Only the Machines and Nodes are worth failing for.
         (Err(why), Some(Member::Collected(source))) if !stock::is_essential(source) => {

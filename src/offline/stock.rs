@@ -8,7 +8,7 @@ use strum::VariantArray;
 use super::Capture;
 use crate::ingest::{self, Assembly, Object};
 use crate::model::time::parse_time;
-use crate::model::{Coverage, DEFAULT_NAMESPACE, Snapshot, Source, SourceStatus, Timestamp, text};
+use crate::model::{Coverage, Snapshot, Source, SourceStatus, Timestamp, text};
 
 pub struct Entry {
     pub source: Source,
@@ -18,7 +18,7 @@ pub struct Entry {
     version: (Option<Timestamp>, u64),
     /// The latest moment that the object mentions as past.
     newest: Option<Timestamp>,
-    in_machine_namespace: bool,
+    namespace: String,
     object: Result<Option<Object>, String>,
 }
 
@@ -28,6 +28,7 @@ pub struct Batch {
     pub listed: Option<Source>,
     /// It is one page of a longer list.
     pub is_partial: bool,
+    pub is_list: bool,
 }
 
 impl Entry {
@@ -57,7 +58,7 @@ impl Entry {
                 .filter_map(time)
                 .chain(created)
                 .max(),
-            in_machine_namespace: text("/metadata/namespace") == DEFAULT_NAMESPACE,
+            namespace: text("/metadata/namespace").to_owned(),
             object: ingest::parse(source, json).map_err(|error| ingest::describe_malformed(json, &error)),
         }
     }
@@ -67,12 +68,24 @@ pub fn is_essential(source: Source) -> bool {
     matches!(source, Source::Machines | Source::ClusterApiMachines | Source::Nodes)
 }
 
+/// What the file being read has held so far.
+#[derive(Default)]
+struct Dump {
+    namespaces: BTreeSet<String>,
+    sources: BTreeSet<Source>,
+    documents: usize,
+    has_list: bool,
+}
+
 #[derive(Default)]
 pub struct Stock {
     entries: BTreeMap<(Source, String), Entry>,
     seen: BTreeSet<Source>,
-    /// Seen in a dump that reaches beyond the Machines' namespace, and so is taken to cover them all.
+    /// Seen in a dump that spans namespaces, and so is taken to cover them all.
     seen_everywhere: BTreeSet<Source>,
+    /// Seen as the one object of a file, as `oc get KIND NAME` writes it.
+    seen_alone: BTreeSet<Source>,
+    dump: Dump,
     gaps: BTreeMap<Source, Vec<String>>,
     captured: Option<Timestamp>,
     cluster: Option<String>,
@@ -97,9 +110,7 @@ impl Stock {
         self.seen_everywhere.extend(batch.listed.filter(|_| !is_collected && batch.entries.is_empty()));
         for mut entry in batch.entries {
             sources.insert(entry.source);
-            if !is_collected && !entry.in_machine_namespace {
-                self.seen_everywhere.insert(entry.source);
-            }
+            self.dump.namespaces.extend(text::non_empty(Some(std::mem::take(&mut entry.namespace))));
             if let Ok(Some(Object::Infrastructure(it))) = &entry.object {
                 let first = self.cluster.get_or_insert_with(|| it.name.clone());
                 if *first != it.name {
@@ -114,7 +125,10 @@ impl Stock {
                 self.entries.insert(key, entry);
             }
         }
+        self.dump.documents += 1;
+        self.dump.has_list |= batch.is_list;
         for source in sources {
+            self.dump.sources.insert(source);
             self.seen.insert(source);
             if batch.is_partial {
                 self.note_gap(source, "the list is only one page".to_owned());
@@ -123,9 +137,23 @@ impl Stock {
         Ok(())
     }
 
+    pub fn end_file(&mut self, is_collected: bool) {
+        let dump = std::mem::take(&mut self.dump);
+        if !is_collected && dump.namespaces.len() > 1 {
+            self.seen_everywhere.extend(dump.sources);
+        } else if !is_collected && dump.documents == 1 && !dump.has_list {
+            self.seen_alone.extend(dump.sources);
+        }
+    }
+
     pub fn into_capture(mut self) -> Result<Capture, String> {
         if !self.seen.iter().any(|source| is_essential(*source)) {
             return Err("there are no Machines and no Nodes in it; save them with: oc get machines.machine.openshift.io,nodes -A -o yaml".to_owned());
+        }
+        for source in self.seen_alone.clone().into_iter().filter(|source| is_essential(*source)) {
+            if self.entries.keys().filter(|(of, _)| *of == source).count() == 1 {
+                self.note_gap(source, "only one was saved, by name".to_owned());
+            }
         }
         let mut assembly = Assembly::default();
         let mut newest = None;

@@ -85,11 +85,6 @@ fn no_place(_id: &str) -> (String, String) {
     Default::default()
 }
 
-fn no_adapter(access: &Access) -> Opened {
-    let provider = access.scope.provider;
-    Err(Trouble::credentials(format!("there is no adapter for {provider}; use --inventory or --no-cloud")))
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

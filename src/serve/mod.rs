@@ -108,7 +108,7 @@ impl Daemon<'_> {
 }
 
 fn log(pass: &Pass, duration: Duration) {
-    for trouble in pass.failures.iter().map(|(_, why)| why).chain(&pass.memory.trouble) {
+    for trouble in pass.failures.values().chain(&pass.memory.trouble) {
         tracing::error!("{}", printable(trouble));
     }
     let findings = pass.report.findings.len();

@@ -12,7 +12,9 @@ impl World {
             .filter(|it| it.shown.state == State::Deleting)
             .map(|it| it.shown.id.clone())
             .collect();
-        going.iter().for_each(|id| self.drop_vm_by_id(id));
+        if !self.truth.is_cloud_stuck {
+            going.iter().for_each(|id| self.drop_vm_by_id(id));
+        }
         self.run_kubelets();
         if self.truth.controller_is_down {
             return;

@@ -343,6 +343,14 @@ fn no_vm_that_may_hold_data_is_deleted() {
 
 #[test]
 fn a_vm_is_gone_only_beyond_doubt() {
+    holds(
+        ReleaseFinalizer,
+        Guard::Gone,
+        &[("may have the VM", |world| {
+            world.add_host("second");
+            world.machine("second").vm.scope = Some(scope("silent"));
+        })],
+    );
     for action in [SkipDrain, ReleaseFinalizer, MarkUnknown, MarkFailed, DeleteNode] {
         holds(
             action,

@@ -224,12 +224,13 @@ fn skip_drain_is_taken_back_when_the_vm_reappears_but_an_admins_is_not() {
 
 #[test]
 fn leftovers_are_removed_even_if_the_controller_finishes_first() {
-    let stage = Stage::with(|world| {
+    let mut stage = Stage::with(|world| {
         world.drop_node("w");
         world.delete_machine("w", hours(1));
         let uid = world.machine("w").meta.uid.clone();
         world.bugs.insert(uid, Bug::NeedsItsNode);
     });
+    stage.policy.selector = "!pool".parse().ok();
     stage.settle();
     assert_eq!(stage.writes(), ["delete VM w", "delete port w-0"]);
     assert!(!stage.world().has_machine("w"));
@@ -293,4 +294,70 @@ fn the_ledger_dates_a_fault_that_has_no_timestamp_and_an_outage_does_not_reset_i
     stage.pass_and_wait(minutes(20));
     stage.world().faults.cloud = None;
     assert_eq!(stage.pass().findings[0].since, Some(first.now));
+}
+
+#[test]
+fn a_node_that_has_not_yet_noticed_our_delete_leaves_the_scope_proven() {
+    let stage = ripe(Action::DeleteInstance);
+    (0..2).for_each(|index| {
+        drop(stage.pass_and_wait(if index == 0 { minutes(5) } else { SignedDuration::from_secs(30) }))
+    });
+    stage.world().node("w").ready = true;
+    let pass = stage.try_pass().unwrap();
+    assert_eq!(lines(&pass.report), ["w stuck-deleting/instance-gone release-finalizer held gone"]);
+    assert!(pass.unsettled);
+    stage.world().advance(minutes(2));
+    assert!(lines(&stage.pass()).concat().contains("cloud-unreadable/unproven"));
+}
+
+#[test]
+fn a_vm_that_never_finishes_deleting_ends_as_a_failure() {
+    let stage = ripe(Action::DeleteInstance);
+    stage.world().faults.ignored = vec!["delete VM"];
+    stage.world().truth.is_cloud_stuck = true;
+    stage.world().vm("w").shown.state = State::Deleting;
+    let fails = |_| {
+        stage.world().advance(minutes(1));
+        stage.try_pass().unwrap().failures.values().any(|why| why.contains("with no effect"))
+    };
+    assert!((0..25).any(fails));
+}
+
+#[test]
+fn a_leftover_that_will_not_go_does_not_keep_the_machine() {
+    let stage = ripe(Action::ReleaseFinalizer);
+    stage.world().faults.ignored = vec!["delete port"];
+    stage.settle();
+    assert_eq!(stage.writes(), ["delete Node w", "release w"]);
+}
+
+#[test]
+fn a_look_up_that_fails_does_not_read_as_health() {
+    let stage = ripe(Action::MarkFailed);
+    let id = stage.world().machine("w").vm.id.clone().unwrap();
+    stage.world().faults.unanswered.insert(id);
+    let report = stage.pass();
+    assert!(report.checks.iter().any(|it| it.name == Check::InstanceLost && !it.evaluated));
+    assert!(report.sources.iter().any(|it| it.name == "look-ups" && it.status == SourceStatus::Incomplete));
+}
+
+#[test]
+fn nodes_past_the_cap_on_look_ups_count_towards_a_mass_change() {
+    let mut stage = crowd(300, |_, _, _| {});
+    (0..200)
+        .for_each(|number| stage.world().add_node(&format!("stray-{number}"), &format!("gone-{number}")).ready = false);
+    stage.policy.ages.insert(Age::OrphanNode, SignedDuration::ZERO);
+    let held: Vec<Vec<Guard>> = stage.pass().findings.into_iter().filter_map(|it| Some(it.fix?.held_by)).collect();
+    assert_eq!(held, vec![[Guard::NoMassChange]; 50]);
+}
+
+#[test]
+fn a_malformed_machine_claims_the_vm_of_its_name() {
+    let stage = Stage::with(|world| {
+        world.drop_node("w");
+        world.vm("w").shown.state = State::Stopped;
+        let machine = world.machine("w");
+        (machine.vm.id, machine.unreadable) = (Some("edited".to_owned()), Some("two ids".to_owned()));
+    });
+    assert_eq!(lines(&stage.settle()), ["w node-missing/node-deleted"]);
 }

@@ -85,6 +85,7 @@ impl Link {
         let fails = self.arrive(call).await;
         let mut world = self.world();
         let passing = world.random.choice([TroubleKind::Throttled, TroubleKind::Unreachable]).filter(|_| fails);
+        let passing = passing.or((self.account == "silent").then_some(TroubleKind::Unreachable));
         let rejected = world.faults.login_rejected.then_some(TroubleKind::LoginRejected);
         rejected.or(world.faults.cloud).or(passing).map_or(Ok(()), |kind| Err(Trouble::new(kind, "injected")))
     }

@@ -55,6 +55,8 @@ pub struct Truth {
     pub ports: Vec<Port>,
     pub namespace_hold: Option<String>,
     pub controller_is_down: bool,
+    /// A VM that is being deleted never goes.
+    pub is_cloud_stuck: bool,
 }
 
 /// What goes wrong for as long as it is set.

@@ -198,6 +198,26 @@ fn a_file_that_cannot_be_trusted_is_refused_with_its_name_and_the_cause() {
 #[test]
 fn what_was_not_collected_is_not_taken_as_empty() {
     let only = |kind: &str| list(&objects().into_iter().filter(|it| it["kind"] == kind).collect::<Vec<_>>());
+    for (alone, all) in [("Machine", "Node"), ("Node", "Machine")] {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, only(alone)["items"][0].to_string()).unwrap();
+        let lines = with_file("--from", only(all).to_string(), &["--from", file.path().to_str().unwrap()])
+            .report()
+            .lines()
+            .concat();
+        assert!(!lines.contains("orphan-node") && !lines.contains("node-missing"), "{lines}");
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, only("Pod").to_string()).unwrap();
+    let report = with_file("--from", only("Node").to_string(), &["--from", file.path().to_str().unwrap()]).report();
+    assert_eq!(report.source("pods")["status"], "incomplete");
+    assert!(
+        !from(only("Machine").to_string())
+            .report()
+            .0
+            .to_string()
+            .contains(" delete machines.machine.openshift.io shop-7xk2p-worker-h5tpj")
+    );
     assert_eq!(from(only("Node").to_string()).report().lines(), [""; 0]);
     let report = from(only("Machine").to_string()).report();
     assert!(

@@ -5,7 +5,8 @@
 . "$(dirname "$0")/common.sh"
 
 do_install() {
-    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm openshift-cli shellcheck
+    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm openshift-cli \
+        shellcheck ruff cargo-deny
 }
 
 do_up() {

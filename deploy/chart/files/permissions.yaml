@@ -16,6 +16,8 @@ azure:
   - Microsoft.Compute/disks/delete
   - Microsoft.Network/networkInterfaces/delete
   - Microsoft.Network/publicIPAddresses/delete
+  - Microsoft.Compute/locations/operations/read
+  - Microsoft.Network/locations/operations/read
 gcp:
   kind: GCPProviderSpec
   read: [compute.instances.get, compute.instances.list]

@@ -34,6 +34,9 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
         Some(State::Stopped | State::Error | State::Deleting) => {
             (Cause::InstanceDown, "It failed, and its VM is down.".to_owned())
         }
+        Some(State::Running) if !member.nodes_known => {
+            (Cause::InstanceRunning, "It failed, though its VM runs; its Node was not collected.".to_owned())
+        }
         Some(State::Running) => {
             (Cause::InstanceRunning, "It failed; its VM runs, but no Node is Ready on it.".to_owned())
         }

@@ -12,7 +12,7 @@ pub const DEFINITION: Definition = Definition {
     causes: &[(Cause::InstanceGone, "Its VM was deleted from outside the cluster.")],
     fixes: &[Action::MarkFailed],
     exclusive: true,
-    can_run: has_machines_and_vms,
+    can_run: |fleet| has_machines_and_vms(fleet) && fleet.unconfirmed().next().is_none(),
     run: |fleet| {
         let lost = fleet.living().filter(|it| it.vm_is_absent() && it.machine.once_had_vm());
         lost.map(|it| diagnose(fleet, it)).collect()

@@ -29,8 +29,6 @@ fn run(fleet: &Fleet<'_>) -> Vec<Draft> {
     if !knows_all_owners(fleet) {
         return Vec::new();
     }
-    let leftovers = fleet.snapshot.machines.iter().flat_map(|machine| &machine.vm.leftovers);
-    let spoken_for: HashSet<&str> = leftovers.map(|(_, name)| name.as_str()).collect();
     let mut reported = HashSet::new();
     let mut drafts = Vec::new();
     for view in fleet.scopes.iter().filter(|view| view.distrust.is_none()) {
@@ -39,7 +37,7 @@ fn run(fleet: &Fleet<'_>) -> Vec<Draft> {
             let is_leak = resource.owned
                 && resource.other_cluster.is_none()
                 && resource.attached_to.is_none()
-                && !spoken_for.contains(resource.name.as_str())
+                && fleet.machines_leaving(&resource.name).is_empty()
                 && fleet.machines_named(machine).is_empty()
                 && view.with_name(machine).is_empty();
             if is_leak && reported.insert(&resource.id) {

@@ -21,7 +21,10 @@ pub const DEFINITION: Definition = Definition {
     ],
     fixes: &[Action::DeleteOrphan],
     exclusive: false,
-    can_run: |fleet| knows_all_owners(fleet) && fleet.saw_every_vm(),
+    can_run: |fleet| {
+        let mut vms = fleet.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
+        knows_all_owners(fleet) && fleet.saw_every_vm() && vms.all(|vm| vm.owned.is_some() || fleet.is_claimed(vm))
+    },
     run: |fleet| unclaimed_vms(fleet).into_iter().map(|(view, seen)| diagnose(fleet, view, seen)).collect(),
 };
 

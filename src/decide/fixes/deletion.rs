@@ -6,8 +6,8 @@ use crate::decide::join::{Fleet, Member};
 use crate::decide::permit::{CloudWrite, ClusterWrite, Step};
 use crate::decide::scopes::{ScopeView, Seen};
 use crate::model::{
-    Action, Cause, Cleanup, Guard, IP_CLAIM_FINALIZER, MACHINE_FINALIZER, Machine, Node, Resource, Source, State,
-    TroubleKind, Verdict,
+    Action, Cause, Cleanup, Guard, IP_CLAIM_FINALIZER, MACHINE_FINALIZER, Node, Resource, Source, State, TroubleKind,
+    Verdict,
 };
 
 fn destroy(seen: Seen<'_>) -> Option<Step> {
@@ -46,18 +46,17 @@ fn await_leftovers(fleet: &Fleet<'_>, member: &Member<'_>, proposal: &mut Propos
 /// What bears the exact names that the provider would delete, and serves nothing but this VM.
 fn leftovers<'a>(fleet: &Fleet<'a>, member: &Member<'a>, vm_id: Option<&str>) -> Vec<&'a Resource> {
     let machine = member.machine;
-    let resources = fleet.scope_of(member).into_iter().flat_map(|scope| &scope.inventory.resources);
-    let names = |machine: &Machine, it: &Resource| {
-        machine.vm.leftovers.iter().any(|(kind, name)| *kind == it.kind && *name == it.name)
-    };
+    let named = machine.vm.leftovers.iter().filter_map(|(kind, name)| {
+        let found = fleet.scope_of(member)?.resources_by_name.get(name.as_str())?;
+        Some(found.iter().copied().filter(|it| it.kind == *kind))
+    });
     let is_leftover = |it: &&Resource| {
-        names(machine, it)
-            && !fleet.snapshot.machines.iter().any(|other| !std::ptr::eq(other, machine) && names(other, it))
+        fleet.machines_leaving(&it.name).iter().all(|claimant| std::ptr::eq(*claimant, machine))
             && (it.attached_to.is_none() || it.attached_to.as_deref() == vm_id)
             && it.other_cluster.is_none()
             && !it.created.is_some_and(|created| predates(created, machine))
     };
-    let mut found: Vec<&Resource> = resources.filter(is_leftover).collect();
+    let mut found: Vec<&Resource> = named.flatten().filter(is_leftover).collect();
     found.sort_by_key(|resource| resource.kind);
     found
 }

@@ -1,6 +1,7 @@
 //! The guards that every fix shares.
 
 use super::{Pass, refuse, require, verdict};
+use crate::decide::checks::could_be_orphan;
 use crate::decide::draft::Draft;
 use crate::decide::join::{Fleet, Member, Vm};
 use crate::decide::scopes::ScopeView;
@@ -115,11 +116,10 @@ pub fn hold_mass_change(fleet: &Fleet<'_>, drafts: &mut [Draft]) {
     let mut proposals: Vec<_> =
         drafts.iter_mut().filter_map(|draft| draft.proposal.as_mut()).filter(|it| it.action.is_opt_in()).collect();
     // Past the cap on look-ups, a VM missing from a trusted listing is a candidate too.
-    let unconfirmed = fleet.living().filter(|member| {
-        let is_trusted = fleet.scope_of(member).is_some_and(|view| view.distrust.is_none());
-        is_trusted && member.machine.vm.id.is_some() && matches!(member.vm, Vm::Unknown(_))
-    });
-    let candidates = proposals.len() + unconfirmed.count();
+    let is_unconfirmed = |node: &&&Node| {
+        could_be_orphan(fleet, node) && node.vm_id.is_some() && matches!(fleet.vm_of_stray(node), Vm::Unknown(_))
+    };
+    let candidates = proposals.len() + fleet.unconfirmed().count() + fleet.strays.iter().filter(is_unconfirmed).count();
     let machines = fleet.members.iter().filter(|member| member.machine.home.is_empty()).count();
     let is_mass = candidates > MASS_CHANGE_COUNT && candidates * 100 > machines * MASS_CHANGE_PERCENT;
     let objection = format!("{candidates} objects look abandoned at once, in a cluster of {machines} Machines");

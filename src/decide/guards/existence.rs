@@ -4,7 +4,7 @@ use super::{Pass, refuse, require, verdict};
 use crate::decide::join::{Fleet, Member};
 use crate::decide::scopes::ScopeView;
 use crate::model::time::human;
-use crate::model::{Age, ControllerKey, Guard, Key, Node, Provider, State, Verdict};
+use crate::model::{Age, ControllerKey, Guard, Key, Node, Provider, State, Trouble, TroubleKind, Verdict};
 
 const RELAPSES_ALLOWED: u32 = 2;
 
@@ -13,6 +13,11 @@ pub fn gone(fleet: &Fleet<'_>, member: &Member<'_>) -> Verdict {
         let machine = member.machine;
         require(member.vm_is_absent(), "the VM is not known to be gone")?;
         name_is_free(fleet, fleet.scope_of(member), machine.vm.provider, &machine.meta.name)?;
+        // A scope with no working credentials will not come back by itself, and must not stop every other.
+        let is_passing = |it: &Trouble| !matches!(it.kind, TroubleKind::Credentials | TroubleKind::LoginRejected);
+        let silent =
+            fleet.scopes_of(machine.vm.provider).find(|it| it.inventory.trouble.as_ref().is_some_and(is_passing));
+        refuse(silent.map(|it| format!("{} was not listed whole, and may have the VM", it.inventory.name())))?;
         none_is_ready(&member.possible_nodes)?;
         let is_settled = machine.meta.created.is_some() && fleet.is_older(machine.meta.created, Age::CreateInFlight);
         let wait = human(fleet.policy.age(Age::CreateInFlight));

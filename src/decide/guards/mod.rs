@@ -54,7 +54,7 @@ pub fn describe(guard: Guard) -> &'static str {
             "No attached or local volume and no undeclared disk. The VM is not protected, a template or in an unknown state."
         }
         Guard::Gone => {
-            "No scope has the VM, a direct look-up got the cloud's own not-found, no VM has its name, and its Node is not Ready. With no id, the Machine is also too old for a create to be in flight."
+            "No scope has the VM or is in an outage, a direct look-up got the cloud's own not-found, no VM has its name, and its Node is not Ready. With no id, the Machine is also too old for a create to be in flight."
         }
         Guard::Revivable => {
             "The Machine failed on one missed look-up, the controller's own key finds the same VM running, its Node is Ready on that VM, and it has not relapsed twice."

@@ -131,10 +131,12 @@ pub trait Dialect: Send + Sync + 'static {
     fn look_alikes(&self) -> Vec<Reply>;
 }
 
+type SharedWorld = Arc<Mutex<World>>;
+
 pub struct Fake {
     pub dialect: Arc<dyn Dialect>,
     pub server: Server,
-    world: Arc<Mutex<World>>,
+    world: SharedWorld,
 }
 
 impl Fake {
@@ -150,7 +152,7 @@ impl Fake {
         (Self { dialect, server, world }, ca)
     }
 
-    fn parts(dialect: impl Dialect) -> (Arc<dyn Dialect>, Arc<Mutex<World>>, impl Fn(&Request) -> Reply + Send + Sync) {
+    fn parts(dialect: impl Dialect) -> (Arc<dyn Dialect>, SharedWorld, impl Fn(&Request) -> Reply + Send + Sync) {
         let dialect: Arc<dyn Dialect> = Arc::new(dialect);
         let shared = Arc::new(Mutex::new(World { page_size: 2, ..World::default() }));
         (dialect.clone(), shared.clone(), move |request: &Request| {

@@ -1,0 +1,92 @@
+//! One Machine, joined with its Node and its VM.
+
+use super::scopes::Seen;
+use crate::model::{Machine, Node, Object, ObjectKind, Timestamp};
+
+/// A Machine with its Node and its VM.
+pub struct Member<'a> {
+    pub machine: &'a Machine,
+    /// Its index in [`super::join::Fleet::scopes`].
+    pub scope: Option<usize>,
+    /// Recorded on the Machine, or else learned into the ledger.
+    pub vm_id: Option<&'a str>,
+    pub vm: Vm<'a>,
+    pub node: Option<&'a Node>,
+    /// Every Node that might be on its VM: by providerID, by `nodeRef` or by name.
+    pub possible_nodes: Vec<&'a Node>,
+    /// The Node that `nodeRef` names, when that Node is on another VM.
+    pub usurper: Option<&'a Node>,
+    /// The Nodes were read whole, so no Node here means no Node.
+    pub nodes_known: bool,
+    /// The auditor has only just deleted its VM, so its Node may rightly still say Ready.
+    pub just_lost_vm: bool,
+}
+
+pub enum Vm<'a> {
+    Present(Seen<'a>),
+    Absent,
+    Unknown(String),
+}
+
+impl<'a> Member<'a> {
+    pub fn seen(&self) -> Option<Seen<'a>> {
+        match self.vm {
+            Vm::Present(seen) => Some(seen),
+            Vm::Absent | Vm::Unknown(_) => None,
+        }
+    }
+
+    pub fn vm_is_absent(&self) -> bool {
+        matches!(self.vm, Vm::Absent)
+    }
+
+    pub fn node_is_ready(&self) -> bool {
+        self.node.is_some_and(|node| node.ready)
+    }
+
+    /// `nodeRef` names a Node that is known not to be there.
+    pub fn lost_its_node(&self) -> bool {
+        self.nodes_known && self.machine.node_ref.is_some() && self.node.is_none()
+    }
+
+    /// When its Node stopped being Ready.
+    pub fn quiet_since(&self) -> Option<Timestamp> {
+        self.node.filter(|node| !node.ready)?.ready_changed
+    }
+
+    /// Its Ready Node's name and VM id: that VM must exist.
+    pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
+        let node = self.node.filter(|node| node.ready && !self.just_lost_vm)?;
+        // A Node that only has the old name, and no providerID yet, may be on any VM.
+        let is_linked = self.machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid);
+        Some((&node.meta.name, node.vm_id.as_deref().or(self.machine.vm.id.as_deref().filter(|_| is_linked))?))
+    }
+
+    pub fn vouches_for(&self) -> Option<&'a str> {
+        let on_its_word = self.machine.vm.id.as_deref().filter(|_| self.machine.reported_ready && !self.nodes_known);
+        self.ready_vm().map(|(_, id)| id).or(on_its_word)
+    }
+
+    /// Every name under which storage may know this host.
+    pub fn host_names(&self) -> Vec<&'a str> {
+        let of_nodes =
+            self.possible_nodes.iter().flat_map(|node| std::iter::once(&node.meta.name).chain(&node.hostname));
+        let referenced = self.machine.node_ref.as_ref().map(|node| &node.name);
+        of_nodes.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
+    }
+
+    /// None: the VM's disks were not read.
+    pub fn foreign_disks(&self) -> Option<Vec<&'a str>> {
+        self.seen()?.instance.foreign_disks(self.machine.vm.declared_disks)
+    }
+
+    pub fn object(&self) -> Object {
+        let machine = self.machine;
+        Object {
+            namespace: machine.meta.namespace.clone(),
+            api: Some(machine.api()),
+            cluster: machine.cluster.clone(),
+            ..Object::new(ObjectKind::Machine, &machine.meta.name, machine.meta.key())
+        }
+    }
+}
