@@ -123,4 +123,12 @@ mod tests {
         assert_eq!(key("[default]\nkey =\n[other]\nkey = a"), Some(None));
         assert_eq!(key("[one]\nkey = a\n[two]\nkey = b"), None);
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::model::seeded())]
+        #[test]
+        fn no_profile_has_an_empty_setting(ini in r#"(\[default\]|\[profile a\]|role_arn|[\]\["=;#aé \r\n])*"#) {
+            proptest::prop_assert!(profile(&ini).unwrap_or_default().values().all(|value| !value.is_empty()));
+        }
+    }
 }

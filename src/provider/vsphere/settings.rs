@@ -120,4 +120,15 @@ mod tests {
         }
         assert_eq!(connection("[Global]\n# insecure-flag = 1\n{", "a"), Connection::default());
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::model::seeded())]
+        #[test]
+        fn only_an_insecure_flag_switches_verification_off(
+            config in r#"(\[Global\]|\[VirtualCenter "a"\]|vcenter:|global:|a:|port|server|true|[0-9]{1,6}|[\]\[{}"=:;#&*é \n])*"#
+        ) {
+            let found = connection(&config, "a");
+            proptest::prop_assert!(!found.insecure && found.port != Some(0));
+        }
+    }
 }
