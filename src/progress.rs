@@ -5,6 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 const QUIET_START: Duration = Duration::from_secs(1);
+const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
 const LONGEST_LINE: usize = 70;
 
 /// When the next sign is due. None while no work is being followed.
@@ -14,7 +15,8 @@ static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
 pub struct Following;
 
 pub fn follow() -> Following {
-    *NEXT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now() + QUIET_START);
+    let quiet = if stderr().is_terminal() { QUIET_START } else { BETWEEN_LOG_LINES };
+    *NEXT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now() + quiet);
     Following
 }
 
@@ -29,7 +31,7 @@ pub fn show(line: impl FnOnce() -> String) {
         *next = Some(Instant::now() + Duration::from_millis(100));
     } else {
         tracing::info!("{line}");
-        *next = Some(Instant::now() + Duration::from_secs(10));
+        *next = Some(Instant::now() + BETWEEN_LOG_LINES);
     }
 }
 

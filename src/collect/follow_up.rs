@@ -9,7 +9,7 @@ use super::{Collector, Read, absorb};
 use crate::cluster::{Filter, Query};
 use crate::decide::{self, Facts, Task, Want};
 use crate::ingest::Assembly;
-use crate::model::{Answer, Memory, Snapshot, Source, SourceStatus};
+use crate::model::{Answer, Memory, Snapshot, Source, SourceStatus, TroubleKind};
 
 const ROUNDS: usize = 4;
 const AT_ONCE: usize = 8;
@@ -61,7 +61,9 @@ impl Collector {
             Want::Lookup(..) if failures.load(Ordering::Relaxed) >= MAX_FAILED_LOOKUPS => return Fetched::Nothing,
             Want::Lookup(scope, key) => {
                 let answer = self.clouds.look_up(scope, key).await;
-                failures.fetch_add(usize::from(matches!(answer, Answer::Unknown(_))), Ordering::Relaxed);
+                // An odd answer about one VM is no sign of an outage, and must not starve the others.
+                let is_outage = matches!(&answer, Answer::Unknown(it) if it.kind != TroubleKind::Incomplete);
+                failures.fetch_add(is_outage.into(), Ordering::Relaxed);
                 return Fetched::Answer(answer);
             }
             Want::Pods { home, node } => (home.as_str(), Query::filtered(Source::Pods, "", Filter::OnNode(node))),

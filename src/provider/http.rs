@@ -52,6 +52,7 @@ pub enum Resend {
 pub struct Options<'a> {
     /// PEM certificates to trust beside the system's, the cluster's and the config file's.
     pub ca: Option<&'a str>,
+    /// The cluster's own settings turn verification off. A CA in the config file turns it on again.
     pub insecure: bool,
     /// Recognises throttling that does not come as a 429.
     pub is_throttled: Option<fn(&Reply) -> bool>,
@@ -98,7 +99,7 @@ impl Http {
             .retry(reqwest::retry::never())
             .timeout(access.timeout)
             .tls_certs_merge(certificates)
-            .tls_danger_accept_invalid_certs(options.insecure)
+            .tls_danger_accept_invalid_certs(options.insecure && access.extra_ca.is_none())
             .build()
             .map_err(|error| Trouble::credentials(format!("cannot set up TLS: {}", with_causes(&error))))?;
         Ok(Self {
@@ -114,7 +115,9 @@ impl Http {
     pub fn conceal(&self, secret: &str) {
         let mut secrets = self.secrets.0.lock().unwrap_or_else(PoisonError::into_inner);
         let in_json = serde_json::Value::from(secret).to_string();
-        for spelling in [secret, in_json.trim_matches('"')].into_iter().filter(|it| !it.is_empty()) {
+        let in_form = Url::parse_with_params("x:", [("", secret)]).ok();
+        let in_form = in_form.as_ref().and_then(|url| url.query()?.strip_prefix('=')).unwrap_or_default();
+        for spelling in [secret, in_json.trim_matches('"'), in_form].into_iter().filter(|it| !it.is_empty()) {
             secrets.retain(|known| known.expose_secret() != spelling);
             secrets.push_front(spelling.into());
         }
@@ -163,7 +166,10 @@ impl Http {
         if status == 429 || asks_for_pause || self.is_throttled.is_some_and(|test| test(reply)) {
             Some(TroubleKind::Throttled)
         } else {
-            matches!(status, 408 | 502..=504).then_some(TroubleKind::Unreachable)
+            // Elsewhere a 500 can be an answer: every SOAP fault is one.
+            let is_passing_500 =
+                status == 500 && matches!(self.provider, Provider::Aws | Provider::Azure | Provider::Gcp);
+            (is_passing_500 || matches!(status, 408 | 502..=504)).then_some(TroubleKind::Unreachable)
         }
     }
 

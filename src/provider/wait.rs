@@ -4,7 +4,8 @@ use std::time::{Duration, Instant};
 
 use crate::model::WriteError;
 
-const PATIENCE: Duration = Duration::from_secs(60);
+/// Well inside the Lease's duration.
+pub const PATIENCE: Duration = Duration::from_secs(20);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 

@@ -11,7 +11,7 @@ const DEEPEST: usize = 64;
 /// The body, whatever the status. A parser's own message is left out, as it quotes what it read.
 pub fn parse(reply: &Reply) -> Result<Document<'_>, Trouble> {
     let text = std::str::from_utf8(&reply.body).ok().filter(|text| is_shallow(text));
-    text.and_then(|text| Document::parse(text).ok()).ok_or_else(|| unexpected(reply))
+    text.and_then(|text| Document::parse(text.trim_start()).ok()).ok_or_else(|| unexpected(reply))
 }
 
 pub fn unexpected(reply: &Reply) -> Trouble {

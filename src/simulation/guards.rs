@@ -23,7 +23,7 @@ fn stage(action: Action, change: Doubt) -> Stage {
 fn holds(action: Action, guard: Guard, doubts: &[(&str, Doubt)]) {
     for (words, doubt) in doubts {
         let stage = stage(action, *doubt);
-        let report = if action == DeleteOrphan { stage.settle() } else { (0..5).map(|_| stage.pass()).last().unwrap() };
+        let report = if action == DeleteOrphan { stage.settle() } else { stage.passes(5) };
         let fixes: Vec<&Fix> =
             report.findings.iter().filter_map(|it| it.fix.as_ref()).filter(|it| it.action == action).collect();
         let objects = |it: &Verdict| it.guard == guard && it.objection.as_ref().is_some_and(|why| why.contains(words));
@@ -127,7 +127,7 @@ fn the_common_guards_hold_every_fix() {
 #[test]
 fn a_hold_ends_at_its_time() {
     let stage = stage(Revive, |world| world.machine("w").hold = Some("2026-01-05T10:12:00Z".to_owned()));
-    (0..4).for_each(|_| drop(stage.pass()));
+    stage.passes(4);
     assert_eq!(stage.writes(), [""; 0]);
     stage.pass();
     assert_eq!(stage.writes(), ["revive w"]);

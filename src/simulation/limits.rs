@@ -19,7 +19,7 @@ fn detail(report: &Report) -> String {
 
 #[track_caller]
 fn stays_unfixed(stage: &Stage, words: &str) {
-    let report = (0..6).map(|_| stage.pass()).last().unwrap();
+    let report = stage.passes(6);
     assert!(detail(&report).contains(words), "{}", detail(&report));
     assert_eq!(stage.writes(), [""; 0]);
 }
@@ -108,7 +108,8 @@ fn a_ledger_that_is_not_ours_to_read_stops_fixes_and_is_kept() {
 
 #[test]
 fn whatever_changes_before_a_write_stops_it() {
-    let changes: [(&str, fn(&mut World)); 5] = [
+    type Change = fn(&mut World);
+    let changes: [(&str, Change); 5] = [
         ("list Machines", |world| world.attach_disk("w")),
         ("list Machines", |world| world.add_pod("w")),
         ("list Machines", |world| world.truth.namespace_hold = Some(String::new())),
@@ -273,7 +274,7 @@ fn ip_claims_are_released_before_the_machine() {
 #[test]
 fn a_vm_that_appears_after_its_machine_was_released_says_so() {
     let stage = ripe(Action::ReleaseFinalizer);
-    (0..2).for_each(|_| drop(stage.pass()));
+    stage.passes(2);
     let created = stage.world().ago(hours(1));
     stage.world().add_vm("w", "", created);
     assert_eq!(lines(&stage.pass()), ["w orphan-instance/reappeared delete-orphan held disposable"]);

@@ -100,6 +100,12 @@ impl Stage {
         self.pass_and_wait(minutes(5))
     }
 
+    /// The last report of several passes.
+    pub fn passes(&self, count: usize) -> Report {
+        (1..count).for_each(|_| drop(self.pass()));
+        self.pass()
+    }
+
     pub fn pass_and_wait(&self, gap: SignedDuration) -> Report {
         let report = self.try_pass().unwrap().report;
         self.world().advance(gap);

@@ -280,6 +280,8 @@ fn advice_has_no_destroy_command_while_a_disk_is_foreign_or_unknown() {
     let down = Dump::new().machine(failed()).vm(state("stopped"));
     let advice = |dump: Dump| dump.audit().finding("failed")["advice"].as_str().unwrap().contains(" delete machines");
     assert!(advice(down.clone()));
+    let replaced = idle().vm(json!({"id": "another"})).node(not_ready()).audit();
+    replaced.says("stuck-deleting", &["instance-gone", "may be alive"]);
     assert!(
         !advice(down.clone().vm(json!({"foreignDisks": ["pvc"]}))) && !advice(down.vm(json!({"foreignDisks": null})))
     );

@@ -5,8 +5,8 @@
 . "$(dirname "$0")/common.sh"
 
 do_install() {
-    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm openshift-cli \
-        shellcheck ruff cargo-deny
+    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2 openshift-cli=4.20 \
+        shellcheck=0.11 ruff=0.16.9 cargo-deny=0.19
 }
 
 do_up() {

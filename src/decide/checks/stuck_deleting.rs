@@ -3,7 +3,7 @@ use crate::decide::advice::{self, controller_log, oc};
 use crate::decide::draft::Draft;
 use crate::decide::fixes;
 use crate::decide::join::{Fleet, Member};
-use crate::model::{Action, Age, Cause, Check, DeletionStep, Hook, Machine, Severity, text};
+use crate::model::{Action, Age, Cause, Check, DeletionStep, Guard, Hook, Machine, Severity, Verdict, text};
 
 pub const DEFINITION: Definition = Definition {
     check: Check::StuckDeleting,
@@ -117,17 +117,25 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
     evidence.extend(machine.reported_step.iter().map(|(_, words)| format!("The controller is at: {words}")));
     let upgrade = fleet.snapshot.upgrade.as_ref().filter(|_| is_waiting && machine.home.is_empty());
     evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
+    let proposal = match cause {
+        Cause::InstanceGone => Some(fixes::finish_without_vm(fleet, member)),
+        _ => leads_to_delete(cause).then(|| fixes::delete_instance(fleet, member)),
+    };
+    let doubts_the_loss =
+        |it: &Verdict| it.objection.is_some() && matches!(it.guard, Guard::Gone | Guard::NodeIdentity);
+    let advice = match proposal.iter().flat_map(|it| &it.verdicts).any(doubts_the_loss) {
+        true => "The host may be alive under another id. Settle what holds the fix before you delete anything by hand."
+            .to_owned(),
+        false => story.advice,
+    };
     Draft {
         severity,
         own_since: machine.meta.deleted,
         age: Some(Age::StuckDeleting),
         evidence,
-        advice: story.advice,
+        advice,
         blocker: story.blocker,
-        proposal: match cause {
-            Cause::InstanceGone => Some(fixes::finish_without_vm(fleet, member)),
-            _ => leads_to_delete(cause).then(|| fixes::delete_instance(fleet, member)),
-        },
+        proposal,
         ..Draft::about(member, Check::StuckDeleting, cause, story.summary)
     }
 }
@@ -168,8 +176,7 @@ fn story(fleet: &Fleet<'_>, member: &Member<'_>, cause: Cause) -> Story {
         }
         Cause::ForeignDisk => {
             let disks = text::list(member.foreign_disks().unwrap_or_default());
-            let advice =
-                "Detach the disk in the cloud, keeping its data, and the deletion goes on. Keep the VM until then.";
+            let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
             Story::new(format!("Its VM holds disk {disks}, which the Machine did not declare."), disks, advice)
         }
         _ => Story::new(vm_summary(member, cause), "", vm_advice(member)),

@@ -114,9 +114,10 @@ impl Cloud for Ec2 {
         if denial.is_some_and(|fault| fault.message.contains(&format!("'{id}'"))) {
             return Ok(Vec::new());
         }
-        let found = described(&reply)?.items;
-        // EC2 leaves out another account's instance, with no error.
-        if found.is_empty() || found.iter().any(|it| !it.instance_id.eq_ignore_ascii_case(id)) {
+        // Once a terminated instance has aged out, EC2's not-found is an empty list. As with Nova's 404,
+        // another account's instance gets the same answer, which is what proving the scope is for.
+        let Page { items: found, next, .. } = described(&reply)?;
+        if (found.is_empty() && next.is_some()) || found.iter().any(|it| !it.instance_id.eq_ignore_ascii_case(id)) {
             return Err(reply.nonsense("EC2 neither described the instance nor denied that it exists"));
         }
         Ok(found.into_iter().filter_map(|it| it.into_instance(&self.cluster)).collect())

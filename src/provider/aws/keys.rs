@@ -101,6 +101,10 @@ async fn assume(http: &Http, sts: &Url, role: &str, token: &str) -> Result<Crede
     if xml::has_code(&reply, &["IDPCommunicationError"]) {
         return Err(xml::trouble(&reply, TroubleKind::Unreachable));
     }
+    // This can be that same passing fault, and it locks no account, so the next pass may try again.
+    if xml::has_code(&reply, &["InvalidIdentityToken"]) {
+        return Err(xml::trouble(&reply, TroubleKind::Credentials));
+    }
     if matches!(reply.status.as_u16(), 400 | 401 | 403) {
         return Err(xml::trouble(&reply, TroubleKind::LoginRejected));
     }

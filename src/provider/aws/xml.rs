@@ -19,7 +19,7 @@ pub fn items<'a, 'x>(node: Node<'a, 'x>, path: &str) -> Option<impl Iterator<Ite
 }
 
 fn document(reply: &Reply) -> Option<Document<'_>> {
-    Document::parse(str::from_utf8(&reply.body).ok()?.trim_start()).ok()
+    crate::provider::xml::parse(reply).ok()
 }
 
 /// What `read` finds in the successful reply to `action`.

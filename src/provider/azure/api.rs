@@ -19,10 +19,9 @@ use crate::model::{Instance, Resource, ResourceKind, Trouble, TroubleKind, Write
 use crate::provider::http::{Http, Options, Reply, Resend, join};
 use crate::provider::reader::read_all;
 use crate::provider::session::Session;
+use crate::provider::wait::PATIENCE;
 use crate::provider::{Access, Cloud, Opened, Page};
 
-/// How long an operation is followed. The Lease is not renewed meanwhile.
-const PATIENCE: Duration = Duration::from_secs(20);
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// A type of resource, with its API version in Azure and in Azure Stack Hub.

@@ -16,10 +16,9 @@ use crate::decide::{CloudWrite, Permit};
 use crate::model::{Instance, Trouble, TroubleKind, WriteError, text};
 use crate::provider::http::{Http, Options, Reply, Resend, join};
 use crate::provider::session::Session;
+use crate::provider::wait::PATIENCE;
 use crate::provider::{Access, Cloud, Opened, Page};
 
-/// How long an operation is followed. The Lease is not renewed meanwhile.
-const PATIENCE: Duration = Duration::from_secs(20);
 const POLL_EVERY: Duration = Duration::from_secs(1);
 
 pub fn open(access: &Access) -> Opened {

@@ -94,9 +94,12 @@ impl OpenStack {
                     .header("X-OpenStack-Nova-API-Version", version))
             };
             let reply = self.session.send(&self.http, || self.entry.log_in(&self.http), resend, request).await?;
-            if reply.status != StatusCode::NOT_ACCEPTABLE || index + 1 == MICROVERSIONS.len() {
+            let is_too_new =
+                reply.status == StatusCode::NOT_ACCEPTABLE && String::from_utf8_lossy(&reply.body).contains(version);
+            if !is_too_new || index + 1 == MICROVERSIONS.len() {
                 return Ok(reply);
             }
+            tracing::warn!("Nova lacks microversion {version}, so its listing cannot show that a cell is down");
             self.microversion.store(index + 1, Ordering::Relaxed);
         }
     }

@@ -77,7 +77,7 @@ impl Server {
             created: self.created.and_then(|time| parse_time(&time).ok()),
             template: Some(false),
             // Nova lets an admin delete a locked server, so the lock must be read.
-            protected: self.locked == Some(true),
+            protected: self.locked != Some(false),
             data_disks,
             fault: self.fault.and_then(|fault| fault.message).map(|message| text::clip(&message)),
             ..Instance::default()

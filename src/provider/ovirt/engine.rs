@@ -38,7 +38,7 @@ impl Engine {
             None => from_file.transpose()?,
         };
         let insecure = access.optional("ovirt_insecure").map(str::to_lowercase);
-        let insecure = matches!(insecure.as_deref(), Some("true" | "t" | "1")) && access.extra_ca.is_none();
+        let insecure = matches!(insecure.as_deref(), Some("true" | "t" | "1"));
         Ok(Self {
             http: Http::new(access, Options { ca: ca.as_deref(), insecure, ..Options::default() })?,
             api,
@@ -83,10 +83,7 @@ impl Engine {
 
     async fn log_in(&self) -> Login<SecretString> {
         let password = self.password.expose_secret();
-        let mut encoded = self.api.clone();
-        encoded.query_pairs_mut().clear().append_key_only(password);
         self.http.conceal(password);
-        self.http.conceal(encoded.query().unwrap_or_default());
 
         let form = [("grant_type", "password"), SCOPE, ("username", &self.username), ("password", password)];
         let reply = self.http.send(self.sso("/ovirt-engine/sso/oauth/token", &form), Resend::OnFailure).await?;

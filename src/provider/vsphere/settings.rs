@@ -33,7 +33,7 @@ impl VCenter {
             }
         };
         url.set_path("");
-        Ok(Self { url, username, password, insecure: connection.insecure && access.extra_ca.is_none() })
+        Ok(Self { url, username, password, insecure: connection.insecure })
     }
 }
 

@@ -149,7 +149,7 @@ impl Dialect for Aws {
     fn look_alikes(&self) -> Vec<Reply> {
         let another = instance(&Fake::vm("another"));
         vec![
-            described(&[], None),
+            described(&[], Some(2)),
             not_found("i-0123"),
             error(400, "InvalidInstanceID.Malformed", "Invalid id"),
             described(&[another.replace("running", "terminated")], None),

@@ -164,7 +164,7 @@ fn a_down_cell_hides_no_absence_and_an_old_nova_is_still_read() {
     let (_, first) = fake.world().calls.iter().find(|(call, _)| *call == Call::FirstPage).cloned().unwrap();
     assert_eq!((first.url.query(), first.header("openstack-api-version")), (None, "compute 2.69"));
 
-    fake.world().once.push((Call::FirstPage, Reply::text(406, "")));
+    fake.world().once.push((Call::FirstPage, Reply::text(406, "Version 2.69 is not supported by the API.")));
     assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), ["w-1 failed/instance-gone"]);
     assert_eq!(fake.world().calls.last().unwrap().1.header("openstack-api-version"), "compute 2.26");
 }
