@@ -70,3 +70,29 @@ pub fn describe(guard: Guard) -> &'static str {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::decide::Facts;
+    use crate::decide::join::Fleet;
+    use crate::model::{Action, ClusterApiLinks, Machine, Memory, Policy, Snapshot, Timestamp, VolumeAttachment};
+
+    /// No check proposes a fix in these cases. The guards must not rely on that.
+    #[test]
+    fn the_guards_object_where_a_check_has_already_stopped() {
+        let machine = Machine { cluster_api: Some(ClusterApiLinks::default()), ..Machine::default() };
+        let attachment = VolumeAttachment { node: machine.meta.name.clone(), volume: "pv".to_owned() };
+        let snapshot = Snapshot { machines: vec![machine], attachments: vec![attachment], ..Snapshot::default() };
+        let (memory, policy) = (Memory::default(), Policy::default());
+        let fleet =
+            Fleet::join(Facts { snapshot: &snapshot, memory: &memory, policy: &policy, now: Timestamp::UNIX_EPOCH });
+        let objects =
+            |verdicts: Vec<Verdict>, guard| verdicts.iter().any(|it| it.guard == guard && it.objection.is_some());
+
+        assert!(objects(for_machine(&fleet, &fleet.members[0], Action::Revive), Guard::MachineApi));
+        assert!(objects(for_ownerless(&fleet, "w", None, None), Guard::WholeLists));
+        assert!(objects(for_chore(&fleet, "", None), Guard::WholeLists));
+        assert!(no_data(&fleet, &fleet.members[0]).objection.unwrap().contains("volume pv"));
+    }
+}
