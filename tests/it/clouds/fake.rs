@@ -1,5 +1,6 @@
 //! A cloud in memory. A [`Dialect`] speaks one cloud's API over it; the faults are injected here, alike for all.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use serde_json::Value;
@@ -163,7 +164,12 @@ impl Fake {
                 return world.once.remove(index).1;
             }
             let standing = world.always.iter().find(|(kind, _)| *kind == call).map(|(_, reply)| reply.clone());
-            let mut reply = standing.unwrap_or_else(|| dialect.respond(&mut world, request));
+            let mut reply = standing.unwrap_or_else(|| match world.garbler {
+                // A garbled cursor or id comes back in the next request, and a dialect expects none.
+                Some(_) => catch_unwind(AssertUnwindSafe(|| dialect.respond(&mut world, request)))
+                    .unwrap_or(Reply::text(400, "")),
+                None => dialect.respond(&mut world, request),
+            });
             if let (Some(random), Reply::Whole { body, .. }) = (&mut world.garbler, &mut reply) {
                 *body = garble(body, random);
             }
