@@ -25,10 +25,11 @@ pub fn conforms(dialect: impl Dialect) {
     suite.logins_are_renewed_but_never_hammered();
     suite.only_the_clouds_own_not_found_is_absence();
     suite.credentials_stay_with_their_origin();
-    suite.garbled_replies_never_make_a_vm_absent();
     suite.cluster.patch(&lost, json!({"metadata": {"finalizers": null}}));
     suite.cluster.delete(&lost);
     suite.only_a_vm_beyond_doubt_is_deleted();
+    // Last, since it can leave a fake broken.
+    suite.garbled_replies_never_make_a_vm_absent();
 }
 
 struct Suite {
@@ -135,7 +136,9 @@ impl Suite {
     /// `GARBLED_PASSES` makes a longer run of it.
     fn garbled_replies_never_make_a_vm_absent(&self) {
         let alive = self.fake.add(Fake::vm("alive"));
-        self.cluster.create(self.fake.machine(&alive).with(failed()));
+        for vm in [alive, Fake::vm("lost")] {
+            self.cluster.create(self.fake.machine(&vm).with(failed()));
+        }
         for seed in 0..std::env::var("GARBLED_PASSES").map_or(10, |passes| passes.parse().unwrap()) {
             let report =
                 self.under(|world| (world.garbler, world.page_size) = (Some(fastrand::Rng::with_seed(seed)), 100));
