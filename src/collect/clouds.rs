@@ -101,7 +101,7 @@ impl Clouds {
             let listed = match self.connect(&scope, snapshot, cloud_config).await {
                 Ok(cloud) => {
                     let listed = reader::list(&*cloud).await;
-                    self.note(&scope, listed.trouble.as_ref().or(listed.resource_trouble.as_ref()));
+                    self.note(&scope, listed.trouble.as_ref().or(listed.resource_trouble.as_ref())).await;
                     listed
                 }
                 Err(trouble) => Inventory { trouble: Some(trouble), ..Inventory::default() },
@@ -117,17 +117,19 @@ impl Clouds {
             Err(trouble) => Answer::Unknown(trouble),
         };
         if let Answer::Unknown(trouble) = &answer {
-            self.note(scope, Some(trouble));
+            self.note(scope, Some(trouble)).await;
         }
         answer
     }
 
-    fn note(&self, scope: &Scope, trouble: Option<&Trouble>) {
+    async fn note(&self, scope: &Scope, trouble: Option<&Trouble>) {
         let Some(trouble) = trouble.filter(|it| it.kind == TroubleKind::LoginRejected) else { return };
         let Some(connection) = lock(&self.open).remove(scope) else { return };
         let credentials_version = connection.basis.credentials_version;
         let login = RejectedLogin { credentials_version, at: self.cluster.now(), detail: trouble.detail.clone() };
         lock(&self.rejected).insert(ledger_key(scope), login);
+        // vCenter has two logins, and the other may still stand.
+        connection.cloud.close().await;
     }
 
     fn check_rejection(&self, scope: &Scope, credentials_version: &str) -> Result<(), Trouble> {

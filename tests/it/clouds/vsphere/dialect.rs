@@ -23,6 +23,7 @@ pub struct Quirks {
     pub more_marks: Vec<(u32, &'static str)>,
     pub lacks_rest: bool,
     pub forbids_tags: bool,
+    pub rejects_tagging_login: bool,
     /// The type of the fault that each task ends with.
     pub task_fault: Option<&'static str>,
     /// The logins, of both APIs, that have not ended.
@@ -194,6 +195,7 @@ impl Quirks {
         let session = request.header("vmware-api-session-id");
         let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("lab:{PASSWORD}")));
         match (request.method.as_str(), &path.trim_start_matches("cis/").split('/').collect::<Vec<_>>()[..]) {
+            _ if self.rejects_tagging_login => Reply::text(401, ""),
             ("POST", ["session"]) if request.header("authorization") == basic => ok(json!(self.log_in())),
             _ if !self.sessions.contains(session) => Reply::text(401, ""),
             ("DELETE", ["session"]) => ok(json!(self.sessions.remove(session))),

@@ -104,6 +104,16 @@ fn hidden_faults_unread_tags_and_failed_tasks_are_reported() {
 
 #[test]
 #[ignore = "needs tests/run"]
+fn one_rejected_login_ends_the_other() {
+    let dialect = VSphere::default();
+    let fake = Fake::start(dialect.clone());
+    dialect.quirks().rejects_tagging_login = true;
+    assert_eq!(fake.audit(&fake.cluster(), &["-ojson"]).report().finding("cloud-unreadable")["cause"], "credentials");
+    assert_eq!((fake.world().count(Call::Login), dialect.quirks().sessions.len()), (1, 0));
+}
+
+#[test]
+#[ignore = "needs tests/run"]
 fn a_password_goes_only_to_the_vcenter_that_it_is_for() {
     let [fake, second, stranger] = [(); 3].map(|()| Fake::start(VSphere::default()));
     let cluster = fake.cluster();
