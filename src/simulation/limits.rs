@@ -333,6 +333,18 @@ fn a_leftover_that_will_not_go_does_not_keep_the_machine() {
 }
 
 #[test]
+fn a_leftover_that_will_not_go_is_reported_after_the_controller_has_finished() {
+    let stage = Stage::with(|world| {
+        world.drop_node("w");
+        world.delete_machine("w", hours(1));
+        let uid = world.machine("w").meta.uid.clone();
+        world.bugs.insert(uid, Bug::NeedsItsNode);
+        world.faults.ignored = vec!["delete port"];
+    });
+    assert_eq!(lines(&stage.settle()), ["w-0 leaked-resource/port"]);
+}
+
+#[test]
 fn a_look_up_that_fails_does_not_read_as_health() {
     let stage = ripe(Action::MarkFailed);
     let id = stage.world().machine("w").vm.id.clone().unwrap();
