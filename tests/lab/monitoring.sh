@@ -7,23 +7,13 @@
 
 PACKAGES=(prometheus prometheus-alertmanager prometheus-pushgateway)
 
-# With package lists of its own, since the machine's may be missing or stale and only root can renew them.
-unpack() (
-    local apt=(apt-get -qq -o "Dir::State::Lists=$DIR/apt/lists" -o "Dir::Cache=$DIR/apt/cache"
-        -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)") deb
-    rm -rf "$DIR/apt" "$DIR/root"
-    mkdir -p "$DIR"/apt/{lists/partial,cache}
-    cd "$DIR/apt"
-    # A source that has nothing to do with these packages may be out of reach.
-    "${apt[@]}" update || true
-    "${apt[@]}" download "${PACKAGES[@]}"
-    for deb in ./*.deb; do dpkg-deb -x "$deb" "$DIR/root"; done
+unpack() {
+    debian "$DIR/root" "${PACKAGES[@]}"
     # Debian's Alertmanager has its templates' folder built in. A path of the same length makes it relative to DIR/root.
     LC_ALL=C sed -i 's|/usr/share/prometheus/alertmanager|usr//share/prometheus/alertmanager|g' \
         "$DIR/root/usr/bin/prometheus-alertmanager"
     echo "${PACKAGES[*]}" >"$DIR/root/wanted.txt"
-    rm -rf "$DIR/apt"
-)
+}
 
 do_install() {
     [[ $(cat "$DIR/root/wanted.txt" 2>/dev/null) == "${PACKAGES[*]}" ]] || unpack

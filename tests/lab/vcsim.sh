@@ -4,19 +4,13 @@
 # shellcheck source=tests/lab/common.sh
 . "$(dirname "$0")/common.sh"
 
-# Debian 12 packages. They are listed and unpacked under DIR, not installed, so root is not needed.
+# From Debian 12.
 PACKAGES=(golang-github-vmware-govmomi-dev golang-github-google-uuid-dev golang-1.19-go golang-1.19-src)
 
 do_install() {
     cmp -s "$HERE/vcsim.go" "$DIR/built.go" && return
-    local build=$DIR/build deb
-    local apt=(apt-get -qq -o "Dir::State::Lists=$build/lists" -o "Dir::Cache=$build/apt" -o Debug::NoLocking=1
-        -o "APT::Sandbox::User=$(id -un)")
-    rm -rf "$build"
-    mkdir -p "$build/lists/partial" "$build/apt"
-    "${apt[@]}" update
-    (cd "$build" && "${apt[@]}" download "${PACKAGES[@]}")
-    for deb in "$build"/*.deb; do dpkg-deb -x "$deb" "$build"; done
+    local build=$DIR/build
+    debian "$build" "${PACKAGES[@]}"
     # Without optimisation it builds much sooner.
     GO111MODULE=off CGO_ENABLED=0 GOFLAGS='' GOROOT=$build/usr/lib/go-1.19 \
         GOPATH=$build/usr/share/gocode GOCACHE=$build/cache \
