@@ -10,7 +10,8 @@ use serde_json::{Map, Value};
 use super::archive::{Limit, peek};
 use super::saved::SNAPSHOT_KIND;
 use super::stock::{Batch, Entry};
-use super::text::{decode, yaml_error};
+use super::text::{Ending, decode, yaml_error};
+use crate::model::Source;
 use crate::model::text::clip;
 use crate::{ingest, progress};
 
@@ -38,7 +39,7 @@ pub fn read(reader: &mut dyn Read, take: &mut dyn FnMut(Document) -> Result<(), 
     if head.contains(&0) {
         return Err("it is not text, and not a gzip, xz, tar or zip file".to_owned());
     }
-    let mut text = BufReader::with_capacity(1 << 16, Cursor::new(head).chain(text));
+    let mut text = BufReader::with_capacity(1 << 16, Ending::new(Cursor::new(head).chain(text)));
     let mut is_empty = true;
     let mut take = |raw: Raw| {
         is_empty = false;
@@ -50,7 +51,16 @@ pub fn read(reader: &mut dyn Read, take: &mut dyn FnMut(Document) -> Result<(), 
     } else {
         let documents = serde_saphyr::read_with_options::<_, Option<Raw>>(&mut text, yaml_options());
         let invalid = |error| format!("it is not valid YAML, or is truncated or past a limit: {}", yaml_error(&error));
-        documents.filter_map(Result::transpose).try_for_each(|raw| take(raw.map_err(invalid)?))?;
+        let mut lack = None;
+        for raw in documents.filter_map(Result::transpose) {
+            let raw = raw.map_err(invalid)?;
+            lack = raw.late_field_lacking();
+            take(raw)?;
+        }
+        // Cut YAML is often valid. Either sign alone is seen in whole files too.
+        if let Some(lack) = lack.filter(|_| text.get_ref().is_mid_line()) {
+            return Err(format!("it is truncated: it ends within a line, and {lack}; save it again"));
+        }
     }
     if is_empty { Err("it is empty; the command that made it may have failed".to_owned()) } else { Ok(()) }
 }
@@ -122,6 +132,24 @@ impl<'de> Deserialize<'de> for Item {
 }
 
 impl Raw {
+    /// For a lone Machine or Node: a field that a verdict rests on, and that kubectl writes near the end.
+    fn late_field_lacking(&self) -> Option<&'static str> {
+        let (api_version, kind) = type_of(&self.fields)?;
+        let status = |name: &str| self.fields.get("status").and_then(|status| status.get(name));
+        match ingest::source_of(api_version, kind)? {
+            Source::Machines | Source::ClusterApiMachines => {
+                let has_phase = status("phase").is_some_and(Value::is_string);
+                (!has_phase).then_some("its last Machine has no phase")
+            }
+            Source::Nodes => {
+                let mut conditions = status("conditions").and_then(Value::as_array).into_iter().flatten();
+                let has_ready = conditions.any(|it| it.get("type").is_some_and(|kind| kind == "Ready"));
+                (!has_ready).then_some("its last Node has no Ready condition")
+            }
+            _ => None,
+        }
+    }
+
     fn into_document(self) -> Result<Document, String> {
         let kind = self.fields.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
         let next_page = self.fields.get("metadata").and_then(|it| it.get("continue")?.as_str());

@@ -23,6 +23,30 @@ pub fn decode<'r>(reader: &'r mut dyn Read) -> io::Result<impl Read + 'r> {
     Ok(builder.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(Cursor::new(head).chain(reader)))
 }
 
+/// Remembers how the text read so far ends.
+pub struct Ending<R> {
+    reader: R,
+    last: u8,
+}
+
+impl<R> Ending<R> {
+    pub fn new(reader: R) -> Self {
+        Self { reader, last: b'\n' }
+    }
+
+    pub fn is_mid_line(&self) -> bool {
+        !matches!(self.last, b'\n' | b'\r')
+    }
+}
+
+impl<R: Read> Read for Ending<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.reader.read(buffer)?;
+        self.last = buffer.get(..count).and_then(<[u8]>::last).copied().unwrap_or(self.last);
+        Ok(count)
+    }
+}
+
 /// A whole file, or standard input for `-`, unpacked if it is gzip.
 pub fn read_small_file(path: &Path, limit: u64) -> io::Result<String> {
     let mut reader: Box<dyn Read> =

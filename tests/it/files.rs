@@ -196,6 +196,19 @@ fn a_file_that_cannot_be_trusted_is_refused_with_its_name_and_the_cause() {
 }
 
 #[test]
+fn a_lone_object_cut_within_a_line_is_refused_but_a_whole_one_needs_no_last_newline() {
+    let lone = |kind: &str| serde_saphyr::to_string(objects().iter().find(|it| it["kind"] == kind).unwrap()).unwrap();
+    for (text, field, words) in [(lone("Machine"), "phase:", "no phase"), (lone("Node"), "type: Ready", "no Ready")] {
+        assert_eq!(from(text.trim_end()).report(), from(&text).report());
+        let lines = &text[..=text[..text.find(field).unwrap()].rfind('\n').unwrap()];
+        from(lines).ok();
+        for bytes in spellings(&format!("{lines}  ")) {
+            from(bytes).fails(2, &["saved file.txt", "truncated", words]);
+        }
+    }
+}
+
+#[test]
 fn what_was_not_collected_is_not_taken_as_empty() {
     let only = |kind: &str| list(&objects().into_iter().filter(|it| it["kind"] == kind).collect::<Vec<_>>());
     for (alone, all) in [("Machine", "Node"), ("Node", "Machine")] {
