@@ -49,6 +49,11 @@ impl Instance {
     }
 }
 
+/// A cloud may answer a malformed id with its not-found, which would then pass for absence.
+pub(super) fn is_uuid(id: &str) -> bool {
+    id.len() == 36 && id.chars().all(|c| c.is_ascii_hexdigit() || c == '-')
+}
+
 /// Whether one of the marks is this cluster's, and one that is not.
 pub(super) fn sort_marks<'a>(cluster: &str, marks: impl IntoIterator<Item = &'a str>) -> (bool, Option<String>) {
     let (ours, others): (Vec<&str>, Vec<&str>) =

@@ -10,6 +10,7 @@ use super::engine::Engine;
 use super::vm;
 use crate::decide::{CloudWrite, Permit};
 use crate::model::{Instance, Trouble, TroubleKind, WriteError};
+use crate::provider::cloud::is_uuid;
 use crate::provider::http::Reply;
 use crate::provider::xml::{self, children, text_at};
 use crate::provider::{Access, Cloud, Opened, Page, wait};
@@ -92,7 +93,7 @@ impl Cloud for Ovirt {
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, Trouble> {
-        if id.len() != 36 || !id.chars().all(|c| c.is_ascii_hexdigit() || c == '-') {
+        if !is_uuid(id) {
             return Err(Trouble::incomplete(format!("{id} is not a UUID, so the engine cannot look it up")));
         }
         let reply = self.get_with_tags(&["vms", id], &[]).await?;

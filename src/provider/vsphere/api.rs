@@ -10,6 +10,7 @@ use super::tags::Tags;
 use super::vm::{self, Properties};
 use crate::decide::{CloudWrite, Permit};
 use crate::model::{Instance, Trouble, WriteError};
+use crate::provider::cloud::is_uuid;
 use crate::provider::http::{Http, Options, Resend};
 use crate::provider::reader::read_all;
 use crate::provider::xml::{at, children, escape, text_at};
@@ -150,7 +151,7 @@ impl Cloud for VSphere {
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, Trouble> {
-        if id.len() != 36 || !id.chars().all(|c| c.is_ascii_hexdigit() || c == '-') {
+        if !is_uuid(id) {
             return Err(Trouble::incomplete(format!("{id} is not a BIOS UUID, so vCenter cannot search for it")));
         }
         let arguments = |ticket: &Ticket| {
