@@ -100,6 +100,15 @@ def node(n: int) -> Json:
     }
 
 
+def yaml(value: Any, indent: str = "") -> str:
+    """Block style, as kubectl prints it."""
+    if not value or not isinstance(value, (dict, list)):
+        return f" {json.dumps(value)}\n"
+    if isinstance(value, list):
+        return "\n" + "".join(f"{indent}- {yaml(item, indent + '  ').lstrip()}" for item in value)
+    return "\n" + "".join(f"{indent}{key}:{yaml(item, indent + '  ')}" for key, item in value.items())
+
+
 def foundations(cloud_url: str) -> list[tuple[str, Json]]:
     """What must exist before the Machines. Their CRD has no status subresource, so one request makes a whole Machine."""
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
