@@ -58,6 +58,12 @@ pub fn parse_time(text: &str) -> Result<Timestamp, String> {
         .map_err(|_| format!("{text:?} is not a time; write it like 2026-01-05T10:00:00Z"))
 }
 
+/// RFC 3339 and nothing looser, for where a ticket number or a date must not pass for a time.
+pub fn parse_rfc3339(text: &str) -> Option<Timestamp> {
+    let time = chrono::DateTime::parse_from_rfc3339(text.trim()).ok()?;
+    Timestamp::new(time.timestamp(), time.timestamp_subsec_nanos().try_into().ok()?).ok()
+}
+
 pub fn whole_seconds(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }

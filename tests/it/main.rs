@@ -9,6 +9,7 @@ mod contract;
 mod deployment;
 mod exports;
 mod files;
+mod hazards;
 mod live;
 mod monitoring;
 mod output;

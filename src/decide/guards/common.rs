@@ -5,7 +5,7 @@ use crate::decide::checks::could_be_orphan;
 use crate::decide::draft::Draft;
 use crate::decide::join::{Fleet, Member, Vm};
 use crate::decide::scopes::ScopeView;
-use crate::model::time::parse_time;
+use crate::model::time::parse_rfc3339;
 use crate::model::{Action, Guard, Instance, Machine, Node, Source, Verdict};
 
 const MASS_CHANGE_COUNT: usize = 3;
@@ -72,10 +72,10 @@ fn no_hold(fleet: &Fleet<'_>, namespace: &str, machine: Option<&Machine>, nodes:
     let on_machine = machine.and_then(|machine| machine.hold.as_ref()).map(|hold| ("the Machine", hold));
     let on_nodes = nodes.iter().filter_map(|node| Some(("the Node", node.hold.as_ref()?)));
     for (holder, hold) in on_namespace.into_iter().chain(on_machine).chain(on_nodes) {
-        match parse_time(hold) {
-            Ok(end) => require(end <= fleet.now, format!("{holder} is on hold until {end}"))?,
+        match parse_rfc3339(hold) {
+            Some(end) => require(end <= fleet.now, format!("{holder} is on hold until {end}"))?,
             // A value that is no time still shows that somebody wants it left alone.
-            Err(_) => return Err(format!("{holder} has the hold annotation")),
+            None => return Err(format!("{holder} has the hold annotation")),
         }
     }
     Ok(())

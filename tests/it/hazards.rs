@@ -1,0 +1,34 @@
+//! Ordinary situations that look safe to a careless guard.
+
+use serde_json::json;
+
+use crate::support::dump::{Dump, deleted, drained};
+use crate::support::objects::*;
+
+const HOLD: &str = "machine-auditor.io/hold";
+
+/// Nothing keeps `w`'s VM from being deleted.
+fn ripe(dump: Dump) -> Dump {
+    dump.machine(deleted(30)).machine(drained()).node(cordoned())
+}
+
+#[test]
+fn a_hold_ends_only_at_a_full_rfc_3339_time() {
+    let with_hold = |value: &str| ripe(Dump::new()).machine(annotated(HOLD, value)).audit().fixes();
+    let no_times = [
+        "20240517",
+        "03981105",
+        "2026-01-05",
+        "2026-01-05 09:00:00",
+        "2026-01-05T09:00:00",
+        "2026-01-05T09Z",
+        "20260105T090000Z",
+    ];
+    for value in no_times.into_iter().chain(["2026-01-05T09:00Z", "2026-01-05T10:00:01Z", "2026-01-05T09:30:00-01:00"])
+    {
+        assert_eq!(with_hold(value), ["w delete-instance held no-hold"], "{value}");
+    }
+    for value in ["2026-01-05T10:00:00Z", "2026-01-05T10:59:59.5+01:00"] {
+        assert_eq!(with_hold(value), ["w delete-instance ready"], "{value}");
+    }
+}
