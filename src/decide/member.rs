@@ -72,7 +72,12 @@ impl<'a> Member<'a> {
         let of_nodes =
             self.possible_nodes.iter().flat_map(|node| std::iter::once(&node.meta.name).chain(&node.hostname));
         let referenced = self.machine.node_ref.as_ref().map(|node| &node.name);
-        of_nodes.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
+        let own = std::iter::once(&self.machine.meta.name).chain(&self.machine.addresses);
+        let mut names: Vec<&str> = of_nodes.chain(referenced).chain(own).map(String::as_str).collect();
+        let domain_names = names.iter().filter(|name| name.parse::<std::net::IpAddr>().is_err());
+        let short_names: Vec<&str> = domain_names.filter_map(|name| Some(name.split_once('.')?.0)).collect();
+        names.extend(short_names);
+        names
     }
 
     /// None: the VM's disks were not read.
