@@ -12,6 +12,7 @@ mod join;
 mod member;
 mod permit;
 mod scopes;
+mod storage;
 mod summary;
 mod wants;
 

@@ -1,10 +1,11 @@
 //! What ties data, or an address, to a host.
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Object;
 use super::meta::{Metadata, Opt};
-use crate::model::{IpClaim, LocalVolume, VolumeAttachment};
+use crate::model::{AffinityTerm, IpClaim, LocalVolume, Operator, Requirement, Selector, VolumeAttachment};
 
 #[derive(Deserialize)]
 pub struct RawAttachment {
@@ -38,12 +39,23 @@ pub struct RawVolume {
     metadata: Metadata,
     #[serde(default)]
     spec: Opt<VolumeSpec>,
+    #[serde(default)]
+    status: Opt<VolumeStatus>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct VolumeStatus {
+    phase: Opt<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct VolumeSpec {
     node_affinity: Opt<Affinity>,
+    local: Option<IgnoredAny>,
+    host_path: Option<IgnoredAny>,
+    claim_ref: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -73,16 +85,44 @@ struct Expression {
     values: Opt<Vec<String>>,
 }
 
+/// `Gt` and `Lt` are widened to "has the label", which can only make a volume look nearer.
+fn selector(expressions: &[Expression]) -> Selector {
+    let requirement = |expression: &Expression| {
+        let operator = match expression.operator.as_str() {
+            "In" => Operator::In,
+            "NotIn" => Operator::NotIn,
+            "DoesNotExist" => Operator::DoesNotExist,
+            _ => Operator::Exists,
+        };
+        Requirement { key: expression.key.clone(), operator, values: expression.values.clone() }
+    };
+    Selector(expressions.iter().map(requirement).collect())
+}
+
 impl RawVolume {
     /// Each local-storage driver pins its volumes with a key of its own, so every key counts but a zone's.
     pub fn into_object(self) -> Option<Object> {
-        let terms = self.spec.0.node_affinity.0.required.0.node_selector_terms.0;
-        let expressions =
-            terms.into_iter().flat_map(|term| term.match_expressions.0.into_iter().chain(term.match_fields.0));
+        let spec = self.spec.0;
+        let terms = &spec.node_affinity.required.node_selector_terms;
+        let expressions = terms.iter().flat_map(|term| term.match_expressions.iter().chain(term.match_fields.iter()));
         let pins =
             expressions.filter(|it| it.operator == "In" && !it.key.ends_with("zone") && !it.key.ends_with("region"));
-        let hosts: Vec<String> = pins.flat_map(|it| it.values.0).collect();
-        (!hosts.is_empty()).then_some(Object::LocalVolume(LocalVolume { name: self.metadata.name, hosts }))
+        let affinity = |term: &Term| AffinityTerm {
+            labels: selector(&term.match_expressions),
+            fields: selector(&term.match_fields),
+        };
+        let volume = LocalVolume {
+            name: self.metadata.name,
+            hosts: pins.flat_map(|pin| pin.values.clone()).collect(),
+            terms: terms.iter().map(affinity).collect(),
+            on_host_disk: !terms.is_empty() && (spec.local.is_some() || spec.host_path.is_some()),
+            bound: match self.status.phase.as_str() {
+                "Bound" => true,
+                "Released" | "Failed" => false,
+                _ => spec.claim_ref.is_some(),
+            },
+        };
+        (volume.on_host_disk || !volume.hosts.is_empty()).then_some(Object::LocalVolume(volume))
     }
 }
 

@@ -16,6 +16,7 @@ pub struct Node {
     pub provider_id: Option<String>,
     pub vm_id: Option<String>,
     pub hostname: Option<String>,
+    pub labels: Labels,
     /// `namespace/name` of the Machine that it says it has.
     pub machine: Option<String>,
     /// `namespace/name` of the Cluster API Cluster that it says it belongs to.
@@ -100,12 +101,34 @@ pub struct VolumeAttachment {
     pub volume: String,
 }
 
-/// A PersistentVolume that only the named hosts can reach.
+/// A PersistentVolume that only some hosts can reach.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct LocalVolume {
     pub name: String,
+    /// The values that its affinity asks for under any key but a zone's or a region's.
     pub hosts: Vec<String>,
+    /// A Node that meets any one of these can reach it.
+    pub terms: Vec<AffinityTerm>,
+    /// It is a path or a device of a host, so its data is on a host however many match.
+    pub on_host_disk: bool,
+    pub bound: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct AffinityTerm {
+    pub labels: Selector,
+    /// On `metadata.name`, the only field that Kubernetes allows.
+    pub fields: Selector,
+}
+
+impl LocalVolume {
+    pub fn reaches(&self, node: &Node) -> bool {
+        self.terms.iter().any(|term| {
+            let fields = || Labels::from([("metadata.name".to_owned(), node.meta.name.clone())]);
+            term.labels.matches(&node.labels) && (term.fields.0.is_empty() || term.fields.matches(&fields()))
+        })
+    }
 }
 
 /// A kubelet's certificate request that nobody has approved or denied.

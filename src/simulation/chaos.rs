@@ -105,7 +105,11 @@ const HAZARDS: [(&str, Change); 14] = [
     ("a local volume is made on it", |world, name| {
         if let Some(index) = own_vm(world, name) {
             world.truth.vms[index].holds_data = true;
-            world.truth.local_volumes.push(LocalVolume { name: "local".to_owned(), hosts: vec![name.to_owned()] });
+            world.truth.local_volumes.push(LocalVolume {
+                name: "local".to_owned(),
+                hosts: vec![name.to_owned()],
+                ..LocalVolume::default()
+            });
         }
     }),
     ("its VM is locked", |world, name| {

@@ -329,7 +329,11 @@ fn no_vm_that_may_hold_data_is_deleted() {
         Guard::NoData,
         &[
             ("local to this host", |world| {
-                world.truth.local_volumes.push(LocalVolume { name: "pv".to_owned(), hosts: vec!["w".to_owned()] })
+                world.truth.local_volumes.push(LocalVolume {
+                    name: "pv".to_owned(),
+                    hosts: vec!["w".to_owned()],
+                    ..LocalVolume::default()
+                })
             }),
             ("disks were not read", |world| world.vm("w").shown.data_disks = None),
             ("protected", |world| world.vm("w").shown.protected = true),

@@ -51,3 +51,26 @@ fn a_local_volume_is_found_by_any_name_of_a_host_whose_node_is_gone() {
         assert_eq!(report.fixes(), ["w delete-instance held no-data"]);
     }
 }
+
+#[test]
+fn a_local_volume_is_found_by_any_label_of_the_node() {
+    let labelled = |key: &str, value: &str| json!({"metadata": {"labels": {key: value}}});
+    let (held, ready) = (["w delete-instance held no-data"], ["w delete-instance ready"]);
+    let key = "topology.topolvm.io/node";
+    let dump = ripe(Dump::new()).node(labelled(key, "4f1c"));
+    assert_eq!(dump.clone().and(pinned_volume(key, "4f1c")).audit().fixes(), held);
+    assert_eq!(dump.clone().and(pinned_volume(key, "other")).audit().fixes(), ready);
+
+    // With the Node gone, only another Node that the volume matches clears the host.
+    let without_node = dump.without("Node").and(pinned_volume(key, "4f1c"));
+    assert_eq!(without_node.audit().fixes(), held);
+    let neighbour = node("neighbour", "").with(json!({"metadata": {"annotations": null}}));
+    assert_eq!(without_node.and(neighbour.clone().with(labelled(key, "4f1c"))).audit().fixes(), ready);
+
+    for shared in ["topology.kubernetes.io/zone", "example.com/datacenter"] {
+        let dump = ripe(Dump::new()).node(labelled(shared, "a")).and(neighbour.clone().with(labelled(shared, "a")));
+        assert_eq!(dump.clone().and(pinned_volume(shared, "a")).audit().fixes(), ready, "{shared}");
+        let on_a_disk = pinned_volume(shared, "a").with(json!({"spec": {"csi": null, "local": {"path": "/mnt"}}}));
+        assert_eq!(dump.and(on_a_disk).audit().fixes(), held, "{shared}");
+    }
+}

@@ -4,6 +4,7 @@ use super::{Pass, refuse, require, verdict};
 use crate::decide::draft::sighting_key;
 use crate::decide::join::{Fleet, Member};
 use crate::decide::scopes::Seen;
+use crate::decide::storage;
 use crate::model::time::{human, minutes};
 use crate::model::{Age, Cause, Check, Guard, Instance, Key, Machine, Source, State, Timestamp, Verdict, text};
 
@@ -70,10 +71,12 @@ pub fn no_data(fleet: &Fleet<'_>, member: &Member<'_>) -> Verdict {
     let pass = || {
         let volumes = fleet.volumes_of(member);
         require(volumes.is_empty(), format!("volume {} is still attached", text::list(&volumes)))?;
-        let hosts = member.host_names();
-        let mut local = fleet.snapshot.local_volumes.iter();
-        let local = local.find(|volume| volume.hosts.iter().any(|host| hosts.contains(&host.as_str())));
-        refuse(local.map(|volume| format!("PersistentVolume {} is local to this host", volume.name)))?;
+        let local = storage::local_to(fleet.snapshot, &member.host_names(), &member.possible_nodes);
+        refuse(local.first().map(|volume| format!("PersistentVolume {} is local to this host", volume.name)))?;
+        if member.node.is_none() && (member.machine.node_ref.is_some() || !member.machine.addresses.is_empty()) {
+            let stranded = storage::stranded(fleet.snapshot);
+            refuse(stranded.first().map(|volume| format!("PersistentVolume {} may be on this host", volume.name)))?;
+        }
         can_be_destroyed(member.seen().ok_or("the VM's disks were not read")?, member.machine.vm.declared_disks)?;
         require(fleet.snapshot.is_whole(Source::VolumeAttachments), "VolumeAttachments were not collected")?;
         require(fleet.snapshot.is_whole(Source::PersistentVolumes), "PersistentVolumes were not collected")
