@@ -7,7 +7,7 @@ use crate::cluster::{Filter, Keeper, Notice, Query, ReadError};
 use crate::collect::Collector;
 use crate::decide::{self, Facts, Intent, Order, Task, Write};
 use crate::ingest::Object;
-use crate::model::time::minutes;
+use crate::model::time::{minutes, parse_rfc3339};
 use crate::model::{Answer, FixStatus, Key, Meta, Scope, SignedDuration, Source, WriteError, text};
 use crate::stop::Stop;
 
@@ -15,6 +15,7 @@ use crate::stop::Stop;
 const MAX_STEPS: usize = 40;
 /// What was read longer ago than this is no ground for a write.
 const FRESH_FOR: SignedDuration = minutes(2);
+const LAST_LOOK_LASTS: SignedDuration = SignedDuration::from_secs(10);
 const POLLS_AFTER_DELETE: usize = 10;
 
 pub struct Outcome {
@@ -46,7 +47,10 @@ pub async fn apply(collector: &Collector, keeper: &mut Keeper<'_>, stop: &Stop, 
             Err(_) if has_deleted_vm => return progress.outcome(FixStatus::Applied, None),
             Err(why) => return progress.outcome(FixStatus::Pending, Some(why)),
         };
-        let result = perform(collector, &intent, write).await;
+        let result = match last_look(collector, keeper, stop, &intent).await {
+            Ok(()) => perform(collector, &intent, write).await,
+            Err(error) => Err(error),
+        };
         announce(collector, keeper, &intent, &result).await;
         if let Err(why) = keeper.update(|ledger| ledger.record_result(&intent.object.id, &intent.step, &result)).await {
             tracing::warn!("{why}");
@@ -102,12 +106,43 @@ async fn perform(collector: &Collector, intent: &Intent, write: Write) -> Result
         Write::Cluster(permit) => return collector.cluster.write(permit).await,
         Write::Cloud(scope, permit) => (scope, permit),
     };
-    if let Some(machine) = &intent.machine {
-        require_unchanged(collector, machine).await?;
-    }
     collector.clouds.get(&scope)?.write(permit).await?;
     if let Some(id) = &intent.deletes_vm {
         await_deletion(collector, &scope, id).await;
+    }
+    Ok(())
+}
+
+/// A hold, a lost Lease or a signal may have come while the intent was being stored.
+async fn last_look(
+    collector: &Collector,
+    keeper: &mut Keeper<'_>,
+    stop: &Stop,
+    intent: &Intent,
+) -> Result<(), WriteError> {
+    let cluster = &collector.cluster;
+    let began = cluster.now();
+    let put_off = |why: String| Err(WriteError::Conflict(why));
+    if let Some(machine) = &intent.machine {
+        require_unchanged(collector, machine).await?;
+    }
+    let namespace = Query::filtered(Source::Namespace, "", Filter::Named(collector.policy.machine_namespace()));
+    for query in [namespace, Query::all(Source::Nodes, "")] {
+        let listing = cluster.list(query).await.map_err(|error| WriteError::Conflict(error.to_string()))?;
+        for object in listing.objects {
+            let hold = match object {
+                Object::NamespaceHold(_, hold) => Some(hold),
+                Object::Node(node) if intent.nodes.contains(&node.meta.name) => node.hold,
+                _ => None,
+            };
+            if hold.is_some_and(|hold| parse_rfc3339(&hold).is_none_or(|end| end > cluster.now())) {
+                return put_off("a hold has been set".to_owned());
+            }
+        }
+    }
+    keeper.renew().await.map_err(WriteError::Conflict)?;
+    if stop.is_asked() || cluster.now().duration_since(began) > LAST_LOOK_LASTS {
+        return put_off("the last look no longer stands".to_owned());
     }
     Ok(())
 }

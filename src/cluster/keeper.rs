@@ -130,6 +130,11 @@ impl<'c> Keeper<'c> {
         }
     }
 
+    pub async fn renew(&mut self) -> Result<(), String> {
+        let lease = self.lease.as_mut().ok_or("this auditor does not hold the Lease")?;
+        lease.renew(self.cluster).await.map_err(|error| format!("cannot renew the Lease: {error}"))
+    }
+
     pub async fn release(&mut self) {
         if let Some(lease) = self.lease.take() {
             lease.release(self.cluster).await;

@@ -51,6 +51,7 @@ impl Plan {
             },
             grounds,
             machine: proposal.machine,
+            nodes: proposal.nodes,
             cleanup: proposal.cleanup,
             counts_against_budget,
         };

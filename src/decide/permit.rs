@@ -101,6 +101,8 @@ pub struct Intent {
     pub grounds: String,
     /// A cloud has no preconditions, so this version of the Machine is checked just before the write.
     pub machine: Option<Meta>,
+    /// The Nodes on which a hold stops the write.
+    pub nodes: Vec<String>,
     pub(super) cleanup: Option<Cleanup>,
     pub(super) counts_against_budget: bool,
 }

@@ -4,6 +4,7 @@ mod chaos;
 mod controllers;
 mod guards;
 mod incidents;
+mod last_look;
 mod limits;
 mod oracle;
 mod servers;

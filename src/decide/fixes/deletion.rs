@@ -115,7 +115,8 @@ pub fn delete_node(fleet: &Fleet<'_>, node: &Node, vm_name: &str) -> Proposal {
     let mut verdicts = guards::for_ownerless(fleet, vm_name, Some(node), None);
     verdicts.push(guards::gone_without_machine(fleet, node, vm_name));
     let step = Step::Cluster(ClusterWrite::DeleteNode(node.meta.clone()));
-    Proposal::new(Action::DeleteNode, verdicts, node.vm_id.clone().unwrap_or_default(), Some(step))
+    let proposal = Proposal::new(Action::DeleteNode, verdicts, node.vm_id.clone().unwrap_or_default(), Some(step));
+    Proposal { nodes: vec![node.meta.name.clone()], ..proposal }
 }
 
 pub fn delete_orphan(fleet: &Fleet<'_>, view: &ScopeView<'_>, seen: Seen<'_>, cause: Cause) -> Proposal {

@@ -22,6 +22,7 @@ pub struct Proposal {
     pub is_last_step: bool,
     pub cloud_is_deleting: bool,
     pub machine: Option<Meta>,
+    pub nodes: Vec<String>,
     pub cleanup: Option<Cleanup>,
 }
 
@@ -35,6 +36,7 @@ impl Proposal {
             is_last_step: true,
             cloud_is_deleting: false,
             machine: None,
+            nodes: Vec::new(),
             cleanup: None,
         }
     }
@@ -47,7 +49,8 @@ impl Proposal {
             Some(seen) => format!("{} {}", seen.instance.id, seen.instance.incarnation),
             None => member.vm_id.unwrap_or_default().to_owned(),
         };
-        Self { machine: Some(member.machine.meta.clone()), ..Self::new(action, verdicts, vm, step) }
+        let nodes = member.possible_nodes.iter().map(|node| node.meta.name.clone()).collect();
+        Self { machine: Some(member.machine.meta.clone()), nodes, ..Self::new(action, verdicts, vm, step) }
     }
 
     fn patch(fleet: &Fleet<'_>, member: &Member<'_>, action: Action, own: Vec<Verdict>, write: ClusterWrite) -> Self {
