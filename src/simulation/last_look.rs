@@ -51,3 +51,15 @@ fn a_last_read_that_stalls_is_no_ground_for_a_write() {
         assert_eq!(stage.writes(), [""; 0]);
     }
 }
+
+#[test]
+fn leftovers_wait_for_a_hold_on_the_node_and_for_a_controller_that_is_down() {
+    let doubts: [Change; 2] =
+        [|world| world.node("w").hold = Some(String::new()), |world| world.truth.controller_is_down = true];
+    for doubt in doubts {
+        let stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
+        stage.world().traps = vec![("write", Box::new(doubt))];
+        stage.passes(5);
+        assert_eq!(stage.writes(), ["delete VM w"]);
+    }
+}

@@ -18,7 +18,7 @@ pub fn chores(fleet: &Fleet<'_>) -> Chores {
     for member in fleet.audited() {
         let machine = member.machine;
         if machine.skip_drain.as_deref() == Some(AUDITOR) && member.seen().is_some() {
-            let verdicts = for_chore(fleet, &machine.meta.namespace, Some(machine));
+            let verdicts = for_chore(fleet, &machine.meta.namespace, Some(machine), &member.possible_nodes);
             let step = Step::Cluster(ClusterWrite::RestoreDrain(machine.meta.clone()));
             chores.open.push((member.object(), Proposal::new(Action::SkipDrain, verdicts, "", Some(step))));
         }
@@ -37,9 +37,12 @@ pub fn chores(fleet: &Fleet<'_>) -> Chores {
         };
         let object =
             Object { namespace: cleanup.namespace.clone(), ..Object::new(ObjectKind::Machine, &record.name, id) };
-        let verdicts = for_chore(fleet, &cleanup.namespace, own.first().copied());
+        let member = fleet.members.iter().find(|member| member.machine.meta.key() == *id);
+        let nodes = member.map_or(fleet.nodes_on(&cleanup.instance), |member| &member.possible_nodes);
+        let verdicts = for_chore(fleet, &cleanup.namespace, own.first().copied(), nodes);
+        let nodes = nodes.iter().map(|node| node.meta.name.clone()).collect();
         let proposal = Proposal::new(Action::DeleteInstance, verdicts, "", Some(step));
-        chores.open.push((object, Proposal { is_last_step, ..proposal }));
+        chores.open.push((object, Proposal { is_last_step, nodes, ..proposal }));
     }
     chores
 }

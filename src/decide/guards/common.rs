@@ -47,11 +47,12 @@ pub fn for_ownerless(fleet: &Fleet<'_>, name: &str, node: Option<&Node>, vm: Opt
 }
 
 /// For the follow-up of a fix that has passed all its own guards.
-pub fn for_chore(fleet: &Fleet<'_>, namespace: &str, machine: Option<&Machine>) -> Vec<Verdict> {
+pub fn for_chore(fleet: &Fleet<'_>, namespace: &str, machine: Option<&Machine>, nodes: &[&Node]) -> Vec<Verdict> {
     vec![
         verdict(Guard::WholeLists, refuse(fleet.gap_in_lists())),
+        verdict(Guard::ControllerUp, controller_up(fleet)),
         verdict(Guard::NotPaused, machine.map_or(Ok(()), not_paused)),
-        verdict(Guard::NoHold, no_hold(fleet, namespace, machine, &[])),
+        verdict(Guard::NoHold, no_hold(fleet, namespace, machine, nodes)),
     ]
 }
 

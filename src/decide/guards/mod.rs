@@ -92,7 +92,7 @@ mod tests {
 
         assert!(objects(for_machine(&fleet, &fleet.members[0], Action::Revive), Guard::MachineApi));
         assert!(objects(for_ownerless(&fleet, "w", None, None), Guard::WholeLists));
-        assert!(objects(for_chore(&fleet, "", None), Guard::WholeLists));
+        assert!(objects(for_chore(&fleet, "", None, &[]), Guard::WholeLists));
         assert!(no_data(&fleet, &fleet.members[0]).objection.unwrap().contains("volume pv"));
     }
 }
