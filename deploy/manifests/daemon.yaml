@@ -89,6 +89,10 @@ rules:
 - apiGroups: [config.openshift.io]
   resources: [infrastructures, clusterversions]
   verbs: [get, list]
+# A Machine in any namespace can own a VM.
+- apiGroups: [machine.openshift.io]
+  resources: [machines]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

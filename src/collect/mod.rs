@@ -85,6 +85,12 @@ impl Collector {
         }
         self.read_cluster_api_objects(&mut assembly).await;
         let mut snapshot = self.workloads.read_nodes(&*self.cluster, &self.policy, assembly.settle()).await;
+        if self.policy.fixes.contains(&crate::model::Action::DeleteOrphan) {
+            let mut everywhere = Assembly::default();
+            let read = self.cluster.list(Query::all(Source::Machines, "")).await;
+            let is_whole = absorb(&mut everywhere, "", read).status == SourceStatus::Complete;
+            snapshot.other_machines = is_whole.then(|| everywhere.settle().machines);
+        }
         snapshot.inventories = self.inventories(&mut snapshot, early).await?;
         Ok(snapshot)
     }

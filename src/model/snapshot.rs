@@ -20,6 +20,9 @@ pub struct Snapshot {
     pub pods_read: BTreeSet<(String, String)>,
     pub infrastructure: Option<Infrastructure>,
     pub machines: Vec<Machine>,
+    /// The Machines of other namespaces, which are read only for the VMs that they claim. None: they were not read.
+    #[serde(skip)]
+    pub other_machines: Option<Vec<Machine>>,
     pub nodes: Vec<Node>,
     pub pods: Vec<Pod>,
     pub budgets: Vec<Budget>,

@@ -2,8 +2,11 @@
 
 use serde_json::{Value, json};
 
+use crate::clouds::fake::{Fake, Power, Vm};
+use crate::clouds::openstack::OpenStack;
 use crate::support::dump::{Dump, deleted, drained};
 use crate::support::objects::*;
+use crate::support::run::{Run, auditor};
 
 const HOLD: &str = "machine-auditor.io/hold";
 
@@ -73,4 +76,27 @@ fn a_local_volume_is_found_by_any_label_of_the_node() {
         let on_a_disk = pinned_volume(shared, "a").with(json!({"spec": {"csi": null, "local": {"path": "/mnt"}}}));
         assert_eq!(dump.and(on_a_disk).audit().fixes(), held, "{shared}");
     }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn the_machines_of_one_namespace_do_not_stand_for_all_owners() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let elsewhere = json!({"metadata": {"namespace": "other"}});
+    cluster.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "other"}}));
+    cluster.create(fake.dialect.objects(&fake.server.url).remove(1).with(elsewhere.clone()));
+    let stopped = |name: &str| fake.add(Vm { power: Power::Off, ..Fake::vm(name) });
+    cluster.create(fake.machine(&stopped("here")));
+    cluster.create(fake.machine(&stopped("there")).with(elsewhere));
+    stopped("orphan");
+    let config = cluster.file("ages.yaml", "ages: {orphan-instance: 0s, delete-orphan: 0s}");
+    for namespace in [&["-n", "other"][..], &[]] {
+        for _ in 0..4 {
+            let mut command = auditor(["audit", "--fix=delete-orphan", "--confirm-after=0s", "--config", &config]);
+            Run::of(command.arg("--kubeconfig").arg(cluster.path("admin.kubeconfig")).args(namespace)).ok();
+        }
+        assert!(fake.world().names().starts_with(&["witness", "here", "there"]), "{namespace:?}");
+    }
+    assert_eq!(fake.world().names().len(), 3);
 }

@@ -33,6 +33,10 @@
 - apiGroups: [config.openshift.io]
   resources: [infrastructures, clusterversions]
   verbs: [get, list]
+# A Machine in any namespace can own a VM.
+- apiGroups: [machine.openshift.io]
+  resources: [machines]
+  verbs: [list]
 {{ include "auditor.role" (list "machine-auditor-read" $machines) }}
 - apiGroups: [machine.openshift.io]
   resources: [machines, machinehealthchecks]

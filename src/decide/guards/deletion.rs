@@ -98,6 +98,14 @@ pub fn disposable(fleet: &Fleet<'_>, seen: Seen<'_>, cause: Cause) -> Verdict {
         let vm: &Instance = seen.instance;
         require(cause != Cause::Bootstrap, "it is the bootstrap VM")?;
         require(fleet.snapshot.infrastructure.is_some(), "the Infrastructure object was not read")?;
+        if fleet.policy.fixes.contains(&crate::model::Action::DeleteOrphan) {
+            let everywhere =
+                fleet.snapshot.other_machines.as_ref().ok_or("other namespaces' Machines were not read")?;
+            let owner = everywhere
+                .iter()
+                .find(|it| it.vm.id.as_ref() == Some(&vm.id) || it.meta.name == vm.name && it.vm.id.is_none());
+            refuse(owner.map(|owner| format!("Machine {} claims the VM", owner.meta.path())))?;
+        }
         require(seen.state() == State::Stopped, "the VM is not stopped")?;
         can_be_destroyed(seen, 0)?;
         require(seen.was_read_directly(), "no direct look-up confirmed the VM")?;
