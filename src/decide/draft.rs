@@ -22,6 +22,7 @@ pub struct Draft {
     pub blocker: String,
     pub machine_set: String,
     pub proposal: Option<Proposal>,
+    pub vm_is_stopped: bool,
 }
 
 impl Draft {
@@ -40,6 +41,7 @@ impl Draft {
             blocker: String::new(),
             machine_set: String::new(),
             proposal: None,
+            vm_is_stopped: false,
         }
     }
 

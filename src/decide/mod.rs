@@ -71,6 +71,7 @@ struct Observation {
     key: String,
     first: Timestamp,
     grounds: Option<String>,
+    is_stopped: bool,
 }
 
 /// What else must be read before the facts can support a verdict; with `focus`, on that object alone.
@@ -125,6 +126,7 @@ fn sighting_of(draft: &Draft, is_due: bool, facts: Facts<'_>) -> Option<Observat
         key: draft.key(),
         first: draft.first_sighting(facts.now),
         grounds,
+        is_stopped: draft.vm_is_stopped,
     })
 }
 
@@ -155,11 +157,13 @@ impl Decision {
         for seen in seen.into_iter().take(MAX_SIGHTINGS) {
             let before = earlier.remove(&seen.key);
             let first = before.as_ref().map_or(whole_seconds(seen.first), |before| before.first);
+            let stopped_before = before.as_ref().and_then(|before| before.stopped_since);
+            let stopped_since = seen.is_stopped.then(|| stopped_before.unwrap_or(now));
             let evidence = seen.grounds.as_ref().map(|grounds| {
                 let unchanged = before.and_then(|before| before.evidence).filter(|it| it.grounds == *grounds);
                 unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: now, pass: ledger.pass })
             });
-            sightings.insert(seen.key.clone(), Sighting { first, last: now, evidence });
+            sightings.insert(seen.key.clone(), Sighting { first, last: now, evidence, stopped_since });
         }
         // A cloud outage hides faults without healing them: keep their clocks, but not their evidence.
         if !self.saw_every_vm {

@@ -39,6 +39,9 @@ pub struct Sighting {
     /// Present while every guard of its fix passes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub evidence: Option<Evidence>,
+    /// Every pass since then has found the VM stopped.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped_since: Option<Timestamp>,
 }
 
 /// The grounds for a fix, unchanged since a given pass.

@@ -470,3 +470,16 @@ fn many_abandoned_objects_at_once_stop_the_opt_in_fixes() {
         })],
     );
 }
+
+#[test]
+fn an_orphan_must_have_been_stopped_for_the_whole_day() {
+    let stage = stage(DeleteOrphan, |world| world.vm("w").shown.state = State::Running);
+    let wait = |count: usize| (0..count).for_each(|_| drop(stage.pass_and_wait(hours(1))));
+    for (state, duration) in [(State::Running, 30), (State::Stopped, 23), (State::Running, 1), (State::Stopped, 24)] {
+        stage.world().vm("w").shown.state = state;
+        wait(duration);
+        assert_eq!(stage.writes(), [""; 0]);
+    }
+    wait(2);
+    assert_eq!(stage.writes(), ["delete VM w"]);
+}

@@ -87,6 +87,7 @@ fn diagnose(fleet: &Fleet<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draft {
     };
     Draft {
         own_since: vm.created,
+        vm_is_stopped: seen.state() == State::Stopped,
         age: Some(Age::OrphanInstance),
         evidence: vec![
             vm_line(&Vm::Present(seen)),

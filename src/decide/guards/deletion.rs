@@ -109,12 +109,12 @@ pub fn disposable(fleet: &Fleet<'_>, seen: Seen<'_>, cause: Cause) -> Verdict {
         require(seen.state() == State::Stopped, "the VM is not stopped")?;
         can_be_destroyed(seen, 0)?;
         require(seen.was_read_directly(), "no direct look-up confirmed the VM")?;
-        let first = fleet.memory.sighting(&sighting_key(Check::OrphanInstance, &vm.id)).map(|it| it.first);
+        let first = fleet.memory.sighting(&sighting_key(Check::OrphanInstance, &vm.id)).and_then(|it| it.stopped_since);
         // Where ids are names, the sighting may be of an earlier VM.
         let is_old = first.is_some() && fleet.is_older(first.max(vm.created), Age::DeleteOrphan);
         require(
             is_old,
-            format!("the ledger has not had it as an orphan for {}", human(fleet.policy.age(Age::DeleteOrphan))),
+            format!("the ledger has not had it as a stopped orphan for {}", human(fleet.policy.age(Age::DeleteOrphan))),
         )
     };
     verdict(Guard::Disposable, pass())
