@@ -123,6 +123,9 @@ impl<'a> Fleet<'a> {
             let vouching = own.iter().filter(|member| only_abroad || member.machine.home.is_empty());
             let mut ids = vouching.filter_map(|member| member.vouches_for()).chain(witnesses.iter().copied());
             view.has_witness = ids.any(|id| !view.with_id(id).is_empty());
+            let abroad =
+                own.iter().filter(|member| member.vouches_for().is_some_and(|id| !view.with_id(id).is_empty()));
+            view.proven_homes = abroad.map(|member| member.machine.home.as_str()).collect();
             view.has_machines = !own.is_empty();
             view.judge(&ready);
         }
@@ -138,6 +141,11 @@ impl<'a> Fleet<'a> {
                 if self.scopes.is_empty() { "the cloud was not read" } else { "no cloud is known for this Machine" };
             return Vm::Unknown(why.to_owned());
         };
+        if !machine.home.is_empty()
+            && (member.vouches_for().is_some() || !view.proven_homes.contains(machine.home.as_str()))
+        {
+            return Vm::Unknown(format!("{} is not proven to hold the VMs of its cluster", view.inventory.name()));
+        }
         let key = match member.vm_id {
             Some(id) => Key::Id(id.to_owned()),
             None if machine.vm.alias.is_some() => return Vm::Unknown("the Machine has no providerID".to_owned()),

@@ -14,6 +14,8 @@ pub struct ScopeView<'a> {
     /// It shows the VM of a Ready Node, or a configured witness.
     pub has_witness: bool,
     pub has_machines: bool,
+    /// The clusters of which it shows a Ready host.
+    pub proven_homes: std::collections::HashSet<&'a str>,
     /// Why its silence about a VM proves nothing.
     pub distrust: Option<(Cause, String)>,
 }
@@ -60,6 +62,7 @@ impl<'a> ScopeView<'a> {
             resources_by_name: group(inventory.resources.iter().map(|it| (it.name.as_str(), it))),
             has_witness: false,
             has_machines: false,
+            proven_homes: Default::default(),
             distrust: None,
         };
         // The freshest and fullest copy of each VM comes first, and wins.

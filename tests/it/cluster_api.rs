@@ -180,3 +180,11 @@ fn a_management_cluster_with_a_workload_cluster() {
     management.patch(&owner, json!({"spec": {"paused": true}}));
     assert!(audit(&[]).lines().iter().all(|line| line.ends_with("/paused")));
 }
+
+#[test]
+fn the_management_clusters_nodes_prove_nothing_about_a_workload_clusters_vms() {
+    let in_another_project = capi_machine("far", "default");
+    Dump::new().and(in_another_project.clone()).audit().lacks("instance-lost");
+    let alive = in_another_project.with(json!({"status": conditions("NodeReady", "True", "NodeReady")}));
+    Dump::new().and(alive).audit().lacks("instance-lost");
+}

@@ -109,6 +109,11 @@ impl Report {
         }
     }
 
+    #[track_caller]
+    pub fn lacks(&self, check: &str) {
+        assert!(self.findings().iter().all(|it| it["check"] != check), "{:?}", self.lines());
+    }
+
     pub fn source(&self, name: &str) -> &Value {
         self.0["sources"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap_or(&Value::Null)
     }
