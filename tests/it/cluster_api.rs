@@ -188,3 +188,12 @@ fn the_management_clusters_nodes_prove_nothing_about_a_workload_clusters_vms() {
     let alive = in_another_project.with(json!({"status": conditions("NodeReady", "True", "NodeReady")}));
     Dump::new().and(alive).audit().lacks("instance-lost");
 }
+
+/// As in the output of `hypershift dump`.
+#[test]
+fn one_apis_machines_do_not_stand_for_the_others() {
+    let report =
+        management().and(capi_machine("w", "clusters-demo")).and(node("management", "aws:///z/i-1")).finds(&[]);
+    let checks = report.0["checks"].as_array().unwrap();
+    assert!(checks.contains(&json!({"name": "orphan-node", "evaluated": false})), "{checks:?}");
+}

@@ -4,7 +4,7 @@ use crate::decide::draft::Draft;
 use crate::decide::fixes;
 use crate::decide::join::{Fleet, Vm, node_object};
 use crate::model::text::shell_word;
-use crate::model::{Action, Age, Cause, Check, Node, State};
+use crate::model::{Action, Age, Cause, Check, Node, Source, State};
 
 pub const DEFINITION: Definition = Definition {
     check: Check::OrphanNode,
@@ -19,11 +19,19 @@ pub const DEFINITION: Definition = Definition {
     ],
     fixes: &[Action::DeleteNode],
     exclusive: false,
-    can_run: |fleet| fleet.gap_in_lists().is_none(),
+    can_run: |fleet| {
+        fleet.gap_in_lists().is_none()
+            && fleet.strays.iter().all(|node| node.managed_by.is_some() || its_api_was_read(fleet, node))
+    },
     run: |fleet| {
         fleet.strays.iter().filter(|it| could_be_orphan(fleet, it)).filter_map(|it| diagnose(fleet, it)).collect()
     },
 };
+
+pub fn its_api_was_read(fleet: &Fleet<'_>, node: &Node) -> bool {
+    let machines = if node.cluster.is_some() { Source::ClusterApiMachines } else { Source::Machines };
+    node.machine.is_none() || fleet.snapshot.is_whole(machines)
+}
 
 pub fn could_be_orphan(fleet: &Fleet<'_>, node: &Node) -> bool {
     let was_listed = |namespace: &str| {
@@ -34,7 +42,7 @@ pub fn could_be_orphan(fleet: &Fleet<'_>, node: &Node) -> bool {
         Some((namespace, _)) => was_listed(namespace),
         None => !node.ready && node.home.is_empty(),
     };
-    is_suspect && node.managed_by.is_none() && fleet.gap_in_lists().is_none()
+    is_suspect && its_api_was_read(fleet, node) && node.managed_by.is_none() && fleet.gap_in_lists().is_none()
 }
 
 /// A VM has its Machine's name, which on some clouds is not the Node's.
