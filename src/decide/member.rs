@@ -82,7 +82,7 @@ impl<'a> Member<'a> {
 
     /// None: the VM's disks were not read.
     pub fn foreign_disks(&self) -> Option<Vec<&'a str>> {
-        self.seen()?.instance.foreign_disks(self.machine.vm.declared_disks)
+        self.seen()?.instance.foreign_disks(&self.machine.vm)
     }
 
     pub fn object(&self) -> Object {

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Provider, ResourceKind, State, Timestamp};
+use super::{Provider, ResourceKind, State, Timestamp, VmFacts};
 
 /// An endpoint, an account and a region, and the Secret that opens them.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -148,12 +148,16 @@ impl Instance {
         if self.native_state.is_empty() { self.state.to_string() } else { self.native_state.clone() }
     }
 
-    /// The disks that a Machine declaring `declared` data disks does not account for.
-    /// When it has too many that look like its own, any of them could be the stranger.
-    pub fn foreign_disks(&self, declared: usize) -> Option<Vec<&str>> {
+    /// The disks that the Machine's declared ones do not account for. They are matched by device where the cloud
+    /// gives one. Elsewhere, when too many look like its own, any of them could be the stranger.
+    pub fn foreign_disks(&self, declared: &VmFacts) -> Option<Vec<&str>> {
         let disks = self.data_disks.as_ref()?;
-        let too_many = disks.iter().filter(|disk| disk.made_with_vm).count() > declared;
-        let foreign = disks.iter().filter(|disk| too_many || !disk.made_with_vm);
+        let too_many = disks.iter().filter(|disk| disk.made_with_vm).count() > declared.declared_disks;
+        let is_declared = |disk: &Disk| match &disk.device {
+            Some(device) => declared.declared_devices.contains(device),
+            None => !too_many,
+        };
+        let foreign = disks.iter().filter(|disk| !disk.made_with_vm || !is_declared(disk));
         Some(foreign.map(|disk| disk.name.as_str()).collect())
     }
 }
@@ -164,6 +168,15 @@ pub struct Disk {
     pub name: String,
     /// It is named or flagged as the provider's own data disks are.
     pub made_with_vm: bool,
+    /// Where it is attached, on a cloud whose Machines declare that.
+    #[serde(default)]
+    pub device: Option<String>,
+}
+
+impl Disk {
+    pub fn new(name: impl Into<String>, made_with_vm: bool) -> Self {
+        Self { name: name.into(), made_with_vm, device: None }
+    }
 }
 
 /// Something that a provider makes beside a VM, and that can outlive it.

@@ -169,6 +169,8 @@ pub struct VmFacts {
     pub alias: Option<String>,
     /// How many disks besides the boot disk the Machine declares.
     pub declared_disks: usize,
+    /// The devices at which it declares disks, on a cloud that keeps them.
+    pub declared_devices: Vec<String>,
     /// What the provider would delete with the VM, by exact name.
     pub leftovers: Vec<(ResourceKind, String)>,
     pub has_ip_claims: bool,

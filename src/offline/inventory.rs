@@ -90,7 +90,7 @@ fn parse(text: &str, cluster: &str) -> Result<(Export, bool), String> {
 
 fn instance(row: Value) -> Result<Instance, String> {
     let row = Row::deserialize(row).map_err(|error| error.to_string())?;
-    let foreign = |name: String| Disk { name: text::clip(&name), made_with_vm: false };
+    let foreign = |name: String| Disk::new(text::clip(&name), false);
     Ok(Instance {
         id: provider::split_provider_id(&row.id).1.ok_or("its id is empty or malformed")?,
         name: row.name.trim().to_owned(),

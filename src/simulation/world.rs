@@ -324,7 +324,7 @@ impl World {
     pub fn attach_disk(&mut self, name: &str) {
         let vm = self.vm(name);
         vm.holds_data = true;
-        vm.shown.data_disks.get_or_insert_default().push(Disk { name: "pvc".to_owned(), made_with_vm: false });
+        vm.shown.data_disks.get_or_insert_default().push(Disk::new("pvc".to_owned(), false));
     }
 }
 

@@ -139,3 +139,24 @@ fn a_recorded_list_of_ec2_instances_is_read() {
     let report = audit(&objects, &serde_json::from_str(&recorded).unwrap(), &["--inventory-complete"]).report();
     assert_eq!(report.lines(), ["w-1 falsely-failed/instance-running"]);
 }
+
+#[test]
+fn an_aws_volume_is_the_machines_own_only_at_a_device_that_it_declares() {
+    let row = |name: &str, devices: &[&str]| {
+        let volume = |device: &&str| json!({"DeviceName": device, "Ebs": {"VolumeId": format!("vol{device}"), "DeleteOnTermination": true}});
+        json!({
+            "InstanceId": format!("i-{name}"), "State": {"Name": "running"}, "RootDeviceName": "/dev/xvda",
+            "Tags": [{"Key": "Name", "Value": full(name)}], "BlockDeviceMappings": devices.iter().map(volume).collect::<Vec<_>>(),
+        })
+    };
+    for (declared, cause) in
+        [("/dev/xvda", "foreign-disk"), ("/dev/xvdb", "foreign-disk"), ("/dev/xvdf", "node-missing")]
+    {
+        let spec = aws::provider_spec().with(json!({"blockDevices": [{"deviceName": declared}]}));
+        let deleting = machine("w", &spec, "aws:///z/i-w").with(crate::support::dump::deleted(30));
+        let objects = [infrastructure("AWS"), deleting, machine("a", &spec, "aws:///z/i-a"), node("a", "aws:///z/i-a")];
+        let export = json!({"Reservations": [{"Instances": [row("a", &[]), row("w", &["/dev/xvda", "/dev/xvdf"])]}]});
+        let report = audit(&objects, &export, &["--inventory-complete"]).report();
+        assert_eq!(report.lines(), [format!("w stuck-deleting/{cause}")], "{declared}");
+    }
+}

@@ -75,7 +75,7 @@ fn diagnose(fleet: &Fleet<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draft {
     } else {
         (Cause::NoMachine, "No Machine and no Node claims this VM.")
     };
-    let advice = match vm.foreign_disks(0) {
+    let advice = match vm.foreign_disks(&Default::default()) {
         _ if cause == Cause::Bootstrap => {
             "Once the installation is complete, have the installer remove its bootstrap resources.".to_owned()
         }

@@ -77,16 +77,16 @@ pub fn no_data(fleet: &Fleet<'_>, member: &Member<'_>) -> Verdict {
             let stranded = storage::stranded(fleet.snapshot);
             refuse(stranded.first().map(|volume| format!("PersistentVolume {} may be on this host", volume.name)))?;
         }
-        can_be_destroyed(member.seen().ok_or("the VM's disks were not read")?, member.machine.vm.declared_disks)?;
+        can_be_destroyed(member.seen().ok_or("the VM's disks were not read")?, &member.machine.vm)?;
         require(fleet.snapshot.is_whole(Source::VolumeAttachments), "VolumeAttachments were not collected")?;
         require(fleet.snapshot.is_whole(Source::PersistentVolumes), "PersistentVolumes were not collected")
     };
     verdict(Guard::NoData, pass())
 }
 
-fn can_be_destroyed(seen: Seen<'_>, declared_disks: usize) -> Pass {
+fn can_be_destroyed(seen: Seen<'_>, declared: &crate::model::VmFacts) -> Pass {
     let vm = seen.instance;
-    let foreign = vm.foreign_disks(declared_disks).ok_or("the VM's disks were not read")?;
+    let foreign = vm.foreign_disks(declared).ok_or("the VM's disks were not read")?;
     require(foreign.is_empty(), format!("disk {} is attached to the VM", text::list(&foreign)))?;
     require(!vm.protected, "the VM is locked or protected")?;
     require(vm.template == Some(false), "the VM is, or may be, a template")?;
@@ -107,7 +107,7 @@ pub fn disposable(fleet: &Fleet<'_>, seen: Seen<'_>, cause: Cause) -> Verdict {
             refuse(owner.map(|owner| format!("Machine {} claims the VM", owner.meta.path())))?;
         }
         require(seen.state() == State::Stopped, "the VM is not stopped")?;
-        can_be_destroyed(seen, 0)?;
+        can_be_destroyed(seen, &Default::default())?;
         require(seen.was_read_directly(), "no direct look-up confirmed the VM")?;
         let first = fleet.memory.sighting(&sighting_key(Check::OrphanInstance, &vm.id)).and_then(|it| it.stopped_since);
         // Where ids are names, the sighting may be of an earlier VM.

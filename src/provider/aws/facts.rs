@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::model::{Infrastructure, Provider, State, VmFacts};
+use crate::model::{Infrastructure, Provider, State, VmFacts, text};
 use crate::provider::fields::{Fields, id_from, list_at, text_at};
 
 /// The zone can be empty, and one race in the provider leaves the id empty.
@@ -19,15 +19,16 @@ pub fn state(native: &str) -> State {
 }
 
 pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
-    // The root volume is the one entry with no device name.
-    let mut declared_disks = 0;
+    // The root volume may be declared with a device name or without.
+    let mut declared_devices = Vec::new();
     for device in list_at(fields.spec, "blockDevices")? {
-        declared_disks += usize::from(!text_at(device, "deviceName")?.is_empty());
+        declared_devices.extend(text::non_empty(Some(text_at(device, "deviceName")?.to_owned())));
     }
     Ok(VmFacts {
         scope: fields.scope(Provider::Aws, "credentialsSecret", "", text_at(fields.spec, "placement.region")?)?,
         id: id_from(text_at(fields.status, "instanceId")?),
-        declared_disks,
+        declared_disks: declared_devices.len(),
+        declared_devices,
         ..VmFacts::default()
     })
 }

@@ -110,6 +110,7 @@ impl Described {
 
         // A volume attached after the launch, as a persistent volume is, outlives the instance by default.
         let disk = |it: Device| Disk {
+            device: Some(it.device_name.clone()),
             name: it.ebs.volume_id.unwrap_or(it.device_name),
             made_with_vm: it.ebs.delete_on_termination,
         };

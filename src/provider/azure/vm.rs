@@ -95,7 +95,7 @@ impl Vm {
             let disk_name = it.name.as_deref().unwrap_or("unnamed");
             let is_named_for_vm = disk_name.to_ascii_lowercase().starts_with(&format!("{name}_"));
             let was_made_empty = it.create_option.as_deref() == Some("Empty");
-            Disk { name: text::clip(disk_name), made_with_vm: is_named_for_vm && was_made_empty }
+            Disk::new(text::clip(disk_name), is_named_for_vm && was_made_empty)
         };
         let disks = details.storage_profile.as_ref().and_then(|it| it.data_disks.as_ref());
         let vm = Instance {

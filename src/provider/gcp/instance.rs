@@ -59,7 +59,7 @@ impl Attached {
         let source = self.source.as_deref().and_then(|url| url.rsplit('/').next());
         let number = source.and_then(|name| name.strip_prefix(vm_name)?.strip_prefix('-')?.parse::<u8>().ok());
         let name = source.or(self.device_name.as_deref()).unwrap_or("unnamed");
-        Disk { name: text::clip(name), made_with_vm: number.is_some() }
+        Disk::new(text::clip(name), number.is_some())
     }
 }
 

@@ -98,6 +98,6 @@ impl Attachment<'_> {
             Some(group) => format!("of volume group {group}"),
             None => self.id.unwrap_or("without an id").to_owned(),
         };
-        (!made_with_vm || self.address != (Some("SCSI"), Some(0))).then_some(Disk { name, made_with_vm })
+        (!made_with_vm || self.address != (Some("SCSI"), Some(0))).then_some(Disk::new(name, made_with_vm))
     }
 }

@@ -60,7 +60,7 @@ impl Server {
         let boots_from_volume = self.image.as_ref().is_some_and(|image| image == "");
         let root = volumes.iter().position(|it| it.delete_on_termination).filter(|_| boots_from_volume);
         let others = volumes.iter().enumerate().filter(|(index, _)| Some(*index) != root);
-        Some(others.map(|(_, it)| Disk { name: it.id.clone(), made_with_vm: it.delete_on_termination }).collect())
+        Some(others.map(|(_, it)| Disk::new(it.id.clone(), it.delete_on_termination)).collect())
     }
 
     pub fn into_instance(self, marks: &Marks) -> Instance {

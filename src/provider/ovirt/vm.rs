@@ -45,5 +45,5 @@ pub fn data_disks(attachments: Node<'_, '_>) -> Vec<Disk> {
         attachments.remove(boot);
     }
     let name = |attachment: Node<'_, '_>| attachment.attribute("id").unwrap_or("without an id").to_owned();
-    attachments.into_iter().map(|it| Disk { name: name(it), made_with_vm: false }).collect()
+    attachments.into_iter().map(|it| Disk::new(name(it), false)).collect()
 }

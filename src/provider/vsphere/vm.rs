@@ -91,7 +91,7 @@ impl<'a, 'x> Properties<'a, 'x> {
         // A snapshot can hold a volume that has been detached since, and goes with the VM.
         let snapshots = self.value("rootSnapshot").into_iter().flat_map(|it| it.children());
         let snapshots = snapshots.filter(Node::is_element).map(|it| it.text().unwrap_or_default());
-        disks.extend(snapshots.map(|id| Disk { name: format!("state in {id}"), made_with_vm: false }));
+        disks.extend(snapshots.map(|id| Disk::new(format!("state in {id}"), false)));
         Some(disks)
     }
 }
@@ -104,10 +104,8 @@ fn disk(device: Node<'_, '_>, vm_name: &str) -> Disk {
     });
     // A CSI volume has a vDiskId, even after a storage migration has renamed its file for the VM.
     let is_volume = at(device, &["vDiskId"]).is_some();
-    Disk {
-        name: file.or(text_at(device, &["deviceInfo", "label"])).unwrap_or("without a name").to_owned(),
-        made_with_vm: is_plain_file && !is_volume && file.is_some_and(|file| is_named_for(file, vm_name)),
-    }
+    let name = file.or(text_at(device, &["deviceInfo", "label"])).unwrap_or("without a name");
+    Disk::new(name, is_plain_file && !is_volume && file.is_some_and(|file| is_named_for(file, vm_name)))
 }
 
 /// `NAME.vmdk` or `NAME_1.vmdk`, or the delta of one: `NAME-000001.vmdk`.
