@@ -124,6 +124,10 @@ async fn last_look(
     let began = cluster.now();
     let put_off = |why: String| Err(WriteError::Conflict(why));
     if let Some(machine) = &intent.machine {
+        let will_release = collector.policy.fixes.contains(&crate::model::Action::ReleaseFinalizer);
+        if will_release && intent.is_irreversible && !cluster.may_patch(machine).await? {
+            return Err(WriteError::Refused("this account may not patch machines; install the fix role".to_owned()));
+        }
         require_unchanged(collector, machine).await?;
     }
     let namespace = Query::filtered(Source::Namespace, "", Filter::Named(collector.policy.machine_namespace()));

@@ -249,6 +249,16 @@ impl Cluster for Kube {
         self.change(method, &path, &body).await.map(drop)
     }
 
+    async fn may_patch(&self, machine: &crate::model::Meta) -> Result<bool, WriteError> {
+        let review = serde_json::json!({"spec": {"resourceAttributes": {
+            "verb": "patch", "group": "machine.openshift.io", "resource": "machines",
+            "namespace": machine.namespace, "name": machine.name,
+        }}});
+        let answer =
+            self.change(Method::POST, "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews", &review).await?;
+        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
+    }
+
     async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn Cluster>, ReadError> {
         super::connect::connect_untrusted(kubeconfig.expose_secret()).await
     }

@@ -44,6 +44,9 @@ pub trait Cluster: Send + Sync {
 
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError>;
 
+    /// Whether the API server would let this account patch that Machine.
+    async fn may_patch(&self, machine: &crate::model::Meta) -> Result<bool, WriteError>;
+
     /// Opens another cluster. The kubeconfig came from a Secret, so it may not name a file or a program.
     async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn Cluster>, ReadError>;
 }

@@ -45,6 +45,7 @@ impl Plan {
             step: step.name(),
             is_last: proposal.is_last_step,
             is_tidying: !proposal.is_last_step && step.is_tidying(),
+            is_irreversible: matches!(step, Step::Cloud(..)) || step.is_tidying(),
             deletes_vm: match &step {
                 Step::Cloud(_, CloudWrite::Delete(vm)) => Some(vm.id.clone()),
                 _ => None,

@@ -96,6 +96,7 @@ pub struct Intent {
     pub is_last: bool,
     /// It removes a leftover, so the fix can go on without it.
     pub is_tidying: bool,
+    pub is_irreversible: bool,
     /// The id of the VM that it deletes.
     pub deletes_vm: Option<String>,
     pub grounds: String,

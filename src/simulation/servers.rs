@@ -283,6 +283,10 @@ impl Cluster for Link {
         self.mutate(Deed::Cluster(permit.spend())).await
     }
 
+    async fn may_patch(&self, _: &Meta) -> Result<bool, WriteError> {
+        Ok(true)
+    }
+
     async fn workload(&self, _: &SecretString) -> Result<Arc<dyn Cluster>, ReadError> {
         Err(ReadError::NotFound)
     }

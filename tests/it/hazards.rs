@@ -6,7 +6,7 @@ use crate::clouds::fake::{Fake, Power, Vm};
 use crate::clouds::openstack::OpenStack;
 use crate::support::dump::{Dump, deleted, drained};
 use crate::support::objects::*;
-use crate::support::run::{Run, auditor};
+use crate::support::run::{FIX_NOW, Run, auditor};
 
 const HOLD: &str = "machine-auditor.io/hold";
 
@@ -99,4 +99,17 @@ fn the_machines_of_one_namespace_do_not_stand_for_all_owners() {
         assert!(fake.world().names().starts_with(&["witness", "here", "there"]), "{namespace:?}");
     }
     assert_eq!(fake.world().names().len(), 3);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn no_vm_is_deleted_under_a_role_that_could_not_finish_the_job() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
+    let role = crate::support::repository("deploy/manifests/fix-role.yaml");
+    cluster.kubectl(&["delete", "--filename", &role.display().to_string()]);
+    let run = fake.audit(&cluster, &FIX_NOW);
+    assert_eq!(fake.world().names(), ["witness", "w"]);
+    run.fails(3, &["delete-instance failed", "may not patch machines", "fix role"]);
 }

@@ -261,7 +261,9 @@ impl Cluster {
     pub fn repairs(&self) -> Vec<String> {
         self.writes()
             .into_iter()
-            .filter(|it| !["leases", "configmaps", "events"].iter().any(|own| it.ends_with(own)))
+            .filter(|it| {
+                !["leases", "configmaps", "events", "selfsubjectaccessreviews"].iter().any(|own| it.ends_with(own))
+            })
             .collect()
     }
 }
