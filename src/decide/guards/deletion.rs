@@ -10,7 +10,8 @@ use crate::model::{Age, Cause, Check, Guard, Instance, Key, Machine, Source, Sta
 
 pub fn released(machine: &Machine) -> Verdict {
     let hook = machine.pre_drain_hooks.iter().chain(&machine.pre_terminate_hooks).next();
-    let pass = require(machine.holds_own_finalizer, "it does not hold the Machine API's finalizer")
+    let pass = require(machine.is_deleting(), "nobody has deleted the Machine")
+        .and_then(|()| require(machine.holds_own_finalizer, "it does not hold the Machine API's finalizer"))
         .and_then(|()| refuse(hook.map(|hook| format!("it has lifecycle hook {}", hook.name))));
     verdict(Guard::Released, pass)
 }
@@ -78,6 +79,7 @@ pub fn no_data(fleet: &Fleet<'_>, member: &Member<'_>) -> Verdict {
             refuse(stranded.first().map(|volume| format!("PersistentVolume {} may be on this host", volume.name)))?;
         }
         can_be_destroyed(member.seen().ok_or("the VM's disks were not read")?, &member.machine.vm)?;
+        require(member.machine.home.is_empty(), "the volumes of its workload cluster were not collected")?;
         require(fleet.snapshot.is_whole(Source::VolumeAttachments), "VolumeAttachments were not collected")?;
         require(fleet.snapshot.is_whole(Source::PersistentVolumes), "PersistentVolumes were not collected")
     };

@@ -95,4 +95,26 @@ mod tests {
         assert!(objects(for_chore(&fleet, "", None, &[]), Guard::WholeLists));
         assert!(no_data(&fleet, &fleet.members[0]).objection.unwrap().contains("volume pv"));
     }
+
+    #[test]
+    fn a_guard_does_not_rely_on_its_caller() {
+        assert!(released(&Machine { holds_own_finalizer: true, ..Machine::default() }).objection.is_some());
+
+        let machine = Machine { home: "clusters/demo".to_owned(), ..Machine::default() };
+        let vm = crate::model::Instance {
+            state: crate::model::State::Running,
+            template: Some(false),
+            data_disks: Some(Vec::new()),
+            ..Default::default()
+        };
+        let inventory = crate::model::Inventory { instances: vec![vm], ..Default::default() };
+        let mut snapshot = Snapshot { machines: vec![machine], inventories: vec![inventory], ..Snapshot::default() };
+        for source in [crate::model::Source::VolumeAttachments, crate::model::Source::PersistentVolumes] {
+            snapshot.cover(source, crate::model::Coverage::complete());
+        }
+        let (memory, policy) = (Memory::default(), Policy::default());
+        let fleet =
+            Fleet::join(Facts { snapshot: &snapshot, memory: &memory, policy: &policy, now: Timestamp::UNIX_EPOCH });
+        assert!(no_data(&fleet, &fleet.members[0]).objection.is_some());
+    }
 }
