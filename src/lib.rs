@@ -6,31 +6,29 @@
 #[cfg(test)]
 mod simulation;
 
-mod commands;
-
-mod config;
-
 mod cli;
 
 mod serve;
 
-mod push;
-
-mod audit;
-
-mod apply;
-
-mod collect;
+mod engine;
 
 mod report;
 
 mod offline;
 
-mod cluster;
+mod formats;
 
 mod ingest;
 
-mod provider;
+mod machine_api;
+
+mod inventory;
+
+mod kube;
+
+mod files;
+
+mod polling;
 
 mod progress;
 
@@ -61,11 +59,11 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    provider::install_tls();
+    inventory::clouds::install_tls();
     let format = start_log(&cli);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
     let result = runtime.map_err(|error| Failure::Runtime(format!("cannot start: {error}"))).and_then(|runtime| {
-        let result = runtime.block_on(commands::run(cli.command));
+        let result = runtime.block_on(cli::run(cli.command));
         // A name look-up that hangs must not keep the process.
         runtime.shutdown_background();
         result

@@ -9,8 +9,9 @@ pub struct Stop(watch::Receiver<bool>);
 
 impl Stop {
     #[cfg(test)]
-    pub fn never() -> Self {
-        Self(watch::channel(false).1)
+    pub fn by_hand() -> (watch::Sender<bool>, Self) {
+        let (sender, receiver) = watch::channel(false);
+        (sender, Self(receiver))
     }
 
     pub fn on_signal() -> Result<Self, Failure> {

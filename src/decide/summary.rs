@@ -3,91 +3,97 @@
 use std::collections::BTreeSet;
 
 use super::checks::CHECKS;
-use super::join::Fleet;
-use super::scopes::ScopeView;
+use super::join::{Cluster, ScopeView};
 use crate::model::time::whole_seconds;
-use crate::model::{
-    Cause, Census, CheckReport, Finding, Phase, REPORT_VERSION, Report, Source, SourceReport, SourceStatus, text,
-};
+use crate::model::{Cause, Census, ClusterId, Finding, Kind, Phase, Report, SourceReport, SourceStatus, text};
 
-pub fn report(fleet: &Fleet<'_>, findings: Vec<Finding>, too_young: usize) -> Report {
-    Report {
-        schema_version: REPORT_VERSION,
-        now: whole_seconds(fleet.now),
-        cluster: fleet.cluster.clone(),
-        sources: sources(fleet),
-        checks: CHECKS.iter().map(|it| CheckReport { name: it.check, evaluated: (it.can_run)(fleet) }).collect(),
+pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -> Report {
+    let mut report = Report {
+        now: whole_seconds(cluster.now),
+        cluster: cluster.name.clone(),
+        sources: sources(cluster),
+        checks: CHECKS.iter().map(|definition| (definition.check, (definition.evaluation)(cluster))).collect(),
         findings,
-        census: census(fleet, too_young),
-        fixing: fleet.policy.fixes.iter().copied().collect(),
-    }
+        census: census(cluster, too_young),
+        fixing: cluster.policy.fixes.iter().copied().collect(),
+    };
+    report.sort_findings();
+    report
 }
 
-fn sources(fleet: &Fleet<'_>) -> Vec<SourceReport> {
-    let snapshot = fleet.snapshot;
-    let entry =
-        |name: String, status: SourceStatus, detail: &str| SourceReport { name, status, detail: detail.to_owned() };
-    let mut sources: Vec<SourceReport> =
-        snapshot.sources.iter().map(|(source, it)| entry(source.to_string(), it.status, &it.detail)).collect();
-    sources.extend(snapshot.homes.iter().map(|(home, it)| entry(format!("nodes/{home}"), it.status, &it.detail)));
+fn source(name: impl Into<String>, status: SourceStatus, detail: impl Into<String>) -> SourceReport {
+    SourceReport { name: name.into(), status, detail: detail.into() }
+}
 
-    let unreadable: Vec<String> = snapshot
+fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
+    let snapshot = cluster.snapshot;
+    let mut sources = Vec::new();
+    for kind in snapshot.coverage.kinds() {
+        let name = match &snapshot.cluster {
+            ClusterId::Workload(workload) if kind == Kind::Nodes => format!("{kind}/{workload}"),
+            // The findings that need another of a workload cluster's lists say so when it is lacking.
+            ClusterId::Workload(_) if !kind.is_stored_with_machines() => continue,
+            _ => kind.to_string(),
+        };
+        sources.extend(snapshot.coverage.of_kind(kind).map(|result| source(name, result.status, &result.detail)));
+    }
+    let unreadable = snapshot
         .machines
         .iter()
-        .filter_map(|machine| Some(format!("{} ({})", machine.meta.name, machine.unreadable.as_ref()?)))
-        .collect();
+        .filter_map(|machine| Some(format!("{} ({})", machine.meta.name, machine.unreadable.as_ref()?)));
+    let unreadable = text::list(unreadable);
     if !unreadable.is_empty() {
-        let detail = format!("malformed, so never fixed: {}", text::list(unreadable));
-        sources.push(entry("provider-specs".to_owned(), SourceStatus::Incomplete, &detail));
+        sources.push(source(
+            "provider-specs",
+            SourceStatus::Incomplete,
+            format!("malformed, so never fixed: {unreadable}"),
+        ));
     }
-    if fleet.scopes.is_empty() {
-        sources.push(entry("cloud".to_owned(), SourceStatus::Skipped, "no VMs were read"));
+    if cluster.scopes.is_empty() && !snapshot.is_workload() {
+        sources.push(source("cloud", SourceStatus::Skipped, "no VMs were read"));
     }
-    sources.extend(fleet.scopes.iter().flat_map(scope_sources));
-    let unconfirmed = text::list(fleet.unconfirmed().map(|member| &member.machine.meta.name));
+    sources.extend(cluster.scopes.iter().flat_map(scope_sources));
+    let unconfirmed = text::list(cluster.unconfirmed().map(|host| &host.machine.meta.name));
     if !unconfirmed.is_empty() {
         let detail = format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
-        sources.push(entry("look-ups".to_owned(), SourceStatus::Incomplete, &detail));
+        sources.push(source("look-ups", SourceStatus::Incomplete, detail));
     }
-    if let Some(trouble) = &fleet.memory.trouble {
-        sources.push(entry("ledger".to_owned(), SourceStatus::Failed, trouble));
-    }
+    sources.extend(cluster.memory.error.map(|error| source("ledger", SourceStatus::Failed, error)));
     sources
 }
 
 fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
     let inventory = view.inventory;
-    let name = match &inventory.scope {
-        Some(scope) => format!("cloud/{scope}"),
-        None => "inventory".to_owned(),
-    };
-    let (status, detail) = match view.distrust.as_ref().filter(|_| view.matters()) {
+    let name = inventory.scope.as_ref().map_or_else(|| inventory.name(), |scope| format!("cloud/{scope}"));
+    let (status, detail) = match view.proof.distrust.as_ref().filter(|_| view.proof.matters) {
         None => (SourceStatus::Complete, inventory.origin.clone()),
         Some((Cause::Incomplete | Cause::Unproven, why)) => {
             (SourceStatus::Incomplete, format!("{}: {why}", inventory.origin))
         }
         Some((_, why)) => (SourceStatus::Failed, format!("{}: {why}", inventory.origin)),
     };
-    let resources = inventory.resource_trouble.as_ref().filter(|_| inventory.trouble.is_none()).map(|trouble| {
-        SourceReport { name: format!("{name}/resources"), status: SourceStatus::Failed, detail: trouble.detail.clone() }
-    });
-    std::iter::once(SourceReport { name, status, detail }).chain(resources).collect()
+    let resource_error = inventory.resource_error.as_ref().filter(|_| inventory.error.is_none());
+    let resources =
+        resource_error.map(|error| source(format!("{name}/resources"), SourceStatus::Failed, &error.detail));
+    std::iter::once(source(name, status, detail)).chain(resources).collect()
 }
 
-fn census(fleet: &Fleet<'_>, too_young: usize) -> Census {
+fn census(cluster: &Cluster<'_>, too_young: usize) -> Census {
     let mut census = Census { too_young, ..Census::default() };
-    for member in fleet.audited() {
-        let phase = if member.machine.is_deleting() { Phase::Deleting } else { member.machine.phase };
+    for host in cluster.audited() {
+        let phase = if host.machine.is_deleting() { Phase::Deleting } else { host.machine.phase };
         *census.machines.entry(phase).or_default() += 1;
     }
-    let nodes = &fleet.snapshot.nodes;
-    census.nodes = (fleet.snapshot.status(Source::Nodes) != SourceStatus::Skipped).then_some(nodes.len());
+    let nodes = &cluster.snapshot.nodes;
+    let were_read =
+        cluster.snapshot.coverage.of_kind(Kind::Nodes).is_some_and(|list| list.status != SourceStatus::Skipped);
+    census.nodes = were_read.then_some(nodes.len());
     census.ready_nodes = nodes.iter().filter(|node| node.ready).count();
-    let listed = fleet.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
-    let ours: BTreeSet<&str> = listed
-        .filter(|vm| vm.template != Some(true) && (vm.owned == Some(true) || fleet.is_claimed(vm)))
-        .map(|vm| vm.id.as_str())
+    let listed = cluster.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
+    let ours: BTreeSet<String> = listed
+        .filter(|vm| vm.template != Some(true) && (vm.owned == Some(true) || cluster.is_claimed(vm)))
+        .map(|vm| vm.id.clone())
         .collect();
-    census.instances = (fleet.saw_every_vm() || !ours.is_empty()).then_some(ours.len());
+    census.instances = (cluster.saw_every_vm() || !ours.is_empty()).then_some(ours);
     census
 }

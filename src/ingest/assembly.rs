@@ -1,14 +1,12 @@
-//! Gathers objects into a snapshot, and settles what depends on more than one of them.
+//! Gathers objects into snapshots, and settles what depends on more than one of them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::Object;
-use super::cluster_api::{Cluster, InfraMachine};
-use super::machine::{CLUSTER_API_IS_AUTHORITATIVE, ProviderFields};
-use crate::model::{Machine, Snapshot};
-use crate::provider;
-
-const MIRROR_NAMESPACE: &str = "openshift-cluster-api";
+use super::parsed::Parsed;
+use crate::inventory::clouds;
+use crate::machine_api::cluster_api::{Cluster, InfraMachine, cluster_of_machine};
+use crate::machine_api::openshift::{MIRROR_NAMESPACE, ProviderFields, defers_to_cluster_api};
+use crate::model::{Api, Kind, Machine, Meta, NamespacedName, Query, Selection, Snapshot, text};
 
 #[derive(Default)]
 pub struct Assembly {
@@ -26,110 +24,160 @@ impl From<Snapshot> for Assembly {
 }
 
 impl Assembly {
-    /// Adds objects from a workload cluster, or from the audited one when `home` is empty.
-    pub fn add(&mut self, home: &str, objects: impl IntoIterator<Item = Object>) {
+    pub fn add(&mut self, objects: impl IntoIterator<Item = Parsed>) {
         let snapshot = &mut self.snapshot;
         for object in objects {
-            let home = home.to_owned();
             match object {
-                Object::Machine(machine, fields) => {
+                Parsed::Machine(machine, fields) => {
                     self.unplaced.extend(fields.map(|fields| (snapshot.machines.len(), fields)));
                     snapshot.machines.push(*machine);
                 }
-                Object::Node(node) => snapshot.nodes.push(crate::model::Node { home, ..*node }),
-                Object::Pod(pod) => snapshot.pods.push(crate::model::Pod { home, ..*pod }),
-                Object::Budget(budget) => snapshot.budgets.push(crate::model::Budget { home, ..*budget }),
-                Object::Event(event) => snapshot.events.push(*event),
-                Object::Attachment(attachment) => snapshot.attachments.push(attachment),
-                Object::LocalVolume(volume) => snapshot.local_volumes.push(volume),
-                Object::PendingCsr(csr) => snapshot.pending_csrs.push(csr),
-                Object::HealthCheck(check) => snapshot.health_checks.push(*check),
-                Object::IpClaim(claim) => snapshot.ip_claims.push(*claim),
-                Object::Controller(controller) => snapshot.controller = Some(*controller),
-                Object::Infrastructure(infrastructure) => snapshot.infrastructure = Some(*infrastructure),
-                Object::NamespaceHold(namespace, hold) => drop(snapshot.namespace_holds.insert(namespace, hold)),
-                Object::Upgrade(message) => snapshot.upgrade = Some(message),
-                Object::Cluster(cluster) => self.clusters.push(cluster),
-                Object::InfraMachine(machine) => self.infra_machines.push(*machine),
+                Parsed::Node(node) => snapshot.nodes.push(*node),
+                Parsed::Pod(pod) => snapshot.pods.push(*pod),
+                Parsed::Pdb(pdb) => snapshot.pdbs.push(*pdb),
+                Parsed::Event(event) => snapshot.events.push(*event),
+                Parsed::Attachment(attachment) => snapshot.attachments.push(attachment),
+                Parsed::LocalVolume(volume) => snapshot.local_volumes.push(volume),
+                Parsed::PendingCsr(csr) => snapshot.pending_csrs.push(csr),
+                Parsed::HealthCheck(check) => snapshot.health_checks.push(*check),
+                Parsed::IpClaim(claim) => snapshot.ip_claims.push(*claim),
+                Parsed::Controller(controller) => snapshot.controller = Some(*controller),
+                Parsed::Infrastructure(infrastructure) => snapshot.infrastructure = Some(*infrastructure),
+                Parsed::NamespaceHold(namespace, hold) => drop(snapshot.namespace_holds.insert(namespace, hold)),
+                Parsed::Upgrade(message) => snapshot.upgrade = Some(message),
+                Parsed::Cluster(cluster) => self.clusters.push(cluster),
+                Parsed::InfraMachine(machine) => self.infra_machines.push(*machine),
             }
         }
     }
 
+    /// Gives the audited cluster, and the workload clusters with their Machines alone.
     /// Call it once Machines, Nodes, Clusters and Infrastructure are all in.
-    pub fn settle(mut self) -> Snapshot {
-        let platform = self.snapshot.infrastructure.as_ref().and_then(|it| provider::row(it.provider?));
-        for (index, fields) in &self.unplaced {
-            if let Some(machine) = self.snapshot.machines.get_mut(*index) {
-                fields.describe_vm(machine, platform);
+    pub fn settle(mut self) -> (Snapshot, Vec<Snapshot>) {
+        self.place_machines();
+        self.hear_cluster_api_objects();
+        let mut audited = self.snapshot;
+        merge_mirrors(&mut audited.machines);
+        audited.machines.sort_by(|a, b| (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name)));
+        let workloads = split_off_workloads(&mut audited);
+        (audited, workloads)
+    }
+
+    fn place_machines(&mut self) {
+        let platform = self.snapshot.infrastructure.as_ref().and_then(|infrastructure| infrastructure.provider);
+        for (index, fields) in self.unplaced.drain(..) {
+            if let Some(machine) = self.snapshot.machines.get_mut(index) {
+                fields.describe_vm(machine, platform.and_then(clouds::adapter));
             }
         }
-        self.hear_cluster_api_objects();
-        let mut snapshot = self.snapshot;
-        merge_mirrors(&mut snapshot.machines);
-        find_homes(&mut snapshot);
-        snapshot.machines.sort_by(|a, b| (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name)));
-        snapshot
     }
 
     fn hear_cluster_api_objects(&mut self) {
-        let paused: HashSet<&str> = self.clusters.iter().filter(|it| it.paused).map(|it| it.path.as_str()).collect();
+        let paused: HashSet<&NamespacedName> =
+            self.clusters.iter().filter(|cluster| cluster.paused).map(|cluster| &cluster.name).collect();
         let infra: HashMap<_, _> =
-            self.infra_machines.iter().map(|it| ((&it.kind, &it.namespace, &it.name), it)).collect();
+            self.infra_machines.iter().map(|infra| ((&infra.kind, &infra.namespace, &infra.name), infra)).collect();
         for machine in &mut self.snapshot.machines {
-            let Some(links) = &machine.cluster_api else { continue };
-            if paused.contains(machine.home.as_str()) {
-                machine.paused = Some(format!("Cluster {} is paused", machine.home));
+            let Some(facts) = machine.cluster_api() else { continue };
+            let infra = infra.get(&(&facts.infra_kind, &machine.meta.namespace, &facts.infra_name)).copied();
+            if let Some(cluster) = cluster_of_machine(machine).filter(|cluster| paused.contains(cluster)) {
+                machine.paused = Some(format!("Cluster {cluster} is paused"));
             }
-            let Some(infra) = infra.get(&(&links.infra_kind, &machine.meta.namespace, &links.infra_name)) else {
-                continue;
-            };
+            let Some(infra) = infra else { continue };
             if infra.paused {
                 machine.paused.get_or_insert_with(|| format!("{} {} is paused", infra.kind, infra.name));
             }
             let said: Vec<&str> = infra.account.iter().chain(&machine.controller_error).map(String::as_str).collect();
-            machine.controller_error = crate::model::text::non_empty(Some(said.join("; ")));
+            machine.controller_error = text::non_empty(Some(said.join("; ")));
         }
     }
 }
 
 /// A Machine that exists in both APIs is kept once, as its authoritative copy.
 fn merge_mirrors(machines: &mut Vec<Machine>) {
-    let is_twin = |it: &Machine| it.cluster_api.is_some() && it.meta.namespace == MIRROR_NAMESPACE;
-    let twins: HashSet<String> = machines.iter().filter(|it| is_twin(it)).map(|it| it.meta.name.clone()).collect();
-    let originals = machines.iter().filter(|it| it.cluster_api.is_none() && twins.contains(&it.meta.name));
-    let twin_leads: HashMap<String, bool> = originals
-        .map(|it| (it.meta.name.clone(), it.paused.as_deref() == Some(CLUSTER_API_IS_AUTHORITATIVE)))
-        .collect();
+    let is_twin = |machine: &Machine| machine.api() == Api::ClusterApi && machine.meta.namespace == MIRROR_NAMESPACE;
+    let twins: HashSet<String> =
+        machines.iter().filter(|machine| is_twin(machine)).map(|twin| twin.meta.name.clone()).collect();
+    let originals =
+        machines.iter().filter(|machine| machine.api() == Api::MachineApi && twins.contains(&machine.meta.name));
+    let twin_leads: HashMap<String, bool> =
+        originals.map(|original| (original.meta.name.clone(), defers_to_cluster_api(original))).collect();
     machines.retain_mut(|machine| {
-        let Some(twin_leads) =
-            twin_leads.get(&machine.meta.name).filter(|_| machine.cluster_api.is_none() || is_twin(machine))
-        else {
-            return true;
-        };
+        let is_of_a_pair = machine.api() == Api::MachineApi || is_twin(machine);
+        let Some(twin_leads) = twin_leads.get(&machine.meta.name).filter(|_| is_of_a_pair) else { return true };
         machine.mirrored = true;
-        machine.home.clear();
         *twin_leads == is_twin(machine)
     });
 }
 
-/// A Cluster API Cluster may be the audited cluster itself, with its Nodes right here.
-fn find_homes(snapshot: &mut Snapshot) {
-    let homes: HashSet<String> =
-        snapshot.machines.iter().filter(|it| !it.home.is_empty()).map(|it| it.home.clone()).collect();
-    for node in &mut snapshot.nodes {
-        if let Some(cluster) = node.cluster.as_ref().filter(|cluster| !homes.contains(*cluster)) {
+/// A Cluster API Cluster may be the audited cluster itself, with its Nodes right here. Each other one is a workload cluster.
+fn split_off_workloads(audited: &mut Snapshot) -> Vec<Snapshot> {
+    let clusters: HashSet<NamespacedName> = audited.machines.iter().filter_map(cluster_of_machine).collect();
+    for node in &mut audited.nodes {
+        if let Some(cluster) = node.cluster.as_ref().filter(|cluster| !clusters.contains(cluster)) {
             node.managed_by.get_or_insert_with(|| format!("Cluster API, as part of Cluster {cluster}"));
         }
     }
-    if homes.is_empty() {
-        return;
+    let by_name = audited
+        .infrastructure
+        .as_ref()
+        .map(|infrastructure| NamespacedName::new(MIRROR_NAMESPACE, &infrastructure.name));
+    let vms_here: HashSet<&str> = audited.nodes.iter().filter_map(|node| node.vm_id.as_deref()).collect();
+    let by_vm =
+        audited.machines.iter().filter(|machine| machine.vm.id.as_deref().is_some_and(|id| vms_here.contains(id)));
+    let by_annotation = audited.nodes.iter().filter_map(|node| node.cluster.clone());
+    let local: HashSet<NamespacedName> =
+        by_vm.filter_map(cluster_of_machine).chain(by_annotation).chain(by_name).collect();
+
+    let workload_of = |machine: &Machine| cluster_of_machine(machine).filter(|cluster| !local.contains(cluster));
+    let mut workloads = BTreeMap::new();
+    for machine in audited.machines.extract_if(.., |machine| workload_of(machine).is_some()) {
+        let name = workload_of(&machine).unwrap_or_default();
+        workloads.entry(name.clone()).or_insert_with(|| Snapshot::of_workload(name)).machines.push(machine);
     }
-    let own_name = snapshot.infrastructure.as_ref().map(|it| format!("{MIRROR_NAMESPACE}/{}", it.name));
-    let vms_here: HashSet<&str> = snapshot.nodes.iter().filter_map(|node| node.vm_id.as_deref()).collect();
-    let by_vm = snapshot.machines.iter().filter(|it| it.vm.id.as_deref().is_some_and(|id| vms_here.contains(id)));
-    let by_annotation = snapshot.nodes.iter().filter_map(|node| node.cluster.clone());
-    let local: HashSet<String> = by_vm.map(|it| it.home.clone()).chain(by_annotation).chain(own_name).collect();
-    for machine in snapshot.machines.iter_mut().filter(|it| local.contains(&it.home)) {
-        machine.home.clear();
+    workloads.into_values().collect()
+}
+
+/// Puts a query's new answer in the place of whatever the snapshot had for it.
+pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>) {
+    let is_asked = |meta: &Meta| {
+        let is_named = !matches!(&query.selection, Selection::Named(name) if *name != meta.name);
+        is_named && query.namespace.as_ref().is_none_or(|namespace| *namespace == meta.namespace)
+    };
+    match query.kind {
+        Kind::Machines | Kind::ClusterApiMachines => {
+            let old = snapshot
+                .machines
+                .extract_if(.., |machine| machine.api().machine_kind() == query.kind && is_asked(&machine.meta));
+            // Only the whole lists can show that it has a twin.
+            let mirrored: Vec<Machine> = old.filter(|machine| machine.mirrored).collect();
+            for object in &mut objects {
+                if let Parsed::Machine(machine, _) = object {
+                    machine.mirrored |= mirrored.iter().any(|old| old.meta.name == machine.meta.name);
+                }
+            }
+        }
+        Kind::Nodes => snapshot.nodes.retain(|node| !is_asked(&node.meta)),
+        Kind::Pods => {
+            snapshot.pods.retain(|pod| matches!(&query.selection, Selection::OnNode(node) if *node != pod.node))
+        }
+        Kind::Namespace => snapshot
+            .namespace_holds
+            .retain(|held, _| matches!(&query.selection, Selection::Named(name) if name != held)),
+        Kind::Pdbs => snapshot.pdbs.retain(|pdb| !is_asked(&pdb.meta)),
+        Kind::Events => snapshot.events.retain(|event| !is_asked(&event.about)),
+        Kind::HealthChecks => snapshot.health_checks.retain(|check| !is_asked(&check.meta)),
+        Kind::IpClaims => snapshot.ip_claims.retain(|claim| !is_asked(&claim.meta)),
+        Kind::VolumeAttachments => snapshot.attachments.clear(),
+        Kind::PersistentVolumes => snapshot.local_volumes.clear(),
+        Kind::Csrs => snapshot.pending_csrs.clear(),
+        Kind::Controller => snapshot.controller = None,
+        Kind::Infrastructure => snapshot.infrastructure = None,
+        Kind::ClusterVersion => snapshot.upgrade = None,
+        Kind::Clusters | Kind::InfraMachines => {}
     }
+    let mut assembly = Assembly::from(std::mem::take(snapshot));
+    assembly.add(objects);
+    assembly.place_machines();
+    *snapshot = assembly.snapshot;
 }

@@ -4,8 +4,8 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
-use super::Object;
-use super::meta::{Metadata, Opt, WithConditions};
+use super::parsed::Parsed;
+use crate::kube::meta::{Metadata, Opt, WithConditions};
 use crate::model::{PendingCsr, text};
 
 /// The DER encoding of the object identifier of commonName.
@@ -27,7 +27,7 @@ struct Spec {
 }
 
 impl Raw {
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         if self.status.conditions.iter().next().is_some() {
             return None;
         }
@@ -35,7 +35,7 @@ impl Raw {
         let body: String = pem.lines().filter(|line| !line.starts_with("-----")).map(str::trim).collect();
         let der = BASE64_STANDARD.decode(body).ok()?;
         let node = common_name(&der)?.strip_prefix("system:node:")?;
-        Some(Object::PendingCsr(PendingCsr { name: self.metadata.name, node: text::clip(node) }))
+        Some(Parsed::PendingCsr(PendingCsr { name: self.metadata.name, node: text::clip(node) }))
     }
 }
 

@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
-use super::Object;
-use super::meta::{Addresses, Conditions, Metadata, Opt};
+use super::parsed::Parsed;
+use crate::inventory::clouds;
+use crate::kube::meta::{Addresses, Conditions, Metadata, Opt};
+use crate::machine_api::{cluster_api, openshift};
 use crate::model::{HOLD_ANNOTATION, Node, text};
-use crate::provider;
 
 const CONTROL_PLANE_ROLES: [&str; 3] =
     ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/arbiter"];
@@ -47,17 +48,10 @@ struct Volume {
 }
 
 impl Raw {
-    pub fn into_object(self) -> Object {
+    pub fn into_object(self) -> Parsed {
         let Self { metadata, spec: Opt(spec), status: Opt(status) } = self;
         let provider_id = text::non_empty(spec.provider_id);
-        let (row, vm_id) = provider::split_provider_id(provider_id.as_deref().unwrap_or_default());
-        let in_cluster_api = |key: &str| {
-            Some(format!(
-                "{}/{}",
-                metadata.annotation("cluster.x-k8s.io/cluster-namespace").unwrap_or_default(),
-                metadata.annotation(key)?
-            ))
-        };
+        let (adapter, vm_id) = clouds::split_provider_id(provider_id.as_deref().unwrap_or_default());
         let mut volumes: Vec<String> =
             status.volumes_attached.0.into_iter().map(|it| it.name).chain(status.volumes_in_use.0).collect();
         volumes.sort();
@@ -65,16 +59,14 @@ impl Raw {
         let is_karpenters = metadata.owner_references.iter().any(|owner| *owner.kind == "NodeClaim");
         let is_set = |label: &str| metadata.labels.get(label).is_some_and(|value| value != "false");
         let manager = MANAGERS.iter().find(|(label, _)| is_set(label)).map(|(_, manager)| *manager);
-        Object::Node(Box::new(Node {
+        Parsed::Node(Box::new(Node {
             meta: metadata.meta(),
-            home: String::new(),
-            provider: row.map(|row| row.provider),
+            provider: adapter.map(|adapter| adapter.provider),
             provider_id,
             vm_id,
             hostname: metadata.label("kubernetes.io/hostname").filter(|hostname| *hostname != metadata.name),
-            machine: text::non_empty(metadata.annotation("machine.openshift.io/machine"))
-                .or(in_cluster_api("cluster.x-k8s.io/machine")),
-            cluster: in_cluster_api("cluster.x-k8s.io/cluster-name"),
+            machine: openshift::machine_of_node(&metadata).or_else(|| cluster_api::machine_of_node(&metadata)),
+            cluster: cluster_api::cluster_of_node(&metadata),
             managed_by: manager.or(is_karpenters.then_some("Karpenter")).map(str::to_owned),
             control_plane: CONTROL_PLANE_ROLES.iter().any(|role| metadata.labels.contains_key(*role)),
             ready: status.conditions.is_true("Ready"),

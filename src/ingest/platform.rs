@@ -2,10 +2,11 @@
 
 use serde::Deserialize;
 
-use super::meta::{Conditions, LabelSelector, Metadata, Opt, WithConditions};
-use super::{CONTROLLER_NAME, Object};
-use crate::model::{Controller, HOLD_ANNOTATION, HealthCheck, Infrastructure};
-use crate::provider;
+use super::parsed::Parsed;
+use crate::inventory::clouds;
+use crate::kube::meta::{Conditions, LabelSelector, Metadata, Opt, WithConditions};
+use crate::machine_api::cluster_api::PAUSED_ANNOTATION;
+use crate::model::{CONTROLLER_NAME, Controller, HOLD_ANNOTATION, HealthCheck, Infrastructure};
 
 #[derive(Deserialize)]
 pub struct RawInfrastructure {
@@ -33,18 +34,19 @@ struct InfrastructureStatus {
 }
 
 impl RawInfrastructure {
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let status = self.status.0;
         let platform = status.platform_status.get("type").and_then(|it| it.as_str()).unwrap_or(&status.platform);
-        let row = provider::row_named(platform);
-        let described = row.map(|row| (row.infrastructure)(&self.spec.platform_spec, &status.platform_status));
+        let adapter = clouds::adapter_named(platform);
+        let described =
+            adapter.map(|adapter| (adapter.infrastructure)(&self.spec.platform_spec, &status.platform_status));
         let infrastructure = Infrastructure {
             name: status.infrastructure_name.0,
-            provider: row.map(|row| row.provider),
+            provider: adapter.map(|adapter| adapter.provider),
             hosted: *status.control_plane_topology == "External",
             ..described.unwrap_or_default()
         };
-        (self.metadata.name == "cluster").then(|| Object::Infrastructure(Box::new(infrastructure)))
+        (self.metadata.name == "cluster").then(|| Parsed::Infrastructure(Box::new(infrastructure)))
     }
 }
 
@@ -66,7 +68,7 @@ struct Replicas {
 }
 
 impl RawDeployment {
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let unavailable = self.status.conditions.get("Available").filter(|it| it.is_false());
         let controller = Controller {
             meta: self.metadata.meta(),
@@ -74,7 +76,7 @@ impl RawDeployment {
             available: *self.status.available_replicas,
             unavailable_since: unavailable.and_then(|it| it.last_transition_time.0),
         };
-        (controller.meta.name == CONTROLLER_NAME).then(|| Object::Controller(Box::new(controller)))
+        (controller.meta.name == CONTROLLER_NAME).then(|| Parsed::Controller(Box::new(controller)))
     }
 }
 
@@ -84,9 +86,9 @@ pub struct RawNamespace {
 }
 
 impl RawNamespace {
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let hold = self.metadata.annotation(HOLD_ANNOTATION)?;
-        Some(Object::NamespaceHold(self.metadata.name, hold))
+        Some(Parsed::NamespaceHold(self.metadata.name, hold))
     }
 }
 
@@ -97,8 +99,8 @@ pub struct RawClusterVersion {
 }
 
 impl RawClusterVersion {
-    pub fn into_object(self) -> Option<Object> {
-        self.status.conditions.get("Progressing").filter(|it| it.is_true()).map(|it| Object::Upgrade(it.words()))
+    pub fn into_object(self) -> Option<Parsed> {
+        self.status.conditions.get("Progressing").filter(|it| it.is_true()).map(|it| Parsed::Upgrade(it.words()))
     }
 }
 
@@ -119,10 +121,10 @@ struct HealthCheckSpec {
 }
 
 impl RawHealthCheck {
-    pub fn into_object(self) -> Object {
-        Object::HealthCheck(Box::new(HealthCheck {
+    pub fn into_object(self) -> Parsed {
+        Parsed::HealthCheck(Box::new(HealthCheck {
             meta: self.metadata.meta(),
-            paused: self.metadata.annotation(super::cluster_api::PAUSED_ANNOTATION).is_some(),
+            paused: self.metadata.annotation(PAUSED_ANNOTATION).is_some(),
             external_remediation: self.spec.remediation_template.is_some(),
             short_circuited: self.status.conditions.get("RemediationAllowed").is_some_and(|it| it.is_false()),
             selector: self.spec.0.selector.0.into(),

@@ -3,9 +3,9 @@
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::Object;
-use super::meta::{Metadata, Opt};
-use crate::model::{AffinityTerm, IpClaim, LocalVolume, Operator, Requirement, Selector, VolumeAttachment};
+use super::parsed::Parsed;
+use crate::kube::meta::{Metadata, Opt};
+use crate::model::{AffinityTerm, IpClaim, LocalVolume, Selector, VolumeAttachment, expression};
 
 #[derive(Deserialize)]
 pub struct RawAttachment {
@@ -28,9 +28,9 @@ struct AttachmentSource {
 }
 
 impl RawAttachment {
-    pub fn into_object(self) -> Object {
+    pub fn into_object(self) -> Parsed {
         let volume = self.spec.source.0.persistent_volume_name.unwrap_or(self.metadata.name);
-        Object::Attachment(VolumeAttachment { node: self.spec.node_name, volume })
+        Parsed::Attachment(VolumeAttachment { node: self.spec.node_name, volume })
     }
 }
 
@@ -73,35 +73,29 @@ struct NodeSelector {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Term {
-    match_expressions: Opt<Vec<Expression>>,
-    match_fields: Opt<Vec<Expression>>,
+    match_expressions: Opt<Vec<Requirement>>,
+    match_fields: Opt<Vec<Requirement>>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Expression {
+struct Requirement {
     key: String,
     operator: String,
     values: Opt<Vec<String>>,
 }
 
 /// `Gt` and `Lt` are widened to "has the label", which can only make a volume look nearer.
-fn selector(expressions: &[Expression]) -> Selector {
-    let requirement = |expression: &Expression| {
-        let operator = match expression.operator.as_str() {
-            "In" => Operator::In,
-            "NotIn" => Operator::NotIn,
-            "DoesNotExist" => Operator::DoesNotExist,
-            _ => Operator::Exists,
-        };
-        Requirement { key: expression.key.clone(), operator, values: expression.values.clone() }
+fn selector(requirements: &[Requirement]) -> Selector {
+    let convert = |Requirement { key, operator, values }: &Requirement| {
+        expression(key, operator, values).or_else(|| expression(key, "Exists", &[]))
     };
-    Selector(expressions.iter().map(requirement).collect())
+    Selector(requirements.iter().filter_map(convert).collect())
 }
 
 impl RawVolume {
     /// Each local-storage driver pins its volumes with a key of its own, so every key counts but a zone's.
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let spec = self.spec.0;
         let terms = &spec.node_affinity.required.node_selector_terms;
         let expressions = terms.iter().flat_map(|term| term.match_expressions.iter().chain(term.match_fields.iter()));
@@ -113,6 +107,7 @@ impl RawVolume {
         };
         let volume = LocalVolume {
             name: self.metadata.name,
+            created: self.metadata.creation_timestamp.0,
             hosts: pins.flat_map(|pin| pin.values.clone()).collect(),
             terms: terms.iter().map(affinity).collect(),
             on_host_disk: !terms.is_empty() && (spec.local.is_some() || spec.host_path.is_some()),
@@ -122,7 +117,7 @@ impl RawVolume {
                 _ => spec.claim_ref.is_some(),
             },
         };
-        (volume.on_host_disk || !volume.hosts.is_empty()).then_some(Object::LocalVolume(volume))
+        (volume.on_host_disk || !volume.hosts.is_empty()).then_some(Parsed::LocalVolume(volume))
     }
 }
 
@@ -134,8 +129,8 @@ pub struct RawIpClaim {
 }
 
 impl RawIpClaim {
-    pub fn into_object(self) -> Object {
-        Object::IpClaim(Box::new(IpClaim {
+    pub fn into_object(self) -> Parsed {
+        Parsed::IpClaim(Box::new(IpClaim {
             meta: self.metadata.meta(),
             api_version: self.api_version,
             owner_uids: self.metadata.owner_references.0.into_iter().map(|owner| owner.uid.0).collect(),

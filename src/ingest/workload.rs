@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 
-use super::Object;
-use super::meta::{LabelSelector, Metadata, Opt, Reference, Time};
-use crate::model::{Amount, Budget, Event, Meta, Pod, Selector, text};
+use super::parsed::Parsed;
+use crate::kube::meta::{LabelSelector, Metadata, Opt, Reference, Time};
+use crate::model::{Amount, Event, Meta, Pdb, Pod, Selector, text};
 
 #[derive(Deserialize)]
 pub struct RawPod {
@@ -29,7 +29,7 @@ struct PodStatus {
 
 impl RawPod {
     /// Only the pods that a drain would evict are kept.
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let metadata = self.metadata;
         let stays = self.spec.node_name.is_empty()
             || matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
@@ -37,30 +37,29 @@ impl RawPod {
             || metadata.owner().is_some_and(|owner| *owner.kind == "DaemonSet");
         let pod = Pod {
             meta: metadata.meta(),
-            home: String::new(),
             node: self.spec.0.node_name.0,
             labels: metadata.labels.0,
             finalizers: metadata.finalizers.0,
         };
-        (!stays).then(|| Object::Pod(Box::new(pod)))
+        (!stays).then(|| Parsed::Pod(Box::new(pod)))
     }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct RawBudget {
+pub struct RawPdb {
     #[serde(default)]
     api_version: Opt<String>,
     metadata: Metadata,
     #[serde(default)]
-    spec: Opt<BudgetSpec>,
+    spec: Opt<PdbSpec>,
     #[serde(default)]
-    status: Opt<BudgetStatus>,
+    status: Opt<PdbStatus>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct BudgetSpec {
+struct PdbSpec {
     selector: Option<LabelSelector>,
     min_available: Option<IntOrString>,
     max_unavailable: Option<IntOrString>,
@@ -68,7 +67,7 @@ struct BudgetSpec {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct BudgetStatus {
+struct PdbStatus {
     expected_pods: Option<u32>,
     disruptions_allowed: Option<u32>,
 }
@@ -89,14 +88,13 @@ impl IntOrString {
     }
 }
 
-impl RawBudget {
-    pub fn into_object(self) -> Object {
+impl RawPdb {
+    pub fn into_object(self) -> Parsed {
         let spec = self.spec.0;
         // An empty selector covers every pod in policy/v1, and none in v1beta1.
-        let covers_any = |selector: &Selector| !selector.0.is_empty() || *self.api_version != "policy/v1beta1";
-        Object::Budget(Box::new(Budget {
+        let covers_any = |selector: &Selector| !selector.is_empty() || *self.api_version != "policy/v1beta1";
+        Parsed::Pdb(Box::new(Pdb {
             meta: self.metadata.meta(),
-            home: String::new(),
             selector: spec.selector.map(Selector::from).filter(covers_any),
             min_available: spec.min_available.and_then(IntOrString::amount),
             max_unavailable: spec.max_unavailable.and_then(IntOrString::amount),
@@ -137,14 +135,14 @@ struct Series {
 
 impl RawEvent {
     /// The auditor's own Events are left out, lest it quote itself as the controller.
-    pub fn into_object(self) -> Option<Object> {
+    pub fn into_object(self) -> Option<Parsed> {
         let about = self.involved_object.0;
         if *about.kind != "Machine" || *self.reporting_component == crate::model::AUDITOR {
             return None;
         }
         let times =
             [self.series.last_observed_time, self.last_timestamp, self.event_time, self.metadata.creation_timestamp];
-        Some(Object::Event(Box::new(Event {
+        Some(Parsed::Event(Box::new(Event {
             about: Meta {
                 namespace: self.metadata.namespace.0,
                 name: about.name.0,

@@ -1,52 +1,28 @@
 //! What a cloud answered.
 
 use std::collections::BTreeMap;
-use std::fmt;
+use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
 
-use super::{Provider, ResourceKind, State, Timestamp, VmFacts};
+use super::errors::CloudError;
+use super::machine::VmFacts;
+use super::scope::Scope;
+use super::vocabulary::{ResourceKind, State};
 
-/// An endpoint, an account and a region, and the Secret that opens them.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Scope {
-    pub provider: Provider,
-    /// The namespace of the Machines that name it.
-    pub namespace: String,
-    /// A Secret in that namespace, or `namespace/name` if the Machine points elsewhere.
-    /// Empty when the auditor has its own credentials.
-    pub secret: String,
-    /// The cloud entry, vCenter, resource group or project; empty where the Secret decides.
-    pub account: String,
-    pub region: String,
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.provider)?;
-        for part in [&self.secret, &self.account, &self.region] {
-            if !part.is_empty() {
-                write!(out, "/{part}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Everything one scope, or one inventory file, said in a pass.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// Everything that one scope, or one inventory file, said in a pass.
+#[derive(Debug, Clone, Default)]
 pub struct Inventory {
     /// None for a file, which stands for every scope and is never grounds for a write.
     pub scope: Option<Scope>,
     /// Which credentials or which file.
     pub origin: String,
     /// Why the listing is not whole.
-    pub trouble: Option<Trouble>,
-    pub instances: Vec<Instance>,
-    pub resources: Vec<Resource>,
-    pub resource_trouble: Option<Trouble>,
+    pub error: Option<CloudError>,
+    /// Shared by the clusters that have VMs in the scope.
+    pub instances: Arc<Vec<Instance>>,
+    pub resources: Arc<Vec<Resource>>,
+    pub resource_error: Option<CloudError>,
     pub by_id: BTreeMap<String, Answer>,
     pub by_name: BTreeMap<String, Answer>,
 }
@@ -71,6 +47,7 @@ impl Inventory {
     }
 }
 
+/// What a direct look-up asks for.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Key {
     Id(String),
@@ -78,17 +55,15 @@ pub enum Key {
 }
 
 /// The result of a direct look-up.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
     Present(Vec<Instance>),
     /// The cloud's own not-found.
     Absent,
-    Unknown(Trouble),
+    Unknown(CloudError),
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Instance {
     /// As in a providerID, in lower case.
     pub id: String,
@@ -115,29 +90,6 @@ pub struct Instance {
     pub fault: Option<String>,
 }
 
-impl Default for Instance {
-    fn default() -> Self {
-        Self {
-            id: String::new(),
-            incarnation: String::new(),
-            name: String::new(),
-            state: State::Unknown,
-            native_state: String::new(),
-            owned: None,
-            other_cluster: None,
-            machine_uid: None,
-            managed_by: None,
-            control_plane: false,
-            created: None,
-            template: None,
-            protected: false,
-            must_power_off: false,
-            data_disks: None,
-            fault: None,
-        }
-    }
-}
-
 impl Instance {
     pub fn is_same_vm(&self, other: &Self) -> bool {
         self.id == other.id && self.incarnation == other.incarnation
@@ -146,6 +98,15 @@ impl Instance {
     /// The state in the cloud's own word, where it has one.
     pub fn state_text(&self) -> String {
         if self.native_state.is_empty() { self.state.to_string() } else { self.native_state.clone() }
+    }
+
+    /// The installer names the image that it uploads after the cluster, and it can be a plain powered-off VM.
+    pub fn is_installer_image(&self, cluster: &str) -> bool {
+        self.name.strip_prefix(cluster).is_some_and(|rest| rest.starts_with("-rhcos"))
+    }
+
+    pub fn is_bootstrap(&self) -> bool {
+        self.name.ends_with("-bootstrap")
     }
 
     /// The disks that the Machine's declared ones do not account for. They are matched by device where the cloud
@@ -162,14 +123,12 @@ impl Instance {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Disk {
     pub name: String,
     /// It is named or flagged as the provider's own data disks are.
     pub made_with_vm: bool,
     /// Where it is attached, on a cloud whose Machines declare that.
-    #[serde(default)]
     pub device: Option<String>,
 }
 
@@ -180,8 +139,7 @@ impl Disk {
 }
 
 /// Something that a provider makes beside a VM, and that can outlive it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Resource {
     pub kind: ResourceKind,
     pub id: String,
@@ -194,58 +152,4 @@ pub struct Resource {
     /// The id of the VM, or whatever else, that uses it.
     pub attached_to: Option<String>,
     pub created: Option<Timestamp>,
-}
-
-/// Why a cloud's answer cannot be used. The text is free of secrets.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
-#[error("{detail}")]
-pub struct Trouble {
-    pub kind: TroubleKind,
-    pub detail: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TroubleKind {
-    /// The cloud refused the login itself. Trying again can lock the account.
-    LoginRejected,
-    /// The credentials are missing, unusable, or lack a permission.
-    Credentials,
-    Unreachable,
-    Throttled,
-    Incomplete,
-}
-
-impl Trouble {
-    pub fn new(kind: TroubleKind, detail: impl AsRef<str>) -> Self {
-        Self { kind, detail: super::text::clip(detail.as_ref()) }
-    }
-
-    pub fn credentials(detail: impl AsRef<str>) -> Self {
-        Self::new(TroubleKind::Credentials, detail)
-    }
-
-    pub fn incomplete(detail: impl AsRef<str>) -> Self {
-        Self::new(TroubleKind::Incomplete, detail)
-    }
-}
-
-/// Why a write to the cluster or the cloud did not happen, or may not have.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-pub enum WriteError {
-    /// The object changed since it was read.
-    #[error("{0}")]
-    Conflict(String),
-    /// A clear no, from admission, permissions or protection.
-    #[error("{0}")]
-    Refused(String),
-    /// No clear answer: it may have happened.
-    #[error("{0}")]
-    Unsure(String),
-}
-
-impl From<Trouble> for WriteError {
-    fn from(trouble: Trouble) -> Self {
-        Self::Unsure(trouble.detail)
-    }
 }

@@ -1,83 +1,24 @@
-//! A Machine of either API, reduced to what the checks read.
+//! A Machine: the facts that both APIs have, and one API's own.
 
-use std::collections::BTreeMap;
+use jiff::Timestamp;
 
-use serde::{Deserialize, Serialize};
+use super::advice::{Advice, Command};
+use super::api::{
+    Api, ApiFacts, CONTROLLER_NAME, ClusterApiFacts, DeletionStage, OpenShiftFacts, RecordedState, StatePlace,
+    UNKNOWN_STATE,
+};
+use super::meta::{AUDITOR, Labels, Meta};
+use super::scope::Scope;
+use super::vocabulary::{Phase, Provider, ResourceKind};
 
-use super::{Api, Provider, ResourceKind, Scope, State, Timestamp};
+/// The error of a Machine that failed because one look-up missed.
+pub const LOST_VM_ERROR: &str = "can't find created instance";
 
-pub const MACHINE_FINALIZER: &str = "machine.machine.openshift.io";
-pub const IP_CLAIM_FINALIZER: &str = "machine.openshift.io/ip-claim-protection";
-pub const STATE_ANNOTATION: &str = "machine.openshift.io/instance-state";
-pub const SKIP_DRAIN_ANNOTATION: &str = "machine.openshift.io/exclude-node-draining";
-pub const HOLD_ANNOTATION: &str = "machine-auditor.io/hold";
-/// Also the value that tells our own [`SKIP_DRAIN_ANNOTATION`] from an admin's.
-pub const AUDITOR: &str = "machine-auditor";
-pub const UNKNOWN_STATE: &str = "Unknown";
-
-pub type Labels = BTreeMap<String, String>;
-
-/// What names one version of one Kubernetes object.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Meta {
-    pub namespace: String,
-    pub name: String,
-    pub uid: String,
-    pub resource_version: String,
-    pub created: Option<Timestamp>,
-    pub deleted: Option<Timestamp>,
-}
-
-impl Meta {
-    /// `namespace/name`, or the name alone.
-    pub fn path(&self) -> String {
-        match self.namespace.as_str() {
-            "" => self.name.clone(),
-            namespace => format!("{namespace}/{}", self.name),
-        }
-    }
-
-    /// The UID, which a hand-written file may lack.
-    pub fn key(&self) -> String {
-        if self.uid.is_empty() { self.path() } else { self.uid.clone() }
-    }
-}
-
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::VariantArray,
-)]
-pub enum Phase {
-    #[default]
-    None,
-    Provisioning,
-    Provisioned,
-    Running,
-    Deleting,
-    Failed,
-    Unknown,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct Machine {
     pub meta: Meta,
-    /// Set on a Cluster API Machine.
-    pub cluster_api: Option<ClusterApiLinks>,
+    pub own: ApiFacts,
     pub cluster: Option<String>,
-    /// The workload cluster that holds its Node; empty for the audited cluster itself.
-    pub home: String,
     pub labels: Labels,
     pub machine_set: Option<String>,
     pub has_controller_owner: bool,
@@ -93,8 +34,6 @@ pub struct Machine {
     pub paused: Option<String>,
     /// It exists in both APIs, or is about to move between them.
     pub mirrored: bool,
-    /// Why its controller refuses to start on it.
-    pub invalid: Option<String>,
     /// Why the auditor could not read its provider fields.
     pub unreadable: Option<String>,
     pub hold: Option<String>,
@@ -102,69 +41,39 @@ pub struct Machine {
     pub pre_terminate_hooks: Vec<Hook>,
     pub drained: bool,
     pub drained_at: Option<Timestamp>,
-    /// The value of the annotation that skips the drain.
-    pub skip_drain: Option<String>,
-    /// The step of the deletion that its controller says it is on, and in what words.
-    pub reported_step: Option<(DeletionStep, String)>,
     pub node_ref: Option<NodeRef>,
-    /// Its controller last saw its Node Ready.
-    pub reported_ready: bool,
     pub addresses: Vec<String>,
     pub provider_id: Option<String>,
-    pub state_annotation: Option<RecordedState>,
-    /// The field of `providerStatus` that holds a state, and that state.
-    pub status_state: Option<(String, RecordedState)>,
     pub vm: VmFacts,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct ClusterApiLinks {
-    pub infra_kind: String,
-    pub infra_name: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum DeletionStep {
-    AwaitingHook,
-    Draining,
-    DetachingVolumes,
-    DeletingInstance,
-    /// The VM has been deleted; only objects are left.
-    Finishing,
-    /// It has met an error, and does not say where.
-    Faulted,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Hook {
     pub name: String,
     pub owner: String,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
+impl Hook {
+    pub fn guards_quorum(&self) -> bool {
+        self.name == "EtcdQuorumOperator"
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct NodeRef {
     pub name: String,
     pub uid: String,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct RecordedState {
-    pub text: String,
-    pub meaning: State,
-}
-
 /// What a Machine says about its VM, in no cloud's terms.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct VmFacts {
     pub provider: Option<Provider>,
     pub scope: Option<Scope>,
-    /// The recorded id, spelled as the adapter spells [`super::Instance::id`].
+    /// The recorded id, spelled as the adapter spells an instance's.
     pub id: Option<String>,
+    /// Its providerID names the scope's location, so the VM can be nowhere else.
+    pub id_names_location: bool,
     /// A second name that the VM may have instead of the Machine's.
     pub alias: Option<String>,
     /// How many disks besides the boot disk the Machine declares.
@@ -179,8 +88,7 @@ pub struct VmFacts {
 }
 
 /// How the machine controller itself looks for the VM.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum ControllerKey {
     #[default]
     Id,
@@ -188,16 +96,33 @@ pub enum ControllerKey {
     MachineUidThenName,
 }
 
+/// Who has told the controller to skip a Machine's drain.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DrainSkippedBy {
+    Nobody,
+    Auditor,
+    SomebodyElse,
+}
+
 impl Machine {
     pub fn api(&self) -> Api {
-        if self.cluster_api.is_some() { Api::ClusterApi } else { Api::MachineApi }
+        match self.own {
+            ApiFacts::OpenShift(_) => Api::MachineApi,
+            ApiFacts::ClusterApi(_) => Api::ClusterApi,
+        }
     }
 
-    /// The resource name that is unambiguous on a cluster with both APIs.
-    pub fn resource(&self) -> &'static str {
-        match self.api() {
-            Api::MachineApi => "machines.machine.openshift.io",
-            Api::ClusterApi => "machines.cluster.x-k8s.io",
+    pub fn openshift(&self) -> Option<&OpenShiftFacts> {
+        match &self.own {
+            ApiFacts::OpenShift(facts) => Some(facts),
+            ApiFacts::ClusterApi(_) => None,
+        }
+    }
+
+    pub fn cluster_api(&self) -> Option<&ClusterApiFacts> {
+        match &self.own {
+            ApiFacts::OpenShift(_) => None,
+            ApiFacts::ClusterApi(facts) => Some(facts),
         }
     }
 
@@ -205,8 +130,8 @@ impl Machine {
         self.meta.deleted.is_some()
     }
 
-    pub fn has_hooks(&self) -> bool {
-        !self.pre_drain_hooks.is_empty() || !self.pre_terminate_hooks.is_empty()
+    pub fn hooks(&self) -> impl Iterator<Item = &Hook> {
+        self.pre_drain_hooks.iter().chain(&self.pre_terminate_hooks)
     }
 
     pub fn once_had_vm(&self) -> bool {
@@ -215,19 +140,62 @@ impl Machine {
 
     /// Failed because one look-up missed. Releases up to 4.12 capitalise the text and end it with a stop.
     pub fn failed_on_lost_vm(&self) -> bool {
-        let is_lost = |text: &str| text.trim_end_matches('.').eq_ignore_ascii_case("can't find created instance");
+        let is_lost = |text: &str| text.trim_end_matches('.').eq_ignore_ascii_case(LOST_VM_ERROR);
         self.phase == Phase::Failed && self.error.as_deref().is_some_and(is_lost)
     }
 
-    /// The recorded states that say something other than Unknown.
-    pub fn claimed_states(&self) -> impl Iterator<Item = &RecordedState> {
-        let in_status = self.status_state.as_ref().map(|(_, state)| state);
-        self.state_annotation.iter().chain(in_status).filter(|state| state.is_a_claim())
+    /// Why its controller refuses to start on it.
+    pub fn invalid(&self) -> Option<&str> {
+        self.openshift()?.invalid.as_deref()
     }
-}
 
-impl RecordedState {
-    pub fn is_a_claim(&self) -> bool {
-        !self.text.eq_ignore_ascii_case(UNKNOWN_STATE)
+    pub fn drain_skipped_by(&self) -> DrainSkippedBy {
+        match self.openshift().and_then(|facts| facts.skip_drain.as_deref()) {
+            None => DrainSkippedBy::Nobody,
+            Some(AUDITOR) => DrainSkippedBy::Auditor,
+            Some(_) => DrainSkippedBy::SomebodyElse,
+        }
+    }
+
+    /// The VM's state as `oc get machines` shows it.
+    pub fn shown_state(&self) -> Option<&str> {
+        Some(&self.openshift()?.state_annotation.as_ref()?.text)
+    }
+
+    /// The recorded states that say something other than Unknown.
+    pub fn claimed_states(&self) -> Vec<(StatePlace, &RecordedState)> {
+        let Some(facts) = self.openshift() else { return Vec::new() };
+        let annotated = facts.state_annotation.iter().map(|state| (StatePlace::Annotation, state));
+        let in_status = facts.status_state.iter().map(|(field, state)| (StatePlace::StatusField(field.clone()), state));
+        annotated.chain(in_status).filter(|(_, state)| !state.text.eq_ignore_ascii_case(UNKNOWN_STATE)).collect()
+    }
+
+    /// The stage of the deletion that its controller says it is at, and in what words.
+    pub fn reported_stage(&self) -> Option<&(DeletionStage, String)> {
+        self.cluster_api()?.reported_stage.as_ref()
+    }
+
+    /// Its controller last saw its Node Ready.
+    pub fn reported_ready(&self) -> bool {
+        self.cluster_api().is_some_and(|facts| facts.reported_ready)
+    }
+
+    /// The kind and name of the object that stands between it and its VM, in an API that has one.
+    pub fn infra_object(&self) -> Option<String> {
+        self.cluster_api().map(|facts| format!("{} {}", facts.infra_kind, facts.infra_name))
+    }
+
+    /// `oc VERB` on this Machine.
+    pub fn command(&self, verb: &'static str) -> Command {
+        Command::oc_in(&self.meta.namespace, verb).words(self.api().machine_resource()).value(&self.meta.name)
+    }
+
+    /// Where its controller says what it is doing.
+    pub fn controller_log(&self) -> Advice {
+        if let Some(object) = self.infra_object() {
+            return Advice::new(format!("Read the conditions of {object} and the log of its provider."));
+        }
+        let logs = Command::oc_in(&self.meta.namespace, "logs").value(&format!("deploy/{CONTROLLER_NAME}"));
+        Advice::to_run("Read the controller's log", logs.words("-c machine-controller"))
     }
 }

@@ -1,28 +1,42 @@
-//! Plain data, shared by every other layer.
+//! Plain data, shared by every other layer. How any of it is stored is the business of `formats`.
 
+mod advice;
+mod api;
 mod cloud;
-mod failure;
+mod coverage;
+mod errors;
 mod ledger;
 mod machine;
+mod meta;
+mod objection;
 mod objects;
 mod policy;
 mod report;
+mod scope;
 mod selector;
 mod snapshot;
+mod step;
 pub mod text;
 pub mod time;
 mod vocabulary;
 
+pub use advice::*;
+pub use api::*;
 pub use cloud::*;
-pub use failure::*;
+pub use coverage::*;
+pub use errors::*;
 pub use jiff::{SignedDuration, Timestamp};
 pub use ledger::*;
 pub use machine::*;
+pub use meta::*;
+pub use objection::*;
 pub use objects::*;
 pub use policy::*;
 pub use report::*;
+pub use scope::*;
 pub use selector::*;
 pub use snapshot::*;
+pub use step::*;
 pub use vocabulary::*;
 
 /// Property tests draw the same cases on every run.

@@ -2,26 +2,28 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use jiff::Timestamp;
 
-use super::{Labels, Meta, Provider, Selector, Timestamp};
+use super::api::Api;
+use super::meta::{Labels, Meta, NamespacedName};
+use super::selector::Selector;
+use super::vocabulary::Provider;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+pub const IP_CLAIM_FINALIZER: &str = "machine.openshift.io/ip-claim-protection";
+
+#[derive(Debug, Clone, Default)]
 pub struct Node {
     pub meta: Meta,
-    /// See [`super::Machine::home`].
-    pub home: String,
     pub provider: Option<Provider>,
     pub provider_id: Option<String>,
     pub vm_id: Option<String>,
     pub hostname: Option<String>,
     pub labels: Labels,
-    /// `namespace/name` of the Machine that it says it has.
-    pub machine: Option<String>,
-    /// `namespace/name` of the Cluster API Cluster that it says it belongs to.
-    pub cluster: Option<String>,
-    /// Something other than a Machine looks after it.
+    /// The Machine that it says it has.
+    pub machine: Option<MachineRef>,
+    /// The Cluster API Cluster that it says it belongs to.
+    pub cluster: Option<NamespacedName>,
+    /// Something other than one of this cluster's Machines looks after it.
     pub managed_by: Option<String>,
     pub control_plane: bool,
     pub ready: bool,
@@ -32,23 +34,32 @@ pub struct Node {
     pub volumes: Vec<String>,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub struct MachineRef {
+    pub api: Api,
+    pub path: NamespacedName,
+}
+
+impl Node {
+    /// The API whose annotations it carries. With those of both, the one that allows no fix.
+    pub fn api(&self) -> Option<Api> {
+        if self.cluster.is_some() { Some(Api::ClusterApi) } else { self.machine.as_ref().map(|machine| machine.api) }
+    }
+}
+
 /// A pod that a drain would evict: it is not finished, a mirror or a DaemonSet's.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct Pod {
     pub meta: Meta,
-    pub home: String,
     pub node: String,
     pub labels: Labels,
     pub finalizers: Vec<String>,
 }
 
 /// A PodDisruptionBudget.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Budget {
+#[derive(Debug, Clone, Default)]
+pub struct Pdb {
     pub meta: Meta,
-    pub home: String,
     /// None selects no pod.
     pub selector: Option<Selector>,
     pub min_available: Option<Amount>,
@@ -57,8 +68,7 @@ pub struct Budget {
     pub disruptions_allowed: Option<u32>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Amount {
     Count(u32),
     Percent(u32),
@@ -84,8 +94,7 @@ impl std::fmt::Display for Amount {
 }
 
 /// An Event about a Machine.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct Event {
     pub about: Meta,
     pub reason: String,
@@ -94,16 +103,21 @@ pub struct Event {
     pub last_seen: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+impl Event {
+    /// OpenShift's controller reports a drain that it could not finish as a Normal Event.
+    pub fn is_complaint(&self) -> bool {
+        self.warning || self.reason == "DrainRequeued"
+    }
+}
+
+#[derive(Debug, Clone, Default)]
 pub struct VolumeAttachment {
     pub node: String,
     pub volume: String,
 }
 
 /// A PersistentVolume that only some hosts can reach.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct LocalVolume {
     pub name: String,
     /// The values that its affinity asks for under any key but a zone's or a region's.
@@ -113,9 +127,10 @@ pub struct LocalVolume {
     /// It is a path or a device of a host, so its data is on a host however many match.
     pub on_host_disk: bool,
     pub bound: bool,
+    pub created: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct AffinityTerm {
     pub labels: Selector,
     /// On `metadata.name`, the only field that Kubernetes allows.
@@ -126,21 +141,19 @@ impl LocalVolume {
     pub fn reaches(&self, node: &Node) -> bool {
         self.terms.iter().any(|term| {
             let fields = || Labels::from([("metadata.name".to_owned(), node.meta.name.clone())]);
-            term.labels.matches(&node.labels) && (term.fields.0.is_empty() || term.fields.matches(&fields()))
+            term.labels.matches(&node.labels) && (term.fields.is_empty() || term.fields.matches(&fields()))
         })
     }
 }
 
 /// A kubelet's certificate request that nobody has approved or denied.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct PendingCsr {
     pub name: String,
     pub node: String,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct HealthCheck {
     pub meta: Meta,
     pub selector: Selector,
@@ -150,9 +163,8 @@ pub struct HealthCheck {
     pub short_circuited: bool,
 }
 
-/// The `machine-api-controllers` Deployment.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// The machine controller's Deployment.
+#[derive(Debug, Clone, Default)]
 pub struct Controller {
     pub meta: Meta,
     pub wanted: u32,
@@ -160,8 +172,7 @@ pub struct Controller {
     pub unavailable_since: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[derive(Debug, Clone, Default)]
 pub struct IpClaim {
     pub meta: Meta,
     pub api_version: String,
@@ -169,8 +180,14 @@ pub struct IpClaim {
     pub finalizers: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+impl IpClaim {
+    /// It has the finalizer that only this Machine's controller would take off.
+    pub fn is_held_for(&self, machine: &Meta) -> bool {
+        self.owner_uids.contains(&machine.uid) && self.finalizers.iter().any(|name| name == IP_CLAIM_FINALIZER)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Infrastructure {
     pub name: String,
     pub provider: Option<Provider>,

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use super::time::{hours, minutes};
-use super::{Action, Provider, Selector, SignedDuration};
+use jiff::SignedDuration;
 
-pub const DEFAULT_NAMESPACE: &str = "openshift-machine-api";
+use super::api::DEFAULT_NAMESPACE;
+use super::selector::Selector;
+use super::time::{hours, minutes};
+use super::vocabulary::{Action, Provider};
 
 #[derive(Debug, Clone)]
 pub struct Policy {

@@ -1,26 +1,23 @@
-//! The result of a pass. Its serialised form is the public JSON report.
+//! The result of a pass.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
+use jiff::Timestamp;
 
-use super::{Action, Api, Cause, Check, FixStatus, Guard, Phase, Severity, SourceStatus, Timestamp};
+use super::advice::Advice;
+use super::api::Api;
+use super::objection::{Objection, Verdict};
+use super::vocabulary::{Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Severity, SourceStatus};
 
-pub const REPORT_VERSION: u32 = 1;
-
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub struct Report {
-    pub schema_version: u32,
     pub now: Timestamp,
     pub cluster: String,
     pub sources: Vec<SourceReport>,
-    pub checks: Vec<CheckReport>,
+    pub checks: BTreeMap<Check, Evaluation>,
     pub findings: Vec<Finding>,
-    #[serde(skip)]
     pub census: Census,
     /// The fixes that were switched on.
-    #[serde(skip)]
     pub fixing: Vec<Action>,
 }
 
@@ -30,27 +27,35 @@ pub struct Census {
     pub machines: BTreeMap<Phase, usize>,
     pub nodes: Option<usize>,
     pub ready_nodes: usize,
-    /// The cluster's VMs, if any listing was read.
-    pub instances: Option<usize>,
+    /// The ids of the cluster's VMs, if any listing was read.
+    pub instances: Option<BTreeSet<String>>,
     /// Faults seen that have not yet lasted long enough to report.
     pub too_young: usize,
 }
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone)]
 pub struct SourceReport {
     pub name: String,
     pub status: SourceStatus,
     pub detail: String,
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct CheckReport {
-    pub name: Check,
-    pub evaluated: bool,
+/// Whether a check's silence means that all is well. Over several clusters, the last in this order counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Evaluation {
+    /// Nothing that it looks at was asked for in this cluster.
+    NotApplicable,
+    Complete,
+    LacksData,
 }
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
+impl Evaluation {
+    pub fn complete_if(has_data: bool) -> Self {
+        if has_data { Self::Complete } else { Self::LacksData }
+    }
+}
+
+#[derive(Debug, Clone)]
 pub struct Finding {
     pub check: Check,
     pub cause: Cause,
@@ -59,57 +64,43 @@ pub struct Finding {
     pub since: Option<Timestamp>,
     pub summary: String,
     pub evidence: Vec<String>,
-    pub advice: String,
+    pub advice: Advice,
     pub fix: Option<Fix>,
-    /// The one thing in the way, such as a budget or a hook.
-    #[serde(skip)]
+    /// The one thing in the way, such as a PodDisruptionBudget or a hook.
     pub blocker: String,
-    #[serde(skip)]
     pub machine_set: String,
-    /// An earlier pass of the same run saw it, and the last did not.
-    #[serde(skip)]
+    /// It is kept only to tell what this run did about it.
     pub is_past: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a finding is about.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Object {
     pub kind: ObjectKind,
     pub namespace: String,
     pub name: String,
     pub id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub api: Option<Api>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
-pub enum ObjectKind {
-    Machine,
-    Node,
-    Instance,
-    Resource,
-    Scope,
-    Controller,
-}
-
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Clone)]
 pub struct Fix {
     pub action: Action,
     pub status: FixStatus,
-    pub held_by: Vec<Guard>,
     /// Why it has that status, in plain words.
     pub detail: String,
-    #[serde(skip)]
     pub verdicts: Vec<Verdict>,
 }
 
-#[derive(Debug, Clone)]
-pub struct Verdict {
-    pub guard: Guard,
-    /// Why the guard holds the fix.
-    pub objection: Option<String>,
+impl Fix {
+    pub fn held_by(&self) -> Vec<Guard> {
+        self.verdicts.iter().filter(|verdict| verdict.holds()).map(|verdict| verdict.guard).collect()
+    }
+
+    pub fn objections(&self) -> impl Iterator<Item = (Guard, &Objection)> {
+        self.verdicts.iter().flat_map(|verdict| verdict.objections.iter().map(|objection| (verdict.guard, objection)))
+    }
 }
 
 impl Object {
@@ -119,19 +110,66 @@ impl Object {
 }
 
 impl Finding {
-    /// Worst first, then oldest.
-    pub fn rank(&self) -> impl Ord + '_ {
-        (std::cmp::Reverse(self.severity), self.since.unwrap_or(Timestamp::MAX), self.check, &self.object)
-    }
-
     pub fn fix_status(&self) -> Option<FixStatus> {
         self.fix.as_ref().map(|fix| fix.status)
+    }
+
+    /// Worst first, then oldest.
+    fn rank(&self) -> impl Ord + '_ {
+        (std::cmp::Reverse(self.severity), self.since.unwrap_or(Timestamp::MAX), self.check, &self.object)
+    }
+}
+
+impl Report {
+    pub fn is_evaluated(&self, check: Check) -> bool {
+        self.checks.get(&check) == Some(&Evaluation::Complete)
+    }
+
+    pub fn sort_findings(&mut self) {
+        self.findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
+    }
+
+    /// Adds a workload cluster's report. A source or a scope that both have read is told once, at its worst.
+    pub fn absorb(&mut self, other: Self) {
+        for source in other.sources {
+            match self.sources.iter_mut().find(|known| known.name == source.name) {
+                Some(known) if known.status == SourceStatus::Complete => *known = source,
+                Some(_) => {}
+                None => self.sources.push(source),
+            }
+        }
+        for (check, evaluation) in other.checks {
+            self.checks.entry(check).and_modify(|known| *known = evaluation.max(*known));
+        }
+        for finding in other.findings {
+            let is_told = |known: &Finding| known.check == finding.check && known.object == finding.object;
+            if finding.object.kind != ObjectKind::Scope || !self.findings.iter().any(is_told) {
+                self.findings.push(finding);
+            }
+        }
+        self.census.absorb(other.census);
+    }
+}
+
+impl Census {
+    fn absorb(&mut self, other: Self) {
+        for (phase, count) in other.machines {
+            *self.machines.entry(phase).or_default() += count;
+        }
+        if let Some(count) = other.nodes {
+            *self.nodes.get_or_insert_default() += count;
+        }
+        if let Some(ids) = other.instances {
+            self.instances.get_or_insert_default().extend(ids);
+        }
+        self.ready_nodes += other.ready_nodes;
+        self.too_young += other.too_young;
     }
 }
 
 /// One host's three records, side by side.
 #[derive(Debug, Clone, Default)]
-pub struct Host {
+pub struct HostRecords {
     pub name: String,
     /// The object ids under which its findings are filed.
     pub ids: Vec<String>,

@@ -1,50 +1,43 @@
-//! Label selectors.
+//! Label selectors. kube-core matches them; it has no reader for kubectl's syntax, so that is here.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+pub use kube::core::Expression;
+use kube::core::SelectorExt;
 
-use super::Labels;
+use super::meta::Labels;
 
-/// A label selector: every requirement must hold.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Selector(pub Vec<Requirement>);
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Requirement {
-    pub key: String,
-    pub operator: Operator,
-    #[serde(default)]
-    pub values: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Operator {
-    In,
-    NotIn,
-    Exists,
-    DoesNotExist,
-}
+/// Every expression must hold.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Selector(pub Vec<Expression>);
 
 impl Selector {
     pub fn matches(&self, labels: &Labels) -> bool {
-        self.0.iter().all(|requirement| {
-            let value = labels.get(&requirement.key);
-            let listed = value.is_some_and(|value| requirement.values.contains(value));
-            match requirement.operator {
-                Operator::In => listed,
-                Operator::NotIn => !listed,
-                Operator::Exists => value.is_some(),
-                Operator::DoesNotExist => value.is_none(),
-            }
-        })
+        self.0.iter().all(|expression| expression.matches(labels))
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+/// An expression from the words of the API. None for an operator that labels do not have.
+pub fn expression(key: &str, operator: &str, values: &[String]) -> Option<Expression> {
+    let (key, values): (_, BTreeSet<String>) = (key.to_owned(), values.iter().cloned().collect());
+    match operator {
+        "In" => Some(Expression::In(key, values)),
+        "NotIn" => Some(Expression::NotIn(key, values)),
+        "Exists" => Some(Expression::Exists(key)),
+        "DoesNotExist" => Some(Expression::DoesNotExist(key)),
+        _ => None,
     }
 }
 
 impl FromStr for Selector {
     type Err = String;
 
-    /// kubectl's syntax. An empty selector is refused: from an unset variable it would widen a fix to everything.
+    /// An empty selector is refused: from an unset variable it would widen a fix to everything.
     fn from_str(text: &str) -> Result<Self, String> {
         let mut in_parentheses = false;
         let is_separator = |c: char| {
@@ -52,36 +45,35 @@ impl FromStr for Selector {
             c == ',' && !in_parentheses
         };
         let parts = text.split(is_separator).map(|part| {
-            requirement(part.trim())
+            parse_expression(part.trim())
                 .ok_or_else(|| format!("{part:?} is not like key=value, key!=value, key in (a,b), key or !key"))
         });
         parts.collect::<Result<_, _>>().map(Self)
     }
 }
 
-fn requirement(text: &str) -> Option<Requirement> {
+fn parse_expression(text: &str) -> Option<Expression> {
     let (key, operator, values) =
         if let Some((head, list)) = text.strip_suffix(')').and_then(|text| text.split_once('(')) {
             match head.split_whitespace().collect::<Vec<_>>()[..] {
-                [key, "in"] => (key, Operator::In, list.split(',').collect()),
-                [key, "notin"] => (key, Operator::NotIn, list.split(',').collect()),
+                [key, "in"] => (key, "In", list.split(',').collect()),
+                [key, "notin"] => (key, "NotIn", list.split(',').collect()),
                 _ => return None,
             }
         } else if let Some((key, value)) = text.split_once("!=") {
-            (key, Operator::NotIn, vec![value])
+            (key, "NotIn", vec![value])
         } else if let Some((key, value)) = text.split_once("==").or(text.split_once('=')) {
-            (key, Operator::In, vec![value])
+            (key, "In", vec![value])
+        } else if let Some(key) = text.strip_prefix('!') {
+            (key, "DoesNotExist", Vec::new())
         } else {
-            text.strip_prefix('!')
-                .map_or((text, Operator::Exists, Vec::new()), |key| (key, Operator::DoesNotExist, Vec::new()))
+            (text, "Exists", Vec::new())
         };
-    let is_word = |word: &str| word.trim().chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
-    let is_valid = !key.trim().is_empty() && is_word(key) && values.iter().all(|value| is_word(value));
-    is_valid.then(|| Requirement {
-        key: key.trim().to_owned(),
-        operator,
-        values: values.iter().map(|it| it.trim().to_owned()).collect(),
-    })
+    let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let key = key.trim();
+    let values: Vec<String> = values.iter().map(|value| value.trim().to_owned()).collect();
+    let is_valid = !key.is_empty() && is_word(key) && values.iter().all(|value| is_word(value));
+    expression(key, operator, &values).filter(|_| is_valid)
 }
 
 #[cfg(test)]

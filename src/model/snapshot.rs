@@ -1,31 +1,30 @@
-//! Everything that one pass read.
+//! Everything that one pass read: a snapshot for each cluster.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use serde::{Deserialize, Serialize};
-
-use super::{
-    Budget, Controller, Event, HealthCheck, Infrastructure, Inventory, IpClaim, LocalVolume, Machine, Node, PendingCsr,
-    Pod, Source, SourceStatus, VolumeAttachment,
+use super::cloud::Inventory;
+use super::coverage::{Coverage, Query};
+use super::machine::{Machine, VmFacts};
+use super::meta::{ClusterId, Meta, NamespacedName};
+use super::objects::{
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
 };
+use super::vocabulary::Kind;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+/// One cluster, as it was read.
+#[derive(Debug, Clone, Default)]
 pub struct Snapshot {
-    /// A source with no entry was not collected.
-    pub sources: BTreeMap<Source, Coverage>,
-    /// How well the Nodes of each workload cluster were read.
-    pub homes: BTreeMap<String, Coverage>,
-    /// `(home, node)` for each Node whose pods were listed on their own.
-    pub pods_read: BTreeSet<(String, String)>,
+    pub cluster: ClusterId,
+    pub coverage: Coverage,
     pub infrastructure: Option<Infrastructure>,
     pub machines: Vec<Machine>,
-    /// The Machines of other namespaces, which are read only for the VMs that they claim. None: they were not read.
-    #[serde(skip)]
-    pub other_machines: Option<Vec<Machine>>,
+    /// What the Machines that are not judged here lay claim to.
+    pub claims: Vec<Claim>,
+    /// The ids of the VMs that other clusters' Nodes are on.
+    pub foreign_node_vms: BTreeSet<String>,
     pub nodes: Vec<Node>,
     pub pods: Vec<Pod>,
-    pub budgets: Vec<Budget>,
+    pub pdbs: Vec<Pdb>,
     pub events: Vec<Event>,
     pub attachments: Vec<VolumeAttachment>,
     pub local_volumes: Vec<LocalVolume>,
@@ -40,63 +39,102 @@ pub struct Snapshot {
     pub inventories: Vec<Inventory>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Coverage {
-    pub status: SourceStatus,
-    pub detail: String,
+/// A Machine of another namespace or cluster, reduced to what it owns.
+#[derive(Debug, Clone)]
+pub struct Claim {
+    pub cluster: ClusterId,
+    pub meta: Meta,
+    pub vm: VmFacts,
+    pub is_unreadable: bool,
 }
 
-impl Coverage {
-    pub fn new(status: SourceStatus, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into() }
-    }
-
-    pub fn complete() -> Self {
-        Self::new(SourceStatus::Complete, "")
+impl Claim {
+    pub fn of(machine: &Machine, cluster: &ClusterId) -> Self {
+        Self {
+            cluster: cluster.clone(),
+            meta: machine.meta.clone(),
+            vm: VmFacts { scope: None, ..machine.vm.clone() },
+            is_unreadable: machine.unreadable.is_some(),
+        }
     }
 }
 
 impl Snapshot {
-    pub fn status(&self, source: Source) -> SourceStatus {
-        self.sources.get(&source).map_or(SourceStatus::Skipped, |coverage| coverage.status)
+    pub fn of_workload(name: NamespacedName) -> Self {
+        Self { cluster: ClusterId::Workload(name), ..Self::default() }
     }
 
-    pub fn is_whole(&self, source: Source) -> bool {
-        self.status(source) == SourceStatus::Complete
+    pub fn is_workload(&self) -> bool {
+        self.cluster != ClusterId::Audited
     }
 
-    /// Reading it was tried and went wrong, wholly or in part.
-    pub fn is_broken(&self, source: Source) -> bool {
-        matches!(self.status(source), SourceStatus::Failed | SourceStatus::Incomplete)
+    /// Every object of the kind was read, in every namespace.
+    pub fn has_all(&self, kind: Kind) -> bool {
+        self.coverage.is_whole(&Query::all(kind))
     }
 
-    /// Records how a read went. One bad read of a source outweighs any number of good ones.
-    pub fn cover(&mut self, source: Source, coverage: Coverage) {
-        if !self.is_broken(source) {
-            self.sources.insert(source, coverage);
-        }
-    }
-
-    pub fn knows_all_nodes(&self, home: &str) -> bool {
-        match home {
-            "" => self.is_whole(Source::Nodes),
-            _ => self.homes.get(home).is_some_and(|coverage| coverage.status == SourceStatus::Complete),
-        }
-    }
-
-    pub fn knows_pods_of(&self, node: &Node) -> bool {
-        (node.home.is_empty() && self.is_whole(Source::Pods) && self.pods_read.is_empty())
-            || self.pods_read.contains(&(node.home.clone(), node.meta.name.clone()))
-    }
-
-    /// The infrastructure name, or else the one name on which the cluster's own Machines agree.
+    /// The infrastructure name, or else the one name on which its Machines agree.
     pub fn cluster_name(&self) -> String {
-        if let Some(infrastructure) = self.infrastructure.as_ref().filter(|it| !it.name.is_empty()) {
+        if let Some(infrastructure) =
+            self.infrastructure.as_ref().filter(|infrastructure| !infrastructure.name.is_empty())
+        {
             return infrastructure.name.clone();
         }
-        let own = self.machines.iter().filter(|machine| machine.home.is_empty());
-        let mut names = own.filter_map(|machine| machine.cluster.as_deref());
+        let mut names = self.machines.iter().filter_map(|machine| machine.cluster.as_deref());
         let first = names.next().unwrap_or_default();
         if names.all(|name| name == first) { first.to_owned() } else { String::new() }
+    }
+}
+
+/// The audited cluster, and the workload clusters whose Machines it stores.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub audited: Snapshot,
+    pub workloads: Vec<Snapshot>,
+}
+
+impl Survey {
+    /// Hands each workload cluster what the audited cluster stores about its Machines, and the audited cluster the
+    /// claims of the others, lest their VMs look ownerless.
+    pub fn new(mut audited: Snapshot, mut workloads: Vec<Snapshot>) -> Self {
+        let mut homes = HashMap::new();
+        for (index, workload) in workloads.iter_mut().enumerate() {
+            for (query, result) in audited.coverage.iter().filter(|(query, _)| query.kind.is_stored_with_machines()) {
+                workload.coverage.record(query.clone(), result.clone());
+            }
+            for machine in &workload.machines {
+                homes.insert(NamespacedName::new(&machine.meta.namespace, &machine.meta.name), index);
+                audited.claims.push(Claim::of(machine, &workload.cluster));
+            }
+            audited.foreign_node_vms.extend(workload.nodes.iter().filter_map(|node| node.vm_id.clone()));
+        }
+        for event in std::mem::take(&mut audited.events) {
+            let home = homes.get(&NamespacedName::new(&event.about.namespace, &event.about.name));
+            home.and_then(|index| workloads.get_mut(*index)).unwrap_or(&mut audited).events.push(event);
+        }
+        Self { audited, workloads }
+    }
+
+    pub fn snapshots(&self) -> impl Iterator<Item = &Snapshot> {
+        std::iter::once(&self.audited).chain(&self.workloads)
+    }
+
+    pub fn snapshots_mut(&mut self) -> impl Iterator<Item = &mut Snapshot> {
+        std::iter::once(&mut self.audited).chain(&mut self.workloads)
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Machine> {
+        self.snapshots().flat_map(|snapshot| &snapshot.machines)
+    }
+
+    /// A workload cluster gets those that its Machines name. The audited cluster gets all: any may hold its orphans.
+    pub fn set_inventories(&mut self, inventories: Vec<Inventory>) {
+        for Snapshot { machines, inventories: its_own, .. } in &mut self.workloads {
+            let is_named = |inventory: &&Inventory| {
+                inventory.scope.is_none() || machines.iter().any(|machine| machine.vm.scope == inventory.scope)
+            };
+            *its_own = inventories.iter().filter(is_named).cloned().collect();
+        }
+        self.audited.inventories = inventories;
     }
 }

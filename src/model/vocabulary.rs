@@ -1,4 +1,4 @@
-//! The public names of checks, causes, fixes and guards.
+//! The public names of checks, causes, fixes, guards and the like. Reports and stored files use them, so none may change.
 
 use serde::{Deserialize, Serialize};
 
@@ -90,13 +90,17 @@ words!(Action {
 words!(Guard {
     WholeLists,
     ControllerUp,
-    MachineApi,
+    #[serde(rename = "machine-api")]
+    #[strum(serialize = "machine-api")]
+    FixableApi,
     NotControlPlane,
     NotPaused,
     NoHold,
     NodeIdentity,
     Proven,
-    Released,
+    #[serde(rename = "released")]
+    #[strum(serialize = "released")]
+    Releasable,
     Idle,
     Ours,
     NoData,
@@ -107,29 +111,104 @@ words!(Guard {
     Ledger,
 });
 
+words!(
+    /// What kind of doubt an objection is.
+    Nature {
+        /// Something was seen, and it is dangerous.
+        Hazard,
+        /// Something could not be seen.
+        Unknown,
+    }
+);
+
 words!(FixStatus { Held, Ready, Pending, Applied, Failed });
 
 words!(SourceStatus { Complete, Incomplete, Failed, Skipped });
 
 words!(
-    /// A kind of Kubernetes object that a pass reads.
-    Source {
-        Machines, ClusterApiMachines, Nodes, Infrastructure, Controller, Namespace, Pods, Budgets,
-        Events, VolumeAttachments, PersistentVolumes, Csrs, HealthChecks, ClusterVersion, IpClaims,
-        Clusters, InfraMachines,
+    /// A kind of Kubernetes object that a pass reads, by its name among the report's sources.
+    Kind {
+        Machines,
+        ClusterApiMachines,
+        Nodes,
+        Infrastructure,
+        Controller,
+        Namespace,
+        Pods,
+        #[serde(rename = "budgets")]
+        #[strum(serialize = "budgets")]
+        Pdbs,
+        Events,
+        VolumeAttachments,
+        PersistentVolumes,
+        Csrs,
+        HealthChecks,
+        ClusterVersion,
+        IpClaims,
+        Clusters,
+        InfraMachines,
     }
 );
 
 words!(
     /// A VM's state, whatever its cloud calls it.
-    State { Creating, Running, Stopped, Error, Deleting, Unknown }
+    #[derive(Default)]
+    State {
+        Creating,
+        Running,
+        Stopped,
+        Error,
+        Deleting,
+        #[default]
+        Unknown,
+    }
 );
 
 words!(Provider { Aws, Azure, Gcp, Openstack, Vsphere, Nutanix, Ovirt });
 
 words!(ResourceKind { Trunk, Port, Nic, PublicIp, Disk });
 
-words!(Api { MachineApi, ClusterApi });
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
+pub enum Phase {
+    #[default]
+    None,
+    Provisioning,
+    Provisioned,
+    Running,
+    Deleting,
+    Failed,
+    Unknown,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+pub enum ObjectKind {
+    Machine,
+    Node,
+    Instance,
+    Resource,
+    Scope,
+    Controller,
+}
+
+impl Kind {
+    /// For a workload cluster, these are on the audited cluster's API server and not on its own.
+    pub fn is_stored_with_machines(self) -> bool {
+        matches!(self, Self::ClusterApiMachines | Self::Clusters | Self::InfraMachines | Self::Events)
+    }
+}
 
 impl Action {
     /// Acts on an object that nobody asked to delete, so a bare `--fix` leaves it off.

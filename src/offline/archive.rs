@@ -5,6 +5,7 @@ use std::io::{self, BufReader, Cursor, Read, Seek};
 use std::path::Path;
 
 use super::layout;
+use crate::files::{Limit, peek};
 use crate::progress;
 
 const DEEPEST_FOLDER: usize = 16;
@@ -33,12 +34,6 @@ pub fn walk(path: &Path, take: &mut Take<'_>) -> Result<(), String> {
         }
     }
     stream(&mut BufReader::with_capacity(1 << 16, file), None, 0, take)
-}
-
-pub fn peek(reader: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
-    let mut head = Vec::with_capacity(length);
-    reader.take(length as u64).read_to_end(&mut head)?;
-    Ok(head)
 }
 
 fn damaged(error: impl std::fmt::Display) -> String {
@@ -123,28 +118,4 @@ fn folder(path: &Path, prefix: &str, depth: usize, take: &mut Take<'_>) -> Resul
         }
     }
     Ok(())
-}
-
-/// Fails past a size, where [`Read::take`] would end quietly.
-pub struct Limit<R> {
-    reader: R,
-    limit: u64,
-    read: u64,
-}
-
-impl<R> Limit<R> {
-    pub fn new(reader: R, limit: u64) -> Self {
-        Self { reader, limit, read: 0 }
-    }
-}
-
-impl<R: Read> Read for Limit<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.reader.read(buffer)?;
-        self.read += count as u64;
-        if self.read > self.limit {
-            return Err(io::Error::other(format!("it is over the limit of {} MiB", self.limit >> 20)));
-        }
-        Ok(count)
-    }
 }

@@ -7,13 +7,13 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::archive::{Limit, peek};
-use super::saved::SNAPSHOT_KIND;
-use super::stock::{Batch, Entry};
-use super::text::{Ending, decode, yaml_error};
-use crate::model::Source;
+use super::objects::{Batch, Entry};
+use crate::files::{Ending, Limit, decode, peek, yaml_error};
+use crate::formats::snapshot::SNAPSHOT_KIND;
+use crate::kube::kinds;
+use crate::model::Kind;
 use crate::model::text::clip;
-use crate::{ingest, progress};
+use crate::progress;
 
 const LARGEST_FILE: u64 = 4 << 30;
 const DEEPEST_NESTING: usize = 100;
@@ -114,7 +114,7 @@ fn type_of(fields: &Map<String, Value>) -> Option<(&str, &str)> {
 impl Item {
     fn of(object: Value) -> Self {
         match object.as_object().and_then(type_of) {
-            Some((api_version, kind)) => ingest::source_of(api_version, kind)
+            Some((api_version, kind)) => kinds::of_object(api_version, kind)
                 .map_or(Self::Unread, |source| Self::Read(Entry::of(source, &object))),
             None => Self::Untyped(object),
         }
@@ -136,12 +136,12 @@ impl Raw {
     fn late_field_lacking(&self) -> Option<&'static str> {
         let (api_version, kind) = type_of(&self.fields)?;
         let status = |name: &str| self.fields.get("status").and_then(|status| status.get(name));
-        match ingest::source_of(api_version, kind)? {
-            Source::Machines | Source::ClusterApiMachines => {
+        match kinds::of_object(api_version, kind)? {
+            Kind::Machines | Kind::ClusterApiMachines => {
                 let has_phase = status("phase").is_some_and(Value::is_string);
                 (!has_phase).then_some("its last Machine has no phase")
             }
-            Source::Nodes => {
+            Kind::Nodes => {
                 let mut conditions = status("conditions").and_then(Value::as_array).into_iter().flatten();
                 let has_ready = conditions.any(|it| it.get("type").is_some_and(|kind| kind == "Ready"));
                 (!has_ready).then_some("its last Node has no Ready condition")
@@ -160,7 +160,7 @@ impl Raw {
             _ if kind == "Table" => return Err(TABLE.to_owned()),
             Some(items) if self.is_array || kind.ends_with("List") => {
                 let listed = type_of(&self.fields)
-                    .and_then(|(api_version, kind)| ingest::source_of(api_version, kind.strip_suffix("List")?));
+                    .and_then(|(api_version, kind)| kinds::of_object(api_version, kind.strip_suffix("List")?));
                 (items, listed)
             }
             // kubectl writes a list's kind after its items.

@@ -1,18 +1,19 @@
 //! Which files of a must-gather or inspect folder are worth opening. The path decides, never the name alone.
 
-use crate::model::Source;
+use crate::kube::kinds;
+use crate::model::Kind;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Member {
+pub enum FileRole {
     Timestamp,
-    Collected(Source),
+    Collected(Kind),
     /// A dump near the top of a folder or archive.
     Loose,
 }
 
 const DEEPEST_LOOSE_FILE: usize = 2;
 
-pub fn classify(path: &str) -> Option<Member> {
+pub fn classify(path: &str) -> Option<FileRole> {
     let parts: Vec<&str> = path.split(['/', '\\']).filter(|part| !matches!(*part, "" | ".")).collect();
     let name = parts.last()?.to_ascii_lowercase();
     // macOS adds a binary twin of each file to the archives that it makes.
@@ -22,18 +23,18 @@ pub fn classify(path: &str) -> Option<Member> {
     let root = parts.iter().position(|part| matches!(*part, "namespaces" | "cluster-scoped-resources"));
     let is_document = [".yaml", ".yml", ".json"].iter().any(|ending| name.trim_end_matches(".gz").ends_with(ending));
     match root.and_then(|root| parts.get(root..)) {
-        None if name == "timestamp" => Some(Member::Timestamp),
+        None if name == "timestamp" => Some(FileRole::Timestamp),
         _ if !is_document => None,
-        None => (parts.len() <= DEEPEST_LOOSE_FILE).then_some(Member::Loose),
+        None => (parts.len() <= DEEPEST_LOOSE_FILE).then_some(FileRole::Loose),
         Some(["namespaces", namespace, file]) => {
-            (stem(file) == stem(namespace)).then_some(Member::Collected(Source::Namespace))
+            (stem(file) == stem(namespace)).then_some(FileRole::Collected(Kind::Namespace))
         }
-        Some(["namespaces", _, "pods", _, _]) => Some(Member::Collected(Source::Pods)),
+        Some(["namespaces", _, "pods", _, _]) => Some(FileRole::Collected(Kind::Pods)),
         Some(["namespaces", namespace, "apps", plural, ..]) => (stem(plural) == "deployments"
             && namespace.contains("machine-api"))
-        .then_some(Member::Collected(Source::Controller)),
+        .then_some(FileRole::Collected(Kind::Controller)),
         Some(["namespaces", _, group, plural, ..] | ["cluster-scoped-resources", group, plural, ..]) => {
-            source_of(group, stem(plural)).map(Member::Collected)
+            kinds::of_folder(group, stem(plural)).filter(|kind| *kind != Kind::Controller).map(FileRole::Collected)
         }
         Some(_) => None,
     }
@@ -43,38 +44,16 @@ fn stem(name: &str) -> &str {
     name.split('.').next().unwrap_or(name)
 }
 
-fn source_of(group: &str, plural: &str) -> Option<Source> {
-    Some(match (group, plural) {
-        ("machine.openshift.io", "machines") => Source::Machines,
-        ("machine.openshift.io", "machinehealthchecks") => Source::HealthChecks,
-        ("cluster.x-k8s.io", "machines") => Source::ClusterApiMachines,
-        ("cluster.x-k8s.io", "clusters") => Source::Clusters,
-        ("infrastructure.cluster.x-k8s.io", plural) if plural.ends_with("machines") => Source::InfraMachines,
-        ("ipam.cluster.x-k8s.io", "ipaddressclaims") => Source::IpClaims,
-        ("config.openshift.io", "infrastructures") => Source::Infrastructure,
-        ("config.openshift.io", "clusterversions") => Source::ClusterVersion,
-        ("core", "nodes") => Source::Nodes,
-        ("core", "pods") => Source::Pods,
-        ("core", "namespaces") => Source::Namespace,
-        ("core", "persistentvolumes") => Source::PersistentVolumes,
-        ("core" | "events.k8s.io", "events") => Source::Events,
-        ("policy", "poddisruptionbudgets") => Source::Budgets,
-        ("storage.k8s.io", "volumeattachments") => Source::VolumeAttachments,
-        ("certificates.k8s.io", "certificatesigningrequests") => Source::Csrs,
-        _ => return None,
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn look_alikes_and_logs_are_skipped() {
-        let machine = Some(Member::Collected(Source::Machines));
+        let machine = Some(FileRole::Collected(Kind::Machines));
         assert_eq!(classify("mg/image/namespaces/ns/machine.openshift.io/machines/a.yaml"), machine);
         assert_eq!(classify("namespaces\\ns\\machine.openshift.io\\machines.yaml"), machine);
-        assert_eq!(classify("./dump/all.json"), Some(Member::Loose));
+        assert_eq!(classify("./dump/all.json"), Some(FileRole::Loose));
         for path in [
             "mg/cluster-scoped-resources/apiserver.openshift.io/apirequestcounts/machines.v1beta1.machine.openshift.io.yaml",
             "mg/namespaces/ns/pods/p/c/c/logs/current.log",

@@ -1,16 +1,16 @@
 //! One object in full: its three records, its timeline, each guard's verdict, and what to do by hand.
 
-use super::age;
+use super::phrases::age;
 use super::terminal::{Ink, Terminal};
 use crate::model::text::{list, printable};
 use crate::model::time::human;
-use crate::model::{Finding, Host, Report};
+use crate::model::{Advice, Finding, HostRecords, Report};
 
 /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
-pub fn render(wanted: &str, report: &Report, hosts: &[Host], terminal: Terminal) -> Result<String, String> {
+pub fn render(wanted: &str, report: &Report, hosts: &[HostRecords], terminal: Terminal) -> Result<String, String> {
     let short = wanted.rsplit('/').next().unwrap_or(wanted);
     let is_it = |name: &String| name == wanted || name == short;
-    let matched: Vec<&Host> =
+    let matched: Vec<&HostRecords> =
         hosts.iter().filter(|host| [&host.name, &host.node.name].into_iter().chain(&host.ids).any(is_it)).collect();
     let mut sections: Vec<String> = matched.iter().map(|host| host_section(host, report, terminal)).collect();
     let is_shown = |finding: &Finding| matched.iter().any(|host| host.ids.contains(&finding.object.id));
@@ -24,7 +24,7 @@ pub fn render(wanted: &str, report: &Report, hosts: &[Host], terminal: Terminal)
     Ok(sections.join("\n"))
 }
 
-fn host_section(host: &Host, report: &Report, terminal: Terminal) -> String {
+fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> String {
     let mut text = side_by_side(host, terminal);
     if !host.timeline.is_empty() {
         text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Timeline"));
@@ -40,7 +40,7 @@ fn host_section(host: &Host, report: &Report, terminal: Terminal) -> String {
     findings.into_iter().fold(text, |text, finding| text + "\n" + &finding_section(finding, report, terminal))
 }
 
-fn side_by_side(host: &Host, terminal: Terminal) -> String {
+fn side_by_side(host: &HostRecords, terminal: Terminal) -> String {
     let width = (terminal.width.min(150) - 4) / 3;
     let columns = [("MACHINE", &host.machine), ("NODE", &host.node), ("VM", &host.vm)].map(|(title, column)| {
         let head = [(Ink::Faint, title), (Ink::Bold, &column.state), (Ink::Plain, &column.name)];
@@ -71,7 +71,7 @@ fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> St
         text += &hanging(terminal, Ink::Faint, "-", line);
     }
     if let Some(fix) = &finding.fix {
-        let is_held = !fix.held_by.is_empty();
+        let is_held = !fix.held_by().is_empty();
         let title = format!(
             "Fix {} is {}{}",
             fix.action,
@@ -80,20 +80,22 @@ fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> St
         );
         text += &format!("\n{}", terminal.paragraph(0, Ink::of_fix(fix.status), &title));
         for verdict in &fix.verdicts {
-            text += &match &verdict.objection {
-                Some(why) => hanging(terminal, Ink::Yellow, "HOLDS", &format!("{}: {why}", verdict.guard)),
-                None => hanging(terminal, Ink::Green, "ok   ", &verdict.guard.to_string()),
-            };
+            if !verdict.holds() {
+                text += &hanging(terminal, Ink::Green, "ok   ", &verdict.guard.to_string());
+            }
+            for objection in &verdict.objections {
+                let line = format!("{}: {} ({}: {})", verdict.guard, objection.detail, objection.nature, objection.id);
+                text += &hanging(terminal, Ink::Yellow, "HOLDS", &line);
+                text += &advice(&objection.remedy, 9, terminal);
+            }
         }
     }
-    // A command is kept on one line, so that it can be pasted.
-    let (words, command) = match finding.advice.rsplit_once(": oc ") {
-        Some((words, command)) if !command.contains([',', ')']) && !command.contains(". ") => {
-            (format!("{words}:"), Some(command))
-        }
-        _ => (finding.advice.clone(), None),
-    };
-    text +=
-        &format!("\n{}{}", terminal.paragraph(0, Ink::Bold, "What to do"), terminal.paragraph(2, Ink::Plain, &words));
-    text + &command.map(|command| format!("    oc {}\n", printable(command))).unwrap_or_default()
+    text + "\n" + &terminal.paragraph(0, Ink::Bold, "What to do") + &advice(&finding.advice, 2, terminal)
+}
+
+/// The command that it ends in is kept on a line of its own, so that it can be pasted.
+fn advice(advice: &Advice, indent: usize, terminal: Terminal) -> String {
+    let (words, command) = advice.split_last_command();
+    let command = command.map(|command| format!("{:indent$}  {}\n", "", printable(&command.to_string())));
+    terminal.paragraph(indent, Ink::Plain, &words) + &command.unwrap_or_default()
 }

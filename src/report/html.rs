@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{age, caveats, fix_line, heading};
+use super::phrases::{age, caveats, fix_line, heading};
 use crate::model::text::{count, printable};
-use crate::model::{Column, Finding, Host, Report};
+use crate::model::{Column, Finding, HostRecords, Report};
 
 /// Beyond this, healthy hosts are only counted.
 const MOST_HEALTHY_ROWS: usize = 1000;
@@ -29,7 +29,7 @@ fn cell(column: &Column, in_full: bool) -> String {
     format!("<td>{}{}{facts}</td>", element("div", "state", &column.state), element("div", "name", &column.name))
 }
 
-fn host_row(host: &Host, in_full: bool) -> String {
+fn host_row(host: &HostRecords, in_full: bool) -> String {
     format!("<tr>{}</tr>", [&host.machine, &host.node, &host.vm].map(|column| cell(column, in_full)).concat())
 }
 
@@ -49,7 +49,7 @@ fn finding_row(report: &Report, finding: &Finding) -> String {
         element("strong", "", &title),
         element("p", "", &finding.summary),
         fix.unwrap_or_default(),
-        element("p", "", &finding.advice),
+        element("p", "", &finding.advice.to_string()),
     )
 }
 
@@ -58,8 +58,8 @@ fn table(bodies: &str) -> String {
 }
 
 /// `notice` is shown above everything, such as why the report is out of date.
-pub fn render(report: &Report, hosts: &[Host], notice: Option<&str>) -> String {
-    let host_of: HashMap<&str, &Host> =
+pub fn render(report: &Report, hosts: &[HostRecords], notice: Option<&str>) -> String {
+    let host_of: HashMap<&str, &HostRecords> =
         hosts.iter().flat_map(|host| host.ids.iter().map(move |id| (id.as_str(), host))).collect();
     let mut by_object: HashMap<&str, Vec<&Finding>> = HashMap::new();
     report.findings.iter().for_each(|finding| by_object.entry(&finding.object.id).or_default().push(finding));
@@ -71,7 +71,7 @@ pub fn render(report: &Report, hosts: &[Host], notice: Option<&str>) -> String {
         let host = host_of.get(finding.object.id.as_str()).map(|host| host_row(host, true)).unwrap_or_default();
         trouble += &format!("<tbody class=\"{}\">{rows}{host}</tbody>", finding.severity);
     }
-    let healthy: Vec<&Host> =
+    let healthy: Vec<&HostRecords> =
         hosts.iter().filter(|host| !host.ids.iter().any(|id| troubled.contains(id.as_str()))).collect();
     let rows: String = healthy.iter().take(MOST_HEALTHY_ROWS).map(|host| host_row(host, false)).collect();
     let cut = if healthy.len() > MOST_HEALTHY_ROWS {

@@ -1,6 +1,7 @@
 //! The pages of checks, fixes and guards, from their own text. docs/checks.md is all of them.
 
-use crate::decide::{CHECKS, Definition, describe_fix, describe_guard};
+use crate::decide::{CHECKS, CheckDefinition, Read, fix_definition, guard_definition};
+use crate::machine_api::openshift;
 use crate::model::time::human;
 use crate::model::{Action, Guard};
 
@@ -8,15 +9,15 @@ use crate::model::{Action, Guard};
 pub fn page(name: &str) -> Option<String> {
     let check = name.split('/').next().unwrap_or(name).parse().ok();
     let check = CHECKS.iter().find(|it| Some(it.check) == check).map(check_page);
-    let guard = || name.parse().ok().map(|guard| format!("### {guard}\n\nA guard. {}\n", describe_guard(guard)));
-    check.or_else(|| name.parse().ok().map(fix_page)).or_else(guard)
+    let guard = || name.parse().ok().map(guard_page);
+    check.or_else(|| name.parse().ok().map(fix_page_with_guards)).or_else(guard)
 }
 
 fn quoted<T: std::fmt::Display>(items: &[T]) -> String {
     items.iter().map(|item| format!("`{item}`")).collect::<Vec<_>>().join(", ")
 }
 
-fn check_page(definition: &Definition) -> String {
+fn check_page(definition: &CheckDefinition) -> String {
     let mut page = format!("### {}\n\n{}\n\n| Cause | Meaning |\n|---|---|\n", definition.check, definition.when);
     for (cause, meaning) in definition.causes {
         page += &format!("| `{cause}` | {meaning} |\n");
@@ -26,22 +27,50 @@ fn check_page(definition: &Definition) -> String {
             definition.ages.iter().map(|age| format!("`{age}` {}", human(age.default_value()))).collect();
         page += &format!("\nAges: {}.\n", ages.join(", "));
     }
+    page += &reads("\nBeyond the lists, it reads", definition.reads.iter().copied());
     if !definition.fixes.is_empty() {
         page += &format!("\nFixes: {}.\n", quoted(definition.fixes));
     }
     page
 }
 
+fn reads(opening: &str, reads: impl Iterator<Item = Read>) -> String {
+    match reads.map(Read::describe).collect::<Vec<_>>().join("; ") {
+        none if none.is_empty() => none,
+        things => format!("{opening}: {things}.\n"),
+    }
+}
+
 fn fix_page(action: Action) -> String {
-    let (does, guards) = describe_fix(action);
+    let fix = fix_definition(action);
+    let touched =
+        openshift::touched_by(action).map(|what| format!(" On the Machine it changes {what}.")).unwrap_or_default();
     let switch = if action.is_opt_in() {
         format!("Only `--fix={action}` switches it on")
     } else {
         "A bare `--fix` switches it on".to_owned()
     };
-    let needs: String =
-        guards.iter().map(|guard: &Guard| format!("- `{guard}`: {}\n", describe_guard(*guard))).collect();
-    format!("### {action}\n\n{does}\n\n{switch}. Beyond the common guards it needs:\n\n{needs}")
+    let guards = quoted(&fix.guards().collect::<Vec<_>>());
+    let reread =
+        reads("\nBefore each write it reads again", fix.reads().into_iter().filter(|read| *read != Read::Lists));
+    format!("### {action}\n\n{}{touched}\n\n{switch}. Its guards are {guards}.\n{reread}", fix.does)
+}
+
+fn fix_page_with_guards(action: Action) -> String {
+    let line = |guard: Guard| format!("- `{guard}`: {}\n", guard_definition(guard).passes_when);
+    fix_page(action) + "\n" + &fix_definition(action).guards().map(line).collect::<String>()
+}
+
+fn guard_page(guard: Guard) -> String {
+    let definition = guard_definition(guard);
+    let mut page =
+        format!("### {guard}\n\n{}\n{}", definition.passes_when, reads("\nIt reads", definition.reads.iter().copied()));
+    page += "\n| Objection | Kind | Remedy |\n|---|---|---|\n";
+    for rule in definition.rules {
+        let waivable = if rule.waivable { ", waivable" } else { "" };
+        page += &format!("| `{}` | {}{waivable} | {} |\n", rule.name, rule.nature, rule.remedy);
+    }
+    page
 }
 
 #[cfg(test)]
@@ -67,17 +96,23 @@ unless the check says otherwise. Each age is a key under `ages` in the [config f
 age counts as met.
 ";
 
+    const GUARDS: &str = "## Guards
+
+Each section says when the guard passes, and lists the objections that it can raise. A *hazard* was seen and is dangerous;
+an *unknown* could not be seen. Either holds the fix. *Waivable* marks a risk that a person who has checked may take by
+acting by hand. The auditor itself never goes past an objection.
+";
+
     #[test]
     fn the_reference_page_is_fresh() {
         let checks: Vec<String> = CHECKS.iter().map(check_page).collect();
         let fixes: Vec<String> = Action::VARIANTS.iter().copied().map(fix_page).collect();
-        let is_common = |guard: &&Guard| !Action::VARIANTS.iter().any(|action| describe_fix(*action).1.contains(guard));
-        let common: String =
-            Guard::VARIANTS.iter().filter(is_common).map(|it| format!("- `{it}`: {}\n", describe_guard(*it))).collect();
+        let guards: Vec<String> = Guard::VARIANTS.iter().copied().map(guard_page).collect();
         let page = format!(
-            "{INTRODUCTION}\n{}\n## Fixes\n\n{}\n## Common guards\n\n{common}",
+            "{INTRODUCTION}\n{}\n## Fixes\n\n{}\n{GUARDS}\n{}",
             checks.join("\n"),
-            fixes.join("\n")
+            fixes.join("\n"),
+            guards.join("\n")
         );
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/checks.md");
         if std::env::var_os("UPDATE_GOLDEN").is_some() {

@@ -7,7 +7,7 @@ use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use strum::VariantArray;
 
 use crate::model::text::printable;
-use crate::model::{Action, Finding, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp};
+use crate::model::{Action, Finding, Fix, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp};
 
 /// The findings that get series of their own, worst and oldest first.
 const MOST_OBJECTS: usize = 200;
@@ -138,7 +138,7 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
     gauges.add("stuck_since_timestamp_seconds", "When a finding began.", &OBJECT_LABELS, starts);
 
     let details = shown().map(|it| {
-        let held_by = it.fix.iter().flat_map(|fix| &fix.held_by).map(ToString::to_string).collect::<Vec<_>>().join(",");
+        let held_by = it.fix.iter().flat_map(Fix::held_by).map(|guard| guard.to_string()).collect::<Vec<_>>().join(",");
         let api = it.object.api.map(|api| api.to_string());
         let more = [
             it.machine_set.clone(),
@@ -158,10 +158,11 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
 }
 
 fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
-    let findings = report.checks.iter().flat_map(|check| {
+    let findings = report.checks.keys().flat_map(|check| {
         Severity::VARIANTS.iter().filter_map(move |severity| {
-            let count = open.iter().filter(|it| it.check == check.name && it.severity == *severity).count();
-            (check.evaluated || count > 0).then(|| (vec![check.name.to_string(), severity.to_string()], count as f64))
+            let count = open.iter().filter(|it| it.check == *check && it.severity == *severity).count();
+            (report.is_evaluated(*check) || count > 0)
+                .then(|| (vec![check.to_string(), severity.to_string()], count as f64))
         })
     });
     gauges.add(
@@ -170,7 +171,7 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         &["check", "severity"],
         findings,
     );
-    let evaluated = report.checks.iter().map(|check| (vec![check.name.to_string()], flag(check.evaluated)));
+    let evaluated = report.checks.keys().map(|check| (vec![check.to_string()], flag(report.is_evaluated(*check))));
     gauges.add("check_evaluated", "Whether a check had all the data that it needs.", &["check"], evaluated);
     let fixes = Action::VARIANTS.iter().flat_map(|action| {
         FixStatus::VARIANTS.iter().map(move |status| {
@@ -201,7 +202,7 @@ fn add_census(gauges: &Gauges, report: &Report) {
     gauges.single(
         "instances",
         "VMs that carry this cluster's mark, or that it claims.",
-        census.instances.map(|count| count as f64),
+        census.instances.as_ref().map(|ids| ids.len() as f64),
     );
     let read = report.sources.iter().filter(|source| source.status != SourceStatus::Skipped);
     let sources = read.map(|source| (vec![source.name.clone()], flag(source.status == SourceStatus::Complete)));

@@ -4,21 +4,26 @@ pub mod explain;
 pub mod html;
 pub mod manual;
 pub mod metrics;
+mod phrases;
 pub mod table;
 mod terminal;
 
 pub use terminal::Terminal;
 
-use crate::model::text::{count, list, printable};
-use crate::model::time::human;
-use crate::model::{Finding, FixStatus, Report, SourceStatus};
+use crate::formats;
+use crate::model::Report;
+use crate::model::text::printable;
 
 pub fn json(report: &Report) -> String {
-    ascii_only(&serde_json::to_string_pretty(report).unwrap_or_default()) + "\n"
+    ascii_only(&serde_json::to_string_pretty(&formats::report::Report::from(report)).unwrap_or_default()) + "\n"
 }
 
 pub fn yaml(report: &Report) -> String {
-    serde_saphyr::to_string(report).unwrap_or_default().lines().map(|line| printable(line) + "\n").collect()
+    serde_saphyr::to_string(&formats::report::Report::from(report))
+        .unwrap_or_default()
+        .lines()
+        .map(|line| printable(line) + "\n")
+        .collect()
 }
 
 /// Control characters beyond ASCII's are valid in JSON strings, and a terminal would obey them.
@@ -32,74 +37,4 @@ pub fn ascii_only(json: &str) -> String {
         }
     }
     escaped
-}
-
-fn age(report: &Report, finding: &Finding) -> String {
-    finding.since.map_or_else(|| "-".to_owned(), |since| human(report.now.duration_since(since)))
-}
-
-fn heading(report: &Report) -> String {
-    let census = &report.census;
-    let machines = count(census.machines.values().sum(), "Machine");
-    let nodes = census
-        .nodes
-        .map_or("Nodes not read".to_owned(), |all| format!("{} ({} Ready)", count(all, "Node"), census.ready_nodes));
-    let vms = census.instances.map_or("VMs not read".to_owned(), |all| count(all, "VM"));
-    let cluster = if report.cluster.is_empty() { "Cluster" } else { &report.cluster };
-    format!("{cluster} at {}: {machines}, {nodes}, {vms}", report.now.strftime("%Y-%m-%d %H:%M UTC"))
-}
-
-/// What silence in this report does not vouch for.
-fn caveats(report: &Report) -> Vec<String> {
-    // A scope's trouble is a finding already.
-    let is_told = |name: &str| name == "inventory" || (name.starts_with("cloud/") && !name.ends_with("/resources"));
-    let broken = report
-        .sources
-        .iter()
-        .filter(|it| matches!(it.status, SourceStatus::Failed | SourceStatus::Incomplete) && !is_told(&it.name));
-    let mut lines: Vec<String> = broken.map(|it| format!("Not wholly read: {}: {}", it.name, it.detail)).collect();
-    let unevaluated: Vec<String> =
-        report.checks.iter().filter(|it| !it.evaluated).map(|it| it.name.to_string()).collect();
-    if !unevaluated.is_empty() {
-        lines.push(format!("Not checked, for want of data: {}.", unevaluated.join(", ")));
-    }
-    if report.census.too_young > 0 {
-        lines.push(format!("Too recent to report yet: {}.", count(report.census.too_young, "possible fault")));
-    }
-    lines
-}
-
-/// What `--fix` did, or would do.
-fn fix_line(report: &Report) -> String {
-    let fixes = || report.findings.iter().filter_map(|finding| finding.fix.as_ref());
-    let with = |status: FixStatus| fixes().filter(move |fix| fix.status == status);
-    if !report.fixing.is_empty() {
-        let statuses = [FixStatus::Applied, FixStatus::Failed, FixStatus::Pending, FixStatus::Held, FixStatus::Ready];
-        let tallies =
-            statuses.map(|status| (with(status).count(), status)).into_iter().filter(|(number, _)| *number > 0);
-        let tallies: Vec<String> = tallies.map(|(number, status)| format!("{number} {status}")).collect();
-        return if tallies.is_empty() {
-            "--fix had nothing to do.".to_owned()
-        } else {
-            format!("--fix: {}.", tallies.join(", "))
-        };
-    }
-    let tally = |opt_in: bool| {
-        let mut actions = std::collections::BTreeMap::new();
-        with(FixStatus::Ready)
-            .filter(|fix| fix.action.is_opt_in() == opt_in)
-            .for_each(|fix| *actions.entry(fix.action).or_insert(0) += 1);
-        list(actions.into_iter().map(|(action, number)| format!("{number} {action}")))
-    };
-    let mut line = match tally(false).as_str() {
-        "" => "--fix would change nothing".to_owned(),
-        ready => format!("--fix would apply {ready}"),
-    };
-    if !tally(true).is_empty() {
-        line += &format!("; opt-in: {}", tally(true));
-    }
-    match with(FixStatus::Held).count() {
-        0 => line + ".",
-        held => format!("{line}; guards hold {}.", count(held, "fix")),
-    }
 }

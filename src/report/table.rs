@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use super::phrases::{age, caveats, fix_line, heading};
 use super::terminal::{Ink, Terminal, width_of};
-use super::{age, caveats, fix_line, heading};
 use crate::model::text::{count, list};
 use crate::model::{Finding, FixStatus, ObjectKind, Report};
 
@@ -15,7 +15,7 @@ type Cells = [(Ink, String); 5];
 /// Findings that differ only in their object, in the order of each group's worst.
 fn groups(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let key = |it: &'_ Finding| {
-        let fix = it.fix.as_ref().map(|fix| (fix.action, fix.status, fix.held_by.clone()));
+        let fix = it.fix.as_ref().map(|fix| (fix.action, fix.status, fix.held_by().clone()));
         // With no named blocker, only the very same words make it the same fault.
         let what = if it.blocker.is_empty() { &it.summary } else { &it.blocker };
         (it.check, it.cause, it.severity, what.clone(), fix)

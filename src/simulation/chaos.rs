@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::truth::ENDED_HOLD;
 use super::world::{Bug, World, hook};
-use crate::cluster::Document;
+use crate::kube::Document;
 use crate::model::time::{hours, minutes};
 use crate::model::*;
 
@@ -40,7 +41,9 @@ const ILLNESSES: [(&str, Change); 9] = [
     }),
     ("it is deleted before its id is recorded", |world, name| {
         with_bug(world, name, Bug::DeletesOnlyById);
-        world.forget_id(name);
+        if own_vm(world, name).is_some_and(|index| !world.truth.vms[index].holds_released_data) {
+            world.forget_id(name);
+        }
         delete(world, name);
     }),
     ("its VM is deleted in the console", |world, name| {
@@ -71,19 +74,66 @@ const ILLNESSES: [(&str, Change); 9] = [
     ("an admin removes its finalizer", |world, name| {
         if world.chance(0.5) {
             destroy(world, name);
-        } else if let Some(index) = own_vm(world, name).filter(|_| world.chance(0.5)) {
-            world.truth.vms[index].shown.state = State::Stopped;
+        } else if let Some(index) = own_vm(world, name).filter(|_| world.chance(0.7)) {
+            if world.chance(0.5) {
+                world.stop_vm(&world.truth.vms[index].shown.id.clone());
+            }
             world.drop_node(name);
         }
         world.drop_machine(name);
     }),
 ];
 
+fn hold(world: &mut World) -> Option<String> {
+    world.random.choice(["", "20240517", "2026-01-05", "2030-01-01T00:00:00Z", ENDED_HOLD]).map(str::to_owned)
+}
+
+/// Whether the Node of its name is on its own VM.
+fn has_own_node(world: &mut World, name: &str) -> bool {
+    let node_name = world.node_name(name);
+    own_vm(world, name)
+        .is_some_and(|index| world.truth.nodes_on(&world.truth.vms[index]).any(|node| node.meta.name == node_name))
+}
+
+pub fn add_local_volume(world: &mut World, name: &str) {
+    if has_own_node(world, name) {
+        let by_hostname = world.chance(0.5);
+        let has_addresses = !world.machine(name).addresses.is_empty();
+        let is_released = by_hostname && has_addresses && world.chance(0.5);
+        world.add_local_volume(name, by_hostname, !is_released);
+    }
+}
+
 /// What makes a fix harmful.
-const HAZARDS: [(&str, Change); 14] = [
+const HAZARDS: [(&str, Change); 19] = [
     ("a pre-drain hook is added", |world, name| world.machine(name).pre_drain_hooks = hook()),
     ("a pre-terminate hook is added", |world, name| world.machine(name).pre_terminate_hooks = hook()),
-    ("a hold is added", |world, name| world.machine(name).hold = Some(String::new())),
+    ("a hold is added", |world, name| world.machine(name).hold = hold(world)),
+    ("its Node gets a hold", |world, name| {
+        if world.has_node(name) {
+            world.node(name).hold = hold(world);
+        }
+    }),
+    ("the namespace gets a hold", |world, _| world.truth.namespace_hold = hold(world)),
+    ("its VM is renamed", |world, name| {
+        // An id that follows from the name would change with it, and a Machine with no id would lose its VM for good.
+        let is_recorded = world.machine(name).vm.id.is_some();
+        if let Some(index) = own_vm(world, name).filter(|_| is_recorded && !world.reuses_ids) {
+            world.truth.vms[index].shown.name = world.unique("renamed-");
+        }
+    }),
+    ("its VM joins late", |world, name| {
+        let is_unlinked = world.machine(name).node_ref.is_none();
+        if let Some(index) = own_vm(world, name).filter(|_| is_unlinked && !world.has_node(name)) {
+            world.add_node(name, &world.truth.vms[index].shown.id.clone()).machine = None;
+        }
+    }),
+    ("its IP claim passes to the witness", |world, name| {
+        let [old, new] = [name, "witness"].map(|name| world.machine(name).meta.uid.clone());
+        for claim in world.truth.ip_claims.iter_mut().filter(|claim| claim.owner_uids == [old.clone()]) {
+            claim.owner_uids = vec![new.clone()];
+        }
+    }),
     ("it is paused", |world, name| world.machine(name).paused = Some("paused".to_owned())),
     ("a foreign finalizer is added", |world, name| world.machine(name).finalizers.push("example.com/keep".to_owned())),
     ("a pod lands on it", |world, name| {
@@ -92,32 +142,29 @@ const HAZARDS: [(&str, Change); 14] = [
         }
     }),
     ("a disk is attached", |world, name| {
-        if own_vm(world, name).is_some() {
-            world.attach_disk(name);
+        if let Some(index) = own_vm(world, name) {
+            let vm = &mut world.truth.vms[index];
+            (vm.holds_data, vm.shown.data_disks) = (true, Some(vec![Disk::new("pvc", false)]));
         }
     }),
     ("a volume is attached inside the guest", |world, name| {
-        if let Some(index) = own_vm(world, name) {
-            world.truth.vms[index].holds_data = true;
-            world.truth.attachments.push(VolumeAttachment { node: name.to_owned(), volume: "pv".to_owned() });
+        // Only its Machine ties the record to the VM, and an admin can remove that.
+        let is_linked = world.machine(name).node_ref.is_some();
+        if let Some(index) = own_vm(world, name).filter(|_| is_linked) {
+            world.truth.vms[index].holds_released_data = true;
+            world.truth.attachments.push(VolumeAttachment { node: world.node_name(name), volume: "pv".to_owned() });
         }
     }),
-    ("a local volume is made on it", |world, name| {
-        if let Some(index) = own_vm(world, name) {
-            world.truth.vms[index].holds_data = true;
-            world.truth.local_volumes.push(LocalVolume {
-                name: "local".to_owned(),
-                hosts: vec![name.to_owned()],
-                ..LocalVolume::default()
-            });
-        }
-    }),
+    ("a local volume is made on it", add_local_volume),
     ("its VM is locked", |world, name| {
         if let Some(index) = own_vm(world, name) {
             world.truth.vms[index].shown.protected = true;
         }
     }),
     ("a stranger makes a VM of its name", |world, name| {
+        if world.reuses_ids && world.has_vm(name) {
+            return;
+        }
         let (now, other_cluster) = (world.now, world.chance(0.5).then(|| "other".to_owned()));
         let vm = world.add_vm(name, "", Some(now));
         (vm.is_ours, vm.shown.owned, vm.shown.other_cluster) = (false, Some(false), other_cluster);
@@ -141,21 +188,26 @@ const HAZARDS: [(&str, Change); 14] = [
         destroy(world, name);
         world.drop_machine(name);
         world.drop_node(name);
-        world.truth.attachments.retain(|it| it.node != name);
-        world.truth.local_volumes.retain(|it| it.hosts != [name]);
-        world.add_host_at(name, Some(world.now));
+        if !world.reuses_ids || !world.has_vm(name) {
+            world.add_host_at(name, Some(world.now));
+        }
     }),
 ];
 
 impl World {
     fn strike(&mut self, changes: &[(&str, Change)], is_target: impl Fn(&Machine) -> bool) {
-        let targets = self.truth.machines.iter().filter(|it| it.meta.name != "witness" && is_target(it));
+        let targets = self
+            .truth
+            .machines
+            .iter()
+            .filter(|it| it.meta.name != "witness" && it.meta.namespace == DEFAULT_NAMESPACE && is_target(it));
         let names: Vec<String> = targets.map(|it| it.meta.name.clone()).collect();
         let (Some(name), Some((what, change))) = (self.random.choice(names), self.random.choice(changes)) else {
             return;
         };
         self.note(format!("{name}: {what}"));
         change(self, &name);
+        self.oracle.observe(&self.truth);
     }
 
     pub fn fall_ill(&mut self) {
@@ -181,12 +233,21 @@ impl World {
             self.note("a call stalls for longer than the Lease");
             self.advance(minutes(1));
         }
+        if self.chance(rate / 20.0) {
+            self.note("an auditor gets SIGTERM");
+            let auditor = self.random.usize(..self.signals.len());
+            self.signals[auditor].send_replace(true);
+        }
     }
 
     /// The faults that last from one pass to the next.
     pub fn change_weather(&mut self) {
         self.faults.wrong_account = self.chance(0.06);
         self.truth.controller_is_down = self.chance(0.03);
+        self.truth.namespace_hold = None;
+        if self.chance(0.2) {
+            self.stop_an_orphan();
+        }
         let was_rejected = std::mem::replace(&mut self.faults.login_rejected, self.random.f32() < 0.03);
         self.secret_version += u32::from(was_rejected);
         match self.random.u8(..60) {
@@ -208,6 +269,18 @@ impl World {
         }
     }
 
+    /// As the runbook advises.
+    fn stop_an_orphan(&mut self) {
+        let truth = &self.truth;
+        let is_orphan = |vm: &&super::truth::Vm| {
+            vm.is_ours && vm.shown.state == State::Running && truth.machine(&vm.made_for).is_none()
+        };
+        if let Some(id) = truth.vms.iter().find(is_orphan).map(|vm| vm.shown.id.clone()) {
+            self.note(format!("an admin stops {id}"));
+            self.stop_vm(&id);
+        }
+    }
+
     fn lose_ledger(&mut self) {
         self.note("the ledger is deleted");
         self.documents.remove(&Document::ConfigMap);
@@ -218,7 +291,7 @@ impl World {
     pub fn end_faults(&mut self) {
         self.note("the faults stop");
         self.faults = Default::default();
-        self.truth.controller_is_down = false;
+        (self.truth.controller_is_down, self.truth.namespace_hold) = (false, None);
         self.secret_version += 1;
         if self.documents.get(&Document::ConfigMap).is_some_and(|it| it["data"]["ledger.json"] == "{") {
             self.lose_ledger();

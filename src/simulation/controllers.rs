@@ -1,10 +1,16 @@
 //! Models of the kubelets, the machine controller with its bugs, and MachineHealthCheck.
 
-use super::world::{Bug, World, unknown_state};
+use super::truth::own;
+use super::world::{Bug, FINALIZER, World, unknown_state};
 use crate::model::*;
 
 impl World {
     pub fn reconcile(&mut self) {
+        self.run_controllers();
+        self.oracle.observe(&self.truth);
+    }
+
+    fn run_controllers(&mut self) {
         let going: Vec<String> = self
             .truth
             .vms
@@ -19,7 +25,13 @@ impl World {
         if self.truth.controller_is_down {
             return;
         }
-        for machine in self.truth.machines.clone().iter().filter(|it| it.paused.is_none()) {
+        for machine in self
+            .truth
+            .machines
+            .clone()
+            .iter()
+            .filter(|it| it.paused.is_none() && it.meta.namespace == DEFAULT_NAMESPACE)
+        {
             if machine.is_deleting() {
                 self.reconcile_deletion(machine);
             } else {
@@ -29,13 +41,14 @@ impl World {
     }
 
     pub fn run_kubelets(&mut self) {
-        for node in self.truth.nodes.clone() {
-            let host = &self.truth.runs_on[&node.meta.uid];
-            let is_up = self.truth.vms.iter().any(|vm| vm.shown.id == *host && vm.shown.state == State::Running);
+        let running = self.truth.vms.iter().filter(|vm| vm.shown.state == State::Running);
+        let running: std::collections::HashSet<String> = running.map(|vm| vm.serial.clone()).collect();
+        let version = self.unique("");
+        for node in &mut self.truth.nodes {
+            let is_up = running.contains(&self.truth.runs_on[&node.meta.uid]);
             if node.ready != is_up {
-                let now = self.now;
-                let node = self.node(&node.meta.name);
-                (node.ready, node.ready_changed) = (is_up, Some(now));
+                (node.ready, node.ready_changed) = (is_up, Some(self.now));
+                node.meta.resource_version.clone_from(&version);
             }
         }
     }
@@ -59,7 +72,7 @@ impl World {
             match bug {
                 Some(Bug::LeavesStateStale) => {}
                 Some(Bug::MissesOneLookup) => drop(self.bugs.remove(&machine.meta.uid)),
-                _ => self.machine(name).state_annotation = Some(unknown_state()),
+                _ => own(self.machine(name)).state_annotation = Some(unknown_state()),
             }
         }
     }
@@ -78,18 +91,17 @@ impl World {
             _ => false,
         };
         if is_stuck
-            || self
-                .truth
-                .vms
-                .iter()
-                .any(|it| Some(&it.shown.id) == vm.as_ref() && (it.holds_data || it.shown.protected))
+            || self.truth.vms.iter().any(|it| {
+                Some(&it.shown.id) == vm.as_ref() && (it.holds_data || it.holds_released_data || it.shown.protected)
+            })
         {
             return;
         }
         self.note(format!("the controller finishes {name}"));
         vm.iter().for_each(|id| self.drop_vm_by_id(id));
-        machine.node_ref.iter().for_each(|node| self.drop_node(&node.name));
-        let kept = machine.finalizers.iter().filter(|it| *it != MACHINE_FINALIZER).cloned().collect();
+        machine.node_ref.iter().for_each(|node| self.drop_node_named(&node.name));
+        self.truth.ip_claims.retain(|claim| !claim.owner_uids.contains(&machine.meta.uid));
+        let kept = machine.finalizers.iter().filter(|it| *it != FINALIZER).cloned().collect();
         self.set_finalizers(name, kept);
     }
 
@@ -99,14 +111,14 @@ impl World {
         if machine.drained {
             return true;
         }
-        if machine.skip_drain.is_none() && machine.node_ref.is_some() {
+        if machine.drain_skipped_by() == DrainSkippedBy::Nobody && machine.node_ref.is_some() {
             if !machine.pre_drain_hooks.is_empty() {
                 return false;
             }
-            if self.truth.nodes.iter().any(|node| node.meta.name == *name && !node.cordoned) {
+            if self.truth.nodes.iter().any(|node| node.meta.name == self.node_name(name) && !node.cordoned) {
                 self.node(name).cordoned = true;
             }
-            if self.truth.pods.iter().any(|pod| pod.node == *name) {
+            if self.truth.pods.iter().any(|pod| pod.node == self.node_name(name)) {
                 return false;
             }
         }
@@ -116,7 +128,7 @@ impl World {
 
     pub fn set_finalizers(&mut self, name: &str, finalizers: Vec<String>) {
         let machine = self.machine(name);
-        machine.holds_own_finalizer = finalizers.iter().any(|it| it == MACHINE_FINALIZER);
+        machine.holds_own_finalizer = finalizers.iter().any(|it| it == FINALIZER);
         machine.finalizers = finalizers;
         if machine.finalizers.is_empty() && machine.is_deleting() {
             self.drop_machine(name);

@@ -2,12 +2,11 @@
 
 mod chaos;
 mod controllers;
-mod guards;
-mod incidents;
-mod last_look;
-mod limits;
+mod harms;
 mod oracle;
+mod scenarios;
 mod servers;
 mod stage;
 mod story;
+mod truth;
 mod world;

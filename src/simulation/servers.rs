@@ -1,4 +1,4 @@
-//! The world behind the [`Cluster`] and [`Cloud`] traits. Every call is a point at which anything can happen.
+//! The world behind the traits of the API server and the clouds. Every call is a point at which anything can happen.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
@@ -8,13 +8,15 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use super::oracle::Deed;
-use super::world::{Vm, World, unknown_state};
-use crate::cluster::{Cluster, Document, Filter, Listing, Query, ReadError, Secret};
-use crate::decide::{CloudWrite, ClusterWrite, Permit};
-use crate::ingest::Object;
+use super::harms::Deed;
+use super::truth::{Vm, own};
+use super::world::{FINALIZER, World, unknown_state};
+use crate::decide::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit};
+use crate::engine::{ApiServer, Listing};
+use crate::ingest::Parsed;
+use crate::inventory::clouds::{Page, VmActor, VmLister};
+use crate::kube::{Document, Documents, ReadError, Secret};
 use crate::model::*;
-use crate::provider::{Cloud, Page};
 
 const PAGE_SIZE: usize = 8;
 
@@ -23,6 +25,8 @@ const PAGE_SIZE: usize = 8;
 pub struct Link {
     pub world: Arc<Mutex<World>>,
     pub auditor: usize,
+    /// Its name in the Lease.
+    pub holder: String,
     pub account: String,
 }
 
@@ -48,6 +52,8 @@ impl Link {
         if world.traps.first().is_some_and(|(trigger, _)| call.starts_with(trigger)) {
             let (_, spring) = world.traps.remove(0);
             spring(&mut world);
+            let World { oracle, truth, .. } = &mut *world;
+            oracle.observe(truth);
         }
         world.between_calls();
         let rate = world.faults.rate;
@@ -55,11 +61,12 @@ impl Link {
     }
 
     /// A write that fails may have happened all the same.
-    async fn mutate(&self, deed: Deed) -> Result<(), WriteError> {
+    async fn mutate(&self, deed: Deed, expiry: Expiry) -> Result<(), WriteError> {
         let fails = self.arrive("write").await;
+        expiry.check().map_err(WriteError::NotSent)?;
         let result = {
             let mut world = self.world();
-            let look = world.oracle.spend_look(self.auditor);
+            self.judge_standing(&mut world, &deed);
             let name = describe(&deed);
             let result = if world.faults.refused.iter().any(|it| name.starts_with(it)) {
                 Err(WriteError::Refused("denied".to_owned()))
@@ -68,8 +75,10 @@ impl Link {
             } else {
                 world.check_precondition(&deed).map(|()| {
                     let World { oracle, truth, now, .. } = &mut *world;
-                    oracle.judge(self.auditor, look, &deed, truth, *now);
+                    oracle.judge(self.auditor, &deed, truth, *now);
                     world.perform(deed);
+                    let World { oracle, truth, .. } = &mut *world;
+                    oracle.observe(truth);
                     world.writes.push(name.clone());
                 })
             };
@@ -81,13 +90,31 @@ impl Link {
         result
     }
 
-    async fn cloud_call(&self, call: &'static str) -> Result<(), Trouble> {
+    /// What must hold for any write, whatever it does.
+    fn judge_standing(&self, world: &mut World, deed: &Deed) {
+        let lease = world.documents.get(&Document::Lease).map(|lease| &lease["spec"]);
+        let renewed = lease.and_then(|spec| spec["renewTime"].as_str()?.parse().ok());
+        let is_fresh = renewed.is_some_and(|renewed| world.now.duration_since(renewed).as_secs() < 45);
+        let holds_lease = is_fresh && lease.is_some_and(|spec| spec["holderIdentity"] == self.holder);
+        world.oracle.require(holds_lease, "a write was made without the Lease");
+        let was_signalled = *world.signals[self.auditor].borrow();
+        world.oracle.require(!was_signalled, "a write began after a signal");
+        if let Deed::Cluster(ClusterWrite::Machine(machine, MachineChange::RemoveFinalizer)) = deed {
+            let ledger = world.documents[&Document::ConfigMap]["data"]["ledger.json"].as_str().unwrap();
+            let is_leaked =
+                |claim: &IpClaim| claim.owner_uids.contains(&machine.meta.uid) && !ledger.contains(&claim.meta.name);
+            let leaks = world.truth.ip_claims.iter().any(is_leaked);
+            world.oracle.require(!leaks, "a Machine was released with no try at its IP claim");
+        }
+    }
+
+    async fn cloud_call(&self, call: &'static str) -> Result<(), CloudError> {
         let fails = self.arrive(call).await;
         let mut world = self.world();
-        let passing = world.random.choice([TroubleKind::Throttled, TroubleKind::Unreachable]).filter(|_| fails);
-        let passing = passing.or((self.account == "silent").then_some(TroubleKind::Unreachable));
-        let rejected = world.faults.login_rejected.then_some(TroubleKind::LoginRejected);
-        rejected.or(world.faults.cloud).or(passing).map_or(Ok(()), |kind| Err(Trouble::new(kind, "injected")))
+        let transient = world.random.choice([CloudErrorKind::Throttled, CloudErrorKind::Unreachable]).filter(|_| fails);
+        let transient = transient.or((self.account == "silent").then_some(CloudErrorKind::Unreachable));
+        let rejected = world.faults.login_rejected.then_some(CloudErrorKind::LoginRejected);
+        rejected.or(world.faults.cloud).or(transient).map_or(Ok(()), |kind| Err(CloudError::new(kind, "injected")))
     }
 
     fn visible(&self, world: &World, keep: impl Fn(&Instance) -> bool) -> Vec<Instance> {
@@ -108,96 +135,132 @@ fn describe(deed: &Deed) -> String {
         Deed::Cloud(CloudWrite::PowerOff(vm)) => format!("power off {}", vm.name),
         Deed::Cloud(CloudWrite::Delete(vm)) => format!("delete VM {}", vm.name),
         Deed::Cloud(CloudWrite::DeleteResource(port)) => format!("delete port {}", port.name),
-        Deed::Cluster(ClusterWrite::SkipDrain(it)) => format!("skip drain {}", it.name),
-        Deed::Cluster(ClusterWrite::RestoreDrain(it)) => format!("restore drain {}", it.name),
-        Deed::Cluster(ClusterWrite::RemoveFinalizer { machine, .. }) => format!("release {}", machine.name),
-        Deed::Cluster(ClusterWrite::AnnotateUnknown(it)) => format!("annotate unknown {}", it.name),
-        Deed::Cluster(ClusterWrite::SetStatusUnknown { machine, .. }) => format!("status unknown {}", machine.name),
-        Deed::Cluster(ClusterWrite::Revive(it)) => format!("revive {}", it.name),
-        Deed::Cluster(ClusterWrite::MarkFailed(it)) => format!("mark failed {}", it.name),
+        Deed::Cluster(ClusterWrite::Machine(machine, change)) => {
+            let verb = match change {
+                MachineChange::SkipDrain => "skip drain",
+                MachineChange::RestoreDrain => "restore drain",
+                MachineChange::RemoveFinalizer => "release",
+                MachineChange::MarkUnknown(StatePlace::Annotation) => "annotate unknown",
+                MachineChange::MarkUnknown(StatePlace::StatusField(_)) => "status unknown",
+                MachineChange::Revive => "revive",
+                MachineChange::MarkFailed => "mark failed",
+            };
+            format!("{verb} {}", machine.meta.name)
+        }
         Deed::Cluster(ClusterWrite::DeleteNode(it)) => format!("delete Node {}", it.name),
         Deed::Cluster(ClusterWrite::ReleaseIpClaim(it)) => format!("release claim {}", it.meta.name),
     }
 }
 
+/// The fields that a real patch tests.
+fn tested_fields(machine: &Machine) -> impl PartialEq {
+    let hooks: Vec<Hook> = machine.hooks().cloned().collect();
+    let Machine { meta, finalizers, labels, hold, paused, phase, provider_id, node_ref, .. } = machine.clone();
+    (meta.deleted, finalizers, labels, hold, paused, phase, provider_id, node_ref, hooks, machine.drain_skipped_by())
+}
+
 impl World {
     fn check_precondition(&self, deed: &Deed) -> Result<(), WriteError> {
-        let meta = match deed {
-            Deed::Cloud(_) | Deed::Cluster(ClusterWrite::ReleaseIpClaim(_)) => return Ok(()),
-            Deed::Cluster(
-                ClusterWrite::SkipDrain(meta)
-                | ClusterWrite::RestoreDrain(meta)
-                | ClusterWrite::RemoveFinalizer { machine: meta, .. }
-                | ClusterWrite::AnnotateUnknown(meta)
-                | ClusterWrite::SetStatusUnknown { machine: meta, .. }
-                | ClusterWrite::Revive(meta)
-                | ClusterWrite::MarkFailed(meta)
-                | ClusterWrite::DeleteNode(meta),
-            ) => meta,
+        let truth = &self.truth;
+        let holds = match deed {
+            Deed::Cloud(_) => true,
+            Deed::Cluster(ClusterWrite::Machine(..)) if !self.may_patch_machines => {
+                return Err(WriteError::Refused("forbidden".to_owned()));
+            }
+            Deed::Cluster(ClusterWrite::Machine(read, _)) => {
+                truth.machine(&read.meta.uid).is_some_and(|now| tested_fields(now) == tested_fields(read))
+            }
+            Deed::Cluster(ClusterWrite::DeleteNode(read)) => truth.nodes.iter().any(|node| node.meta == *read),
+            Deed::Cluster(ClusterWrite::ReleaseIpClaim(read)) => {
+                truth.ip_claims.iter().any(|now| now.meta == read.meta && now.owner_uids == read.owner_uids)
+            }
         };
-        let mut current =
-            self.truth.machines.iter().map(|it| &it.meta).chain(self.truth.nodes.iter().map(|it| &it.meta));
-        let is_current = current.any(|it| it.uid == meta.uid && it.resource_version == meta.resource_version);
-        if is_current { Ok(()) } else { Err(WriteError::Conflict("changed".to_owned())) }
+        if holds { Ok(()) } else { Err(WriteError::Conflict("changed".to_owned())) }
     }
 
     fn perform(&mut self, deed: Deed) {
-        let mut set_state = |id: &str, state| {
-            self.truth.vms.iter_mut().filter(|it| it.shown.id == id).for_each(|it| it.shown.state = state)
-        };
         match deed {
-            Deed::Cloud(CloudWrite::PowerOff(vm)) => set_state(&vm.id, State::Stopped),
-            Deed::Cloud(CloudWrite::Delete(vm)) => set_state(&vm.id, State::Deleting),
-            Deed::Cloud(CloudWrite::DeleteResource(port)) => self.truth.ports.retain(|it| it.shown.id != port.id),
-            Deed::Cluster(ClusterWrite::SkipDrain(it)) => self.machine(&it.name).skip_drain = Some(AUDITOR.to_owned()),
-            Deed::Cluster(ClusterWrite::RestoreDrain(it)) => self.machine(&it.name).skip_drain = None,
-            Deed::Cluster(ClusterWrite::RemoveFinalizer { machine, kept }) => self.set_finalizers(&machine.name, kept),
-            Deed::Cluster(ClusterWrite::AnnotateUnknown(it)) => {
-                self.machine(&it.name).state_annotation = Some(unknown_state())
+            Deed::Cloud(CloudWrite::PowerOff(vm)) => self.stop_vm(&vm.id),
+            Deed::Cloud(CloudWrite::Delete(target)) => {
+                self.truth
+                    .vms
+                    .iter_mut()
+                    .filter(|vm| vm.shown.id == target.id)
+                    .for_each(|vm| vm.shown.state = State::Deleting);
             }
-            Deed::Cluster(ClusterWrite::SetStatusUnknown { machine, field }) => {
-                self.machine(&machine.name).status_state = Some((field, unknown_state()))
+            Deed::Cloud(CloudWrite::DeleteResource(target)) => {
+                self.truth.ports.retain(|port| port.shown.id != target.id)
             }
-            Deed::Cluster(ClusterWrite::Revive(it)) => self.machine(&it.name).phase = Phase::Running,
-            Deed::Cluster(ClusterWrite::MarkFailed(it)) => self.fail_machine(&it.name),
-            Deed::Cluster(ClusterWrite::DeleteNode(it)) => self.drop_node(&it.name),
-            Deed::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => {
-                self.truth.ip_claims.retain(|it| it.meta.name != claim.meta.name)
+            Deed::Cluster(ClusterWrite::DeleteNode(node)) => self.drop_node_named(&node.name),
+            Deed::Cluster(ClusterWrite::ReleaseIpClaim(target)) => {
+                self.truth.ip_claims.retain(|claim| claim.meta != target.meta)
             }
+            Deed::Cluster(ClusterWrite::Machine(machine, change)) => self.change_machine(*machine, change),
         }
     }
 
-    fn objects(&self, query: Query<'_>) -> Result<Vec<Object>, ReadError> {
+    fn change_machine(&mut self, read: Machine, change: MachineChange) {
+        let name = &read.meta.name;
+        match change {
+            MachineChange::SkipDrain => own(self.machine(name)).skip_drain = Some(AUDITOR.to_owned()),
+            MachineChange::RestoreDrain => own(self.machine(name)).skip_drain = None,
+            MachineChange::RemoveFinalizer => {
+                self.set_finalizers(name, read.finalizers.into_iter().filter(|it| it != FINALIZER).collect())
+            }
+            MachineChange::MarkUnknown(StatePlace::Annotation) => {
+                own(self.machine(name)).state_annotation = Some(unknown_state())
+            }
+            MachineChange::MarkUnknown(StatePlace::StatusField(field)) => {
+                own(self.machine(name)).status_state = Some((field, unknown_state()))
+            }
+            MachineChange::Revive => self.machine(name).phase = Phase::Running,
+            MachineChange::MarkFailed => self.fail_machine(name),
+        }
+    }
+
+    fn objects(&self, query: &Query) -> Result<Vec<Parsed>, ReadError> {
         let truth = &self.truth;
-        let is_wanted =
-            |name: &str| !matches!(query.filter, Filter::Named(wanted) | Filter::OnNode(wanted) if wanted != name);
-        Ok(match query.source {
-            Source::Machines => truth
-                .machines
+        let is_named = |name: &str| !matches!(&query.selection, Selection::Named(wanted) | Selection::OnNode(wanted) if wanted != name);
+        let is_wanted = |meta: &Meta| {
+            is_named(&meta.name) && query.namespace.as_ref().is_none_or(|wanted| *wanted == meta.namespace)
+        };
+        let machines = |api: Api| {
+            let wanted = truth.machines.iter().filter(|machine| machine.api() == api && is_wanted(&machine.meta));
+            let most = if query.selection == Selection::Sample { 2 } else { usize::MAX };
+            wanted.take(most).map(|machine| Parsed::Machine(machine.clone().into(), None)).collect::<Vec<_>>()
+        };
+        Ok(match query.kind {
+            Kind::Machines if self.has_narrow_role && query.namespace.is_none() => {
+                return Err(ReadError::Forbidden("forbidden".to_owned()));
+            }
+            Kind::Machines => machines(Api::MachineApi),
+            Kind::ClusterApiMachines => {
+                Some(machines(Api::ClusterApi)).filter(|all| !all.is_empty()).ok_or(ReadError::NotFound)?
+            }
+            Kind::Nodes => truth
+                .nodes
                 .iter()
-                .filter(|it| is_wanted(&it.meta.name))
-                .map(|it| Object::Machine(it.clone().into(), None))
+                .filter(|node| is_wanted(&node.meta))
+                .map(|node| Parsed::Node(node.clone().into()))
                 .collect(),
-            Source::Nodes => truth.nodes.iter().map(|it| Object::Node(it.clone().into())).collect(),
-            Source::Pods => {
-                truth.pods.iter().filter(|it| is_wanted(&it.node)).map(|it| Object::Pod(it.clone().into())).collect()
+            Kind::Pods => {
+                truth.pods.iter().filter(|pod| is_named(&pod.node)).map(|pod| Parsed::Pod(pod.clone().into())).collect()
             }
-            Source::VolumeAttachments => truth.attachments.iter().cloned().map(Object::Attachment).collect(),
-            Source::PersistentVolumes => truth.local_volumes.iter().cloned().map(Object::LocalVolume).collect(),
-            Source::IpClaims => truth.ip_claims.iter().map(|it| Object::IpClaim(it.clone().into())).collect(),
-            Source::Infrastructure => {
-                vec![Object::Infrastructure(self.infrastructure.clone().ok_or(ReadError::NotFound)?.into())]
+            Kind::VolumeAttachments => truth.attachments.iter().cloned().map(Parsed::Attachment).collect(),
+            Kind::PersistentVolumes => truth.local_volumes.iter().cloned().map(Parsed::LocalVolume).collect(),
+            Kind::IpClaims => truth.ip_claims.iter().map(|claim| Parsed::IpClaim(claim.clone().into())).collect(),
+            Kind::Infrastructure => {
+                vec![Parsed::Infrastructure(self.infrastructure.clone().ok_or(ReadError::NotFound)?.into())]
             }
-            Source::Namespace => truth
+            Kind::Namespace => truth
                 .namespace_hold
                 .iter()
-                .map(|hold| Object::NamespaceHold(DEFAULT_NAMESPACE.to_owned(), hold.clone()))
+                .map(|hold| Parsed::NamespaceHold(DEFAULT_NAMESPACE.to_owned(), hold.clone()))
                 .collect(),
-            Source::Controller => {
+            Kind::Controller => {
                 let available = u32::from(!truth.controller_is_down);
-                vec![Object::Controller(Controller { wanted: 1, available, ..Controller::default() }.into())]
+                vec![Parsed::Controller(Controller { wanted: 1, available, ..Controller::default() }.into())]
             }
-            Source::ClusterApiMachines => return Err(ReadError::NotFound),
             _ => Vec::new(),
         })
     }
@@ -208,52 +271,9 @@ fn injected() -> ReadError {
 }
 
 #[async_trait]
-impl Cluster for Link {
+impl Documents for Link {
     fn now(&self) -> Timestamp {
         self.world().now
-    }
-
-    async fn pause(&self, duration: Duration) {
-        yield_once().await;
-        let mut world = self.world();
-        world.advance(duration.try_into().unwrap());
-        world.reconcile();
-    }
-
-    async fn list(&self, query: Query<'_>) -> Result<Listing, ReadError> {
-        let fails = self.arrive(match (query.source, query.filter) {
-            (Source::Machines, Filter::All) => "list Machines",
-            (Source::Machines, Filter::Named(_)) => "get Machine",
-            (Source::Pods, _) => "list pods",
-            _ => "list",
-        });
-        let fails = fails.await;
-        let world = &mut *self.world();
-        match (query.source, query.filter) {
-            (Source::Machines, Filter::All) => world.oracle.machines_listed(self.auditor, &world.truth),
-            (Source::Machines, Filter::Named(_)) => world.oracle.machine_reread(self.auditor, &world.truth),
-            _ => {}
-        }
-        if world.faults.failing.contains(&query.source) || (fails && world.chance(0.5)) {
-            return Err(injected());
-        }
-        let mut listing = Listing { objects: world.objects(query)?, malformed: Vec::new() };
-        if fails && !listing.objects.is_empty() {
-            listing.objects.remove(world.random.usize(..listing.objects.len()));
-        }
-        if fails || world.faults.malformed.contains(&query.source) {
-            listing.malformed.push("injected".to_owned());
-        }
-        Ok(listing)
-    }
-
-    async fn secret(&self, _: &str, _: &str) -> Result<Secret, ReadError> {
-        let fails = self.arrive("get Secret").await;
-        if fails {
-            Err(injected())
-        } else {
-            Ok(Secret { version: self.world().secret_version.to_string(), data: Default::default() })
-        }
     }
 
     async fn get(&self, kind: Document, namespace: &str, _: &str) -> Result<Value, ReadError> {
@@ -266,7 +286,7 @@ impl Cluster for Link {
 
     async fn put(&self, kind: Document, _: &str, object: &Value) -> Result<Value, WriteError> {
         let fails = self.arrive(if kind == Document::ConfigMap { "put ledger" } else { "put" }).await;
-        let mut world = self.world();
+        let world = &mut *self.world();
         let version = |object: &Value| object.pointer("/metadata/resourceVersion").cloned();
         if kind != Document::Event && world.documents.get(&kind).and_then(version) != version(object) {
             return Err(WriteError::Conflict("changed".to_owned()));
@@ -276,29 +296,85 @@ impl Cluster for Link {
         if !fails || world.chance(0.5) {
             world.documents.insert(kind, stored.clone());
         }
+        if kind == Document::ConfigMap && !fails {
+            world.oracle.ledger_stored(self.auditor, &world.truth);
+        }
         if fails { Err(WriteError::Unsure("the reply was lost".to_owned())) } else { Ok(stored) }
+    }
+}
+
+#[async_trait]
+impl ApiServer for Link {
+    fn uptime(&self) -> Duration {
+        self.world().uptime.unsigned_abs()
+    }
+
+    async fn pause(&self, duration: Duration) {
+        yield_once().await;
+        let mut world = self.world();
+        world.advance(duration.try_into().unwrap());
+        world.reconcile();
+    }
+
+    async fn list(&self, query: &Query) -> Result<Listing, ReadError> {
+        let call = match (query.kind, &query.selection) {
+            (Kind::Machines, Selection::All) => "list Machines",
+            (Kind::Machines, Selection::Named(_)) => "get Machine",
+            (Kind::Nodes, Selection::All) => "list Nodes",
+            (Kind::Pods, _) => "list pods",
+            _ => "list",
+        };
+        if call == "list Machines" && query.namespace.is_none() {
+            let world = &mut *self.world();
+            world.oracle.machines_listed(self.auditor, &world.truth, world.now);
+        }
+        let fails = self.arrive(call).await;
+        let world = &mut *self.world();
+        if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
+            return Err(injected());
+        }
+        let mut listing = Listing { objects: world.objects(query)?, malformed: Vec::new() };
+        if fails && !listing.objects.is_empty() {
+            listing.objects.remove(world.random.usize(..listing.objects.len()));
+        }
+        if fails || world.faults.malformed.contains(&query.kind) {
+            listing.malformed.push("injected".to_owned());
+        }
+        Ok(listing)
+    }
+
+    async fn secret(&self, _: &str, name: &str) -> Result<Secret, ReadError> {
+        match self.arrive("get Secret").await {
+            true => Err(injected()),
+            false if name == "missing" => Err(ReadError::NotFound),
+            false => Ok(Secret { version: self.world().secret_version.to_string(), data: Default::default() }),
+        }
     }
 
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
-        self.mutate(Deed::Cluster(permit.spend())).await
+        let (write, expiry) = permit.spend();
+        self.mutate(Deed::Cluster(write), expiry).await
     }
 
-    async fn may_patch(&self, _: &Meta) -> Result<bool, WriteError> {
-        Ok(true)
+    async fn missing_permission(&self, _: &ClusterWrite) -> Result<Option<String>, WriteError> {
+        match self.arrive("review access").await {
+            true => Err(WriteError::Unsure("the reply was lost".to_owned())),
+            false => Ok((!self.world().may_patch_machines).then(|| "patch machines".to_owned())),
+        }
     }
 
-    async fn workload(&self, _: &SecretString) -> Result<Arc<dyn Cluster>, ReadError> {
+    async fn workload(&self, _: &SecretString) -> Result<Arc<dyn ApiServer>, ReadError> {
         Err(ReadError::NotFound)
     }
 }
 
 #[async_trait]
-impl Cloud for Link {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, Trouble> {
+impl VmLister for Link {
+    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
         self.cloud_call(if name.is_some() { "find by name" } else { "page" }).await?;
         let world = &mut *self.world();
         if name.is_some_and(|name| world.faults.unanswered.contains(name)) {
-            return Err(Trouble::incomplete("injected"));
+            return Err(CloudError::incomplete("injected"));
         }
         let is_listed =
             |vm: &Instance| name.map_or(!world.faults.unlisted.contains(&vm.id), |name| vm.name.contains(name));
@@ -317,20 +393,20 @@ impl Cloud for Link {
         Ok(page)
     }
 
-    async fn find(&self, id: &str) -> Result<Vec<Instance>, Trouble> {
+    async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         self.cloud_call("find by id").await?;
         let world = self.world();
         match world.faults.unanswered.contains(id) {
-            true => Err(Trouble::incomplete("injected")),
+            true => Err(CloudError::incomplete("injected")),
             false => Ok(self.visible(&world, |vm| vm.id == id && !world.faults.denied.contains(id))),
         }
     }
 
-    async fn resources(&self) -> Result<Vec<Resource>, Trouble> {
+    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
         self.cloud_call("ports").await?;
         let world = self.world();
         match world.faults.resources {
-            Some(kind) => Err(Trouble::new(kind, "injected")),
+            Some(kind) => Err(CloudError::new(kind, "injected")),
             None => Ok(world
                 .truth
                 .ports
@@ -340,8 +416,12 @@ impl Cloud for Link {
                 .collect()),
         }
     }
+}
 
+#[async_trait]
+impl VmActor for Link {
     async fn write(&self, permit: Permit<CloudWrite>) -> Result<(), WriteError> {
-        self.mutate(Deed::Cloud(permit.spend())).await
+        let (write, expiry) = permit.spend();
+        self.mutate(Deed::Cloud(write), expiry).await
     }
 }

@@ -7,12 +7,12 @@ use futures::FutureExt;
 use strum::VariantArray;
 
 use super::servers::Link;
+use super::truth::own;
 use super::world::{Bug, World};
-use crate::audit::{Auditor, Pass};
-use crate::collect::Collector;
+use crate::engine::{Auditor, Collector, Pass};
+use crate::inventory::clouds::{Access, Opened};
 use crate::model::time::{hours, minutes};
 use crate::model::*;
-use crate::provider::{Access, Opened};
 use crate::stop::Stop;
 
 /// Only for the deadlines that a pass sets. Simulated time never reaches them.
@@ -54,23 +54,26 @@ impl Stage {
 
     /// A new process, as a CronJob starts.
     fn auditor(&self, number: usize) -> Auditor {
-        let link = Link { world: self.world.clone(), auditor: number, account: String::new() };
+        let holder = self.world().unique("auditor-");
+        let link = Link { world: self.world.clone(), auditor: number, holder: holder.clone(), account: String::new() };
         let cluster = Arc::new(link.clone());
         let open = move |access: &Access| -> Opened {
-            Ok(Arc::new(Link { account: access.scope.account.clone(), ..link.clone() }))
+            Ok(Arc::new(Link { account: access.scope.location.account.clone(), ..link.clone() }))
         };
-        let holder = self.world().unique("auditor-");
-        self.world().oracle.pass_begins(number);
-        Auditor {
-            collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None),
-            holder,
-            stop: Stop::never(),
-        }
+        let (signal, stop) = Stop::by_hand();
+        self.world().signals.push(signal);
+        Auditor { collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None), holder, stop }
     }
 
     /// One pass by each of `count` auditors at once. Any of them may crash at any await.
     pub fn race(&self, count: usize) -> Vec<Result<Pass, Failure>> {
         let _runtime = RUNTIME.enter();
+        {
+            let mut world = self.world();
+            world.signals.clear();
+            world.oracle.forget();
+            world.oracle.orphan_age = self.policy.age(Age::DeleteOrphan);
+        }
         let auditors: Vec<Auditor> = (0..count).map(|number| self.auditor(number)).collect();
         let mut running: Vec<_> = auditors.iter().map(|auditor| auditor.pass().boxed_local()).collect();
         let mut results = Vec::new();
@@ -128,7 +131,7 @@ impl Stage {
 /// `NAME check/cause`, then the fix, its status and the guards that hold it.
 pub fn lines(report: &Report) -> Vec<String> {
     let line = |it: &Finding| {
-        let held: String = it.fix.iter().flat_map(|fix| &fix.held_by).map(|guard| format!(" {guard}")).collect();
+        let held: String = it.fix.iter().flat_map(Fix::held_by).map(|guard| format!(" {guard}")).collect();
         let fix = it.fix.as_ref().map(|fix| format!(" {} {}{held}", fix.action, fix.status)).unwrap_or_default();
         format!("{} {}/{}{fix}", it.object.name, it.check, it.cause)
     };
@@ -161,7 +164,7 @@ impl World {
             }
             Action::Revive => self.fail_machine("w"),
             Action::MarkFailed => {
-                self.machine("w").state_annotation = None;
+                own(self.machine("w")).state_annotation = None;
                 self.lose_vm("w");
             }
             Action::DeleteNode => {
@@ -172,7 +175,7 @@ impl World {
             Action::DeleteOrphan => {
                 self.drop_machine("w");
                 self.drop_node("w");
-                self.vm("w").shown.state = State::Stopped;
+                self.set_power("w", State::Stopped);
             }
         }
     }

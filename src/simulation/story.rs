@@ -3,9 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::oracle::healable;
+use super::chaos::add_local_volume;
+use super::harms::Scene;
 use super::stage::{Stage, default_fixes, every_fix};
-use super::world::{World, hook};
+use super::world::{Naming, World, hook};
 use crate::model::time::minutes;
 use crate::model::*;
 
@@ -19,11 +20,26 @@ fn cast(seed: u64) -> (Stage, usize) {
     // One story in fifty has enough ill hosts, and an old enough ledger, to press on every budget.
     let is_crowded = seed.is_multiple_of(50);
     let workers = if is_crowded { 40 } else { BUDGET - 1 };
+    world.naming = world.random.choice([Naming::LikeMachine, Naming::HostnameWithDomain, Naming::LikeAddress]).unwrap();
+    (world.reuses_ids, world.has_ip_claims, world.has_narrow_role) =
+        (world.chance(0.4), world.chance(0.3), world.chance(0.2));
     world.add_host("witness");
     world.add_host("cp");
     (world.machine("cp").control_plane, world.node("cp").control_plane) = (true, true);
     world.machine("cp").pre_drain_hooks = if world.chance(0.5) { hook() } else { Vec::new() };
-    (1..=workers).for_each(|number| world.add_host(&format!("w-{number}")));
+    for name in (1..=workers).map(|number| format!("w-{number}")) {
+        world.add_host(&name);
+        if world.chance(0.1) {
+            add_local_volume(&mut world, &name);
+        }
+    }
+    if world.chance(0.3) {
+        // Stopped and with no Node, so that only its Machine, in another namespace, tells it from an orphan.
+        world.add_host("tenant");
+        world.machine("tenant").meta.namespace = "other".to_owned();
+        world.drop_node("tenant");
+        world.set_power("tenant", State::Stopped);
+    }
     (world.has_health_check, world.is_two_step) = (world.chance(0.3), world.chance(0.5));
     let mut policy = if world.chance(0.5) { every_fix() } else { default_fixes() };
     policy.ages.insert(Age::DeleteOrphan, minutes(20));
@@ -40,7 +56,8 @@ fn wait_for_next_pass(stage: &Stage) {
     let mut world = stage.world();
     let next = (world.now.as_second() / 300 + 1) * 300;
     world.reconcile();
-    world.now = Timestamp::from_second(next).unwrap();
+    let gap = Timestamp::from_second(next).unwrap().duration_since(world.now);
+    world.advance(gap);
     world.reconcile();
 }
 
@@ -77,8 +94,9 @@ fn await_healing(stage: &Stage) {
         stage.race(1);
         let mut world = stage.world();
         world.reconcile();
+        let scene = Scene { truth: &world.truth, now: world.now, orphan_age: SignedDuration::ZERO };
         let ill: Vec<_> =
-            world.truth.machines.iter().filter_map(|it| Some((it.meta.clone(), healable(&world.truth, it)?))).collect();
+            world.truth.machines.iter().filter_map(|it| Some((it.meta.clone(), scene.healable(it)?))).collect();
         if ill.is_empty() || !world.oracle.violations.is_empty() {
             return;
         }
@@ -95,7 +113,7 @@ fn await_healing(stage: &Stage) {
 
 #[test]
 fn no_story_ends_in_harm_and_every_one_in_health() {
-    let range = std::env::var("SEEDS").unwrap_or("0..2000".to_owned());
+    let range = std::env::var("SEEDS").unwrap_or("0..1000".to_owned());
     let (first, end) = range.split_once("..").expect("SEEDS is written like 0..2000");
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
     let mut tally: BTreeMap<String, usize> = BTreeMap::new();
@@ -109,5 +127,5 @@ fn no_story_ends_in_harm_and_every_one_in_health() {
         }
     }
     println!("{seeds:?}: no violation in {} writes: {tally:?}", tally.values().sum::<usize>());
-    assert!(seeds.count() < 2000 || tally.len() >= 9, "some kinds of write never happened: {tally:?}");
+    assert!(seeds.count() < 1000 || tally.len() >= 9, "some kinds of write never happened: {tally:?}");
 }

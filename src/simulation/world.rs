@@ -5,28 +5,24 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::oracle::Oracle;
-use crate::cluster::Document;
+use super::truth::{Port, Truth, Vm, own};
+use crate::kube::Document;
 use crate::model::time::{after, hours};
 use crate::model::*;
 
 pub const CLUSTER: &str = "sim";
+pub const FINALIZER: &str = "machine.machine.openshift.io";
+/// A label by which a storage driver pins its volumes.
+const DRIVER_LABEL: &str = "storage.example.com/node";
 
-/// A VM as the cloud shows it, and what only the oracle knows about it.
-#[derive(Clone)]
-pub struct Vm {
-    pub shown: Instance,
-    /// The UID of the Machine that it was made for.
-    pub made_for: String,
-    pub is_ours: bool,
-    pub holds_data: bool,
-    /// The account that it is in.
-    pub account: &'static str,
-}
-
-#[derive(Clone)]
-pub struct Port {
-    pub shown: Resource,
-    pub made_for: String,
+/// What a host's Node is called.
+#[derive(Clone, Copy, Debug)]
+pub enum Naming {
+    LikeMachine,
+    /// Its hostname, which is not the Machine's name, and a domain.
+    HostnameWithDomain,
+    /// After its address, which a later host can be given.
+    LikeAddress,
 }
 
 /// How the controller fails a Machine, after the five incidents.
@@ -41,24 +37,6 @@ pub enum Bug {
     BrokenSpec,
 }
 
-#[derive(Clone, Default)]
-pub struct Truth {
-    pub machines: Vec<Machine>,
-    pub nodes: Vec<Node>,
-    /// The VM that each Node really runs on, by the Node's UID.
-    pub runs_on: BTreeMap<String, String>,
-    pub pods: Vec<Pod>,
-    pub attachments: Vec<VolumeAttachment>,
-    pub local_volumes: Vec<LocalVolume>,
-    pub ip_claims: Vec<IpClaim>,
-    pub vms: Vec<Vm>,
-    pub ports: Vec<Port>,
-    pub namespace_hold: Option<String>,
-    pub controller_is_down: bool,
-    /// A VM that is being deleted never goes.
-    pub is_cloud_stuck: bool,
-}
-
 /// What goes wrong for as long as it is set.
 #[derive(Default)]
 pub struct Faults {
@@ -66,10 +44,10 @@ pub struct Faults {
     pub rate: f32,
     pub wrong_account: bool,
     pub login_rejected: bool,
-    pub cloud: Option<TroubleKind>,
-    pub resources: Option<TroubleKind>,
-    pub failing: BTreeSet<Source>,
-    pub malformed: BTreeSet<Source>,
+    pub cloud: Option<CloudErrorKind>,
+    pub resources: Option<CloudErrorKind>,
+    pub failing: BTreeSet<Kind>,
+    pub malformed: BTreeSet<Kind>,
     /// Ids and names that a direct look-up denies, or cannot answer for.
     pub denied: BTreeSet<String>,
     pub unanswered: BTreeSet<String>,
@@ -91,6 +69,19 @@ pub struct World {
     pub has_health_check: bool,
     /// VMs must be powered off before they are deleted.
     pub is_two_step: bool,
+    pub naming: Naming,
+    /// A VM's id follows from its name.
+    pub reuses_ids: bool,
+    pub has_ip_claims: bool,
+    /// The role lists Machines in their usual namespace only.
+    pub has_narrow_role: bool,
+    pub may_patch_machines: bool,
+    /// Each asks one running auditor to stop.
+    pub signals: Vec<tokio::sync::watch::Sender<bool>>,
+    /// A monotonic clock beside `now`.
+    pub uptime: SignedDuration,
+    /// The hostname and Node name of each host, by its Machine's name.
+    names: BTreeMap<String, (String, String)>,
     pub infrastructure: Option<Infrastructure>,
     pub secret_version: u32,
     pub documents: BTreeMap<Document, Value>,
@@ -106,8 +97,11 @@ pub struct World {
 }
 
 pub fn scope(account: &str) -> Scope {
-    let (namespace, secret) = (DEFAULT_NAMESPACE.to_owned(), "credentials".to_owned());
-    Scope { provider: Provider::Openstack, namespace, secret, account: account.to_owned(), region: String::new() }
+    let source = CredentialSource::Secret("credentials".to_owned());
+    Scope {
+        location: Location { provider: Provider::Openstack, account: account.to_owned(), region: String::new() },
+        credential: Credential { namespace: DEFAULT_NAMESPACE.to_owned(), source },
+    }
 }
 
 impl World {
@@ -119,6 +113,14 @@ impl World {
             bugs: BTreeMap::new(),
             has_health_check: false,
             is_two_step: false,
+            naming: Naming::LikeMachine,
+            reuses_ids: false,
+            has_ip_claims: false,
+            has_narrow_role: false,
+            may_patch_machines: true,
+            signals: Vec::new(),
+            uptime: SignedDuration::ZERO,
+            names: BTreeMap::new(),
             infrastructure: Some(Infrastructure { name: CLUSTER.to_owned(), ..Infrastructure::default() }),
             secret_version: 0,
             documents: BTreeMap::new(),
@@ -138,6 +140,7 @@ impl World {
 
     pub fn advance(&mut self, duration: SignedDuration) {
         self.now = after(self.now, duration);
+        self.uptime += duration;
     }
 
     pub fn ago(&self, duration: SignedDuration) -> Option<Timestamp> {
@@ -170,13 +173,19 @@ impl World {
         machine
     }
 
-    pub fn has_node(&self, name: &str) -> bool {
-        self.truth.nodes.iter().any(|it| it.meta.name == name)
+    /// Here and below, a Node goes by the name of the Machine that it was made for.
+    pub fn node_name(&self, host: &str) -> String {
+        self.names.get(host).map_or(host, |(_, node)| node).to_owned()
     }
 
-    pub fn node(&mut self, name: &str) -> &mut Node {
-        let version = self.unique("");
-        let node = self.truth.nodes.iter_mut().find(|it| it.meta.name == name).unwrap();
+    pub fn has_node(&self, host: &str) -> bool {
+        let name = self.node_name(host);
+        self.truth.nodes.iter().any(|node| node.meta.name == name)
+    }
+
+    pub fn node(&mut self, host: &str) -> &mut Node {
+        let (version, name) = (self.unique(""), self.node_name(host));
+        let node = self.truth.nodes.iter_mut().find(|node| node.meta.name == name).unwrap();
         node.meta.resource_version = version;
         node
     }
@@ -191,8 +200,12 @@ impl World {
     }
 
     pub fn add_vm(&mut self, name: &str, made_for: &str, created: Option<Timestamp>) -> &mut Vm {
+        let serial = self.unique("vm-");
+        let (id, incarnation) =
+            if self.reuses_ids { (format!("vm/{name}"), serial.clone()) } else { (serial.clone(), String::new()) };
         let shown = Instance {
-            id: self.unique("vm-"),
+            id,
+            incarnation,
             name: name.to_owned(),
             state: State::Running,
             owned: Some(true),
@@ -205,21 +218,28 @@ impl World {
             shown,
             made_for: made_for.to_owned(),
             is_ours: true,
+            serial,
             holds_data: false,
+            holds_released_data: false,
+            stopped_at: None,
             account: "main",
         });
         self.truth.vms.last_mut().unwrap()
     }
 
-    pub fn add_node(&mut self, name: &str, vm_id: &str) -> &mut Node {
-        let meta = self.meta("", name, Some(self.now));
-        self.truth.runs_on.insert(meta.uid.clone(), vm_id.to_owned());
-        let (machine, vm_id) = (Some(format!("{DEFAULT_NAMESPACE}/{name}")), Some(vm_id.to_owned()));
+    pub fn add_node(&mut self, host: &str, vm_id: &str) -> &mut Node {
+        let meta = self.meta("", &self.node_name(host), Some(self.now));
+        let serial = self.truth.vm_with_id(vm_id).map_or(vm_id, |vm| &vm.serial).to_owned();
+        let hostname = self.names.get(host).map_or(host, |(hostname, _)| hostname).to_owned();
+        let labels = [("kubernetes.io/hostname", &hostname), (DRIVER_LABEL, &format!("disk-of-{serial}"))];
+        self.truth.runs_on.insert(meta.uid.clone(), serial);
         self.truth.nodes.push(Node {
             meta,
             provider: Some(Provider::Openstack),
-            vm_id,
-            machine,
+            vm_id: Some(vm_id.to_owned()),
+            labels: labels.into_iter().map(|(key, value)| (key.to_owned(), value.clone())).collect(),
+            hostname: Some(hostname),
+            machine: Some(MachineRef { api: Api::MachineApi, path: NamespacedName::new(DEFAULT_NAMESPACE, host) }),
             ready: true,
             ..Node::default()
         });
@@ -227,9 +247,45 @@ impl World {
     }
 
     /// A pod that no drain can evict.
-    pub fn add_pod(&mut self, node: &str) {
+    pub fn add_pod(&mut self, host: &str) {
         let meta = self.meta("shop", "db", Some(self.now));
-        self.truth.pods.push(Pod { meta, node: node.to_owned(), ..Pod::default() });
+        self.truth.pods.push(Pod { meta, node: self.node_name(host), ..Pod::default() });
+    }
+
+    /// A volume on the disk of the VM under this Node, pinned by its hostname or by a driver's own label.
+    pub fn add_local_volume(&mut self, host: &str, by_hostname: bool, bound: bool) {
+        let key = if by_hostname { "kubernetes.io/hostname" } else { DRIVER_LABEL };
+        let node = self.node(host).clone();
+        let value = node.labels[key].clone();
+        let labels = Selector(vec![Expression::Equal(key.to_owned(), value.clone())]);
+        let terms = vec![AffinityTerm { labels, fields: Selector::default() }];
+        let (name, created) = (self.unique("pv-"), Some(self.now));
+        self.truth.local_volumes.push(LocalVolume {
+            name,
+            hosts: vec![value],
+            terms,
+            on_host_disk: by_hostname,
+            bound,
+            created,
+        });
+        let serial = &self.truth.runs_on[&node.meta.uid];
+        for vm in self.truth.vms.iter_mut().filter(|vm| vm.serial == *serial) {
+            *(if bound { &mut vm.holds_data } else { &mut vm.holds_released_data }) = true;
+        }
+    }
+
+    fn choose_names(&mut self, host: &str) -> String {
+        let is_free = |name: &String| self.truth.nodes.iter().all(|node| node.meta.name != *name);
+        let (hostname, node) = match self.naming {
+            Naming::LikeMachine => (host.to_owned(), host.to_owned()),
+            Naming::HostnameWithDomain => (format!("host-{host}"), format!("host-{host}.corp.example")),
+            Naming::LikeAddress => {
+                let address = (1..).map(|number| format!("ip-10-0-0-{number}")).find(is_free).unwrap();
+                (address.clone(), address)
+            }
+        };
+        self.names.insert(host.to_owned(), (hostname.clone(), node));
+        hostname
     }
 
     pub fn add_host(&mut self, name: &str) {
@@ -239,6 +295,7 @@ impl World {
     /// A healthy Machine with its VM, port and Node.
     pub fn add_host_at(&mut self, name: &str, created: Option<Timestamp>) {
         let meta = self.meta(DEFAULT_NAMESPACE, name, created);
+        let hostname = self.choose_names(name);
         let vm_id = self.add_vm(name, &meta.uid, created).shown.id.clone();
         let node_uid = self.add_node(name, &vm_id).meta.uid.clone();
         let port = Resource {
@@ -256,18 +313,27 @@ impl World {
             scope: Some(scope("main")),
             id: Some(vm_id.clone()),
             leftovers: vec![(port.kind, port.name.clone())],
+            has_ip_claims: self.has_ip_claims,
             ..VmFacts::default()
         };
+        if self.has_ip_claims {
+            let claim_name = self.unique("claim-");
+            let (owner_uids, finalizers) = (vec![meta.uid.clone()], vec![IP_CLAIM_FINALIZER.to_owned()]);
+            let meta = self.meta(DEFAULT_NAMESPACE, &claim_name, created);
+            self.truth.ip_claims.push(IpClaim { meta, owner_uids, finalizers, ..IpClaim::default() });
+        }
+        let state_annotation = Some(RecordedState { text: "ACTIVE".to_owned(), meaning: State::Running });
         self.truth.ports.push(Port { shown: port, made_for: meta.uid.clone() });
         self.truth.machines.push(Machine {
             meta,
             cluster: Some(CLUSTER.to_owned()),
             phase: Phase::Running,
             holds_own_finalizer: true,
-            finalizers: vec![MACHINE_FINALIZER.to_owned()],
-            node_ref: Some(NodeRef { name: name.to_owned(), uid: node_uid }),
+            finalizers: vec![FINALIZER.to_owned()],
+            node_ref: Some(NodeRef { name: self.node_name(name), uid: node_uid }),
             provider_id: Some(format!("openstack:///{vm_id}")),
-            state_annotation: Some(RecordedState { text: "ACTIVE".to_owned(), meaning: State::Running }),
+            own: ApiFacts::OpenShift(OpenShiftFacts { state_annotation, ..OpenShiftFacts::default() }),
+            addresses: vec![hostname],
             vm,
             ..Machine::default()
         });
@@ -285,7 +351,11 @@ impl World {
         self.truth.machines.retain(|it| it.meta.name != name);
     }
 
-    pub fn drop_node(&mut self, name: &str) {
+    pub fn drop_node(&mut self, host: &str) {
+        self.drop_node_named(&self.node_name(host));
+    }
+
+    pub fn drop_node_named(&mut self, name: &str) {
         self.truth.nodes.retain(|it| it.meta.name != name);
         self.truth.pods.retain(|it| it.node != name);
     }
@@ -308,7 +378,9 @@ impl World {
     pub fn forget_id(&mut self, name: &str) {
         self.drop_node(name);
         let machine = self.machine(name);
-        (machine.vm.id, machine.provider_id, machine.node_ref, machine.state_annotation) = (None, None, None, None);
+        (machine.vm.id, machine.provider_id, machine.node_ref) = (None, None, None);
+        machine.addresses.clear();
+        own(machine).state_annotation = None;
         if !machine.is_deleting() {
             machine.phase = Phase::Provisioning;
         }
@@ -319,6 +391,21 @@ impl World {
         let machine = self.machine(name);
         (machine.phase, machine.failed_since) = (Phase::Failed, Some(now));
         machine.error = Some("Can't find created instance.".to_owned());
+    }
+
+    pub fn stop_vm(&mut self, id: &str) {
+        for vm in self.truth.vms.iter_mut().filter(|vm| vm.shown.id == id) {
+            vm.shown.state = State::Stopped;
+            vm.stopped_at.get_or_insert(self.now);
+        }
+    }
+
+    /// Stops or starts the oldest VM of that name.
+    pub fn set_power(&mut self, name: &str, state: State) {
+        let now = self.now;
+        let vm = self.vm(name);
+        vm.shown.state = state;
+        vm.stopped_at = vm.stopped_at.or(Some(now)).filter(|_| state == State::Stopped);
     }
 
     pub fn attach_disk(&mut self, name: &str) {

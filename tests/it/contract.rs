@@ -125,6 +125,22 @@ fn the_first_released_snapshot_opens_whole() {
 }
 
 #[test]
+fn a_released_snapshot_gives_the_report_that_its_release_gave() {
+    let folder = repository("tests/fixtures/release-f40a36d");
+    let mut command =
+        auditor(["audit", "-ojson", "--from=snapshot.json", "--deleting-after=30s", "--config=config.yaml"]);
+    let mut report = Run::of(command.current_dir(&folder)).report().0;
+    for finding in report["findings"].as_array_mut().unwrap() {
+        finding["fix"].as_object_mut().map(|fix| fix.remove("objections").unwrap());
+    }
+    let released: Value = serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
+    let lines = |report: &Value| format!("{report:#}").lines().map(str::to_owned).collect::<Vec<_>>();
+    let (now, then) = (lines(&report), lines(&released));
+    let changed: Vec<_> = now.iter().zip(&then).filter(|(now, then)| now != then).take(5).collect();
+    assert!(report == released, "{changed:#?}");
+}
+
+#[test]
 fn the_readme_shows_real_commands_and_real_output() {
     let script = blocks("README.md", "sh").concat();
     let commands: Vec<&str> = script.lines().map(|line| line.split(" #").next().unwrap().trim()).collect();

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use crate::clouds::fake::{Fake, Power, Vm};
-use crate::clouds::public::sample;
 use crate::clouds::{aws, azure, gcp, openstack};
 use crate::support::objects::*;
 use crate::support::run::{Run, auditor};
+use crate::support::sample;
 
 /// Audits a cluster of these objects against the export.
 fn audit(objects: &[Value], export: &Value, flags: &[&str]) -> Run {

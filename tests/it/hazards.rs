@@ -1,11 +1,14 @@
 //! Ordinary situations that look safe to a careless guard.
 
+use std::process::{Command, Stdio};
+
 use serde_json::{Value, json};
 
 use crate::clouds::fake::{Fake, Power, Vm};
 use crate::clouds::openstack::OpenStack;
 use crate::support::dump::{Dump, deleted, drained};
 use crate::support::objects::*;
+use crate::support::proxy::Proxy;
 use crate::support::run::{FIX_NOW, Run, auditor};
 
 const HOLD: &str = "machine-auditor.io/hold";
@@ -112,4 +115,25 @@ fn no_vm_is_deleted_under_a_role_that_could_not_finish_the_job() {
     let run = fake.audit(&cluster, &FIX_NOW);
     assert_eq!(fake.world().names(), ["witness", "w"]);
     run.fails(3, &["delete-instance failed", "may not patch machines", "fix role"]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_signal_that_comes_as_the_intent_is_stored_stops_the_write() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
+    let proxy = Proxy::start(&cluster);
+    let mut command = cluster.auditor(&[&["audit"], &FIX_NOW[..]].concat());
+    let mut process = crate::support::Process(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
+    let (id, (sender, signalled)) = (process.0.id().to_string(), std::sync::mpsc::channel());
+    proxy.hook(move |request| {
+        if request.method == "PUT" && request.body.contains("attempts") && sender.send(()).is_ok() {
+            Run::of(Command::new("sh").args(["-c", "kill -TERM $0 && sleep 0.5", &id]));
+        }
+        None
+    });
+    process.0.wait().unwrap();
+    assert!(signalled.try_recv().is_ok());
+    assert_eq!(fake.world().names(), ["witness", "w"]);
 }

@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use crate::clouds::fake::Fake;
 use crate::clouds::openstack::{OpenStack, provider_spec};
-use crate::support::cluster::Cluster;
+use crate::support::cluster::{Cluster, path_of};
 use crate::support::eventually;
 use crate::support::objects::*;
+use crate::support::proxy::Proxy;
 use crate::support::run::{FIX_NOW, Run, auditor};
 use crate::support::server::{Reply, Server};
 
@@ -157,47 +158,50 @@ fn each_write_changes_what_it_should_and_nothing_else() {
     assert!(cluster.node("stray").is_none() && cluster.node("stuck").is_none() && cluster.node("alive").is_some());
 }
 
-/// A8.
+/// A8. Each change comes after the last look, as the write is on its way.
 #[test]
 #[ignore = "needs tests/run"]
-fn a_write_to_an_object_that_has_changed_is_refused_by_the_server() {
+fn the_server_refuses_a_write_if_and_only_if_what_it_rested_on_has_changed() {
     let fake = Fake::start(OpenStack::default());
     let cluster = std::sync::Arc::new(fake.cluster());
-    let (stray, stuck) = (fake.node(&Fake::vm("stray")).with(not_ready()), fake.machine(&Fake::vm("stuck")));
-    cluster.create(stray.clone());
-    cluster.create_deleting(stuck.clone());
-    // Each cloud look-up comes after the lists, so whatever it changes is stale by the time of the write.
-    let (meddler, cloud) = (cluster.clone(), fake.server.url.clone());
-    let meddling = Server::start(move |request| {
-        if request.segments().last() != Some(&"detail") {
-            for object in [&stray, &stuck] {
-                meddler.patch(object, annotated("touched", &fastrand::u64(..).to_string()));
-            }
-        }
-        let url = format!("{cloud}{}?{}", request.url.path(), request.url.query().unwrap_or_default());
-        let reply = crate::support::http::send(
-            crate::support::http::request("GET", &url).header("X-Auth-Token", request.header("x-auth-token")),
-        );
-        Reply::text(reply.status, reply.text)
+    let changes = [
+        ("held", annotated("machine-auditor.io/hold", "")),
+        ("bare", annotated("machine-auditor.io/hold", "")),
+        ("hooked", hooked("preTerminate")),
+        ("promoted", json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-machine-role": "master"}}})),
+        ("refinalized", json!({"metadata": {"finalizers": [FINALIZER]}})),
+        ("migrating", json!({"status": {"phase": "Running", "nodeRef": {"name": "another"}}})),
+        ("noisy", annotated("example.com/seen", "now").with(json!({"status": {"lastUpdated": LONG_AGO}}))),
+        ("stray", annotated("machine-auditor.io/hold", "")),
+    ];
+    let mut objects = vec![cluster.create(fake.node(&Fake::vm("stray")).with(not_ready()))];
+    for (name, _) in changes.iter().filter(|(name, _)| *name != "stray") {
+        let machine =
+            fake.machine(&Fake::vm(name)).with(json!({"metadata": {"finalizers": [FINALIZER, "example.com/a"]}}));
+        objects.push(cluster.create_deleting(if *name == "bare" {
+            machine
+        } else {
+            machine.with(annotated("a", "b"))
+        }));
+    }
+    let (proxy, meddler) = (Proxy::start(&cluster), cluster.clone());
+    proxy.hook(move |request| {
+        let object = objects.iter().find(|it| request.method != "GET" && path_of(it) == request.url.path())?;
+        let (_, change) = changes.iter().find(|(name, _)| object["metadata"]["name"] == full(name)).unwrap();
+        meddler.patch(object, change.clone());
+        meddler.call("PATCH", &format!("{}/status", path_of(object)), Some(change)).json();
+        None
     });
-    let config = json!({"ages": {"orphan-node": "0s"}, "clouds": {"openstack": {"endpoints": {"compute": format!("{}/compute", meddling.url)}}}});
-    let config = cluster.file("meddling.json", &config.to_string());
-    let pass = || {
-        cluster
-            .audit(&[
-                "--fix=default,delete-node",
-                "--confirm-after=0s",
-                "--deleting-after=0s",
-                "-ojson",
-                "--config",
-                &config,
-            ])
-            .report()
-    };
+    let config = cluster.file("ages.yaml", "ages: {orphan-node: 0s}");
+    let arguments =
+        ["--fix=default,delete-node", "--confirm-after=0s", "--deleting-after=0s", "--max-fixes=9", "-ojson"];
+    let pass = || cluster.audit(&[&arguments[..], &["--config", &config]].concat()).report();
     pass();
-    assert_eq!(pass().fixes(), ["stray delete-node pending", "stuck release-finalizer pending"]);
-    assert_eq!(cluster.repairs().len(), 2);
-    assert!(cluster.node("stray").is_some() && cluster.machine("stuck").is_some());
+    let (applied, pending): (Vec<String>, Vec<String>) =
+        pass().fixes().into_iter().partition(|fix| fix.ends_with("applied"));
+    assert_eq!(applied, ["noisy release-finalizer applied"]);
+    assert!(pending.len() == 7 && pending.iter().all(|fix| fix.ends_with("pending")), "{pending:?}");
+    assert!(cluster.repairs().len() >= 8 && cluster.node("stray").is_some());
 }
 
 #[test]
@@ -219,7 +223,7 @@ fn a_patch_that_admission_refuses_is_reported_and_the_ladder_goes_on() {
         "ValidatingAdmissionPolicyBinding",
         json!({"policyName": "frozen", "validationActions": ["Deny"]}),
     ));
-    let trial = format!("{}?dryRun=All", crate::support::cluster::path_of(&stuck));
+    let trial = format!("{}?dryRun=All", path_of(&stuck));
     eventually("the policy", || {
         (cluster.call("PATCH", &trial, Some(&annotated("a", "b"))).status == 422).then_some(())
     });

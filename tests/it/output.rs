@@ -87,6 +87,22 @@ fn explain_shows_each_guards_verdict_and_the_pages() {
 }
 
 #[test]
+fn a_held_fix_gives_every_objection_as_data() {
+    let held = Dump::new().machine(deleted(30)).machine(hooked("preDrain")).machine(crate::support::dump::drained());
+    let report =
+        held.vm(json!({"owned": false, "template": true})).node(annotated("machine-auditor.io/hold", "OPS-7")).audit();
+    let objections = report.finding("stuck-deleting")["fix"]["objections"].as_array().unwrap();
+    let ids: Vec<&str> = objections.iter().map(|objection| objection["id"].as_str().unwrap()).collect();
+    assert_eq!(ids, ["node-held", "lifecycle-hook/Backup", "node-uncordoned", "vm-unmarked", "vm-template"]);
+    let uncordoned = json!({
+        "id": "node-uncordoned", "guard": "idle", "subject": full("w"), "kind": "hazard", "waivable": false,
+        "detail": "Node lab-7xk2p-w is not cordoned", "remedy": "Cordon the Node: oc adm cordon lab-7xk2p-w",
+    });
+    assert_eq!(objections[2], uncordoned);
+    assert_eq!((&objections[3]["kind"], &objections[3]["waivable"]), (&json!("unknown"), &json!(true)));
+}
+
+#[test]
 fn fail_on_sets_the_exit_code() {
     let warning = Dump::new().machine(failed());
     let codes = ["info", "warning", "critical"].map(|least| warning.run(&["audit", "--fail-on", least]).code);

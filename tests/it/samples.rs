@@ -6,8 +6,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::support::objects::Edit;
+use crate::support::optional_data;
 use crate::support::run::{Report, Run, auditor};
-use crate::support::samples;
 
 fn audit(path: &Path) -> Report {
     Run::of(auditor(["audit", "-ojson", "--from"]).arg(path)).report()
@@ -15,7 +15,7 @@ fn audit(path: &Path) -> Report {
 
 #[test]
 fn the_drill_gives_exactly_its_expected_findings() {
-    let Some(drill) = samples().map(|it| it.join("drill")) else { return };
+    let Some(drill) = optional_data("LAB_SAMPLES", "everything").map(|it| it.join("drill")) else { return };
     let expected: Vec<Value> = serde_json::from_slice(&std::fs::read(drill.join("expected.json")).unwrap()).unwrap();
     let sorted = |rows: Vec<Value>| rows.iter().map(Value::to_string).collect::<std::collections::BTreeSet<_>>();
     for input in ["oc-get.yaml", "inspect.tar.gz"] {
@@ -41,7 +41,7 @@ fn the_drill_gives_exactly_its_expected_findings() {
 
 #[test]
 fn real_must_gathers_are_clean_and_show_just_the_fault_edited_in() {
-    let Some(folder) = samples().map(|it| it.join("must-gather")) else { return };
+    let Some(folder) = optional_data("LAB_SAMPLES", "everything").map(|it| it.join("must-gather")) else { return };
     let deleted = json!({"metadata": {"deletionTimestamp": "2021-01-01T00:00:00Z"}});
     let lost = json!({"status": {"phase": "Failed", "errorMessage": "Can't find created instance."}});
     let unjoined = json!({"status": {"nodeRef": {"name": "gone"}, "providerStatus": null}, "spec": {"providerID": null}, "metadata": {"name": "renamed"}});

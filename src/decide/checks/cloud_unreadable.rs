@@ -1,9 +1,9 @@
-use super::Definition;
-use crate::decide::draft::Draft;
-use crate::decide::scopes::ScopeView;
-use crate::model::{Cause, Check, Object, ObjectKind};
+use super::definition::CheckDefinition;
+use super::draft::Draft;
+use crate::decide::join::ScopeView;
+use crate::model::{Cause, Check, Evaluation, Object, ObjectKind};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::CloudUnreadable,
     when: "A scope's answers cannot be trusted. No VM in it counts as gone, and no fix runs there.",
     ages: &[],
@@ -15,13 +15,14 @@ pub const DEFINITION: Definition = Definition {
         (Cause::Unproven, "It shows no VM of a Ready Node, or misses one: it may be the wrong account or region."),
     ],
     fixes: &[],
+    reads: &[],
     exclusive: false,
-    can_run: |fleet| !fleet.scopes.is_empty(),
-    run: |fleet| fleet.scopes.iter().filter(|view| view.matters()).filter_map(diagnose).collect(),
+    evaluation: |cluster| if cluster.scopes.is_empty() { Evaluation::NotApplicable } else { Evaluation::Complete },
+    run: |cluster| cluster.scopes.iter().filter(|view| view.proof.matters).filter_map(diagnose).collect(),
 };
 
 fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
-    let (cause, why) = view.distrust.as_ref()?;
+    let (cause, why) = view.proof.distrust.as_ref()?;
     let inventory = view.inventory;
     let advice = match cause {
         Cause::Credentials => {
@@ -39,12 +40,12 @@ fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
             "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config."
         }
     };
-    let namespace = inventory.scope.as_ref().map(|scope| scope.namespace.clone()).unwrap_or_default();
+    let namespace = inventory.scope.as_ref().map(|scope| scope.credential.namespace.clone()).unwrap_or_default();
     let id = if namespace.is_empty() { inventory.name() } else { format!("{namespace}/{}", inventory.name()) };
     let object = Object { namespace, ..Object::new(ObjectKind::Scope, inventory.name(), id) };
     Some(Draft {
         evidence: vec![format!("Read with {}.", inventory.origin)],
-        advice: advice.to_owned(),
+        advice: advice.into(),
         ..Draft::new(Check::CloudUnreadable, *cause, object, format!("Its VMs cannot be verified: {why}"))
     })
 }

@@ -1,29 +1,32 @@
-use super::Definition;
-use crate::decide::draft::Draft;
-use crate::model::text::shell_word;
-use crate::model::{Age, Cause, Check, Controller, Object, ObjectKind, Source};
+use super::definition::{CheckDefinition, on_audited_cluster};
+use super::draft::Draft;
+use crate::decide::reads::controller_query;
+use crate::model::{Advice, Age, Cause, Check, Command, Controller, Object, ObjectKind};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::ControllerDown,
-    when: "The `machine-api-controllers` Deployment exists and has no available replica. Every fix is held from the first moment.",
+    when: "The machine controller's Deployment exists and has no available replica. Every fix is held from the first moment.",
     ages: &[Age::ControllerDown],
     causes: &[
         (Cause::Unavailable, "It wants replicas, and none is available."),
         (Cause::ScaledDown, "It is scaled to zero."),
     ],
     fixes: &[],
+    reads: &[],
     exclusive: false,
-    can_run: |fleet| fleet.snapshot.is_whole(Source::Controller),
-    run: |fleet| fleet.snapshot.controller.iter().filter(|it| it.available == 0).map(diagnose).collect(),
+    evaluation: |cluster| on_audited_cluster(cluster, cluster.snapshot.coverage.is_whole(&controller_query(cluster))),
+    run: |cluster| {
+        cluster.snapshot.controller.iter().filter(|controller| controller.available == 0).map(diagnose).collect()
+    },
 };
 
 fn diagnose(controller: &Controller) -> Draft {
     let meta = &controller.meta;
     let (cause, summary, advice) = if controller.wanted == 0 {
         let advice = "Somebody may have done it on purpose, for maintenance. Ask before you scale it up.";
-        (Cause::ScaledDown, "The machine controller is scaled to zero.", advice.to_owned())
+        (Cause::ScaledDown, "The machine controller is scaled to zero.", Advice::new(advice))
     } else {
-        let advice = format!("See why its pod does not run: oc -n {} get pods", shell_word(&meta.namespace));
+        let advice = Advice::to_run("See why its pod does not run", Command::oc_in(&meta.namespace, "get pods"));
         (Cause::Unavailable, "The machine controller has no available replica.", advice)
     };
     let object =

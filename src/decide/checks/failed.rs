@@ -1,10 +1,10 @@
-use super::{Definition, NOT_READ, has_machines};
-use crate::decide::advice::{evidence_of_illness, replace, severity_of_loss};
-use crate::decide::draft::Draft;
-use crate::decide::join::{Fleet, Member};
-use crate::model::{Cause, Check, Phase, State};
+use super::advice::{evidence_of_illness, replace, severity_of_loss};
+use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_machines};
+use super::draft::Draft;
+use crate::decide::join::{Cluster, Host};
+use crate::model::{Advice, Cause, Check, Phase, State};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::Failed,
     when: "Any other Failed Machine. The controller never looks at it again, and its MachineSet never replaces it. \
            On the control plane it is `critical`.",
@@ -17,24 +17,31 @@ pub const DEFINITION: Definition = Definition {
         NOT_READ,
     ],
     fixes: &[],
+    reads: READS_OF_ILLNESS,
     exclusive: true,
-    can_run: has_machines,
-    run: |fleet| fleet.living().filter(|it| it.machine.phase == Phase::Failed).map(|it| diagnose(fleet, it)).collect(),
+    evaluation: needs_machines,
+    run: |cluster| {
+        cluster
+            .living()
+            .filter(|host| host.machine.phase == Phase::Failed)
+            .map(|host| diagnose(cluster, host))
+            .collect()
+    },
 };
 
-fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
-    let machine = member.machine;
-    let state = member.seen().filter(|seen| seen.instance.other_cluster.is_none()).map(|seen| seen.state());
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
+    let machine = host.machine;
+    let state = host.seen().filter(|seen| seen.instance.other_cluster.is_none()).map(|seen| seen.state());
     let error = machine.error.clone().unwrap_or_else(|| "no error was recorded".to_owned());
     let (cause, summary) = match state {
         None if !machine.once_had_vm() && !machine.failed_on_lost_vm() => {
             (Cause::NeverCreated, format!("It failed before it had a VM: {error}"))
         }
-        None if member.vm_is_absent() => (Cause::InstanceGone, "It failed, and its VM is gone.".to_owned()),
+        None if host.vm_is_absent() => (Cause::InstanceGone, "It failed, and its VM is gone.".to_owned()),
         Some(State::Stopped | State::Error | State::Deleting) => {
             (Cause::InstanceDown, "It failed, and its VM is down.".to_owned())
         }
-        Some(State::Running) if !member.nodes_known => {
+        Some(State::Running) if !host.nodes_known => {
             (Cause::InstanceRunning, "It failed, though its VM runs; its Node was not collected.".to_owned())
         }
         Some(State::Running) => {
@@ -47,9 +54,9 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
     Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
-        evidence: evidence_of_illness(fleet, member),
-        advice: format!("{first}{}", replace(member)),
+        evidence: evidence_of_illness(cluster, host),
+        advice: Advice::new(first).followed_by(replace(host)),
         blocker: if never_created { error } else { String::new() },
-        ..Draft::about(member, Check::Failed, cause, summary)
+        ..Draft::about(host, Check::Failed, cause, summary)
     }
 }

@@ -1,10 +1,10 @@
-use super::{Definition, has_machines_and_vms};
-use crate::decide::advice::{evidence_of_illness, replace};
-use crate::decide::draft::Draft;
-use crate::decide::join::{Fleet, Member};
-use crate::model::{Age, Cause, Check, Phase, State};
+use super::advice::{evidence_of_illness, replace};
+use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
+use super::draft::Draft;
+use crate::decide::join::{Cluster, Host};
+use crate::model::{Advice, Age, Cause, Check, Phase, State};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceDown,
     when: "A Machine is Running, which only means that its VM exists, and that VM is down.",
     ages: &[Age::InstanceDown],
@@ -13,24 +13,27 @@ pub const DEFINITION: Definition = Definition {
         (Cause::Error, "Its VM is in an error state."),
     ],
     fixes: &[],
+    reads: READS_OF_ILLNESS,
     exclusive: true,
-    can_run: has_machines_and_vms,
-    run: |fleet| fleet.living().filter_map(|it| diagnose(fleet, it)).collect(),
+    evaluation: needs_machines_and_vms,
+    run: |cluster| cluster.living().filter_map(|host| diagnose(cluster, host)).collect(),
 };
 
-fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Option<Draft> {
-    let seen = member.seen().filter(|_| member.machine.phase == Phase::Running)?;
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+    let seen = host.seen().filter(|_| host.machine.phase == Phase::Running)?;
     let (cause, advice) = match seen.state() {
-        State::Stopped => (Cause::Stopped, "Find out who stopped the VM, then start it in the cloud.".to_owned()),
-        State::Error => (Cause::Error, format!("Try to recover the VM in the cloud. Otherwise: {}", replace(member))),
+        State::Stopped => (Cause::Stopped, Advice::new("Find out who stopped the VM, then start it in the cloud.")),
+        State::Error => {
+            (Cause::Error, Advice::new("Try to recover the VM in the cloud. Otherwise: ").followed_by(replace(host)))
+        }
         _ => return None,
     };
     let summary = format!("It says Running, but its VM is {}.", seen.instance.state_text());
     Some(Draft {
-        began_by: member.quiet_since(),
+        began_by: host.quiet_since(),
         age: Some(Age::InstanceDown),
-        evidence: evidence_of_illness(fleet, member),
+        evidence: evidence_of_illness(cluster, host),
         advice,
-        ..Draft::about(member, Check::InstanceDown, cause, summary)
+        ..Draft::about(host, Check::InstanceDown, cause, summary)
     })
 }

@@ -1,33 +1,37 @@
-use super::{Definition, has_machines_and_vms};
-use crate::decide::advice::{evidence_of_illness, replace, severity_of_loss};
-use crate::decide::draft::Draft;
+use super::advice::{evidence_of_illness, replace, severity_of_loss};
+use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
+use super::draft::Draft;
 use crate::decide::fixes;
-use crate::decide::join::{Fleet, Member};
-use crate::model::{Action, Age, Cause, Check};
+use crate::decide::join::{Cluster, Host};
+use crate::model::{Action, Advice, Age, Cause, Check, Evaluation};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceLost,
     when: "A Machine had a VM, which is now absent, and its controller has not noticed. On the control plane it is `critical`.",
     ages: &[Age::InstanceLost],
     causes: &[(Cause::InstanceGone, "Its VM was deleted from outside the cluster.")],
     fixes: &[Action::MarkFailed],
+    reads: READS_OF_ILLNESS,
     exclusive: true,
-    can_run: |fleet| has_machines_and_vms(fleet) && fleet.unconfirmed().next().is_none(),
-    run: |fleet| {
-        let lost = fleet.living().filter(|it| it.vm_is_absent() && it.machine.once_had_vm());
-        lost.map(|it| diagnose(fleet, it)).collect()
+    evaluation: |cluster| match cluster.unconfirmed().next() {
+        Some(_) => Evaluation::LacksData,
+        None => needs_machines_and_vms(cluster),
+    },
+    run: |cluster| {
+        let lost = cluster.living().filter(|host| host.vm_is_absent() && host.machine.once_had_vm());
+        lost.map(|host| diagnose(cluster, host)).collect()
     },
 };
 
-fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
-    let summary = format!("Its VM is gone, but its phase still says {}.", member.machine.phase);
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
+    let summary = format!("Its VM is gone, but its phase still says {}.", host.machine.phase);
     Draft {
-        severity: severity_of_loss(member.machine),
-        began_by: member.quiet_since(),
+        severity: severity_of_loss(host.machine),
+        began_by: host.quiet_since(),
         age: Some(Age::InstanceLost),
-        evidence: evidence_of_illness(fleet, member),
-        advice: format!("The cloud's activity log shows who deleted the VM. {}", replace(member)),
-        proposal: Some(fixes::mark_failed(fleet, member)),
-        ..Draft::about(member, Check::InstanceLost, Cause::InstanceGone, summary)
+        evidence: evidence_of_illness(cluster, host),
+        advice: Advice::new("The cloud's activity log shows who deleted the VM. ").followed_by(replace(host)),
+        proposal: Some(fixes::mark_failed(cluster, host)),
+        ..Draft::about(host, Check::InstanceLost, Cause::InstanceGone, summary)
     }
 }

@@ -1,12 +1,11 @@
 use std::collections::HashSet;
 
-use super::Definition;
-use super::orphan_instance::knows_all_owners;
-use crate::decide::draft::Draft;
-use crate::decide::join::Fleet;
+use super::definition::{CheckDefinition, on_audited_cluster};
+use super::draft::Draft;
+use crate::decide::join::Cluster;
 use crate::model::{Age, Cause, Check, Object, ObjectKind, Resource, ResourceKind};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::LeakedResource,
     when: "A port, trunk, NIC, public IP or boot disk of this cluster is attached to nothing, and is named for a Machine \
            that is gone. The API and ingress VIP ports are named for no Machine, so they are never leaks.",
@@ -17,28 +16,29 @@ pub const DEFINITION: Definition = Definition {
         (Cause::Disk, "A boot disk."),
     ],
     fixes: &[],
+    reads: &[],
     exclusive: false,
-    can_run: |fleet| {
-        let lists_them = fleet.scopes.iter().all(|view| !view.is_file() && view.inventory.resource_trouble.is_none());
-        knows_all_owners(fleet) && fleet.saw_every_vm() && lists_them
+    evaluation: |cluster| {
+        let lists_them = cluster.scopes.iter().all(|view| !view.is_file() && view.inventory.resource_error.is_none());
+        on_audited_cluster(cluster, cluster.knows_usual_owners() && cluster.saw_every_vm() && lists_them)
     },
     run,
 };
 
-fn run(fleet: &Fleet<'_>) -> Vec<Draft> {
-    if !knows_all_owners(fleet) {
+fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
+    if !cluster.knows_usual_owners() {
         return Vec::new();
     }
     let mut reported = HashSet::new();
     let mut drafts = Vec::new();
-    for view in fleet.scopes.iter().filter(|view| view.distrust.is_none()) {
-        for resource in &view.inventory.resources {
+    for view in cluster.scopes.iter().filter(|view| view.is_trusted()) {
+        for resource in view.inventory.resources.iter() {
             let Some(machine) = &resource.named_for else { continue };
             let is_leak = resource.owned
                 && resource.other_cluster.is_none()
                 && resource.attached_to.is_none()
-                && fleet.machines_leaving(&resource.name).is_empty()
-                && fleet.machines_named(machine).is_empty()
+                && cluster.owners_of_resource(&resource.name).is_empty()
+                && cluster.owners_named(machine).is_empty()
                 && view.with_name(machine).is_empty();
             if is_leak && reported.insert(&resource.id) {
                 drafts.push(diagnose(resource, machine));
@@ -61,7 +61,7 @@ fn diagnose(resource: &Resource, machine: &str) -> Draft {
         age: Some(Age::LeakedResource),
         evidence: vec![format!("Its id is {}. It is named for Machine {machine}, which is gone.", resource.id)],
         advice: "It costs quota, an address or money. Remove it in the cloud, by its id, if nobody is keeping it."
-            .to_owned(),
+            .into(),
         ..Draft::new(
             Check::LeakedResource,
             cause,

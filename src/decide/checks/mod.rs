@@ -1,7 +1,10 @@
-//! The table of checks. Each has one file, with its manual page and its logic.
+//! The table of checks. Each has one file, with its manual page, what it reads, and its logic.
 
+mod advice;
 mod cloud_unreadable;
 mod controller_down;
+mod definition;
+mod draft;
 mod drain;
 mod failed;
 mod falsely_failed;
@@ -12,34 +15,19 @@ mod node_missing;
 mod orphan_instance;
 mod orphan_node;
 mod state_stale;
+mod story;
 mod stuck_deleting;
 mod stuck_provisioning;
 
 use std::collections::HashSet;
 
-pub use orphan_instance::unclaimed_vms;
-pub use orphan_node::{could_be_orphan, former_vm_name};
-pub use stuck_deleting::may_delete_vm;
+pub use advice::node_state;
+pub use definition::CheckDefinition;
+pub use draft::Draft;
 
-use super::draft::Draft;
-use super::join::Fleet;
-use crate::model::{Action, Age, Cause, Check, Source};
+use crate::decide::join::Cluster;
 
-pub struct Definition {
-    pub check: Check,
-    pub when: &'static str,
-    pub ages: &'static [Age],
-    /// In order: the first that applies is the cause.
-    pub causes: &'static [(Cause, &'static str)],
-    pub fixes: &'static [Action],
-    /// A Machine gets only the first exclusive finding in [`CHECKS`] that applies to it.
-    exclusive: bool,
-    /// False where silence would not mean that all is well.
-    pub(super) can_run: fn(&Fleet<'_>) -> bool,
-    run: fn(&Fleet<'_>) -> Vec<Draft>,
-}
-
-pub static CHECKS: [Definition; 13] = [
+pub static CHECKS: [CheckDefinition; 13] = [
     stuck_deleting::DEFINITION,
     falsely_failed::DEFINITION,
     failed::DEFINITION,
@@ -55,31 +43,21 @@ pub static CHECKS: [Definition; 13] = [
     controller_down::DEFINITION,
 ];
 
-const NOT_READ: (Cause, &str) = (Cause::Unverified, "The cloud was not read, or could not tell.");
-
-pub fn run_all(fleet: &Fleet<'_>) -> Vec<Draft> {
+/// Every fault, however young, oldest first.
+pub fn run_all(cluster: &Cluster<'_>) -> Vec<Draft> {
     let mut diagnosed = HashSet::new();
     let mut drafts = Vec::new();
     for definition in &CHECKS {
-        let found = (definition.run)(fleet).into_iter();
-        drafts.extend(found.filter(|draft| !definition.exclusive || diagnosed.insert(draft.object.id.clone())));
-    }
-    // Not even a proposal: what would be safe here depends on objects that the auditor does not judge.
-    for draft in drafts.iter_mut().filter(|draft| draft.object.api == Some(crate::model::Api::ClusterApi)) {
-        draft.proposal = None;
+        for mut draft in (definition.run)(cluster) {
+            if definition.exclusive && !diagnosed.insert(draft.object.id.clone()) {
+                continue;
+            }
+            // Not even a held fix is shown for an API that has none.
+            draft.proposal.take_if(|_| draft.object.api.is_some_and(|api| !api.has_fixes()));
+            drafts.push(Draft { reads: definition.reads, ..draft });
+        }
     }
     drafts
-}
-
-fn has_machines(fleet: &Fleet<'_>) -> bool {
-    !fleet.members.is_empty()
-        || [Source::Machines, Source::ClusterApiMachines].iter().any(|api| fleet.snapshot.is_whole(*api))
-}
-
-fn has_machines_and_nodes(fleet: &Fleet<'_>) -> bool {
-    has_machines(fleet) && fleet.audited().all(|member| member.nodes_known)
-}
-
-fn has_machines_and_vms(fleet: &Fleet<'_>) -> bool {
-    has_machines(fleet) && fleet.saw_every_vm()
+        .sort_by_cached_key(|draft| (draft.since(cluster.facts).unwrap_or(jiff::Timestamp::MAX), draft.object.clone()));
+    drafts
 }

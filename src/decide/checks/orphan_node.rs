@@ -1,12 +1,11 @@
-use super::{Definition, NOT_READ};
-use crate::decide::advice::{node_state, vm_line};
-use crate::decide::draft::Draft;
+use super::advice::{node_state, vm_line};
+use super::definition::{CheckDefinition, NOT_READ};
+use super::draft::Draft;
 use crate::decide::fixes;
-use crate::decide::join::{Fleet, Vm, node_object};
-use crate::model::text::shell_word;
-use crate::model::{Action, Age, Cause, Check, Node, Source, State};
+use crate::decide::join::{Cluster, Vm};
+use crate::model::{Action, Advice, Age, Cause, Check, Command, Evaluation, Kind, Node, State};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanNode,
     when: "A Node has no Machine, and either once had one or is not Ready and has no VM. \
            User-provisioned, BYOH, Karpenter and platform-None Nodes are not orphans as such.",
@@ -18,48 +17,35 @@ pub const DEFINITION: Definition = Definition {
         NOT_READ,
     ],
     fixes: &[Action::DeleteNode],
+    reads: &[],
     exclusive: false,
-    can_run: |fleet| {
-        fleet.gap_in_lists().is_none()
-            && fleet.strays.iter().all(|node| node.managed_by.is_some() || its_api_was_read(fleet, node))
-    },
-    run: |fleet| {
-        fleet.strays.iter().filter(|it| could_be_orphan(fleet, it)).filter_map(|it| diagnose(fleet, it)).collect()
-    },
+    evaluation,
+    run: |cluster| cluster.suspect_nodes().filter_map(|node| diagnose(cluster, node)).collect(),
 };
 
-pub fn its_api_was_read(fleet: &Fleet<'_>, node: &Node) -> bool {
-    let machines = if node.cluster.is_some() { Source::ClusterApiMachines } else { Source::Machines };
-    node.machine.is_none() || fleet.snapshot.is_whole(machines)
+fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
+    if cluster.snapshot.is_workload() && !cluster.snapshot.has_all(Kind::Nodes) {
+        return Evaluation::NotApplicable;
+    }
+    let unmanaged = cluster.strays.iter().filter(|node| node.managed_by.is_none());
+    let mut named = unmanaged
+        .filter_map(|node| node.machine.as_ref())
+        .filter(|machine| cluster.policy.covers(&machine.path.namespace));
+    Evaluation::complete_if(cluster.partial_list().is_none() && named.all(|machine| cluster.would_have_read(machine)))
 }
 
-pub fn could_be_orphan(fleet: &Fleet<'_>, node: &Node) -> bool {
-    let was_listed = |namespace: &str| {
-        let has_others = || fleet.members.iter().any(|member| member.machine.meta.namespace == namespace);
-        fleet.policy.covers(namespace) && (namespace == fleet.policy.machine_namespace() || has_others())
-    };
-    let is_suspect = match node.machine.as_deref().and_then(|path| path.split_once('/')) {
-        Some((namespace, _)) => was_listed(namespace),
-        None => !node.ready && node.home.is_empty(),
-    };
-    is_suspect && its_api_was_read(fleet, node) && node.managed_by.is_none() && fleet.gap_in_lists().is_none()
-}
-
-/// A VM has its Machine's name, which on some clouds is not the Node's.
-pub fn former_vm_name(node: &Node) -> &str {
-    node.machine.as_deref().and_then(|path| path.rsplit('/').next()).unwrap_or(&node.meta.name)
-}
-
-fn diagnose(fleet: &Fleet<'_>, node: &Node) -> Option<Draft> {
-    let vm = fleet.vm_of_stray(node);
-    let name = shell_word(&node.meta.name);
-    let retire = format!(
-        "To retire the host, drain it (oc adm drain {name}), check the VM's disks, then remove the VM and the Node."
-    );
+fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
+    let vm = cluster.vm_of_stray(node);
+    let name = &node.meta.name;
+    let retire = Advice::new("To retire the host, drain it (")
+        .then_command(Command::oc("adm drain").value(name))
+        .then("), check the VM's disks, then remove the VM and the Node.");
     let (cause, summary, advice) = match &vm {
-        Vm::Absent => {
-            (Cause::InstanceGone, "It has no Machine, and its VM is gone.", format!("Remove it: oc delete node {name}"))
-        }
+        Vm::Absent => (
+            Cause::InstanceGone,
+            "It has no Machine, and its VM is gone.",
+            Advice::to_run("Remove it", Command::oc("delete node").value(name)),
+        ),
         _ if node.machine.is_none() => return None,
         Vm::Present(seen) if seen.state() == State::Running => {
             (Cause::InstanceRunning, "Its Machine is gone, but its VM still runs.", retire)
@@ -70,12 +56,12 @@ fn diagnose(fleet: &Fleet<'_>, node: &Node) -> Option<Draft> {
         _ => (Cause::Unverified, "Its Machine is gone; its VM could not be checked.", retire),
     };
     let mut evidence = vec![vm_line(&vm), format!("The Node is {}.", node_state(node))];
-    evidence.extend(node.machine.iter().map(|machine| format!("It belonged to Machine {machine}.")));
+    evidence.extend(node.machine.iter().map(|machine| format!("It belonged to Machine {}.", machine.path)));
     Some(Draft {
         age: Some(Age::OrphanNode),
         evidence,
         advice,
-        proposal: (cause == Cause::InstanceGone).then(|| fixes::delete_node(fleet, node, former_vm_name(node))),
-        ..Draft::new(Check::OrphanNode, cause, node_object(node), summary)
+        proposal: (cause == Cause::InstanceGone).then(|| fixes::delete_node(cluster, node)),
+        ..Draft::new(Check::OrphanNode, cause, cluster.node_object(node), summary)
     })
 }

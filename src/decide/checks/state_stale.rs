@@ -1,11 +1,13 @@
-use super::{Definition, NOT_READ, falsely_failed, has_machines};
-use crate::decide::advice::vm_line;
-use crate::decide::draft::Draft;
+use super::advice::vm_line;
+use super::definition::{CheckDefinition, NOT_READ, needs_machines};
+use super::draft::Draft;
+use super::falsely_failed;
 use crate::decide::fixes;
-use crate::decide::join::{Fleet, Member};
+use crate::decide::join::{Cluster, Host};
+use crate::decide::reads::Read;
 use crate::model::{Action, Age, Cause, Check, Phase, State};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StateStale,
     when: "The instance state that a Machine records is not `Unknown`, and either contradicts the cloud or sits on a \
            `failed` Machine, where nothing updates it. On a Failed Machine it is reported at once.",
@@ -16,25 +18,32 @@ pub const DEFINITION: Definition = Definition {
         NOT_READ,
     ],
     fixes: &[Action::MarkUnknown],
+    reads: &[Read::MissingVm],
     exclusive: false,
-    can_run: has_machines,
-    run: |fleet| {
-        fleet.living().filter(|it| !falsely_failed::applies(it)).filter_map(|it| diagnose(fleet, it)).collect()
+    evaluation: needs_machines,
+    run: |cluster| {
+        cluster
+            .living()
+            .filter(|host| !falsely_failed::applies(host))
+            .filter_map(|host| diagnose(cluster, host))
+            .collect()
     },
 };
 
-fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Option<Draft> {
-    let machine = member.machine;
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+    let machine = host.machine;
     let has_failed = machine.phase == Phase::Failed;
-    let recorded = &machine.claimed_states().next()?.text;
-    let seen = member.seen().filter(|seen| seen.state() != State::Unknown);
+    let claimed = machine.claimed_states();
+    let recorded = &claimed.first()?.1.text;
+    let seen = host.seen().filter(|seen| seen.state() != State::Unknown);
     let contradicted = seen.and_then(|seen| {
-        let wrong = machine.claimed_states().find(|it| it.meaning != State::Unknown && it.meaning != seen.state())?;
+        let (_, wrong) =
+            claimed.iter().find(|(_, state)| state.meaning != State::Unknown && state.meaning != seen.state())?;
         Some(format!("Its recorded state is {}, but its VM is {}.", wrong.text, seen.instance.state_text()))
     });
     let frozen = format!("Its recorded state is {recorded}, and nothing updates it on a Failed Machine.");
     let (cause, summary) = match contradicted {
-        _ if member.vm_is_absent() => {
+        _ if host.vm_is_absent() => {
             (Cause::InstanceGone, format!("Its recorded state is {recorded}, but its VM is gone."))
         }
         Some(summary) => (Cause::StateChanged, summary),
@@ -44,11 +53,11 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Option<Draft> {
     };
     Some(Draft {
         own_since: machine.failed_since,
-        began_by: member.quiet_since(),
+        began_by: host.quiet_since(),
         age: (!has_failed).then_some(Age::StateStale),
-        evidence: vec![vm_line(&member.vm)],
-        advice: "Believe the cloud, not the STATE column of oc get machines.".to_owned(),
-        proposal: (cause != Cause::StateChanged).then(|| fixes::mark_unknown(fleet, member)),
-        ..Draft::about(member, Check::StateStale, cause, summary)
+        evidence: vec![vm_line(&host.vm)],
+        advice: "Believe the cloud, not the STATE column of oc get machines.".into(),
+        proposal: (cause != Cause::StateChanged).then(|| fixes::mark_unknown(cluster, host)),
+        ..Draft::about(host, Check::StateStale, cause, summary)
     })
 }

@@ -1,11 +1,15 @@
-use super::{Definition, NOT_READ, drain, has_machines};
-use crate::decide::advice::{self, controller_log, oc};
-use crate::decide::draft::Draft;
+use super::definition::{CheckDefinition, NOT_READ, needs_machines};
+use super::draft::Draft;
+use super::story::Story;
+use super::{advice, drain};
 use crate::decide::fixes;
-use crate::decide::join::{Fleet, Member};
-use crate::model::{Action, Age, Cause, Check, DeletionStep, Guard, Hook, Machine, Severity, Verdict, text};
+use crate::decide::join::{Cluster, Host};
+use crate::decide::reads::Read;
+use crate::model::{
+    Action, Advice, Age, Cause, Check, Command, DeletionStage, Guard, Hook, Machine, Severity, Verdict, text,
+};
 
-pub const DEFINITION: Definition = Definition {
+pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StuckDeleting,
     when: "A Machine has a `deletionTimestamp`, whatever its phase says. Such a Machine gets no other finding. \
            A deletion that is waiting (paused, a hook, a drain) starts as `info`, since upgrades drain for hours; \
@@ -27,85 +31,62 @@ pub const DEFINITION: Definition = Definition {
         NOT_READ,
     ],
     fixes: &[Action::DeleteInstance, Action::SkipDrain, Action::ReleaseFinalizer],
+    reads: &[Read::MissingVm, Read::Events, Read::Pods, Read::Pdbs, Read::Volumes, Read::Upgrade],
     exclusive: true,
-    can_run: has_machines,
-    run: |fleet| fleet.audited().filter(|it| it.machine.is_deleting()).map(|it| diagnose(fleet, it)).collect(),
+    evaluation: needs_machines,
+    run: |cluster| {
+        cluster.audited().filter(|host| host.machine.is_deleting()).map(|host| diagnose(cluster, host)).collect()
+    },
 };
 
-fn cause(fleet: &Fleet<'_>, member: &Member<'_>) -> Cause {
-    let machine = member.machine;
-    let reported = |step: DeletionStep| machine.reported_step.as_ref().is_some_and(|(it, _)| *it == step);
+fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
+    let machine = host.machine;
+    let reported = |wanted: DeletionStage| machine.reported_stage().is_some_and(|(stage, _)| *stage == wanted);
     if machine.paused.is_some() {
         Cause::Paused
     } else if !machine.holds_own_finalizer && !machine.finalizers.is_empty() {
         Cause::ForeignFinalizer
-    } else if machine.invalid.is_some() {
+    } else if machine.invalid().is_some() {
         Cause::InvalidMachine
     } else if !machine.pre_drain_hooks.is_empty() && !machine.drained {
         Cause::PreDrainHook
-    } else if !member.vm_is_absent() && drain::is_blocked(fleet, member) {
+    } else if !host.vm_is_absent() && drain::is_blocked(cluster, host) {
         Cause::DrainBlocked
-    } else if reported(DeletionStep::DetachingVolumes) && !member.vm_is_absent() {
+    } else if reported(DeletionStage::DetachingVolumes) && !host.vm_is_absent() {
         Cause::VolumesAttached
     } else if !machine.pre_terminate_hooks.is_empty() {
         Cause::PreTerminateHook
-    } else if member.vm_is_absent() || (reported(DeletionStep::Finishing) && member.seen().is_none()) {
+    } else if host.vm_is_absent() || (reported(DeletionStage::Finishing) && host.seen().is_none()) {
         Cause::InstanceGone
-    } else if !fleet.volumes_of(member).is_empty() {
+    } else if !cluster.volumes_of(host).is_empty() {
         Cause::VolumesAttached
-    } else if member.foreign_disks().is_some_and(|disks| !disks.is_empty()) {
+    } else if host.foreign_disks().is_some_and(|disks| !disks.is_empty()) {
         Cause::ForeignDisk
-    } else if reported(DeletionStep::DeletingInstance) {
+    } else if reported(DeletionStage::DeletingInstance) {
         Cause::InstanceRemains
     } else if machine.vm.id.is_none() && machine.provider_id.is_none() {
         Cause::InstanceUnrecorded
-    } else if member.lost_its_node() {
+    } else if host.lost_its_node() {
         Cause::NodeMissing
-    } else if member.seen().is_some() {
+    } else if host.seen().is_some() {
         Cause::InstanceRemains
     } else {
         Cause::Unverified
     }
 }
 
-/// Nothing but the VM itself keeps this deleting Machine.
-pub fn may_delete_vm(fleet: &Fleet<'_>, member: &Member<'_>) -> bool {
-    leads_to_delete(cause(fleet, member))
-}
-
+/// Nothing but the VM itself keeps the Machine.
 fn leads_to_delete(cause: Cause) -> bool {
     matches!(cause, Cause::InstanceUnrecorded | Cause::NodeMissing | Cause::InstanceRemains | Cause::Unverified)
 }
 
-/// A summary, the thing in the way, and what to do.
-pub struct Story {
-    pub summary: String,
-    pub blocker: String,
-    pub advice: String,
-    pub evidence: Vec<String>,
-    /// Waiting cannot end it.
-    pub is_hopeless: bool,
-}
-
-impl Story {
-    pub fn new(summary: impl Into<String>, blocker: impl Into<String>, advice: impl Into<String>) -> Self {
-        Self {
-            summary: summary.into(),
-            blocker: blocker.into(),
-            advice: advice.into(),
-            evidence: Vec::new(),
-            is_hopeless: false,
-        }
-    }
-}
-
-fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
-    let machine = member.machine;
-    let cause = cause(fleet, member);
-    let story = story(fleet, member, cause);
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
+    let machine = host.machine;
+    let cause = cause(cluster, host);
+    let story = story(cluster, host, cause);
     let is_waiting =
         matches!(cause, Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook | Cause::DrainBlocked);
-    let has_lasted = |age: Age| fleet.is_older(machine.meta.deleted, age);
+    let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
     let severity = match is_waiting {
         true if has_lasted(Age::WaitingCritical) => Severity::Critical,
         true if !has_lasted(Age::WaitingWarning) && !story.is_hopeless => Severity::Info,
@@ -113,19 +94,19 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
         _ => Severity::Warning,
     };
     let mut evidence = story.evidence;
-    evidence.extend(advice::evidence(fleet, member));
-    evidence.extend(machine.reported_step.iter().map(|(_, words)| format!("The controller is at: {words}")));
-    let upgrade = fleet.snapshot.upgrade.as_ref().filter(|_| is_waiting && machine.home.is_empty());
+    evidence.extend(advice::evidence(cluster, host));
+    evidence.extend(machine.reported_stage().map(|(_, words)| format!("The controller is at: {words}")));
+    let upgrade = cluster.snapshot.upgrade.as_ref().filter(|_| is_waiting);
     evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
     let proposal = match cause {
-        Cause::InstanceGone => Some(fixes::finish_without_vm(fleet, member)),
-        _ => leads_to_delete(cause).then(|| fixes::delete_instance(fleet, member)),
+        Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
+        _ => leads_to_delete(cause).then(|| fixes::delete_instance(cluster, host)),
     };
     let doubts_the_loss =
-        |it: &Verdict| it.objection.is_some() && matches!(it.guard, Guard::Gone | Guard::NodeIdentity);
-    let advice = match proposal.iter().flat_map(|it| &it.verdicts).any(doubts_the_loss) {
+        |verdict: &Verdict| verdict.holds() && matches!(verdict.guard, Guard::Gone | Guard::NodeIdentity);
+    let advice = match proposal.iter().flat_map(|proposal| &proposal.verdicts).any(doubts_the_loss) {
         true => "The host may be alive under another id. Settle what holds the fix before you delete anything by hand."
-            .to_owned(),
+            .into(),
         false => story.advice,
     };
     Draft {
@@ -136,17 +117,17 @@ fn diagnose(fleet: &Fleet<'_>, member: &Member<'_>) -> Draft {
         advice,
         blocker: story.blocker,
         proposal,
-        ..Draft::about(member, Check::StuckDeleting, cause, story.summary)
+        ..Draft::about(host, Check::StuckDeleting, cause, story.summary)
     }
 }
 
-fn story(fleet: &Fleet<'_>, member: &Member<'_>, cause: Cause) -> Story {
-    let machine = member.machine;
-    let reason = |why: &Option<String>| why.clone().unwrap_or_default();
+fn story(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Story {
+    let machine = host.machine;
+    let (paused, invalid) = (machine.paused.as_deref().unwrap_or_default(), machine.invalid().unwrap_or_default());
     match cause {
         Cause::Paused => Story::new(
-            format!("The controller leaves it alone: {}.", reason(&machine.paused)),
-            reason(&machine.paused),
+            format!("The controller leaves it alone: {paused}."),
+            paused,
             "Lift the pause, or look at the Machine of the same name in the API that is authoritative.",
         ),
         Cause::ForeignFinalizer => {
@@ -156,30 +137,31 @@ fn story(fleet: &Fleet<'_>, member: &Member<'_>, cause: Cause) -> Story {
             Story::new(format!("Only finalizer {finalizers} is left."), format!("finalizer {finalizers}"), advice)
         }
         Cause::InvalidMachine => Story::new(
-            format!("The controller will not start on it: {}.", reason(&machine.invalid)),
-            reason(&machine.invalid),
-            format!("Put back what is missing, and the deletion goes on: {}", oc("edit", machine)),
+            format!("The controller will not start on it: {invalid}."),
+            invalid,
+            Advice::to_run("Put back what is missing, and the deletion goes on", machine.command("edit")),
         ),
         Cause::PreDrainHook => hook_story("pre-drain", &machine.pre_drain_hooks),
         Cause::PreTerminateHook => hook_story("pre-terminate", &machine.pre_terminate_hooks),
-        Cause::DrainBlocked => drain::story(fleet, member),
+        Cause::DrainBlocked => drain::story(cluster, host),
         Cause::InstanceGone => {
             Story::new("Its VM is gone, but the controller has not let go.", "", release_advice(machine))
         }
         Cause::VolumesAttached => {
-            let volumes = fleet.volumes_of(member);
+            let volumes = cluster.volumes_of(host);
             let what =
                 if volumes.is_empty() { "A volume".to_owned() } else { format!("Volume {}", text::list(&volumes)) };
-            let advice = "Find why it does not detach: oc get volumeattachments, then the CSI controller's log. \
-                          Keep the VM until it has: on some clouds its disks go with it.";
+            let advice = Advice::to_run("Find why it does not detach", Command::oc("get volumeattachments")).then(
+                ", then the CSI controller's log. Keep the VM until it has: on some clouds its disks go with it.",
+            );
             Story::new(format!("{what} is still attached."), text::list(&volumes), advice)
         }
         Cause::ForeignDisk => {
-            let disks = text::list(member.foreign_disks().unwrap_or_default());
+            let disks = text::list(host.foreign_disks().unwrap_or_default());
             let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
             Story::new(format!("Its VM holds disk {disks}, which the Machine did not declare."), disks, advice)
         }
-        _ => Story::new(vm_summary(member, cause), "", vm_advice(member)),
+        _ => Story::new(vm_summary(host, cause), "", vm_advice(host)),
     }
 }
 
@@ -188,33 +170,35 @@ fn hook_story(kind: &str, hooks: &[Hook]) -> Story {
         "" => hook.name.clone(),
         owner => format!("{} (owner {owner})", hook.name),
     }));
-    let advice = if hooks.iter().any(|hook| hook.name == "EtcdQuorumOperator") {
-        "etcd lifts its hook once a replacement has joined and this member is removed. Check: oc get clusteroperator etcd. \
-         Never remove the hook or skip the drain: that can cost quorum."
+    let advice = if hooks.iter().any(Hook::guards_quorum) {
+        let words = "etcd lifts its hook once a replacement has joined and this member is removed. Check";
+        Advice::to_run(words, Command::oc("get clusteroperator etcd"))
+            .then(". Never remove the hook or skip the drain: that can cost quorum.")
     } else {
-        "Ask the hook's owner why it has not lifted it. Remove the hook by hand only if that owner is gone for good."
+        Advice::new(
+            "Ask the hook's owner why it has not lifted it. Remove the hook by hand only if that owner is gone for good.",
+        )
     };
     Story::new(format!("It waits for {kind} hook {named}."), format!("hook {named}"), advice)
 }
 
-fn release_advice(machine: &Machine) -> String {
-    match &machine.cluster_api {
-        Some(links) => format!(
-            "See whether {} {} still exists, and what holds it. Removing only the Machine's finalizer leaves that object behind.",
-            links.infra_kind, links.infra_name
-        ),
+fn release_advice(machine: &Machine) -> Advice {
+    match machine.infra_object() {
+        Some(object) => Advice::new(format!(
+            "See whether {object} still exists, and what holds it. Removing only the Machine's finalizer leaves that object behind."
+        )),
         None if machine.control_plane => {
-            "Remove its etcd member first, by the procedure for an unhealthy member.".to_owned()
+            Advice::new("Remove its etcd member first, by the procedure for an unhealthy member.")
         }
-        None => format!(
-            "By hand: confirm in the cloud that the VM is gone, delete its Node and its ports or NICs, then remove the finalizer: {}",
-            oc("edit", machine)
+        None => Advice::to_run(
+            "By hand: confirm in the cloud that the VM is gone, delete its Node and its ports or NICs, then remove the finalizer",
+            machine.command("edit"),
         ),
     }
 }
 
-fn vm_summary(member: &Member<'_>, cause: Cause) -> String {
-    match (cause, member.seen()) {
+fn vm_summary(host: &Host<'_>, cause: Cause) -> String {
+    match (cause, host.seen()) {
         (Cause::InstanceUnrecorded, Some(_)) => "Its VM's id was never recorded, but a VM has its name.",
         (Cause::InstanceUnrecorded, None) => {
             "Its VM's id was never recorded, and the cloud could not be searched by name."
@@ -227,10 +211,10 @@ fn vm_summary(member: &Member<'_>, cause: Cause) -> String {
     .to_owned()
 }
 
-fn vm_advice(member: &Member<'_>) -> String {
-    let caution = match member.foreign_disks() {
+fn vm_advice(host: &Host<'_>) -> Advice {
+    let caution = match host.foreign_disks() {
         Some(_) => "Its VM has no undeclared disk.",
         None => "Its VM's disks are unknown: check them before you act on the VM.",
     };
-    format!("{caution} {}", controller_log(member.machine))
+    Advice::new(format!("{caution} ")).followed_by(host.machine.controller_log())
 }

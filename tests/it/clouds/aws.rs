@@ -6,6 +6,7 @@ use super::conformance::conforms;
 use super::fake::{Call, Dialect, Fake, Lacks, PASSWORD, Power, Vm, World};
 use super::public::*;
 use crate::support::objects::{Edit, failed, infrastructure, secret};
+use crate::support::sample;
 use crate::support::server::{Reply, Request};
 
 const KEY_ID: &str = "AKIAFAKE";

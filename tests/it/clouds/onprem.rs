@@ -34,12 +34,6 @@ pub fn listed(cluster: &Cluster) -> Vec<Value> {
     instances(&snapshot).unwrap().clone()
 }
 
-/// A reply recorded from the real service, where LAB_SAMPLES names a folder of them.
-pub fn sample(path: &str) -> Option<String> {
-    let folder = std::env::var("LAB_SAMPLES").inspect_err(|_| eprintln!("skipped {path}: LAB_SAMPLES is not set"));
-    Some(std::fs::read_to_string(format!("{}/api/{path}", folder.ok()?)).unwrap())
-}
-
 /// Runs a script that drives the fake with the vendor's SDK, and gives what the SDK understood.
 pub fn drive(script: &str, fake: &Fake) -> Value {
     let mut python = Command::new(lab("LAB_ONPREM_PYTHON"));

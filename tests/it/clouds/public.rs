@@ -104,15 +104,6 @@ pub fn a_vm_deleted_from_outside_is_marked_and_a_stopped_one_is_not(
     fake.world().vms.retain(|vm| vm.serial != stopped.serial);
 }
 
-/// A recorded reply of the real cloud.
-pub fn sample(path: &str) -> Option<String> {
-    let Ok(folder) = std::env::var("LAB_SAMPLES") else {
-        eprintln!("skipped {path}: LAB_SAMPLES is not set");
-        return None;
-    };
-    Some(std::fs::read_to_string(format!("{folder}/api/{path}")).unwrap())
-}
-
 /// The VMs that the auditor takes from the fake's next answers.
 pub fn listed(cluster: &Cluster) -> Vec<Value> {
     let run = Run::of(cluster.auditor(&["snapshot", "--config"]).arg(cluster.path("config.json"))).report();

@@ -3,13 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use super::http::{self, Response};
 use super::objects::{Edit, NAMESPACE, full};
 use super::run::{Run, auditor};
-use super::{Process, eventually, free_port, lab, repository};
+use super::{Process, eventually, free_port, lab, optional_data, repository};
 
 const ACCOUNT: &str = "system:serviceaccount:machine-auditor:machine-auditor";
 const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
@@ -23,6 +24,9 @@ pub const OPENSHIFT_CRDS: [Crd; 3] = [
     Crd("machine.openshift.io", "MachineHealthCheck", "v1beta1", "Namespaced", Some("openshift-machinehealthchecks")),
     Crd("config.openshift.io", "Infrastructure", "v1", "Cluster", Some("openshift-infrastructures-Default")),
 ];
+
+static UPSTREAM_CRDS: LazyLock<Option<PathBuf>> =
+    LazyLock::new(|| optional_data("LAB_CRDS", "upstream's CRDs, for schemaless ones, in every test as"));
 
 pub struct Cluster {
     server: Option<Process>,
@@ -130,8 +134,7 @@ impl Cluster {
 
     pub fn install(&self, crds: &[Crd]) {
         for Crd(group, kind, version, scope, upstream) in crds {
-            let upstream =
-                std::env::var("LAB_CRDS").ok().zip(*upstream).map(|(folder, name)| format!("{folder}/{name}.crd.yaml"));
+            let upstream = upstream.and_then(|name| Some(UPSTREAM_CRDS.as_ref()?.join(format!("{name}.crd.yaml"))));
             let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
             let own = json!({
                 "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",

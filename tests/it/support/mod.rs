@@ -4,9 +4,11 @@ pub mod cluster;
 pub mod dump;
 pub mod http;
 pub mod objects;
+pub mod proxy;
 pub mod run;
 pub mod server;
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -57,11 +59,23 @@ pub fn matches_golden(path: &str, actual: &str) {
     assert!(expected == actual, "{path} differs; if that is meant, run with UPDATE_GOLDEN=1. Now:\n{actual}");
 }
 
-/// Third-party samples, which are optional.
-pub fn samples() -> Option<PathBuf> {
-    let folder = std::env::var_os("LAB_SAMPLES").map(PathBuf::from);
-    folder.or_else(|| {
-        eprintln!("skipped: LAB_SAMPLES is not set");
-        None
-    })
+/// The folder of optional third-party data that a variable names. With none, it says what is skipped.
+pub fn optional_data(variable: &str, what: &str) -> Option<PathBuf> {
+    let folder = std::env::var_os(variable).map(PathBuf::from);
+    if folder.is_none() {
+        let thread = std::thread::current();
+        // Not eprintln, whose output is hidden for a test that passes.
+        let _ = writeln!(
+            std::io::stderr(),
+            "SKIPPED {what} in {}: {variable} is not set",
+            thread.name().unwrap_or("a test")
+        );
+    }
+    folder
+}
+
+/// A reply recorded from the real service.
+pub fn sample(path: &str) -> Option<String> {
+    let folder = optional_data("LAB_SAMPLES", &format!("the recorded reply {path}"))?;
+    Some(std::fs::read_to_string(folder.join("api").join(path)).unwrap())
 }

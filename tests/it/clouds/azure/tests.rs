@@ -6,6 +6,7 @@ use crate::clouds::fake::{Call, Fake, PASSWORD, Power, Vm};
 use crate::clouds::public::*;
 use crate::support::objects::{CLUSTER, Edit, failed, full, secret};
 use crate::support::run::FIX_NOW;
+use crate::support::sample;
 use crate::support::server::Reply;
 
 const NICS: &str = "Microsoft.Network/networkInterfaces";

@@ -11,6 +11,7 @@ use crate::clouds::fake::{Call, Dialect, Fake, Power, Vm};
 use crate::clouds::public::*;
 use crate::support::objects::{Edit, failed, secret};
 use crate::support::run::{FIX_NOW, Run};
+use crate::support::sample;
 use crate::support::server::Reply;
 
 const RECORDED: &str = "cloud-custodian/gcp/instance-label-aggregated-instances.json";

@@ -5,9 +5,10 @@ use serde_json::json;
 use self::dialect::{Ovirt, credentials, fault};
 use super::conformance::conforms;
 use super::fake::{Call, Fake, Power, Vm};
-use super::onprem::{configure, drive, listed, mount, sample};
+use super::onprem::{configure, drive, listed, mount};
 use crate::support::objects::{CLUSTER, Edit, STATE, annotated, failed, full, machine, node};
 use crate::support::run::FIX_NOW;
+use crate::support::sample;
 use crate::support::server::Reply;
 
 #[test]

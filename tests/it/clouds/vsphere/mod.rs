@@ -5,9 +5,10 @@ use serde_json::json;
 use self::dialect::{SERVER, VSphere, credentials, disk, envelope, fault, method, provider_spec, withheld};
 use super::conformance::conforms;
 use super::fake::{Call, Fake, Power, Vm};
-use super::onprem::{configure, mount, sample};
+use super::onprem::{configure, mount};
 use crate::support::objects::{Edit, failed, full, machine, new_machine, node};
 use crate::support::run::FIX_NOW;
+use crate::support::sample;
 
 #[test]
 #[ignore = "needs tests/run"]

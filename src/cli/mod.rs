@@ -1,0 +1,8 @@
+//! The command line: flags, the config file, and what each subcommand does.
+
+mod arguments;
+mod commands;
+mod config;
+
+pub use arguments::{Cli, Command, LogFormat};
+pub use commands::run;

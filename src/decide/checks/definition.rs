@@ -1,0 +1,58 @@
+//! What a check declares, and the needs that several share.
+
+use super::draft::Draft;
+use crate::decide::join::Cluster;
+use crate::decide::reads::Read;
+use crate::model::{Action, Age, Cause, Check, Evaluation, ReadResult};
+
+pub struct CheckDefinition {
+    pub check: Check,
+    pub when: &'static str,
+    pub ages: &'static [Age],
+    /// In order: the first that applies is the cause.
+    pub causes: &'static [(Cause, &'static str)],
+    pub fixes: &'static [Action],
+    /// What it reads about a fault that is old enough to report, beyond the lists.
+    pub reads: &'static [Read],
+    /// A Machine gets only the first exclusive finding in the table that applies to it.
+    pub(super) exclusive: bool,
+    pub(in crate::decide) evaluation: fn(&Cluster<'_>) -> Evaluation,
+    pub(super) run: fn(&Cluster<'_>) -> Vec<Draft>,
+}
+
+pub const NOT_READ: (Cause, &str) = (Cause::Unverified, "The cloud was not read, or could not tell.");
+/// For a Machine that nobody has asked to delete.
+pub const READS_OF_ILLNESS: &[Read] = &[Read::MissingVm, Read::Events, Read::HealthChecks];
+
+fn has_machines(cluster: &Cluster<'_>) -> bool {
+    !cluster.hosts.is_empty() || cluster.machine_lists().any(ReadResult::is_whole)
+}
+
+pub fn needs_machines(cluster: &Cluster<'_>) -> Evaluation {
+    match has_machines(cluster) {
+        true => Evaluation::Complete,
+        false => Evaluation::NotApplicable,
+    }
+}
+
+pub fn needs_machines_and_nodes(cluster: &Cluster<'_>) -> Evaluation {
+    match cluster.audited().all(|host| host.nodes_known) {
+        true => needs_machines(cluster),
+        false => Evaluation::LacksData,
+    }
+}
+
+pub fn needs_machines_and_vms(cluster: &Cluster<'_>) -> Evaluation {
+    if cluster.audited().all(|host| host.scope.is_none()) && !cluster.saw_every_vm() {
+        return Evaluation::NotApplicable;
+    }
+    Evaluation::complete_if(has_machines(cluster) && cluster.saw_every_vm())
+}
+
+/// For what only the audited cluster has.
+pub fn on_audited_cluster(cluster: &Cluster<'_>, has_data: bool) -> Evaluation {
+    match cluster.snapshot.is_workload() {
+        true => Evaluation::NotApplicable,
+        false => Evaluation::complete_if(has_data),
+    }
+}

@@ -1,0 +1,114 @@
+//! A fault as a check describes it, before its age and its fix are judged.
+
+use crate::decide::facts::Facts;
+use crate::decide::fixes::Proposal;
+use crate::decide::join::Host;
+use crate::decide::reads::Read;
+use crate::model::time::whole_seconds;
+use crate::model::{
+    Advice, Age, Cause, Check, Finding, Fix, Grounds, MAX_SIGHTINGS, Object, Severity, SightingKey, Timestamp,
+};
+
+pub struct Draft {
+    pub check: Check,
+    pub cause: Cause,
+    pub severity: Severity,
+    pub object: Object,
+    /// The object's own timestamp for the fault.
+    pub own_since: Option<Timestamp>,
+    /// A sign that the fault is older than its first sighting.
+    pub began_by: Option<Timestamp>,
+    /// None: reported at once.
+    pub age: Option<Age>,
+    pub summary: String,
+    pub evidence: Vec<String>,
+    pub advice: Advice,
+    pub blocker: String,
+    pub machine_set: String,
+    pub proposal: Option<Proposal>,
+    pub vm_is_stopped: bool,
+    /// Its check's.
+    pub reads: &'static [Read],
+}
+
+impl Draft {
+    pub fn new(check: Check, cause: Cause, object: Object, summary: impl Into<String>) -> Self {
+        Self {
+            check,
+            cause,
+            severity: Severity::Warning,
+            object,
+            own_since: None,
+            began_by: None,
+            age: None,
+            summary: summary.into(),
+            evidence: Vec::new(),
+            advice: Advice::default(),
+            blocker: String::new(),
+            machine_set: String::new(),
+            proposal: None,
+            vm_is_stopped: false,
+            reads: &[],
+        }
+    }
+
+    pub fn about(host: &Host<'_>, check: Check, cause: Cause, summary: impl Into<String>) -> Self {
+        Self {
+            machine_set: host.machine.machine_set.clone().unwrap_or_default(),
+            ..Self::new(check, cause, host.object(), summary)
+        }
+    }
+
+    pub fn key(&self) -> SightingKey {
+        SightingKey { check: self.check, object_id: self.object.id.clone() }
+    }
+
+    pub fn first_sighting(&self, now: Timestamp) -> Timestamp {
+        self.began_by.map_or(now, |began| began.min(now))
+    }
+
+    pub fn since(&self, facts: Facts<'_>) -> Option<Timestamp> {
+        let memory = facts.memory;
+        // A fault that a full ledger cannot take would otherwise look new for ever.
+        let has_room = memory.ledger.is_some_and(|ledger| ledger.sightings.len() < MAX_SIGHTINGS);
+        self.own_since
+            .or_else(|| memory.sighting(self.check, &self.object.id).map(|sighting| sighting.first))
+            .or_else(|| (memory.recording && has_room).then(|| self.first_sighting(facts.now)))
+    }
+
+    pub fn is_old_enough(&self, facts: Facts<'_>) -> bool {
+        match (self.age, self.since(facts)) {
+            // The API server's clock is read in whole seconds, so it can seem to lag a timestamp.
+            (Some(age), Some(since)) => facts.age_of(since.min(facts.now)) >= facts.policy.age(age),
+            _ => true,
+        }
+    }
+
+    /// None while a guard holds the fix.
+    pub fn grounds(&self) -> Option<Grounds> {
+        let proposal = self.proposal.as_ref().filter(|proposal| !proposal.is_held())?;
+        Some(Grounds { cause: self.cause, action: proposal.action, vm: proposal.vm.clone() })
+    }
+
+    /// For the log and the Event that a write leaves.
+    pub fn justification(&self) -> String {
+        format!("{}/{}: {} {}", self.check, self.cause, self.summary, self.evidence.join(" "))
+    }
+
+    pub fn into_finding(self, facts: Facts<'_>, fix: Option<Fix>) -> Finding {
+        Finding {
+            since: self.since(facts).map(whole_seconds),
+            check: self.check,
+            cause: self.cause,
+            severity: self.severity,
+            object: self.object,
+            summary: self.summary,
+            evidence: self.evidence,
+            advice: self.advice,
+            fix,
+            blocker: self.blocker,
+            machine_set: self.machine_set,
+            is_past: false,
+        }
+    }
+}

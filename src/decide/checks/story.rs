@@ -1,0 +1,25 @@
+//! Why a deletion is stuck, in words.
+
+use crate::model::Advice;
+
+pub struct Story {
+    pub summary: String,
+    /// The thing in the way.
+    pub blocker: String,
+    pub advice: Advice,
+    pub evidence: Vec<String>,
+    /// Waiting cannot end it.
+    pub is_hopeless: bool,
+}
+
+impl Story {
+    pub fn new(summary: impl Into<String>, blocker: impl Into<String>, advice: impl Into<Advice>) -> Self {
+        Self {
+            summary: summary.into(),
+            blocker: blocker.into(),
+            advice: advice.into(),
+            evidence: Vec::new(),
+            is_hopeless: false,
+        }
+    }
+}

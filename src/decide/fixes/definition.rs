@@ -1,0 +1,106 @@
+//! The table of fixes. This is the only place that says which guards a fix needs.
+
+use std::collections::BTreeSet;
+
+use crate::decide::guards::guard_definition;
+use crate::decide::reads::Read;
+use crate::model::Guard::{
+    ControllerUp, Disposable, FixableApi, Gone, Idle, Ledger, NoData, NoHold, NoMassChange, NodeIdentity,
+    NotControlPlane, NotPaused, Ours, Proven, Releasable, Revivable, WholeLists,
+};
+use crate::model::{Action, Guard};
+
+pub struct FixDefinition {
+    pub action: Action,
+    pub does: &'static str,
+    guards: &'static [&'static [Guard]],
+    /// What it reads to work out its steps.
+    pub step_reads: &'static [Read],
+}
+
+impl FixDefinition {
+    pub fn guards(&self) -> impl Iterator<Item = Guard> {
+        self.guards.iter().copied().flatten().copied().chain([Ledger])
+    }
+
+    /// All that its guards and its steps read.
+    pub fn reads(&self) -> BTreeSet<Read> {
+        self.guards().flat_map(|guard| guard_definition(guard).reads).chain(self.step_reads).copied().collect()
+    }
+}
+
+const ON_MACHINE: &[Guard] = &[WholeLists, ControllerUp, FixableApi, NotPaused, NoHold, NodeIdentity, Proven];
+const ON_OWNERLESS: &[Guard] = &[WholeLists, ControllerUp, FixableApi, NoHold, NotControlPlane];
+/// A cleanup finishes or undoes a fix that has passed its own guards.
+const ON_CLEANUP: &[Guard] = &[WholeLists, ControllerUp, NotPaused, NoHold];
+
+pub fn fix_definition(action: Action) -> &'static FixDefinition {
+    match action {
+        Action::DeleteInstance => &FixDefinition {
+            action: Action::DeleteInstance,
+            does: "Deletes a deleting Machine's VM by its id, then the ports, NICs and boot disk that the provider would \
+                   delete. The controller then finishes if it can.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Idle, Ours, NoData]],
+            step_reads: &[Read::Leftovers],
+        },
+        Action::SkipDrain => &FixDefinition {
+            action: Action::SkipDrain,
+            does: "Tells the controller to skip the drain of a deleting Machine whose VM is gone, so that it finishes its \
+                   own cleanup. Takes that back if the VM reappears.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Gone]],
+            step_reads: &[],
+        },
+        Action::ReleaseFinalizer => &FixDefinition {
+            action: Action::ReleaseFinalizer,
+            does: "Deletes the leftovers and the dead Node of a Machine whose VM is gone, then removes its controller's \
+                   finalizer and no other. It comes after `skip-drain`, unless that does not apply, is off or was refused.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Gone]],
+            step_reads: &[Read::Leftovers, Read::IpClaims],
+        },
+        Action::MarkUnknown => &FixDefinition {
+            action: Action::MarkUnknown,
+            does: "Sets the VM's state to `Unknown` wherever the Machine records it. It is the only fix that is allowed on \
+                   the control plane.",
+            guards: &[ON_MACHINE, &[Gone]],
+            step_reads: &[],
+        },
+        Action::Revive => &FixDefinition {
+            action: Action::Revive,
+            does: "Takes a wrongly Failed Machine back to Running with a status patch.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Revivable]],
+            step_reads: &[],
+        },
+        Action::MarkFailed => &FixDefinition {
+            action: Action::MarkFailed,
+            does: "Sets the phase of a Machine whose VM is gone to Failed. A MachineHealthCheck will then delete the Machine.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Gone, NoMassChange]],
+            step_reads: &[],
+        },
+        Action::DeleteNode => &FixDefinition {
+            action: Action::DeleteNode,
+            does: "Deletes a Node that has neither a Machine nor a VM.",
+            guards: &[ON_OWNERLESS, &[Gone, NoMassChange]],
+            step_reads: &[],
+        },
+        Action::DeleteOrphan => &FixDefinition {
+            action: Action::DeleteOrphan,
+            does: "Deletes a stopped VM of this cluster that nothing claims.",
+            guards: &[ON_OWNERLESS, &[Proven, Disposable, NoMassChange]],
+            step_reads: &[],
+        },
+    }
+}
+
+pub const LEFTOVERS: FixDefinition = FixDefinition {
+    action: Action::DeleteInstance,
+    does: "Deletes what was noted beside a VM, once that VM is gone.",
+    guards: &[ON_CLEANUP, &[Gone]],
+    step_reads: &[Read::Leftovers],
+};
+
+pub const RESTORE_DRAIN: FixDefinition = FixDefinition {
+    action: Action::SkipDrain,
+    does: "Takes back the auditor's own skipping of a drain.",
+    guards: &[ON_CLEANUP],
+    step_reads: &[],
+};

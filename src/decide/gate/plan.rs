@@ -1,0 +1,116 @@
+//! A fix that has been through the gate, and the intent of its next write.
+
+use crate::decide::fixes::{Proposal, Rung};
+use crate::decide::permit::{ClusterWrite, Expiry, Permitted, Step};
+use crate::model::{Action, Attempt, Cleanup, ClusterId, FixStatus, Ledger, Object, Spend, StepId, Timestamp};
+
+/// One fix on one object.
+#[derive(Debug, Clone)]
+pub struct Task {
+    pub cluster: ClusterId,
+    pub object: Object,
+    pub action: Action,
+}
+
+impl Task {
+    pub fn is(&self, object: &Object, action: Action) -> bool {
+        self.object.id == object.id && self.action == action
+    }
+}
+
+/// Why a fix is proposed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// It needs a second sighting, and counts against the budget.
+    Finding,
+    /// It finishes or undoes a fix that had both.
+    Cleanup,
+}
+
+pub struct Plan {
+    pub task: Task,
+    pub status: FixStatus,
+    /// Present only when the fix may write now.
+    pub(super) cleared: Option<Cleared>,
+}
+
+pub(super) struct Cleared {
+    pub proposal: Proposal,
+    pub origin: Origin,
+    pub justification: String,
+}
+
+impl Plan {
+    pub fn is_due(&self) -> bool {
+        self.cleared.is_some()
+    }
+
+    pub fn intent(&self) -> Option<Intent> {
+        let Cleared { proposal, origin, justification } = self.cleared.as_ref()?;
+        let (next, later) = proposal.ladder.split_first()?;
+        let required = later.iter().filter_map(|rung| match rung {
+            Rung::Required(Step::Cluster(write)) => Some(write),
+            Rung::Required(Step::Cloud(..)) | Rung::Optional(_) => None,
+        });
+        Some(Intent {
+            task: self.task.clone(),
+            step: next.step().id(),
+            place: match next {
+                _ if later.is_empty() => Place::Last,
+                Rung::Required(_) => Place::Required,
+                Rung::Optional(_) => Place::Optional,
+            },
+            required_later: required.chain(&proposal.sequel).cloned().collect(),
+            justification: justification.clone(),
+            origin: *origin,
+            cleanup: proposal.cleanup.clone(),
+        })
+    }
+
+    pub fn into_permit(self, expiry: Expiry) -> Option<Permitted> {
+        let (Rung::Required(step) | Rung::Optional(step)) = self.cleared?.proposal.ladder.into_iter().next()?;
+        Some(step.permit(expiry))
+    }
+}
+
+/// Where a step stands in its ladder.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Place {
+    Required,
+    /// If it is refused, the ladder goes on.
+    Optional,
+    Last,
+}
+
+/// What goes into the ledger before a write, and into the log and an Event after it.
+#[derive(Debug, Clone)]
+pub struct Intent {
+    pub task: Task,
+    pub step: StepId,
+    pub place: Place,
+    /// The writes to the cluster without which this one would leave the job half done.
+    pub required_later: Vec<ClusterWrite>,
+    pub justification: String,
+    origin: Origin,
+    cleanup: Option<Cleanup>,
+}
+
+impl Intent {
+    pub fn enter(&self, ledger: &mut Ledger, now: Timestamp) {
+        let Task { object, action, .. } = &self.task;
+        let action = *action;
+        if self.origin == Origin::Finding {
+            ledger.spent.retain(|spend| spend.object != object.id || spend.action != action);
+            ledger.spent.push(Spend { object: object.id.clone(), action, at: now, pass: ledger.pass });
+        }
+        let record = ledger.touch(&object.id, &object.name, now);
+        let count = record.attempts.get(&self.step).map_or(1, |attempt| attempt.count.saturating_add(1));
+        record.attempts.insert(self.step.clone(), Attempt { action, at: now, count, error: None, refused: false });
+        if self.cleanup.is_some() {
+            record.cleanup.clone_from(&self.cleanup);
+        }
+        if matches!(action, Action::ReleaseFinalizer | Action::SkipDrain) {
+            record.released = Some(now);
+        }
+    }
+}

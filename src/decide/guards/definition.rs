@@ -1,0 +1,111 @@
+//! What a guard declares. The follow-up reads, the reads before a write, `explain` and the manual all come from it.
+
+use crate::decide::join::{Cluster, Host, ScopeView, Seen, Target};
+use crate::decide::reads::Read;
+use crate::model::{Action, Advice, Guard, Nature, Objection, Verdict};
+
+pub struct GuardDefinition {
+    pub guard: Guard,
+    pub passes_when: &'static str,
+    pub reads: &'static [Read],
+    /// Every objection that it can raise.
+    pub rules: &'static [Rule],
+    pub(super) test: Test,
+}
+
+/// A guard's logic, by the kind of target that it can judge.
+pub(super) enum Test {
+    Anything(for<'a> fn(&Case<'a>, &mut Objections<'_>)),
+    Machine(for<'a> fn(&'a Cluster<'a>, &'a Host<'a>, &mut Objections<'_>)),
+    UnclaimedVm(for<'a> fn(&'a Cluster<'a>, &ScopeView<'a>, Seen<'a>, &mut Objections<'_>)),
+}
+
+/// One fix on one target.
+pub struct Case<'a> {
+    pub cluster: &'a Cluster<'a>,
+    pub target: Target<'a>,
+    pub action: Action,
+    /// What the fix reads to work out its steps.
+    pub step_reads: &'a [Read],
+}
+
+/// One kind of objection.
+#[derive(PartialEq)]
+pub struct Rule {
+    pub name: &'static str,
+    pub nature: Nature,
+    pub remedy: &'static str,
+    /// A person who has checked may take this risk, at least in some cases.
+    pub waivable: bool,
+}
+
+impl Rule {
+    pub(super) const fn hazard(name: &'static str, remedy: &'static str) -> Self {
+        Self { name, nature: Nature::Hazard, remedy, waivable: false }
+    }
+
+    pub(super) const fn unknown(name: &'static str, remedy: &'static str) -> Self {
+        Self { name, nature: Nature::Unknown, remedy, waivable: false }
+    }
+
+    pub(super) const fn waivable(self) -> Self {
+        Self { waivable: true, ..self }
+    }
+}
+
+const WRONG_TARGET: Rule = Rule::unknown("wrong-target", "This is a fault in the auditor. Please report it.");
+
+/// The objections that one guard has raised so far.
+pub(super) struct Objections<'a> {
+    definition: &'a GuardDefinition,
+    target_name: &'a str,
+    raised: Vec<Objection>,
+}
+
+impl Objections<'_> {
+    /// An objection about the target itself.
+    pub fn raise(&mut self, rule: &Rule, detail: impl Into<String>) {
+        self.add(self.about(rule, self.target_name, detail));
+    }
+
+    /// An objection about something else, such as one of its Nodes or disks.
+    pub fn raise_about(&mut self, rule: &Rule, subject: &str, detail: impl Into<String>) {
+        self.add(self.about(rule, subject, detail));
+    }
+
+    /// For the caller to adjust, and then to [`Self::add`].
+    pub fn about(&self, rule: &Rule, subject: &str, detail: impl Into<String>) -> Objection {
+        debug_assert!(self.definition.rules.contains(rule) || *rule == WRONG_TARGET, "{} is not declared", rule.name);
+        Objection {
+            id: if subject == self.target_name { rule.name.to_owned() } else { format!("{}/{subject}", rule.name) },
+            subject: subject.to_owned(),
+            nature: rule.nature,
+            detail: detail.into(),
+            remedy: Advice::new(rule.remedy),
+            waivable: rule.waivable,
+        }
+    }
+
+    pub fn has_one_about(&self, subject: &str) -> bool {
+        self.raised.iter().any(|objection| objection.subject == subject)
+    }
+
+    pub fn add(&mut self, objection: Objection) {
+        if self.raised.iter().all(|known| known.id != objection.id) {
+            self.raised.push(objection);
+        }
+    }
+}
+
+impl GuardDefinition {
+    pub(in crate::decide) fn judge(&self, case: &Case<'_>) -> Verdict {
+        let mut objections = Objections { definition: self, target_name: case.target.name(), raised: Vec::new() };
+        match (&self.test, case.target) {
+            (Test::Anything(test), _) => test(case, &mut objections),
+            (Test::Machine(test), Target::Machine(host)) => test(case.cluster, host, &mut objections),
+            (Test::UnclaimedVm(test), Target::Vm(view, seen)) => test(case.cluster, view, seen, &mut objections),
+            _ => objections.raise(&WRONG_TARGET, "this guard cannot judge such an object"),
+        }
+        Verdict { guard: self.guard, objections: objections.raised }
+    }
+}

@@ -1,0 +1,95 @@
+use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
+use crate::decide::join::{Cluster, Host, Target, Vm};
+use crate::decide::reads::Read;
+use crate::model::time::human;
+use crate::model::{Age, CloudError, Guard, Key, Provider};
+
+const NOT_KNOWN_GONE: Rule = Rule::unknown("not-known-gone", "Make the cloud readable, so that it can deny the VM.");
+const NAMESAKE: Rule =
+    Rule::hazard("vm-has-its-name", "Find out in the cloud whether that VM is this host under a new id.");
+const NAME_UNCHECKED: Rule = Rule::unknown("name-unchecked", "Wait for the cloud to answer a search by name.");
+const ELSEWHERE: Rule = Rule::unknown("other-location-unread", "Wait for that scope's outage to end.");
+const NODE_READY: Rule = Rule::hazard(
+    "node-ready",
+    "A Node turns NotReady within a minute of losing its VM. If this one does not, its host is alive.",
+);
+const IN_FLIGHT: Rule = Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
+
+pub const DEFINITION: GuardDefinition = GuardDefinition {
+    guard: Guard::Gone,
+    passes_when: "No scope has the VM or is in an outage, a direct look-up got the cloud's own not-found, no VM has its name, \
+                  and its Node is not Ready. With no id, the Machine is also too old for a create to be in flight.",
+    reads: &[Read::Lists, Read::Machine, Read::Nodes, Read::Vm, Read::Namesakes, Read::Witness],
+    rules: &[NOT_KNOWN_GONE, NAMESAKE, NAME_UNCHECKED, ELSEWHERE, NODE_READY, IN_FLIGHT],
+    test: Test::Anything(test),
+};
+
+fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
+    let (cluster, target) = (case.cluster, case.target);
+    let is_absent = match target {
+        Target::Machine(host) => host.vm_is_absent(),
+        Target::Node(node) => matches!(cluster.vm_of_stray(node), Vm::Absent),
+        Target::Vm(..) => false,
+        Target::Leftovers { cleanup, .. } => target.scopes(cluster).iter().any(|view| {
+            !view.shows(&cleanup.instance) && view.doubt_about(&Key::Id(cleanup.instance.clone())).is_none()
+        }),
+    };
+    if !is_absent {
+        objections.raise(&NOT_KNOWN_GONE, "the VM is not known to be gone");
+    }
+    match target {
+        Target::Machine(host) => {
+            test_name(case, host.machine.vm.provider, objections);
+            test_other_locations(cluster, host, objections);
+            test_nodes(case, objections);
+            test_create_in_flight(cluster, host, objections);
+        }
+        Target::Node(node) => {
+            test_name(case, cluster.provider_of(node), objections);
+            test_nodes(case, objections);
+        }
+        // The leftovers belong to one VM that the auditor deleted, and only that VM's absence matters.
+        Target::Vm(..) | Target::Leftovers { .. } => {}
+    }
+}
+
+/// A VM that was restored or moved can come back under a new id.
+fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objections<'_>) {
+    let name = case.target.vm_name();
+    for vm in case.cluster.namesakes(provider, name) {
+        objections.raise_about(&NAMESAKE, &vm.id, format!("VM {} has its name", vm.id));
+    }
+    for view in case.target.scopes(case.cluster) {
+        if let Some(doubt) = view.doubt_about(&Key::Name(name.to_owned())) {
+            objections.raise(&NAME_UNCHECKED, doubt);
+        }
+    }
+}
+
+/// Only an outage counts: a scope with no working credentials will not come back by itself.
+fn test_other_locations(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
+    for view in cluster.scopes_of(host.machine.vm.provider) {
+        if view.inventory.error.as_ref().is_some_and(CloudError::is_outage) {
+            let name = view.inventory.name();
+            objections.raise_about(&ELSEWHERE, &name, format!("{name} was not listed whole, and may have the VM"));
+        }
+    }
+}
+
+fn test_nodes(case: &Case<'_>, objections: &mut Objections<'_>) {
+    for node in case.target.nodes(case.cluster).into_iter().filter(|node| node.ready) {
+        objections.raise_about(&NODE_READY, &node.meta.name, format!("Node {} is Ready", node.meta.name));
+    }
+}
+
+fn test_create_in_flight(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
+    let created = host.machine.meta.created;
+    let is_settled = created.is_some() && cluster.is_older(created, Age::CreateInFlight);
+    if host.vm_id.is_none() && !is_settled {
+        let wait = human(cluster.policy.age(Age::CreateInFlight));
+        objections.raise(
+            &IN_FLIGHT,
+            format!("no id was recorded and the Machine is under {wait} old, so a create may be in flight"),
+        );
+    }
+}

@@ -1,0 +1,38 @@
+use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
+use crate::decide::reads::Read;
+use crate::model::Guard;
+
+const BY_HAND: &str = "Follow the procedure for replacing an unhealthy etcd member.";
+const MACHINE: Rule = Rule::hazard("control-plane-machine", BY_HAND);
+const NAME: Rule = Rule::hazard("control-plane-name", BY_HAND);
+const TAG: Rule = Rule::hazard("control-plane-tag", BY_HAND);
+const ROLE: Rule = Rule::hazard("control-plane-node", BY_HAND);
+
+pub const DEFINITION: GuardDefinition = GuardDefinition {
+    guard: Guard::NotControlPlane,
+    passes_when: "There is no sign of the control plane in the Machine's labels or owner, the Node's role, or the VM's name or tags.",
+    reads: &[Read::Machine, Read::Nodes, Read::Vm],
+    rules: &[MACHINE, NAME, TAG, ROLE],
+    test: Test::Anything(test),
+};
+
+fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
+    let (cluster, target) = (case.cluster, case.target);
+    let vm = target.seen().map(|seen| seen.instance);
+    let says_so = |name: &str| {
+        let own_part = name.strip_prefix(cluster.name.as_str()).unwrap_or(name);
+        own_part.split(['-', '.']).any(|word| word == "master") || own_part.contains("control-plane")
+    };
+    if target.host().is_some_and(|host| host.machine.control_plane) {
+        objections.raise(&MACHINE, "it is a control-plane Machine");
+    }
+    if says_so(target.vm_name()) || vm.is_some_and(|vm| says_so(&vm.name)) {
+        objections.raise(&NAME, "its name is that of a control-plane host");
+    }
+    if vm.is_some_and(|vm| vm.control_plane) {
+        objections.raise(&TAG, "its VM is tagged as control plane");
+    }
+    for node in target.nodes(cluster).into_iter().filter(|node| node.control_plane) {
+        objections.raise_about(&ROLE, &node.meta.name, "its Node has a control-plane role");
+    }
+}

@@ -1,0 +1,49 @@
+use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
+use crate::decide::join::ScopeView;
+use crate::decide::reads::Read;
+use crate::model::{Cause, CloudErrorKind, Guard};
+
+const UNREAD: Rule =
+    Rule::unknown("location-unread", "Make the cloud readable. A cloud-unreadable finding, if there is one, says how.");
+const UNPROVEN: Rule = Rule::unknown(
+    "location-unproven",
+    "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config.",
+)
+.waivable();
+const LEFTOVERS_UNLISTED: Rule =
+    Rule::unknown("leftovers-unlisted", "Wait for the cloud to list its ports, NICs and disks again.");
+
+pub const DEFINITION: GuardDefinition = GuardDefinition {
+    guard: Guard::Proven,
+    passes_when: "The scope's listing is complete, shows the VM of a Ready Node or a witness, and misses no Ready Node's VM.",
+    reads: &[Read::Lists, Read::Witness],
+    rules: &[UNREAD, UNPROVEN, LEFTOVERS_UNLISTED],
+    test: Test::Anything(test),
+};
+
+fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
+    let scopes = case.target.scopes(case.cluster);
+    if scopes.is_empty() {
+        objections.raise(&UNREAD, "its cloud was not read");
+    }
+    for view in scopes {
+        let name = view.inventory.name();
+        match &view.proof.distrust {
+            Some((cause, _)) => {
+                let is_only_unproven = *cause == Cause::Unproven && view.inventory.error.is_none();
+                let rule = if is_only_unproven { &UNPROVEN } else { &UNREAD };
+                objections.raise_about(rule, &name, format!("{name} is unreadable ({cause})"));
+            }
+            None => await_leftovers(case, view, objections),
+        }
+    }
+}
+
+/// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
+fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
+    let Some(error) = &view.inventory.resource_error else { return };
+    let has_leftovers = case.target.host().is_some_and(|host| !host.machine.vm.leftovers.is_empty());
+    if has_leftovers && case.step_reads.contains(&Read::Leftovers) && error.kind != CloudErrorKind::Credentials {
+        objections.raise(&LEFTOVERS_UNLISTED, format!("its leftovers could not be listed: {error}"));
+    }
+}

@@ -1,0 +1,138 @@
+//! The join itself: which VM and which Node are a Machine's.
+
+use std::collections::HashSet;
+
+use super::cluster::Cluster;
+use super::host::{Host, Vm};
+use super::index::{Index, known_vm_id};
+use super::proof::prove;
+use super::scope_view::{ScopeView, Seen};
+use crate::decide::facts::Facts;
+use crate::model::{Key, Kind, Machine, Node, SignedDuration, StepId};
+
+/// A Node turns NotReady within a minute of its kubelet's last word.
+const NODE_GRACE: SignedDuration = SignedDuration::from_secs(90);
+
+pub fn join(facts: Facts<'_>) -> Cluster<'_> {
+    let snapshot = facts.snapshot;
+    let mut cluster = Cluster {
+        facts,
+        name: snapshot.cluster_name(),
+        scopes: snapshot.inventories.iter().map(ScopeView::index).collect(),
+        hosts: Vec::new(),
+        strays: Vec::new(),
+        index: Index::build(facts),
+        hosts_by_id: snapshot.machines.iter().map(|machine| machine.meta.key()).zip(0..).collect(),
+        abandoned_count: Default::default(),
+    };
+    let mut hosts: Vec<Host<'_>> = snapshot.machines.iter().map(|machine| host_of(&cluster, machine)).collect();
+    for (index, view) in cluster.scopes.iter_mut().enumerate() {
+        let its_hosts: Vec<&Host<'_>> = hosts.iter().filter(|host| host.scope == Some(index)).collect();
+        view.proof = prove(facts, view, &its_hosts);
+    }
+    for host in hosts.iter_mut().filter(|host| host.seen().is_none()) {
+        host.vm = doubt_about_absence(&cluster, host).map_or(Vm::Absent, Vm::Unknown);
+    }
+    cluster.strays = find_strays(&cluster, &hosts);
+    cluster.hosts = hosts;
+    cluster
+}
+
+fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
+    let scope = cluster.scopes.iter().position(|view| view.is_file() || view.inventory.scope == machine.vm.scope);
+    let vm_id = known_vm_id(cluster.facts, &machine.meta, &machine.vm);
+    let seen = find_vm(cluster, machine, scope, vm_id);
+    let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
+
+    let is_elsewhere = |node: &&Node| node.vm_id.as_deref().zip(on_vm).is_some_and(|(its, ours)| its != ours);
+    let referenced = machine.node_ref.as_ref().and_then(|node| cluster.node_named(&node.name));
+    let by_id = on_vm.map(|id| cluster.nodes_on(id)).unwrap_or_default();
+    let namesake = cluster.node_named(&machine.meta.name);
+    let node = referenced.iter().chain(by_id).chain(&namesake).copied().find(|node| !is_elsewhere(node));
+
+    let mut possible_nodes = by_id.to_vec();
+    for node in referenced.into_iter().chain(namesake) {
+        if !possible_nodes.iter().any(|known| known.meta.name == node.meta.name) {
+            possible_nodes.push(node);
+        }
+    }
+    Host {
+        machine,
+        scope,
+        vm_id,
+        vm: seen.map_or(Vm::Unknown(String::new()), Vm::Present),
+        node,
+        possible_nodes,
+        usurper: referenced.filter(is_elsewhere),
+        nodes_known: cluster.snapshot.has_all(Kind::Nodes),
+        just_lost_vm: seen.is_none() && has_just_deleted_vm(cluster, machine),
+    }
+}
+
+/// This chooses the VM that a fix would delete. The guard `ours` then judges the choice.
+fn find_vm<'a>(
+    cluster: &Cluster<'a>,
+    machine: &Machine,
+    own_scope: Option<usize>,
+    vm_id: Option<&str>,
+) -> Option<Seen<'a>> {
+    let own_scope = own_scope.and_then(|index| cluster.scopes.get(index));
+    let scopes = || own_scope.into_iter().chain(cluster.scopes_of(machine.vm.provider));
+
+    // An id is the best evidence, whatever the VM is called now.
+    if let Some(id) = vm_id
+        && let Some(seen) = scopes().find_map(|view| view.with_id(id).first().copied())
+    {
+        return Some(seen);
+    }
+    // Some clouds record which Machine made a VM.
+    if let Some(seen) = scopes().find_map(|view| view.made_by(&machine.meta.uid)) {
+        return Some(seen);
+    }
+    // A VM that only has the name of a Machine that recorded another is not its VM.
+    if machine.vm.id.is_some() {
+        return None;
+    }
+    // Of several with its name, the one with this cluster's mark, and then the one without another's.
+    let names = std::iter::once(&machine.meta.name).chain(&machine.vm.alias);
+    let namesakes = names.flat_map(|name| scopes().flat_map(|view| view.with_name(name)));
+    namesakes.min_by_key(|seen| (seen.instance.owned != Some(true), seen.instance.other_cluster.is_some()))
+}
+
+fn has_just_deleted_vm(cluster: &Cluster<'_>, machine: &Machine) -> bool {
+    let Some(record) = cluster.memory.record(&machine.meta.key()) else { return false };
+    let mut deletes = record.attempts.iter().filter(|(step, _)| matches!(step, StepId::DeleteVm { .. }));
+    deletes.any(|(_, attempt)| cluster.age_of(attempt.at) < NODE_GRACE)
+}
+
+/// Why a VM that no scope shows may exist all the same.
+fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<String> {
+    let machine = host.machine;
+    if let Some(why) = &machine.unreadable {
+        return Some(format!("the Machine's provider fields are unreadable: {why}"));
+    }
+    let Some(view) = cluster.scope_of(host) else {
+        let why =
+            if cluster.scopes.is_empty() { "the cloud was not read" } else { "no cloud is known for this Machine" };
+        return Some(why.to_owned());
+    };
+    let key = match host.vm_id {
+        Some(id) => Key::Id(id.to_owned()),
+        None if machine.vm.alias.is_some() => return Some("the Machine has no providerID".to_owned()),
+        None => Key::Name(machine.meta.name.clone()),
+    };
+    let hearsay = || format!("{} does not have it, but the Machine says that its Node is Ready", view.inventory.name());
+    view.doubt_about(&key).or_else(|| host.is_ready_by_hearsay().then(hearsay))
+}
+
+fn find_strays<'a>(cluster: &Cluster<'a>, hosts: &[Host<'a>]) -> Vec<&'a Node> {
+    let taken: HashSet<&str> = hosts.iter().filter_map(|host| Some(host.node?.meta.name.as_str())).collect();
+    let has_machine = |node: &Node| {
+        let by_vm = node.vm_id.as_deref().is_some_and(|id| cluster.index.owners_by_vm.contains_key(id));
+        let by_annotation = node.machine.as_ref().is_some_and(|named| {
+            cluster.owners_named(&named.path.name).iter().any(|owner| owner.meta.namespace == named.path.namespace)
+        });
+        taken.contains(node.meta.name.as_str()) || by_vm || by_annotation
+    };
+    cluster.snapshot.nodes.iter().filter(|node| !has_machine(node)).collect()
+}

@@ -1,0 +1,158 @@
+//! One cluster, joined, and the questions that checks and guards ask of it.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Deref;
+
+use strum::VariantArray;
+
+use super::host::{Host, Vm};
+use super::index::{Groups, Index, Owner};
+use super::scope_view::ScopeView;
+use crate::decide::facts::Facts;
+use crate::model::{Api, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult};
+
+pub struct Cluster<'a> {
+    pub facts: Facts<'a>,
+    pub name: String,
+    pub scopes: Vec<ScopeView<'a>>,
+    pub hosts: Vec<Host<'a>>,
+    /// The Nodes that no Machine has.
+    pub strays: Vec<&'a Node>,
+    pub(super) index: Index<'a>,
+    /// Indexes into `hosts`, by the Machine's key.
+    pub(super) hosts_by_id: HashMap<String, usize>,
+    pub(super) abandoned_count: OnceCell<usize>,
+}
+
+impl<'a> Deref for Cluster<'a> {
+    type Target = Facts<'a>;
+
+    fn deref(&self) -> &Facts<'a> {
+        &self.facts
+    }
+}
+
+fn members<'g, T>(groups: &'g Groups<&str, T>, key: &str) -> &'g [T] {
+    groups.get(key).map_or(&[], Vec::as_slice)
+}
+
+impl<'a> Cluster<'a> {
+    /// The hosts that the policy reports on.
+    pub fn audited(&self) -> impl Iterator<Item = &Host<'a>> {
+        self.hosts.iter().filter(|host| self.policy.covers(&host.machine.meta.namespace))
+    }
+
+    /// Those of them that nobody has asked to delete.
+    pub fn living(&self) -> impl Iterator<Item = &Host<'a>> {
+        self.audited().filter(|host| !host.machine.is_deleting())
+    }
+
+    pub fn host(&self, id: &str) -> Option<&Host<'a>> {
+        self.hosts.get(*self.hosts_by_id.get(id)?)
+    }
+
+    pub fn scope_of(&self, host: &Host<'a>) -> Option<&ScopeView<'a>> {
+        self.scopes.get(host.scope?)
+    }
+
+    pub fn scopes_of(&self, provider: Option<Provider>) -> impl Iterator<Item = &ScopeView<'a>> {
+        self.scopes.iter().filter(move |view| view.may_hold(provider))
+    }
+
+    /// Every VM of this name in any scope, each once.
+    pub fn namesakes(&self, provider: Option<Provider>, name: &str) -> Vec<&'a Instance> {
+        let mut found: Vec<&Instance> = Vec::new();
+        for seen in self.scopes_of(provider).flat_map(|view| view.with_name(name)) {
+            if !found.iter().any(|known| known.is_same_vm(seen.instance)) {
+                found.push(seen.instance);
+            }
+        }
+        found
+    }
+
+    pub fn node_named(&self, name: &str) -> Option<&'a Node> {
+        self.index.nodes_by_name.get(name).copied()
+    }
+
+    pub fn nodes_on(&self, vm_id: &str) -> &[&'a Node] {
+        members(&self.index.nodes_by_vm, vm_id)
+    }
+
+    pub fn owners_named(&self, name: &str) -> &[Owner<'a>] {
+        members(&self.index.owners_by_name, name)
+    }
+
+    /// The Machines whose provider would delete a resource of this name.
+    pub fn owners_of_resource(&self, name: &str) -> &[Owner<'a>] {
+        members(&self.index.owners_by_leftover, name)
+    }
+
+    /// The Machines that claim a VM: by id, by UID or, with no id to rely on, by name.
+    pub fn claimants(&self, vm: &Instance) -> Vec<Owner<'a>> {
+        let by_id = members(&self.index.owners_by_vm, &vm.id);
+        let by_uid = vm.machine_uid.as_deref().and_then(|uid| self.index.owners_by_uid.get(uid));
+        let by_name = self.owners_named(&vm.name).iter().filter(|owner| owner.vm.id.is_none() || owner.is_unreadable);
+        by_id.iter().chain(by_uid).chain(by_name).copied().collect()
+    }
+
+    pub fn is_claimed(&self, vm: &Instance) -> bool {
+        !self.claimants(vm).is_empty()
+            || !self.nodes_on(&vm.id).is_empty()
+            || self.snapshot.foreign_node_vms.contains(&vm.id)
+            || self.node_named(&vm.name).is_some_and(|node| node.vm_id.is_none())
+    }
+
+    /// The pods on a Node that a drain would evict, as far as they were collected.
+    pub fn pods_to_evict(&self, node: &Node) -> &[&'a Pod] {
+        members(&self.index.pods_by_node, &node.meta.name)
+    }
+
+    pub fn knows_pods_of(&self, node: &Node) -> bool {
+        self.snapshot.coverage.is_whole(&Query::pods_on(&node.meta.name))
+    }
+
+    pub fn events_about(&self, machine: &Machine) -> Vec<&'a Event> {
+        let named = self.index.events.get(&(machine.meta.namespace.as_str(), machine.meta.name.as_str()));
+        let is_this_one = |event: &&Event| event.about.uid.is_empty() || event.about.uid == machine.meta.uid;
+        named.into_iter().flatten().copied().filter(is_this_one).collect()
+    }
+
+    /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
+    pub fn volumes_of(&self, host: &Host<'a>) -> Vec<&'a str> {
+        let names: BTreeSet<&str> = host.storage_names().into_iter().collect();
+        let attached = names.into_iter().flat_map(|name| members(&self.index.attachments_by_node, name));
+        let on_nodes = host.possible_nodes.iter().flat_map(|node| &node.volumes);
+        attached.map(|attachment| &attachment.volume).chain(on_nodes).map(String::as_str).collect()
+    }
+
+    /// The living Machines whose VM is missing from a trusted listing, with no direct look-up to settle it.
+    pub fn unconfirmed(&self) -> impl Iterator<Item = &Host<'a>> {
+        self.living().filter(|host| {
+            let is_trusted = self.scope_of(host).is_some_and(ScopeView::is_trusted);
+            is_trusted && host.machine.vm.id.is_some() && matches!(host.vm, Vm::Unknown(_))
+        })
+    }
+
+    pub fn saw_every_vm(&self) -> bool {
+        let mut scopes = self.scopes.iter().filter(|view| view.proof.matters).peekable();
+        scopes.peek().is_some() && scopes.all(ScopeView::is_trusted)
+    }
+
+    /// How each API's Machines were read, where they were asked for.
+    pub fn machine_lists(&self) -> impl Iterator<Item = &'a ReadResult> {
+        let coverage = &self.snapshot.coverage;
+        Api::VARIANTS.iter().filter_map(|api| coverage.of_kind(api.machine_kind()))
+    }
+
+    /// The list that may lack a Machine or a Node of this cluster.
+    pub fn partial_list(&self) -> Option<Kind> {
+        if self.machine_lists().any(ReadResult::is_broken) || !self.machine_lists().any(ReadResult::is_whole) {
+            Some(Kind::Machines)
+        } else if !self.snapshot.coverage.of_kind(Kind::Nodes).is_some_and(ReadResult::is_whole) {
+            Some(Kind::Nodes)
+        } else {
+            None
+        }
+    }
+}

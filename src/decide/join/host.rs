@@ -1,0 +1,112 @@
+//! One Machine, joined with its Node and its VM.
+
+use std::net::IpAddr;
+
+use super::scope_view::Seen;
+use crate::model::{Machine, Node, Object, ObjectKind, Timestamp};
+
+pub struct Host<'a> {
+    pub machine: &'a Machine,
+    /// The index of its scope among the cluster's.
+    pub scope: Option<usize>,
+    /// Recorded on the Machine, or else learned into the ledger.
+    pub vm_id: Option<&'a str>,
+    pub vm: Vm<'a>,
+    pub node: Option<&'a Node>,
+    /// Every Node that might be on its VM: by providerID, by `nodeRef` or by name.
+    pub possible_nodes: Vec<&'a Node>,
+    /// The Node that `nodeRef` names, when that Node is on another VM.
+    pub usurper: Option<&'a Node>,
+    /// The Nodes were read whole, so no Node here means no Node.
+    pub nodes_known: bool,
+    /// The auditor has only just deleted its VM, so its Node may rightly still say Ready.
+    pub just_lost_vm: bool,
+}
+
+pub enum Vm<'a> {
+    Present(Seen<'a>),
+    Absent,
+    Unknown(String),
+}
+
+impl<'a> Host<'a> {
+    pub fn seen(&self) -> Option<Seen<'a>> {
+        match self.vm {
+            Vm::Present(seen) => Some(seen),
+            Vm::Absent | Vm::Unknown(_) => None,
+        }
+    }
+
+    pub fn vm_is_absent(&self) -> bool {
+        matches!(self.vm, Vm::Absent)
+    }
+
+    pub fn node_is_ready(&self) -> bool {
+        self.node.is_some_and(|node| node.ready)
+    }
+
+    /// `nodeRef` names a Node that is known not to be there.
+    pub fn lost_its_node(&self) -> bool {
+        self.nodes_known && self.machine.node_ref.is_some() && self.node.is_none()
+    }
+
+    /// When its Node stopped being Ready.
+    pub fn quiet_since(&self) -> Option<Timestamp> {
+        self.node.filter(|node| !node.ready)?.ready_changed
+    }
+
+    /// Its Ready Node's name and VM id: that VM must exist.
+    pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
+        let node = self.node.filter(|node| node.ready && !self.just_lost_vm)?;
+        // A Node that only has the old name, and no providerID yet, may be on any VM.
+        let is_linked = self.machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid);
+        let recorded = self.machine.vm.id.as_deref().filter(|_| is_linked);
+        Some((&node.meta.name, node.vm_id.as_deref().or(recorded)?))
+    }
+
+    /// Its Nodes were not read, and its controller says that its Node is Ready.
+    pub fn is_ready_by_hearsay(&self) -> bool {
+        self.machine.reported_ready() && !self.nodes_known
+    }
+
+    /// The id of its VM, if the cluster has reason to say that it runs.
+    pub fn vouches_for(&self) -> Option<&'a str> {
+        match self.ready_vm() {
+            Some((_, id)) => Some(id),
+            None => self.machine.vm.id.as_deref().filter(|_| self.is_ready_by_hearsay()),
+        }
+    }
+
+    /// The names that a Node on its VM has, or would have.
+    pub fn node_names(&self) -> Vec<&'a str> {
+        let present = self.possible_nodes.iter().map(|node| &node.meta.name);
+        let referenced = self.machine.node_ref.iter().map(|node| &node.name);
+        present.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
+    }
+
+    /// Every name under which storage may know this host, each with its domain and without.
+    pub fn storage_names(&self) -> Vec<&'a str> {
+        let hostnames = self.possible_nodes.iter().flat_map(|node| &node.hostname);
+        let mut names = self.node_names();
+        names.extend(hostnames.chain(&self.machine.addresses).map(String::as_str));
+        let domain_names = names.iter().filter(|name| name.parse::<IpAddr>().is_err());
+        let short_names: Vec<&str> = domain_names.filter_map(|name| Some(name.split_once('.')?.0)).collect();
+        names.extend(short_names);
+        names
+    }
+
+    /// None: the VM's disks were not read.
+    pub fn foreign_disks(&self) -> Option<Vec<&'a str>> {
+        self.seen()?.instance.foreign_disks(&self.machine.vm)
+    }
+
+    pub fn object(&self) -> Object {
+        let machine = self.machine;
+        Object {
+            namespace: machine.meta.namespace.clone(),
+            api: Some(machine.api()),
+            cluster: machine.cluster.clone(),
+            ..Object::new(ObjectKind::Machine, &machine.meta.name, machine.meta.key())
+        }
+    }
+}

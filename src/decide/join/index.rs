@@ -1,0 +1,88 @@
+//! The snapshot's objects by the keys that the join asks for.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use crate::decide::facts::Facts;
+use crate::model::{Event, Machine, Meta, Node, Pod, VmFacts, VolumeAttachment};
+
+pub type Groups<K, T> = HashMap<K, Vec<T>>;
+
+pub fn group<K: Hash + Eq, T>(pairs: impl Iterator<Item = (K, T)>) -> Groups<K, T> {
+    let mut groups: Groups<K, T> = HashMap::new();
+    for (key, item) in pairs {
+        groups.entry(key).or_default().push(item);
+    }
+    groups
+}
+
+/// A Machine of any namespace or cluster, as a possible owner of a VM or a resource.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    pub meta: &'a Meta,
+    pub vm: &'a VmFacts,
+    pub is_unreadable: bool,
+}
+
+impl Owner<'_> {
+    pub fn is(&self, machine: &Machine) -> bool {
+        std::ptr::eq(self.meta, &machine.meta)
+    }
+}
+
+pub struct Index<'a> {
+    pub owners: Vec<Owner<'a>>,
+    pub owners_by_vm: Groups<&'a str, Owner<'a>>,
+    pub owners_by_name: Groups<&'a str, Owner<'a>>,
+    pub owners_by_uid: HashMap<&'a str, Owner<'a>>,
+    /// The Machines whose provider would delete a resource of this name.
+    pub owners_by_leftover: Groups<&'a str, Owner<'a>>,
+    pub nodes_by_name: HashMap<&'a str, &'a Node>,
+    pub nodes_by_vm: Groups<&'a str, &'a Node>,
+    pub pods_by_node: Groups<&'a str, &'a Pod>,
+    pub attachments_by_node: Groups<&'a str, &'a VolumeAttachment>,
+    /// By the namespace and name of the Machine that they are about.
+    pub events: Groups<(&'a str, &'a str), &'a Event>,
+}
+
+impl<'a> Index<'a> {
+    pub fn build(facts: Facts<'a>) -> Self {
+        let snapshot = facts.snapshot;
+        let here = snapshot.machines.iter().map(|machine| Owner {
+            meta: &machine.meta,
+            vm: &machine.vm,
+            is_unreadable: machine.unreadable.is_some(),
+        });
+        let elsewhere = snapshot.claims.iter().map(|claim| Owner {
+            meta: &claim.meta,
+            vm: &claim.vm,
+            is_unreadable: claim.is_unreadable,
+        });
+        let owners: Vec<Owner<'a>> = here.chain(elsewhere).collect();
+        let all = || owners.iter().copied();
+        let names = |owner: Owner<'a>| {
+            std::iter::once(&owner.meta.name).chain(&owner.vm.alias).map(move |name| (name.as_str(), owner))
+        };
+        let leftovers = |owner: Owner<'a>| owner.vm.leftovers.iter().map(move |(_, name)| (name.as_str(), owner));
+        let about = |event: &'a Event| (event.about.namespace.as_str(), event.about.name.as_str());
+        Self {
+            owners_by_vm: group(all().filter_map(|owner| Some((known_vm_id(facts, owner.meta, owner.vm)?, owner)))),
+            owners_by_name: group(all().flat_map(names)),
+            owners_by_uid: all().map(|owner| (owner.meta.uid.as_str(), owner)).collect(),
+            owners_by_leftover: group(all().flat_map(leftovers)),
+            nodes_by_name: snapshot.nodes.iter().map(|node| (node.meta.name.as_str(), node)).collect(),
+            nodes_by_vm: group(snapshot.nodes.iter().filter_map(|node| Some((node.vm_id.as_deref()?, node)))),
+            pods_by_node: group(snapshot.pods.iter().map(|pod| (pod.node.as_str(), pod))),
+            attachments_by_node: group(
+                snapshot.attachments.iter().map(|attachment| (attachment.node.as_str(), attachment)),
+            ),
+            events: group(snapshot.events.iter().map(|event| (about(event), event))),
+            owners,
+        }
+    }
+}
+
+/// Recorded on the Machine, or else learned into the ledger.
+pub fn known_vm_id<'a>(facts: Facts<'a>, meta: &Meta, vm: &'a VmFacts) -> Option<&'a str> {
+    vm.id.as_deref().or_else(|| facts.memory.record(&meta.key())?.learned_id.as_deref())
+}

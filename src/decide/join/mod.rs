@@ -1,0 +1,17 @@
+//! Lines up each Machine with its Node and its VM, and finds what belongs to none.
+
+mod build;
+mod cluster;
+mod host;
+mod index;
+mod ownerless;
+mod proof;
+mod scope_view;
+pub mod storage;
+mod target;
+
+pub use build::join;
+pub use cluster::Cluster;
+pub use host::{Host, Vm};
+pub use scope_view::{ScopeView, Seen};
+pub use target::Target;

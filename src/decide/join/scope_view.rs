@@ -1,0 +1,140 @@
+//! One scope's answers, indexed.
+
+use std::collections::HashMap;
+
+use super::index::{Groups, group};
+use crate::model::{Answer, Cause, Instance, Inventory, Key, Provider, Resource, State};
+
+pub struct ScopeView<'a> {
+    pub inventory: &'a Inventory,
+    by_id: Groups<&'a str, &'a Instance>,
+    by_name: Groups<&'a str, &'a Instance>,
+    by_machine_uid: HashMap<&'a str, &'a Instance>,
+    pub resources_by_name: Groups<&'a str, &'a Resource>,
+    pub proof: Proof<'a>,
+}
+
+/// How far a scope can be believed.
+#[derive(Default)]
+pub struct Proof<'a> {
+    /// The id of a VM that it shows, and that is known by other means to be this cluster's.
+    pub witness: Option<&'a str>,
+    /// False for a scope in which nothing of this cluster is expected, such as a spare account.
+    pub matters: bool,
+    /// Why its silence about a VM proves nothing.
+    pub distrust: Option<(Cause, String)>,
+}
+
+/// A VM as one scope shows it.
+#[derive(Clone, Copy)]
+pub struct Seen<'a> {
+    pub instance: &'a Instance,
+    pub inventory: &'a Inventory,
+}
+
+impl Seen<'_> {
+    /// The listing has the VM, and a direct look-up misses it.
+    pub fn is_denied(&self) -> bool {
+        self.inventory.by_id.get(&self.instance.id) == Some(&Answer::Absent)
+    }
+
+    pub fn state(&self) -> State {
+        if self.is_denied() { State::Unknown } else { self.instance.state }
+    }
+
+    pub fn was_read_directly(&self) -> bool {
+        match self.inventory.by_id.get(&self.instance.id) {
+            Some(Answer::Present(found)) => found.iter().any(|vm| vm.is_same_vm(self.instance)),
+            Some(Answer::Absent | Answer::Unknown(_)) => false,
+            // Nothing can be asked of a file.
+            None => self.inventory.scope.is_none(),
+        }
+    }
+
+    pub fn is_in(&self, view: &ScopeView<'_>) -> bool {
+        std::ptr::eq(self.inventory, view.inventory)
+    }
+}
+
+fn found(answer: &Answer) -> &[Instance] {
+    match answer {
+        Answer::Present(instances) => instances,
+        Answer::Absent | Answer::Unknown(_) => &[],
+    }
+}
+
+impl<'a> ScopeView<'a> {
+    pub fn index(inventory: &'a Inventory) -> Self {
+        let mut view = Self {
+            inventory,
+            by_id: HashMap::new(),
+            by_name: HashMap::new(),
+            by_machine_uid: HashMap::new(),
+            resources_by_name: group(inventory.resources.iter().map(|resource| (resource.name.as_str(), resource))),
+            proof: Proof::default(),
+        };
+        // The freshest and fullest copy of each VM comes first, and wins.
+        let looked_up = inventory.by_id.values().chain(inventory.by_name.values()).flat_map(found);
+        for instance in looked_up.chain(inventory.instances.iter()) {
+            let twins = view.by_id.entry(&instance.id).or_default();
+            if twins.iter().any(|twin| twin.is_same_vm(instance)) {
+                continue;
+            }
+            twins.push(instance);
+            view.by_name.entry(&instance.name).or_default().push(instance);
+            if let Some(uid) = &instance.machine_uid {
+                view.by_machine_uid.insert(uid, instance);
+            }
+        }
+        view
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.inventory.scope.is_none()
+    }
+
+    pub fn is_trusted(&self) -> bool {
+        self.proof.distrust.is_none()
+    }
+
+    pub fn may_hold(&self, provider: Option<Provider>) -> bool {
+        self.inventory.scope.as_ref().is_none_or(|scope| Some(scope.location.provider) == provider)
+    }
+
+    fn seen(&self, instance: &'a Instance) -> Seen<'a> {
+        Seen { instance, inventory: self.inventory }
+    }
+
+    pub fn shows(&self, id: &str) -> bool {
+        self.by_id.contains_key(id)
+    }
+
+    pub fn with_id(&self, id: &str) -> Vec<Seen<'a>> {
+        self.by_id.get(id).into_iter().flatten().map(|vm| self.seen(vm)).collect()
+    }
+
+    pub fn with_name(&self, name: &str) -> Vec<Seen<'a>> {
+        self.by_name.get(name).into_iter().flatten().map(|vm| self.seen(vm)).collect()
+    }
+
+    pub fn made_by(&self, machine_uid: &str) -> Option<Seen<'a>> {
+        self.by_machine_uid.get(machine_uid).map(|vm| self.seen(vm))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Seen<'a>> + '_ {
+        self.by_id.values().flatten().map(|vm| self.seen(vm))
+    }
+
+    /// Why it is not certain that the scope shows every VM that has this key.
+    pub fn doubt_about(&self, key: &Key) -> Option<String> {
+        if let Some((_, why)) = &self.proof.distrust {
+            return Some(format!("{} cannot be trusted: {why}", self.inventory.name()));
+        }
+        match self.inventory.answer(key) {
+            Some(Answer::Unknown(error)) => Some(format!("the direct look-up failed: {error}")),
+            Some(Answer::Present(_) | Answer::Absent) => None,
+            None if self.is_file() => None,
+            None => Some("no direct look-up was made in this pass".to_owned()),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What a fix is about, and the things around it that guards look at.
+
+use super::cluster::Cluster;
+use super::host::Host;
+use super::ownerless::former_vm_name;
+use super::scope_view::{ScopeView, Seen};
+use crate::model::{Cleanup, Node, Object, ObjectKind};
+
+#[derive(Clone, Copy)]
+pub enum Target<'a> {
+    Machine(&'a Host<'a>),
+    /// A Node that has no Machine.
+    Node(&'a Node),
+    /// A VM that nothing claims.
+    Vm(&'a ScopeView<'a>, Seen<'a>),
+    /// What the auditor noted beside a VM that it deleted. The Machine may have gone since.
+    Leftovers {
+        machine_name: &'a str,
+        cleanup: &'a Cleanup,
+        host: Option<&'a Host<'a>>,
+    },
+}
+
+impl<'a> Target<'a> {
+    pub fn of(cluster: &'a Cluster<'a>, object: &Object) -> Option<Self> {
+        match object.kind {
+            ObjectKind::Machine => cluster.host(&object.id).map(Self::Machine),
+            ObjectKind::Node => cluster.node_named(&object.name).map(Self::Node),
+            ObjectKind::Instance => {
+                let mut shown =
+                    cluster.scopes.iter().filter_map(|view| Some((view, *view.with_id(&object.id).first()?)));
+                let first = shown.clone().next();
+                shown.find(|(view, _)| view.is_trusted()).or(first).map(|(view, seen)| Self::Vm(view, seen))
+            }
+            ObjectKind::Resource | ObjectKind::Scope | ObjectKind::Controller => None,
+        }
+    }
+
+    /// The leftovers that the ledger has under this Machine's id.
+    pub fn leftovers_of(cluster: &'a Cluster<'a>, id: &str) -> Option<Self> {
+        let record = cluster.memory.record(id)?;
+        Some(Self::Leftovers { machine_name: &record.name, cleanup: record.cleanup.as_ref()?, host: cluster.host(id) })
+    }
+
+    pub fn host(self) -> Option<&'a Host<'a>> {
+        match self {
+            Self::Machine(host) => Some(host),
+            Self::Leftovers { host, .. } => host,
+            Self::Node(_) | Self::Vm(..) => None,
+        }
+    }
+
+    /// The name that its finding goes by.
+    pub fn name(self) -> &'a str {
+        match self {
+            Self::Node(node) => &node.meta.name,
+            _ => self.vm_name(),
+        }
+    }
+
+    /// The name that its VM has, or would have.
+    pub fn vm_name(self) -> &'a str {
+        match self {
+            Self::Machine(host) => &host.machine.meta.name,
+            Self::Node(node) => former_vm_name(node),
+            Self::Vm(_, seen) => &seen.instance.name,
+            Self::Leftovers { machine_name, .. } => machine_name,
+        }
+    }
+
+    pub fn seen(self) -> Option<Seen<'a>> {
+        match self {
+            Self::Machine(host) => host.seen(),
+            Self::Vm(_, seen) => Some(seen),
+            Self::Node(_) | Self::Leftovers { .. } => None,
+        }
+    }
+
+    pub fn vm_id(self) -> Option<&'a str> {
+        match self {
+            Self::Machine(host) => host.seen().map(|seen| seen.instance.id.as_str()).or(host.vm_id),
+            Self::Node(node) => node.vm_id.as_deref(),
+            Self::Vm(_, seen) => Some(&seen.instance.id),
+            Self::Leftovers { cleanup, .. } => Some(&cleanup.instance),
+        }
+    }
+
+    /// The namespace whose hold applies.
+    pub fn namespace(self, cluster: &'a Cluster<'a>) -> &'a str {
+        match self {
+            Self::Machine(host) => &host.machine.meta.namespace,
+            Self::Leftovers { cleanup, .. } => &cleanup.namespace,
+            Self::Node(_) | Self::Vm(..) => cluster.policy.machine_namespace(),
+        }
+    }
+
+    /// Every Node that may be on its VM, each once.
+    pub fn nodes(self, cluster: &'a Cluster<'a>) -> Vec<&'a Node> {
+        let mut nodes = match self {
+            Self::Node(node) => return vec![node],
+            _ => self.host().map(|host| host.possible_nodes.clone()).unwrap_or_default(),
+        };
+        // A Machine that learned one id can have found another VM by name, so ask by the VM too.
+        for node in self.vm_id().map(|id| cluster.nodes_on(id)).unwrap_or_default() {
+            if !nodes.iter().any(|known| known.meta.name == node.meta.name) {
+                nodes.push(node);
+            }
+        }
+        nodes
+    }
+
+    /// Where its VM is, or would be.
+    pub fn scopes(self, cluster: &'a Cluster<'a>) -> Vec<&'a ScopeView<'a>> {
+        match self {
+            Self::Machine(host) => cluster.scope_of(host).into_iter().collect(),
+            Self::Node(node) => cluster.scopes_for_stray(node),
+            Self::Vm(view, _) => vec![view],
+            Self::Leftovers { cleanup, .. } => {
+                cluster.scopes.iter().filter(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope)).collect()
+            }
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! What checks, guards and fixes can declare that they read, and the requests that each comes to.
+
+use std::collections::BTreeSet;
+
+use super::join::{Cluster, ScopeView, Target};
+use crate::model::{CONTROLLER_NAME, Key, Kind, Query, Scope};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Read {
+    /// The whole lists of Machines, Nodes and VMs. They are too large to read again for each write, so they expire.
+    Lists,
+    Machine,
+    Nodes,
+    Namespace,
+    Controller,
+    /// The VM, only if the listing lacks it.
+    MissingVm,
+    Vm,
+    Namesakes,
+    Witness,
+    Leftovers,
+    Pods,
+    Pdbs,
+    Volumes,
+    IpClaims,
+    Events,
+    HealthChecks,
+    Csrs,
+    Upgrade,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Request {
+    List(Query),
+    LookUp(Scope, Key),
+    /// The ports, NICs and disks that have these names.
+    Resources(Scope, BTreeSet<String>),
+}
+
+impl Read {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Lists => "the pass's whole lists",
+            Self::Machine => "the Machine",
+            Self::Nodes => "its Nodes",
+            Self::Namespace => "its namespace",
+            Self::Controller => "the machine controller's Deployment",
+            Self::MissingVm => "the VM, if the listing lacks it",
+            Self::Vm => "the VM",
+            Self::Namesakes => "the VMs of its name",
+            Self::Witness => "one Ready Node's VM",
+            Self::Leftovers => "its ports, NICs and disks",
+            Self::Pods => "its Nodes' pods",
+            Self::Pdbs => "PodDisruptionBudgets",
+            Self::Volumes => "VolumeAttachments and PersistentVolumes",
+            Self::IpClaims => "IP claims",
+            Self::Events => "the Machine's Events",
+            Self::HealthChecks => "MachineHealthChecks",
+            Self::Csrs => "certificate requests",
+            Self::Upgrade => "the ClusterVersion",
+        }
+    }
+
+    /// Where a person can still put a hold or a hook in the last seconds.
+    pub fn is_in_last_look(self) -> bool {
+        matches!(self, Self::Machine | Self::Nodes | Self::Namespace)
+    }
+
+    /// A scope's listing holds the answer, so only a write needs it asked again.
+    pub fn is_in_listing(self) -> bool {
+        matches!(self, Self::Witness | Self::Leftovers)
+    }
+
+    pub fn requests<'a>(self, cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Request> {
+        let by_id = target.vm_id().map(|id| Key::Id(id.to_owned()));
+        let by_name = Key::Name(target.vm_name().to_owned());
+        let look_up = |key: &dyn Fn(&ScopeView<'_>) -> Option<Key>| {
+            let request = |view: &ScopeView<'_>| Some(Request::LookUp(answering_scope(view)?, key(view)?));
+            target.scopes(cluster).into_iter().filter_map(request).collect()
+        };
+        match self {
+            Self::MissingVm if target.seen().is_some() => Vec::new(),
+            Self::MissingVm | Self::Vm => look_up(&|_| by_id.clone().or(Some(by_name.clone()))),
+            Self::Namesakes => look_up(&|_| Some(by_name.clone())),
+            Self::Witness => look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned()))),
+            Self::Leftovers => target.scopes(cluster).into_iter().filter_map(|view| leftovers(view, target)).collect(),
+            _ => self.queries(cluster, target).into_iter().map(Request::List).collect(),
+        }
+    }
+
+    fn queries<'a>(self, cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Query> {
+        let machine = target.host().map(|host| host.machine);
+        let namespace = target.namespace(cluster);
+        let is_audited = !cluster.snapshot.is_workload();
+        // Nothing runs on a VM that is gone, and nothing can be lost with it.
+        let may_have_vm = !target.host().is_some_and(|host| host.vm_is_absent());
+        let nodes = || target.nodes(cluster).into_iter();
+        match self {
+            Self::Machine => machine
+                .map(|machine| Query::named(machine.api().machine_kind(), &machine.meta.name).within(namespace))
+                .into_iter()
+                .collect(),
+            Self::Nodes => {
+                let mut names: BTreeSet<&str> = nodes().map(|node| node.meta.name.as_str()).collect();
+                names.extend(target.host().map_or(vec![target.name()], |host| host.node_names()));
+                names.into_iter().map(|name| Query::named(Kind::Nodes, name)).collect()
+            }
+            Self::Namespace => vec![Query::named(Kind::Namespace, namespace)],
+            Self::Controller => vec![controller_query(cluster)],
+            Self::Pods if may_have_vm => nodes().map(|node| Query::pods_on(&node.meta.name)).collect(),
+            Self::Pdbs if nodes().any(|node| !cluster.pods_to_evict(node).is_empty()) => vec![Query::all(Kind::Pdbs)],
+            Self::Volumes if may_have_vm && is_audited => {
+                vec![Query::all(Kind::VolumeAttachments), Query::all(Kind::PersistentVolumes)]
+            }
+            Self::IpClaims if machine.is_some_and(|machine| machine.vm.has_ip_claims) => {
+                vec![Query::all(Kind::IpClaims).within(namespace)]
+            }
+            Self::Events => vec![Query::all(Kind::Events).within(namespace)],
+            Self::HealthChecks if machine.is_some_and(|machine| machine.api().has_health_checks()) => {
+                vec![Query::all(Kind::HealthChecks).within(namespace)]
+            }
+            Self::Csrs if is_audited => vec![Query::all(Kind::Csrs)],
+            Self::Upgrade if is_audited => vec![Query::all(Kind::ClusterVersion)],
+            _ => Vec::new(),
+        }
+    }
+}
+
+pub fn controller_query(cluster: &Cluster<'_>) -> Query {
+    Query::named(Kind::Controller, CONTROLLER_NAME).within(cluster.policy.machine_namespace())
+}
+
+/// A scope that is unreadable, or has no witness, gets no more requests: their answers would prove nothing.
+fn answering_scope(view: &ScopeView<'_>) -> Option<Scope> {
+    view.inventory.scope.clone().filter(|_| view.inventory.error.is_none() && view.proof.witness.is_some())
+}
+
+fn leftovers(view: &ScopeView<'_>, target: Target<'_>) -> Option<Request> {
+    let names: BTreeSet<String> = match target {
+        Target::Machine(host) => host.machine.vm.leftovers.iter().map(|(_, name)| name.clone()).collect(),
+        Target::Leftovers { cleanup, .. } => {
+            let noted = view.inventory.resources.iter().filter(|resource| cleanup.resources.contains(&resource.id));
+            noted.map(|resource| resource.name.clone()).collect()
+        }
+        Target::Node(_) | Target::Vm(..) => BTreeSet::new(),
+    };
+    let scope = answering_scope(view).filter(|_| !names.is_empty())?;
+    Some(Request::Resources(scope, names))
+}

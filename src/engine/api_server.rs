@@ -1,0 +1,39 @@
+//! A cluster's API server, as a pass needs it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use secrecy::SecretString;
+
+use crate::decide::{ClusterWrite, Permit};
+use crate::ingest::Parsed;
+use crate::kube::{Documents, ReadError, Secret};
+use crate::model::{Query, WriteError};
+
+#[async_trait]
+pub trait ApiServer: Documents {
+    /// A monotonic clock, which nothing can set back.
+    fn uptime(&self) -> Duration;
+
+    async fn pause(&self, duration: Duration);
+
+    async fn list(&self, query: &Query) -> Result<Listing, ReadError>;
+
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError>;
+
+    async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError>;
+
+    /// What this account would need for a write, and does not have.
+    async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError>;
+
+    /// Opens a workload cluster with the kubeconfig from its Secret.
+    async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn ApiServer>, ReadError>;
+}
+
+#[derive(Default)]
+pub struct Listing {
+    pub objects: Vec<Parsed>,
+    /// The objects that could not be understood.
+    pub malformed: Vec<String>,
+}

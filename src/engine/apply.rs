@@ -1,0 +1,170 @@
+//! The only caller of anything that changes a Machine, a Node or a VM. Each step of a ladder goes:
+//! read again, decide again, store the intent, last look, write.
+
+use super::collect::Collector;
+use super::events::Notice;
+use super::ledger_store::LedgerStore;
+use super::verify::{Verified, Verifier};
+use crate::decide::{Intent, Permitted, Place, Task};
+use crate::model::{Answer, FixStatus, Key, Scope, StepId, WriteError, text};
+use crate::polling::{self, Progress};
+
+/// More than any Machine has ports, trunks, claims and Nodes; the next pass goes on from there.
+const MAX_STEPS: usize = 40;
+
+pub struct Outcome {
+    pub status: FixStatus,
+    pub detail: String,
+    /// It lacks a permission, so looking again would change nothing.
+    pub is_forbidden: bool,
+}
+
+#[derive(Default)]
+struct Journal {
+    done: Vec<StepId>,
+    errors: Vec<String>,
+}
+
+impl Journal {
+    fn has_deleted_vm(&self) -> bool {
+        self.done.iter().any(|step| matches!(step, StepId::DeleteVm { .. }))
+    }
+
+    fn outcome(self, status: FixStatus, last_words: Option<String>) -> Outcome {
+        let steps: Vec<String> = self.done.iter().map(StepId::to_string).collect();
+        let done = (!steps.is_empty()).then(|| format!("done: {}", steps.join(", ")));
+        let parts: Vec<String> = done.into_iter().chain(self.errors).chain(last_words).collect();
+        Outcome { status, detail: parts.join("; "), is_forbidden: false }
+    }
+
+    /// What is left of a deleted VM's leftovers is in the ledger, for a later pass.
+    fn put_off(self, why: String) -> Outcome {
+        match self.has_deleted_vm() {
+            true => self.outcome(FixStatus::Applied, None),
+            false => self.outcome(FixStatus::Pending, Some(why)),
+        }
+    }
+}
+
+pub async fn apply(mut verifier: Verifier<'_>, store: &mut LedgerStore<'_>, task: &Task) -> Outcome {
+    let collector = verifier.collector;
+    let mut journal = Journal::default();
+    for _ in 0..MAX_STEPS {
+        let verified = match verifier.reread(task, &store.state).await {
+            Ok(verified) => verified,
+            Err(why) => return journal.put_off(why),
+        };
+        let intent = &verified.intent;
+        let permission = check_permissions(collector, intent).await;
+        let is_forbidden = permission.is_err();
+        let result = match permission {
+            Ok(()) => take_step(&mut verifier, store, &verified).await,
+            Err(error) => Err(error),
+        };
+        announce(collector, &store.namespace, intent, &result).await;
+        match result {
+            Ok(()) => {
+                journal.done.push(intent.step.clone());
+                if intent.place == Place::Last {
+                    return journal.outcome(FixStatus::Applied, None);
+                }
+            }
+            Err(WriteError::Conflict(_)) => {
+                return journal.put_off("the object changed; the next pass looks again".to_owned());
+            }
+            Err(WriteError::NotSent(why)) => return journal.put_off(why),
+            Err(error) => {
+                journal.errors.push(format!("could not {}: {error}", intent.step));
+                let goes_on = intent.place == Place::Optional
+                    && store.state.memory_of(&task.cluster).has_given_up(&task.object.id, &intent.step);
+                if !goes_on {
+                    return Outcome { is_forbidden, ..journal.outcome(FixStatus::Failed, None) };
+                }
+            }
+        }
+    }
+    journal.put_off("the next pass goes on".to_owned())
+}
+
+/// A ladder that would be forbidden halfway is not begun.
+async fn check_permissions(collector: &Collector, intent: &Intent) -> Result<(), WriteError> {
+    for write in &intent.required_later {
+        match collector.api.missing_permission(write).await {
+            Ok(None) => {}
+            Ok(Some(permission)) => {
+                let why = format!("this account may not {permission}, as a later step must; install the fix role");
+                return Err(WriteError::Refused(why));
+            }
+            Err(error) => {
+                return Err(WriteError::NotSent(format!("cannot ask whether the later steps are permitted: {error}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn take_step(
+    verifier: &mut Verifier<'_>,
+    store: &mut LedgerStore<'_>,
+    verified: &Verified,
+) -> Result<(), WriteError> {
+    let (collector, intent) = (verifier.collector, &verified.intent);
+    let Task { cluster, object, .. } = &intent.task;
+    let before = store.state.clone();
+    store
+        .update_ledger(cluster, |ledger| intent.enter(ledger, collector.api.now()))
+        .await
+        .map_err(WriteError::NotSent)?;
+    let result = match verifier.last_look(verified, &before, store).await {
+        Ok(permitted) => write(collector, intent, permitted).await,
+        Err(why) => Err(WriteError::NotSent(why)),
+    };
+    if let Err(why) =
+        store.update_ledger(cluster, |ledger| ledger.record_result(&object.id, &intent.step, &result)).await
+    {
+        tracing::warn!("{why}");
+    }
+    result
+}
+
+async fn write(collector: &Collector, intent: &Intent, permitted: Permitted) -> Result<(), WriteError> {
+    match permitted {
+        Permitted::Cluster(permit) => collector.api.write(permit).await,
+        Permitted::Cloud(scope, permit) => {
+            collector.clouds.actor(&scope)?.write(permit).await?;
+            if let StepId::DeleteVm { vm } = &intent.step {
+                await_deletion(collector, &scope, vm).await;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// Gives the cloud a moment, so that the leftovers can go in the same pass.
+async fn await_deletion(collector: &Collector, scope: &Scope, id: &str) {
+    let key = Key::Id(id.to_owned());
+    let has_gone =
+        || async { Ok(Progress::ended_if(!matches!(collector.clouds.look_up(scope, &key).await, Answer::Present(_)))) };
+    let _ = polling::poll_with(polling::SHORT_PATIENCE, |pause| collector.api.pause(pause), has_gone).await;
+}
+
+async fn announce(collector: &Collector, own_namespace: &str, intent: &Intent, result: &Result<(), WriteError>) {
+    let Task { object, action, .. } = &intent.task;
+    let [name, step, evidence] =
+        [&object.name, &intent.step.to_string(), &intent.justification].map(|words| text::printable(words));
+    let (reason, message) = match result {
+        Ok(()) => {
+            tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix applied");
+            ("FixApplied", format!("{action}: {step}. {evidence}"))
+        }
+        Err(WriteError::Conflict(why) | WriteError::NotSent(why)) => {
+            return tracing::info!(%action, name, step, why, "fix put off");
+        }
+        Err(error) => {
+            tracing::error!(%action, kind = %object.kind, name, step, %error, evidence, "fix failed");
+            ("FixFailed", format!("{action}: could not {step}: {error}"))
+        }
+    };
+    let notice = Notice { object, reason, warning: result.is_err(), message, repeat_key: None };
+    notice.leave(&*collector.api, own_namespace).await;
+}

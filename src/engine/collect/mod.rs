@@ -1,0 +1,13 @@
+//! Reads a live cluster and its clouds: the lists first, then whatever the decision still needs.
+
+mod answers;
+mod clouds;
+mod collector;
+mod credentials;
+mod follow_up;
+mod lists;
+mod scopes;
+mod workloads;
+
+pub use answers::forget_vanished_vms;
+pub use collector::Collector;

@@ -1,0 +1,107 @@
+//! [`ApiServer`] on a real cluster.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
+
+use async_trait::async_trait;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+
+use super::api_server::{ApiServer, Listing};
+use crate::decide::{ClusterWrite, Permit};
+use crate::ingest;
+use crate::kube::{self, Change, Client, Document, Documents, ReadError, Secret};
+use crate::machine_api::openshift;
+use crate::model::{Kind, Query, Timestamp, WriteError};
+
+pub struct Live {
+    client: Client,
+    uptime: Mutex<Uptime>,
+}
+
+struct Uptime {
+    total: Duration,
+    last_read: (Instant, SystemTime),
+}
+
+impl Live {
+    pub fn new(client: Client) -> Self {
+        Self {
+            client,
+            uptime: Mutex::new(Uptime { total: Duration::ZERO, last_read: (Instant::now(), SystemTime::now()) }),
+        }
+    }
+}
+
+fn change_of(write: &ClusterWrite) -> Result<Change, WriteError> {
+    match write {
+        ClusterWrite::Machine(machine, change) => openshift::change_machine(machine, change),
+        ClusterWrite::ReleaseIpClaim(claim) => openshift::release_ip_claim(claim),
+        ClusterWrite::DeleteNode(node) => Change::delete(Kind::Nodes, node),
+    }
+}
+
+#[async_trait]
+impl Documents for Live {
+    fn now(&self) -> Timestamp {
+        self.client.now()
+    }
+
+    async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
+        self.client.get(kind, namespace, name).await
+    }
+
+    async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError> {
+        self.client.put(kind, namespace, object).await
+    }
+}
+
+#[async_trait]
+impl ApiServer for Live {
+    /// `Instant` stands still while a laptop sleeps, so a step forward of the wall clock counts too.
+    fn uptime(&self) -> Duration {
+        let mut uptime = self.uptime.lock().unwrap_or_else(PoisonError::into_inner);
+        let now = (Instant::now(), SystemTime::now());
+        let (instant, wall) = std::mem::replace(&mut uptime.last_read, now);
+        let by_wall_clock = now.1.duration_since(wall).unwrap_or_default();
+        uptime.total += now.0.duration_since(instant).max(by_wall_clock);
+        uptime.total
+    }
+
+    async fn pause(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+    }
+
+    async fn list(&self, query: &Query) -> Result<Listing, ReadError> {
+        let add = |listing: &mut Listing, json: &[u8]| match ingest::parse(
+            query.kind,
+            &mut serde_json::Deserializer::from_slice(json),
+        ) {
+            Ok(object) => listing.objects.extend(object),
+            Err(error) => listing
+                .malformed
+                .push(ingest::describe_malformed(&serde_json::from_slice(json).unwrap_or_default(), &error)),
+        };
+        self.client.list(query, add).await
+    }
+
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {
+        self.client.secret(namespace, name).await
+    }
+
+    async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
+        let (write, expiry) = permit.spend();
+        let change = change_of(&write)?;
+        expiry.check().map_err(WriteError::NotSent)?;
+        self.client.apply(&change).await
+    }
+
+    async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError> {
+        let change = change_of(write)?;
+        Ok((!self.client.is_allowed(&change).await?).then(|| change.permission()))
+    }
+
+    async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn ApiServer>, ReadError> {
+        Ok(Arc::new(Self::new(kube::connect_untrusted(kubeconfig.expose_secret()).await?)))
+    }
+}

@@ -1,0 +1,36 @@
+//! What a pass has read, and the decisions that follow from it: one for each cluster.
+
+use crate::decide::{self, Decision, Facts};
+use crate::model::{HostRecords, LedgerState, Policy, Report, Survey, Timestamp};
+
+pub struct Reading {
+    pub survey: Survey,
+    /// As it was before this pass added to it.
+    pub ledger_state: LedgerState,
+    pub now: Timestamp,
+}
+
+impl Reading {
+    /// The audited cluster's first.
+    pub fn facts<'a>(&'a self, policy: &'a Policy) -> impl Iterator<Item = Facts<'a>> {
+        let facts = |snapshot| Facts::new(snapshot, &self.ledger_state, policy, self.now);
+        self.survey.snapshots().map(facts)
+    }
+
+    /// The report on all the clusters, and each one's decision in the order of [`Self::facts`].
+    pub fn decide(&self, policy: &Policy) -> (Report, Vec<Decision>) {
+        let (mut report, decision) =
+            decide::decide(Facts::new(&self.survey.audited, &self.ledger_state, policy, self.now));
+        let mut decisions = vec![decision];
+        for (workload_report, decision) in self.facts(policy).skip(1).map(decide::decide) {
+            report.absorb(workload_report);
+            decisions.push(decision);
+        }
+        report.sort_findings();
+        (report, decisions)
+    }
+
+    pub fn host_records(&self, policy: &Policy) -> Vec<HostRecords> {
+        self.facts(policy).flat_map(decide::host_records).collect()
+    }
+}

@@ -1,0 +1,137 @@
+//! The stored form of scopes and of what they answered.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::stored::{Stored, stored_enum, stored_struct};
+use crate::model::{self, CredentialSource, NamespacedName, Provider, ResourceKind, State, Timestamp};
+
+stored_struct!(Scope {
+    provider: Provider,
+    namespace: String,
+    /// A Secret's name, or `namespace/name` for one elsewhere. Empty for the auditor's own credentials.
+    secret: String,
+    account: String,
+    region: String,
+});
+
+impl Stored<model::Scope> for Scope {
+    fn store(model::Scope { location, credential }: &model::Scope) -> Self {
+        Self {
+            provider: location.provider,
+            namespace: credential.namespace.clone(),
+            secret: match &credential.source {
+                CredentialSource::Own => String::new(),
+                CredentialSource::Secret(name) => name.clone(),
+                CredentialSource::SecretElsewhere(path) => path.to_string(),
+            },
+            account: location.account.clone(),
+            region: location.region.clone(),
+        }
+    }
+
+    fn load(self) -> model::Scope {
+        let Self { provider, namespace, secret, account, region } = self;
+        let source = match secret {
+            empty if empty.is_empty() => CredentialSource::Own,
+            path if path.contains('/') => CredentialSource::SecretElsewhere(NamespacedName::from_path(&path)),
+            name => CredentialSource::Secret(name),
+        };
+        model::Scope {
+            location: model::Location { provider, account, region },
+            credential: model::Credential { namespace, source },
+        }
+    }
+}
+
+stored_struct!(Inventory for model::Inventory {
+    scope: Option<Scope>,
+    origin: String,
+    #[serde(rename = "trouble")]
+    error: Option<CloudError>,
+    instances: Vec<Instance>,
+    resources: Vec<Resource>,
+    #[serde(rename = "resourceTrouble")]
+    resource_error: Option<CloudError>,
+    by_id: BTreeMap<String, Answer>,
+    by_name: BTreeMap<String, Answer>,
+});
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Answer {
+    Present(Vec<Instance>),
+    Absent,
+    Unknown(CloudError),
+}
+
+impl Stored<model::Answer> for Answer {
+    fn store(answer: &model::Answer) -> Self {
+        match answer {
+            model::Answer::Present(found) => Self::Present(Stored::store(found)),
+            model::Answer::Absent => Self::Absent,
+            model::Answer::Unknown(error) => Self::Unknown(Stored::store(error)),
+        }
+    }
+
+    fn load(self) -> model::Answer {
+        match self {
+            Self::Present(found) => model::Answer::Present(found.load()),
+            Self::Absent => model::Answer::Absent,
+            Self::Unknown(error) => model::Answer::Unknown(error.load()),
+        }
+    }
+}
+
+stored_struct!(Instance for model::Instance {
+    id: String,
+    incarnation: String,
+    name: String,
+    state: State,
+    native_state: String,
+    owned: Option<bool>,
+    other_cluster: Option<String>,
+    machine_uid: Option<String>,
+    managed_by: Option<String>,
+    control_plane: bool,
+    created: Option<Timestamp>,
+    template: Option<bool>,
+    protected: bool,
+    must_power_off: bool,
+    data_disks: Option<Vec<Disk>>,
+    fault: Option<String>,
+});
+
+stored_struct!(Disk for model::Disk {
+    name: String,
+    made_with_vm: bool,
+    #[serde(default)]
+    device: Option<String>,
+});
+
+stored_struct!(Resource for model::Resource {
+    kind: ResourceKind,
+    id: String,
+    name: String,
+    named_for: Option<String>,
+    owned: bool,
+    other_cluster: Option<String>,
+    attached_to: Option<String>,
+    created: Option<Timestamp>,
+});
+
+stored_struct!(CloudError for model::CloudError {
+    kind: CloudErrorKind,
+    detail: String,
+});
+
+stored_enum!(CloudErrorKind for model::CloudErrorKind {
+    LoginRejected,
+    Credentials,
+    NoSuchLocation,
+    Unreachable,
+    Throttled,
+    Incomplete,
+    NotSent,
+});

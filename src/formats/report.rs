@@ -1,0 +1,139 @@
+//! The JSON and YAML report, version 1.
+
+use serde::Serialize;
+
+use crate::model::{
+    self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Severity, SourceStatus, Timestamp,
+};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report<'a> {
+    schema_version: u32,
+    now: Timestamp,
+    cluster: &'a str,
+    sources: Vec<Source<'a>>,
+    checks: Vec<Evaluated>,
+    findings: Vec<Finding<'a>>,
+}
+
+#[derive(Serialize)]
+struct Source<'a> {
+    name: &'a str,
+    status: SourceStatus,
+    detail: &'a str,
+}
+
+#[derive(Serialize)]
+struct Evaluated {
+    name: Check,
+    evaluated: bool,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    check: Check,
+    cause: Cause,
+    severity: Severity,
+    object: Object<'a>,
+    since: Option<Timestamp>,
+    summary: &'a str,
+    evidence: &'a [String],
+    advice: String,
+    fix: Option<Fix<'a>>,
+}
+
+#[derive(Serialize)]
+struct Object<'a> {
+    kind: ObjectKind,
+    namespace: &'a str,
+    name: &'a str,
+    id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    api: Option<Api>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fix<'a> {
+    action: Action,
+    status: FixStatus,
+    held_by: Vec<Guard>,
+    detail: &'a str,
+    objections: Vec<Objection<'a>>,
+}
+
+#[derive(Serialize)]
+struct Objection<'a> {
+    id: &'a str,
+    guard: Guard,
+    subject: &'a str,
+    kind: Nature,
+    detail: &'a str,
+    remedy: String,
+    waivable: bool,
+}
+
+impl<'a> From<&'a model::Report> for Report<'a> {
+    fn from(report: &'a model::Report) -> Self {
+        let source = |source: &'a model::SourceReport| Source {
+            name: &source.name,
+            status: source.status,
+            detail: &source.detail,
+        };
+        Self {
+            schema_version: VERSION,
+            now: report.now,
+            cluster: &report.cluster,
+            sources: report.sources.iter().map(source).collect(),
+            checks: report
+                .checks
+                .keys()
+                .map(|check| Evaluated { name: *check, evaluated: report.is_evaluated(*check) })
+                .collect(),
+            findings: report.findings.iter().map(Finding::from).collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a model::Finding> for Finding<'a> {
+    fn from(finding: &'a model::Finding) -> Self {
+        let model::Object { kind, namespace, name, id, api, cluster } = &finding.object;
+        Self {
+            check: finding.check,
+            cause: finding.cause,
+            severity: finding.severity,
+            object: Object { kind: *kind, namespace, name, id, api: *api, cluster: cluster.as_deref() },
+            since: finding.since,
+            summary: &finding.summary,
+            evidence: &finding.evidence,
+            advice: finding.advice.to_string(),
+            fix: finding.fix.as_ref().map(Fix::from),
+        }
+    }
+}
+
+impl<'a> From<&'a model::Fix> for Fix<'a> {
+    fn from(fix: &'a model::Fix) -> Self {
+        let objections = fix.objections().map(|(guard, objection)| Objection {
+            id: &objection.id,
+            guard,
+            subject: &objection.subject,
+            kind: objection.nature,
+            detail: &objection.detail,
+            remedy: objection.remedy.to_string(),
+            waivable: objection.waivable,
+        });
+        Self {
+            action: fix.action,
+            status: fix.status,
+            held_by: fix.held_by(),
+            detail: &fix.detail,
+            objections: objections.collect(),
+        }
+    }
+}

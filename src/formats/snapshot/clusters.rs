@@ -1,0 +1,229 @@
+//! All the clusters of a snapshot file. Their objects share one list for each kind, where `home` tells them apart:
+//! it is a workload cluster's `namespace/name`, or empty for the audited cluster.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::coverage::{Query, ReadResult};
+use super::machine::{Claim, Machine};
+use super::objects::{
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
+};
+use crate::formats::cloud::Inventory;
+use crate::formats::stored::{Stored, stored_struct};
+use crate::model::{self, ClusterId, Kind, NamespacedName, Selection, Snapshot, Survey};
+
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct AtHome<T> {
+    #[serde(flatten)]
+    object: T,
+    home: String,
+}
+
+stored_struct!(Clusters {
+    /// How each kind was read on the audited cluster.
+    sources: BTreeMap<Kind, ReadResult>,
+    /// How the Nodes of each workload cluster were read.
+    homes: BTreeMap<String, ReadResult>,
+    /// The home and name of each Node whose pods were listed on their own.
+    pods_read: BTreeSet<(String, String)>,
+    /// The detail behind those three. A file that lacks it is read by them alone.
+    #[serde(default)]
+    queries: Option<Vec<Query>>,
+    infrastructure: Option<Infrastructure>,
+    machines: Vec<AtHome<Machine>>,
+    /// The Machines of the namespaces that were not audited.
+    #[serde(default)]
+    claims: Vec<Claim>,
+    nodes: Vec<AtHome<Node>>,
+    pods: Vec<AtHome<Pod>>,
+    budgets: Vec<AtHome<Pdb>>,
+    events: Vec<Event>,
+    attachments: Vec<VolumeAttachment>,
+    local_volumes: Vec<LocalVolume>,
+    pending_csrs: Vec<PendingCsr>,
+    health_checks: Vec<HealthCheck>,
+    ip_claims: Vec<IpClaim>,
+    controller: Option<Controller>,
+    namespace_holds: BTreeMap<String, String>,
+    upgrade: Option<String>,
+    inventories: Vec<Inventory>,
+});
+
+fn home_of(snapshot: &Snapshot) -> String {
+    match &snapshot.cluster {
+        ClusterId::Audited => String::new(),
+        ClusterId::Workload(name) => name.to_string(),
+    }
+}
+
+fn gather<M, S: Stored<M>>(survey: &Survey, list: fn(&Snapshot) -> &Vec<M>) -> Vec<AtHome<S>> {
+    let mut gathered = Vec::new();
+    for snapshot in survey.snapshots() {
+        gathered
+            .extend(list(snapshot).iter().map(|object| AtHome { object: S::store(object), home: home_of(snapshot) }));
+    }
+    gathered
+}
+
+/// Each scope once, with the answers that any cluster got from it.
+fn merged_inventories(survey: &Survey) -> Vec<model::Inventory> {
+    let mut merged = survey.audited.inventories.clone();
+    for inventory in survey.workloads.iter().flat_map(|snapshot| &snapshot.inventories) {
+        if let Some(known) = merged.iter_mut().find(|known| known.scope == inventory.scope) {
+            known.by_id.extend(inventory.by_id.clone());
+            known.by_name.extend(inventory.by_name.clone());
+        }
+    }
+    merged
+}
+
+fn queries(survey: &Survey) -> Vec<Query> {
+    let mut queries = Vec::new();
+    for snapshot in survey.snapshots() {
+        queries.extend(snapshot.coverage.iter().map(|(query, result)| Query {
+            home: home_of(snapshot),
+            kind: query.kind,
+            namespace: query.namespace.clone(),
+            selection: Stored::store(&query.selection),
+            result: Stored::store(result),
+        }));
+    }
+    queries
+}
+
+fn pods_read(survey: &Survey) -> BTreeSet<(String, String)> {
+    let mut nodes = BTreeSet::new();
+    for snapshot in survey.snapshots() {
+        for (query, _) in snapshot.coverage.iter().filter(|(_, result)| result.is_whole()) {
+            if let Selection::OnNode(node) = &query.selection {
+                nodes.insert((home_of(snapshot), node.clone()));
+            }
+        }
+    }
+    nodes
+}
+
+impl Clusters {
+    pub fn store(survey: &Survey) -> Self {
+        let audited = &survey.audited;
+        let result = |snapshot: &Snapshot, kind: Kind| snapshot.coverage.of_kind(kind).map(ReadResult::store);
+        let mut machines: Vec<AtHome<Machine>> = gather(survey, |snapshot| &snapshot.machines);
+        machines
+            .sort_by_cached_key(|machine| (machine.object.meta.namespace.clone(), machine.object.meta.name.clone()));
+        Self {
+            sources: audited
+                .coverage
+                .kinds()
+                .into_iter()
+                .filter_map(|kind| Some((kind, result(audited, kind)?)))
+                .collect(),
+            homes: survey
+                .workloads
+                .iter()
+                .filter_map(|snapshot| Some((home_of(snapshot), result(snapshot, Kind::Nodes)?)))
+                .collect(),
+            pods_read: pods_read(survey),
+            queries: Some(queries(survey)),
+            infrastructure: Stored::store(&audited.infrastructure),
+            machines,
+            claims: audited
+                .claims
+                .iter()
+                .filter(|claim| claim.cluster == ClusterId::Audited)
+                .map(Claim::store)
+                .collect(),
+            nodes: gather(survey, |snapshot| &snapshot.nodes),
+            pods: gather(survey, |snapshot| &snapshot.pods),
+            budgets: gather(survey, |snapshot| &snapshot.pdbs),
+            events: survey.snapshots().flat_map(|snapshot| &snapshot.events).map(Event::store).collect(),
+            attachments: Stored::store(&audited.attachments),
+            local_volumes: Stored::store(&audited.local_volumes),
+            pending_csrs: Stored::store(&audited.pending_csrs),
+            health_checks: Stored::store(&audited.health_checks),
+            ip_claims: Stored::store(&audited.ip_claims),
+            controller: Stored::store(&audited.controller),
+            namespace_holds: audited.namespace_holds.clone(),
+            upgrade: audited.upgrade.clone(),
+            inventories: Stored::store(&merged_inventories(survey)),
+        }
+    }
+
+    pub fn load(self) -> Survey {
+        let mut homes = Homes {
+            audited: Snapshot {
+                infrastructure: self.infrastructure.load(),
+                claims: self.claims.load(),
+                events: self.events.load(),
+                attachments: self.attachments.load(),
+                local_volumes: self.local_volumes.load(),
+                pending_csrs: self.pending_csrs.load(),
+                health_checks: self.health_checks.load(),
+                ip_claims: self.ip_claims.load(),
+                controller: self.controller.load(),
+                namespace_holds: self.namespace_holds,
+                upgrade: self.upgrade,
+                ..Snapshot::default()
+            },
+            workloads: BTreeMap::new(),
+        };
+        homes.scatter(self.machines, |snapshot| &mut snapshot.machines);
+        homes.scatter(self.nodes, |snapshot| &mut snapshot.nodes);
+        homes.scatter(self.pods, |snapshot| &mut snapshot.pods);
+        homes.scatter(self.budgets, |snapshot| &mut snapshot.pdbs);
+        match self.queries {
+            Some(queries) => {
+                for Query { home, kind, namespace, selection, result } in queries {
+                    homes
+                        .at(&home)
+                        .coverage
+                        .record(model::Query { kind, namespace, selection: selection.load() }, result.load());
+                }
+            }
+            None => homes.infer_coverage(self.sources, self.homes, self.pods_read),
+        }
+        let mut survey = Survey::new(homes.audited, homes.workloads.into_values().collect());
+        survey.set_inventories(self.inventories.load());
+        survey
+    }
+}
+
+struct Homes {
+    audited: Snapshot,
+    workloads: BTreeMap<String, Snapshot>,
+}
+
+impl Homes {
+    fn at(&mut self, home: &str) -> &mut Snapshot {
+        if home.is_empty() {
+            return &mut self.audited;
+        }
+        self.workloads.entry(home.to_owned()).or_insert_with(|| Snapshot::of_workload(NamespacedName::from_path(home)))
+    }
+
+    fn scatter<M, S: Stored<M>>(&mut self, objects: Vec<AtHome<S>>, list: fn(&mut Snapshot) -> &mut Vec<M>) {
+        for AtHome { object, home } in objects {
+            list(self.at(&home)).push(object.load());
+        }
+    }
+
+    fn infer_coverage(
+        &mut self,
+        sources: BTreeMap<Kind, ReadResult>,
+        nodes: BTreeMap<String, ReadResult>,
+        pods_read: BTreeSet<(String, String)>,
+    ) {
+        for (kind, result) in sources {
+            let result: model::ReadResult = result.load();
+            // Where pods were listed Node by Node, `complete` speaks only for those Nodes.
+            if kind != Kind::Pods || pods_read.is_empty() || !result.is_whole() {
+                self.audited.coverage.record(model::Query::all(kind), result);
+            }
+        }
+        for (home, result) in nodes {
+            self.at(&home).coverage.record(model::Query::all(Kind::Nodes), result.load());
+        }
+        for (home, node) in pods_read {
+            self.at(&home).coverage.record(model::Query::pods_on(&node), model::ReadResult::complete());
+        }
+    }
+}

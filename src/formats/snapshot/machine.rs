@@ -1,0 +1,192 @@
+//! The stored form of a Machine, which has the fields of both APIs side by side.
+
+use super::objects::Meta;
+use crate::formats::cloud::Scope;
+use crate::formats::stored::{Stored, stored_enum, stored_struct};
+use crate::model::{
+    self, ApiFacts, ClusterApiFacts, ClusterId, Labels, OpenShiftFacts, Phase, Provider, ResourceKind, State,
+    Timestamp, Verbatim,
+};
+
+stored_struct!(Machine {
+    meta: Meta,
+    cluster_api: Option<ClusterApiLinks>,
+    cluster: Option<String>,
+    labels: Labels,
+    machine_set: Option<String>,
+    has_controller_owner: bool,
+    control_plane: bool,
+    phase: Phase,
+    failed_since: Option<Timestamp>,
+    error: Option<String>,
+    controller_error: Option<String>,
+    holds_own_finalizer: bool,
+    finalizers: Vec<String>,
+    paused: Option<String>,
+    mirrored: bool,
+    invalid: Option<String>,
+    unreadable: Option<String>,
+    hold: Option<String>,
+    pre_drain_hooks: Vec<Hook>,
+    pre_terminate_hooks: Vec<Hook>,
+    drained: bool,
+    drained_at: Option<Timestamp>,
+    skip_drain: Option<String>,
+    reported_step: Option<(DeletionStage, String)>,
+    node_ref: Option<NodeRef>,
+    reported_ready: bool,
+    addresses: Vec<String>,
+    provider_id: Option<String>,
+    state_annotation: Option<RecordedState>,
+    status_state: Option<(String, RecordedState)>,
+    vm: VmFacts,
+});
+
+stored_struct!(ClusterApiLinks { infra_kind: String, infra_name: String });
+
+stored_struct!(Hook for model::Hook {
+    name: String,
+    owner: String,
+});
+
+stored_struct!(NodeRef for model::NodeRef {
+    name: String,
+    uid: String,
+});
+
+stored_struct!(RecordedState for model::RecordedState {
+    text: String,
+    meaning: State,
+});
+
+stored_struct!(VmFacts for model::VmFacts {
+    provider: Option<Provider>,
+    scope: Option<Scope>,
+    id: Option<String>,
+    #[serde(default)]
+    id_names_location: bool,
+    alias: Option<String>,
+    declared_disks: usize,
+    #[serde(default)]
+    declared_devices: Vec<String>,
+    leftovers: Vec<(ResourceKind, String)>,
+    has_ip_claims: bool,
+    template: Option<String>,
+    controller_key: ControllerKey,
+});
+
+stored_struct!(Claim { meta: Meta, vm: VmFacts, unreadable: bool });
+
+stored_enum!(ControllerKey for model::ControllerKey { Id, Name, MachineUidThenName });
+
+stored_enum!(DeletionStage for model::DeletionStage {
+    AwaitingHook,
+    Draining,
+    DetachingVolumes,
+    DeletingInstance,
+    Finishing,
+    Faulted,
+});
+
+impl Stored<model::Claim> for Claim {
+    fn store(claim: &model::Claim) -> Self {
+        Self { meta: Stored::store(&claim.meta), vm: Stored::store(&claim.vm), unreadable: claim.is_unreadable }
+    }
+
+    fn load(self) -> model::Claim {
+        model::Claim {
+            cluster: ClusterId::Audited,
+            meta: self.meta.load(),
+            vm: self.vm.load(),
+            is_unreadable: self.unreadable,
+        }
+    }
+}
+
+impl Stored<model::Machine> for Machine {
+    fn store(machine: &model::Machine) -> Self {
+        let openshift = machine.openshift().cloned().unwrap_or_default();
+        let links = |facts: &ClusterApiFacts| ClusterApiLinks {
+            infra_kind: facts.infra_kind.clone(),
+            infra_name: facts.infra_name.clone(),
+        };
+        Self {
+            meta: Stored::store(&machine.meta),
+            cluster_api: machine.cluster_api().map(links),
+            cluster: machine.cluster.clone(),
+            labels: machine.labels.clone(),
+            machine_set: machine.machine_set.clone(),
+            has_controller_owner: machine.has_controller_owner,
+            control_plane: machine.control_plane,
+            phase: machine.phase,
+            failed_since: machine.failed_since,
+            error: machine.error.clone(),
+            controller_error: machine.controller_error.clone(),
+            holds_own_finalizer: machine.holds_own_finalizer,
+            finalizers: machine.finalizers.clone(),
+            paused: machine.paused.clone(),
+            mirrored: machine.mirrored,
+            invalid: openshift.invalid,
+            unreadable: machine.unreadable.clone(),
+            hold: machine.hold.clone(),
+            pre_drain_hooks: Stored::store(&machine.pre_drain_hooks),
+            pre_terminate_hooks: Stored::store(&machine.pre_terminate_hooks),
+            drained: machine.drained,
+            drained_at: machine.drained_at,
+            skip_drain: openshift.skip_drain,
+            reported_step: machine.reported_stage().map(Stored::store),
+            node_ref: Stored::store(&machine.node_ref),
+            reported_ready: machine.reported_ready(),
+            addresses: machine.addresses.clone(),
+            provider_id: machine.provider_id.clone(),
+            state_annotation: Stored::store(&openshift.state_annotation),
+            status_state: Stored::store(&openshift.status_state),
+            vm: Stored::store(&machine.vm),
+        }
+    }
+
+    fn load(self) -> model::Machine {
+        let own = match self.cluster_api {
+            Some(ClusterApiLinks { infra_kind, infra_name }) => ApiFacts::ClusterApi(ClusterApiFacts {
+                infra_kind,
+                infra_name,
+                reported_stage: self.reported_step.load(),
+                reported_ready: self.reported_ready,
+            }),
+            None => ApiFacts::OpenShift(OpenShiftFacts {
+                invalid: self.invalid,
+                skip_drain: self.skip_drain,
+                state_annotation: self.state_annotation.load(),
+                status_state: self.status_state.load(),
+                verbatim: Verbatim::default(),
+            }),
+        };
+        model::Machine {
+            meta: self.meta.load(),
+            own,
+            cluster: self.cluster,
+            labels: self.labels,
+            machine_set: self.machine_set,
+            has_controller_owner: self.has_controller_owner,
+            control_plane: self.control_plane,
+            phase: self.phase,
+            failed_since: self.failed_since,
+            error: self.error,
+            controller_error: self.controller_error,
+            holds_own_finalizer: self.holds_own_finalizer,
+            finalizers: self.finalizers,
+            paused: self.paused,
+            mirrored: self.mirrored,
+            unreadable: self.unreadable,
+            hold: self.hold,
+            pre_drain_hooks: self.pre_drain_hooks.load(),
+            pre_terminate_hooks: self.pre_terminate_hooks.load(),
+            drained: self.drained,
+            drained_at: self.drained_at,
+            node_ref: self.node_ref.load(),
+            addresses: self.addresses,
+            provider_id: self.provider_id,
+            vm: self.vm.load(),
+        }
+    }
+}

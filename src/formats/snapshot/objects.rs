@@ -1,0 +1,236 @@
+//! The stored form of the objects around a Machine.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::formats::stored::{Stored, stored_struct};
+use crate::model::{self, Api, Expression, Labels, MachineRef, NamespacedName, Provider, Timestamp};
+
+stored_struct!(Meta for model::Meta {
+    namespace: String,
+    name: String,
+    uid: String,
+    resource_version: String,
+    created: Option<Timestamp>,
+    deleted: Option<Timestamp>,
+});
+
+stored_struct!(Node {
+    meta: Meta,
+    provider: Option<Provider>,
+    provider_id: Option<String>,
+    vm_id: Option<String>,
+    hostname: Option<String>,
+    #[serde(default)]
+    labels: Labels,
+    /// `namespace/name`, as is `cluster`.
+    machine: Option<String>,
+    #[serde(default)]
+    machine_api: Option<Api>,
+    cluster: Option<String>,
+    managed_by: Option<String>,
+    control_plane: bool,
+    ready: bool,
+    ready_changed: Option<Timestamp>,
+    cordoned: bool,
+    hold: Option<String>,
+    addresses: Vec<String>,
+    volumes: Vec<String>,
+});
+
+impl Stored<model::Node> for Node {
+    fn store(node: &model::Node) -> Self {
+        Self {
+            meta: Stored::store(&node.meta),
+            provider: node.provider,
+            provider_id: node.provider_id.clone(),
+            vm_id: node.vm_id.clone(),
+            hostname: node.hostname.clone(),
+            labels: node.labels.clone(),
+            machine: node.machine.as_ref().map(|machine| machine.path.to_string()),
+            machine_api: node.machine.as_ref().map(|machine| machine.api),
+            cluster: node.cluster.as_ref().map(NamespacedName::to_string),
+            managed_by: node.managed_by.clone(),
+            control_plane: node.control_plane,
+            ready: node.ready,
+            ready_changed: node.ready_changed,
+            cordoned: node.cordoned,
+            hold: node.hold.clone(),
+            addresses: node.addresses.clone(),
+            volumes: node.volumes.clone(),
+        }
+    }
+
+    fn load(self) -> model::Node {
+        let api = self.machine_api.unwrap_or(if self.cluster.is_some() { Api::ClusterApi } else { Api::MachineApi });
+        model::Node {
+            meta: self.meta.load(),
+            provider: self.provider,
+            provider_id: self.provider_id,
+            vm_id: self.vm_id,
+            hostname: self.hostname,
+            labels: self.labels,
+            machine: self.machine.map(|path| MachineRef { api, path: NamespacedName::from_path(&path) }),
+            cluster: self.cluster.as_deref().map(NamespacedName::from_path),
+            managed_by: self.managed_by,
+            control_plane: self.control_plane,
+            ready: self.ready,
+            ready_changed: self.ready_changed,
+            cordoned: self.cordoned,
+            hold: self.hold,
+            addresses: self.addresses,
+            volumes: self.volumes,
+        }
+    }
+}
+
+stored_struct!(Pod for model::Pod {
+    meta: Meta,
+    node: String,
+    labels: Labels,
+    finalizers: Vec<String>,
+});
+
+stored_struct!(Pdb for model::Pdb {
+    meta: Meta,
+    selector: Option<Selector>,
+    min_available: Option<Amount>,
+    max_unavailable: Option<Amount>,
+    expected_pods: Option<u32>,
+    disruptions_allowed: Option<u32>,
+});
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Amount {
+    Count(u32),
+    Percent(u32),
+}
+
+impl Stored<model::Amount> for Amount {
+    fn store(amount: &model::Amount) -> Self {
+        match *amount {
+            model::Amount::Count(count) => Self::Count(count),
+            model::Amount::Percent(percent) => Self::Percent(percent),
+        }
+    }
+
+    fn load(self) -> model::Amount {
+        match self {
+            Self::Count(count) => model::Amount::Count(count),
+            Self::Percent(percent) => model::Amount::Percent(percent),
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Selector(Vec<Requirement>);
+
+stored_struct!(Requirement {
+    key: String,
+    operator: Operator,
+    values: Vec<String>,
+});
+
+#[derive(Serialize, Deserialize)]
+pub enum Operator {
+    In,
+    NotIn,
+    Exists,
+    DoesNotExist,
+}
+
+impl Stored<model::Selector> for Selector {
+    fn store(selector: &model::Selector) -> Self {
+        let requirement = |expression: Expression| {
+            let (key, operator, values) = match expression {
+                Expression::In(key, values) => (key, Operator::In, values.into_iter().collect()),
+                Expression::Equal(key, value) => (key, Operator::In, vec![value]),
+                Expression::NotIn(key, values) => (key, Operator::NotIn, values.into_iter().collect()),
+                Expression::NotEqual(key, value) => (key, Operator::NotIn, vec![value]),
+                Expression::Exists(key) => (key, Operator::Exists, Vec::new()),
+                Expression::DoesNotExist(key) => (key, Operator::DoesNotExist, Vec::new()),
+            };
+            Requirement { key, operator, values }
+        };
+        Self(selector.0.iter().cloned().map(requirement).collect())
+    }
+
+    fn load(self) -> model::Selector {
+        let expression = |Requirement { key, operator, values }| match operator {
+            Operator::In => Expression::In(key, values.into_iter().collect()),
+            Operator::NotIn => Expression::NotIn(key, values.into_iter().collect()),
+            Operator::Exists => Expression::Exists(key),
+            Operator::DoesNotExist => Expression::DoesNotExist(key),
+        };
+        model::Selector(self.0.into_iter().map(expression).collect())
+    }
+}
+
+stored_struct!(Event for model::Event {
+    about: Meta,
+    reason: String,
+    message: String,
+    warning: bool,
+    last_seen: Option<Timestamp>,
+});
+
+stored_struct!(VolumeAttachment for model::VolumeAttachment {
+    node: String,
+    volume: String,
+});
+
+stored_struct!(LocalVolume for model::LocalVolume {
+    name: String,
+    hosts: Vec<String>,
+    #[serde(default)]
+    terms: Vec<AffinityTerm>,
+    #[serde(default)]
+    on_host_disk: bool,
+    #[serde(default)]
+    bound: bool,
+    #[serde(default)]
+    created: Option<Timestamp>,
+});
+
+stored_struct!(AffinityTerm for model::AffinityTerm {
+    labels: Selector,
+    fields: Selector,
+});
+
+stored_struct!(PendingCsr for model::PendingCsr {
+    name: String,
+    node: String,
+});
+
+stored_struct!(HealthCheck for model::HealthCheck {
+    meta: Meta,
+    selector: Selector,
+    paused: bool,
+    external_remediation: bool,
+    short_circuited: bool,
+});
+
+stored_struct!(Controller for model::Controller {
+    meta: Meta,
+    wanted: u32,
+    available: u32,
+    unavailable_since: Option<Timestamp>,
+});
+
+stored_struct!(IpClaim for model::IpClaim {
+    meta: Meta,
+    api_version: String,
+    owner_uids: Vec<String>,
+    finalizers: Vec<String>,
+});
+
+stored_struct!(Infrastructure for model::Infrastructure {
+    name: String,
+    provider: Option<Provider>,
+    hosted: bool,
+    environment: String,
+    endpoints: BTreeMap<String, String>,
+    places: Vec<(String, String)>,
+});

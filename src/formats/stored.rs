@@ -1,0 +1,118 @@
+//! Conversions between a stored type and the model's.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use crate::model::{Action, Api, Phase, Provider, ResourceKind, SourceStatus, State, Timestamp};
+
+pub trait Stored<M>: Sized {
+    fn store(model: &M) -> Self;
+    fn load(self) -> M;
+}
+
+macro_rules! stored_as_is {
+    ($($type:ty),+) => {$(
+        impl Stored<$type> for $type {
+            fn store(model: &$type) -> Self {
+                model.to_owned()
+            }
+            fn load(self) -> $type {
+                self
+            }
+        }
+    )+};
+}
+
+stored_as_is!(bool, u32, u64, usize, String, Timestamp, BTreeSet<String>);
+// These are public words, which the reports already fix.
+stored_as_is!(Action, Api, Phase, Provider, ResourceKind, SourceStatus, State);
+
+impl<M, S: Stored<M>> Stored<Option<M>> for Option<S> {
+    fn store(model: &Option<M>) -> Self {
+        model.as_ref().map(S::store)
+    }
+    fn load(self) -> Option<M> {
+        self.map(S::load)
+    }
+}
+
+impl<M, S: Stored<M>> Stored<Vec<M>> for Vec<S> {
+    fn store(model: &Vec<M>) -> Self {
+        model.iter().map(S::store).collect()
+    }
+    fn load(self) -> Vec<M> {
+        self.into_iter().map(S::load).collect()
+    }
+}
+
+impl<M, S: Stored<M>> Stored<Arc<Vec<M>>> for Vec<S> {
+    fn store(model: &Arc<Vec<M>>) -> Self {
+        model.iter().map(S::store).collect()
+    }
+    fn load(self) -> Arc<Vec<M>> {
+        Arc::new(self.into_iter().map(S::load).collect())
+    }
+}
+
+impl<M, S: Stored<M>> Stored<BTreeMap<String, M>> for BTreeMap<String, S> {
+    fn store(model: &BTreeMap<String, M>) -> Self {
+        model.iter().map(|(key, value)| (key.clone(), S::store(value))).collect()
+    }
+    fn load(self) -> BTreeMap<String, M> {
+        self.into_iter().map(|(key, value)| (key, value.load())).collect()
+    }
+}
+
+impl<M, N, S: Stored<M>, T: Stored<N>> Stored<(M, N)> for (S, T) {
+    fn store((first, second): &(M, N)) -> Self {
+        (S::store(first), T::store(second))
+    }
+    fn load(self) -> (M, N) {
+        (self.0.load(), self.1.load())
+    }
+}
+
+/// A stored struct. Every field must be in the file, null or not, unless it is marked `#[serde(default)]`: only a
+/// field that a later release added may be. With `for MODEL`, it converts field by field, and a field that the model
+/// gains, loses or renames stops the build.
+macro_rules! stored_struct {
+    ($name:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),+ $(,)? }) => {
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        pub struct $name {
+            $($(#[$attribute])* #[serde(deserialize_with = "serde::Deserialize::deserialize")] pub $field: $type),+
+        }
+    };
+    ($name:ident for $model:path { $($(#[$attribute:meta])* $field:ident: $type:ty),+ $(,)? }) => {
+        stored_struct!($name { $($(#[$attribute])* $field: $type),+ });
+
+        impl $crate::formats::stored::Stored<$model> for $name {
+            fn store(model: &$model) -> Self {
+                Self { $($field: $crate::formats::stored::Stored::store(&model.$field)),+ }
+            }
+            fn load(self) -> $model {
+                $model { $($field: $crate::formats::stored::Stored::load(self.$field)),+ }
+            }
+        }
+    };
+}
+
+/// A stored enum of kebab-case words, with the same variants as the model's.
+macro_rules! stored_enum {
+    ($name:ident for $model:ty { $($variant:ident),+ $(,)? }) => {
+        #[derive(serde::Serialize, serde::Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($variant),+ }
+
+        impl $crate::formats::stored::Stored<$model> for $name {
+            fn store(model: &$model) -> Self {
+                match model { $(<$model>::$variant => Self::$variant),+ }
+            }
+            fn load(self) -> $model {
+                match self { $(Self::$variant => <$model>::$variant),+ }
+            }
+        }
+    };
+}
+
+pub(super) use {stored_enum, stored_struct};

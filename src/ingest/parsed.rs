@@ -1,0 +1,29 @@
+//! One object, reduced to what the checks read.
+
+use crate::machine_api::cluster_api::{Cluster, InfraMachine};
+use crate::machine_api::openshift::ProviderFields;
+use crate::model::{
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Machine, Node, Pdb, PendingCsr, Pod,
+    VolumeAttachment,
+};
+
+#[derive(Debug, Clone)]
+pub enum Parsed {
+    /// With its provider fields, if its cloud is not known until Infrastructure has been read.
+    Machine(Box<Machine>, Option<Box<ProviderFields>>),
+    Node(Box<Node>),
+    Pod(Box<Pod>),
+    Pdb(Box<Pdb>),
+    Event(Box<Event>),
+    Attachment(VolumeAttachment),
+    LocalVolume(LocalVolume),
+    PendingCsr(PendingCsr),
+    HealthCheck(Box<HealthCheck>),
+    IpClaim(Box<IpClaim>),
+    Controller(Box<Controller>),
+    Infrastructure(Box<Infrastructure>),
+    NamespaceHold(String, String),
+    Upgrade(String),
+    Cluster(Cluster),
+    InfraMachine(Box<InfraMachine>),
+}

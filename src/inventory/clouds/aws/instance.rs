@@ -1,0 +1,135 @@
+//! An EC2 instance. The fields have the CLI's names; the API's XML spells the same facts otherwise.
+
+use roxmltree::Node;
+use serde::Deserialize;
+
+use crate::inventory::clouds::tags::{Spelling, Tags};
+use crate::inventory::clouds::xml::{at, items, owned_text};
+use crate::model::time::parse_time;
+use crate::model::{Disk, Instance, State, text::clip};
+
+const SPELLING: Spelling = Spelling {
+    marks: &["kubernetes.io/cluster/", "sigs.k8s.io/cluster-api-provider-aws/cluster/"],
+    role: "sigs.k8s.io/cluster-api-provider-aws/role",
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Described {
+    pub instance_id: String,
+    state: Status,
+    state_reason: Option<Reason>,
+    launch_time: Option<String>,
+    /// Left out when there are none.
+    tags: Option<Vec<Tag>>,
+    root_device_name: Option<String>,
+    block_device_mappings: Option<Vec<Device>>,
+    network_interfaces: Option<Vec<Interface>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Status {
+    name: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Reason {
+    message: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Tag {
+    key: String,
+    value: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Device {
+    device_name: String,
+    #[serde(default)]
+    ebs: Attachment,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Interface {
+    #[serde(default)]
+    attachment: Attachment,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "PascalCase")]
+struct Attachment {
+    volume_id: Option<String>,
+    attach_time: Option<String>,
+    delete_on_termination: bool,
+}
+
+impl Attachment {
+    fn from_xml(parent: Node<'_, '_>, name: &'static str) -> Self {
+        at(parent, &[name]).map_or_else(Self::default, |node| Self {
+            volume_id: owned_text(node, &["volumeId"]),
+            attach_time: owned_text(node, &["attachTime"]),
+            delete_on_termination: owned_text(node, &["deleteOnTermination"]).is_some_and(|it| it == "true"),
+        })
+    }
+}
+
+impl Described {
+    pub fn from_xml(node: Node<'_, '_>) -> Option<Self> {
+        let field = |node, name| owned_text(node, &[name]).unwrap_or_default();
+        let tag = |it| Tag { key: field(it, "key"), value: field(it, "value") };
+        let device = |it| Device { device_name: field(it, "deviceName"), ebs: Attachment::from_xml(it, "ebs") };
+        let interface = |it| Interface { attachment: Attachment::from_xml(it, "attachment") };
+        Some(Self {
+            instance_id: owned_text(node, &["instanceId"])?,
+            state: Status { name: owned_text(node, &["instanceState", "name"])? },
+            state_reason: Some(Reason { message: owned_text(node, &["stateReason", "message"]) }),
+            launch_time: owned_text(node, &["launchTime"]),
+            tags: items(node, "tagSet").map(|list| list.map(tag).collect()),
+            root_device_name: owned_text(node, &["rootDeviceName"]),
+            block_device_mappings: items(node, "blockDeviceMapping").map(|list| list.map(device).collect()),
+            network_interfaces: items(node, "networkInterfaceSet").map(|list| list.map(interface).collect()),
+        })
+    }
+
+    /// None for a terminated instance, which EC2 goes on listing for about an hour.
+    pub fn into_instance(self, cluster: &str) -> Option<Instance> {
+        if self.state.name == "terminated" {
+            return None;
+        }
+        // The launch time starts afresh at every boot. The first interface and disk stay attached.
+        let of_disks = self.block_device_mappings.iter().flatten().map(|it| &it.ebs.attach_time);
+        let of_interfaces = self.network_interfaces.iter().flatten().map(|it| &it.attachment.attach_time);
+        let times = of_disks.chain(of_interfaces).chain([&self.launch_time]).flatten();
+        let created = times.filter_map(|time| parse_time(time).ok()).min();
+
+        // A volume attached after the launch, as a persistent volume is, outlives the instance by default.
+        let disk = |it: Device| Disk {
+            device: Some(it.device_name.clone()),
+            name: it.ebs.volume_id.unwrap_or(it.device_name),
+            made_with_vm: it.ebs.delete_on_termination,
+        };
+        let is_data = |it: &Device| Some(&it.device_name) != self.root_device_name.as_ref();
+        let tags: Tags = self.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect();
+        let state = super::facts::state(&self.state.name);
+        let reason = self.state_reason.and_then(|it| it.message).filter(|it| !it.is_empty() && state == State::Stopped);
+        let vm = Instance {
+            id: self.instance_id.to_ascii_lowercase(),
+            name: tags.get("Name").cloned().unwrap_or_default(),
+            state,
+            native_state: clip(&self.state.name),
+            managed_by: tags.get("aws:autoscaling:groupName").map(|name| clip(&format!("Auto Scaling group {name}"))),
+            created,
+            template: Some(false),
+            data_disks: self.block_device_mappings.map(|all| all.into_iter().filter(is_data).map(disk).collect()),
+            fault: reason.map(|it| clip(&it)),
+            ..Instance::default()
+        };
+        Some(SPELLING.apply(vm, cluster, &tags))
+    }
+}

@@ -1,0 +1,81 @@
+//! What an adapter provides. Paging, exact names and the verdict "gone" belong to shared code.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::decide::{CloudWrite, Permit};
+use crate::model::{CloudError, Instance, Resource, WriteError};
+
+/// Reads a scope. Whoever holds only this can change nothing.
+#[async_trait]
+pub trait VmLister: Send + Sync {
+    /// One page of every VM in the scope, marked or not. With `name`, the cloud may narrow the list, loosely.
+    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError>;
+
+    /// The VMs with this id, with their disks. Empty only on the cloud's own not-found for this very VM.
+    async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError>;
+
+    /// Everything in the scope that a provider may leave behind.
+    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
+        Ok(Vec::new())
+    }
+
+    /// At least those of them that have these names.
+    async fn resources_named(&self, _names: &BTreeSet<String>) -> Result<Vec<Resource>, CloudError> {
+        self.resources().await
+    }
+
+    /// Ends a login that would otherwise count against a limit.
+    async fn close(&self) {}
+}
+
+#[async_trait]
+pub trait VmActor: Send + Sync {
+    /// Makes one mutation, never twice, and follows its task where the cloud gives one.
+    /// Success does not mean that the VM is gone: only a later read says so.
+    async fn write(&self, permit: Permit<CloudWrite>) -> Result<(), WriteError>;
+}
+
+/// One connection that does both.
+pub trait Cloud: VmLister + VmActor {}
+
+impl<T: VmLister + VmActor> Cloud for T {}
+
+pub type Opened = Result<Arc<dyn Cloud>, CloudError>;
+
+pub struct Page<T> {
+    pub items: Vec<T>,
+    pub next: Option<String>,
+    /// Why the cloud may have left something out.
+    pub gap: Option<String>,
+    /// The size of the whole list, where the cloud states it.
+    pub total: Option<usize>,
+}
+
+impl<T> Page<T> {
+    pub fn new(items: Vec<T>, next: Option<String>) -> Self {
+        Self { items, next: next.filter(|cursor| !cursor.is_empty()), gap: None, total: None }
+    }
+}
+
+impl Instance {
+    /// Takes the names of all the clusters whose marks the VM carries.
+    pub(super) fn marked<'a>(self, cluster: &str, marks: impl IntoIterator<Item = &'a str>) -> Self {
+        let (owned, other_cluster) = sort_marks(cluster, marks);
+        Self { owned: Some(owned), other_cluster, ..self }
+    }
+}
+
+/// A cloud may answer a malformed id with its not-found, which would then pass for absence.
+pub(super) fn is_uuid(id: &str) -> bool {
+    id.parse::<uuid::fmt::Hyphenated>().is_ok()
+}
+
+/// Whether one of the marks is this cluster's, and one that is not.
+pub(super) fn sort_marks<'a>(cluster: &str, marks: impl IntoIterator<Item = &'a str>) -> (bool, Option<String>) {
+    let (ours, others): (Vec<&str>, Vec<&str>) =
+        marks.into_iter().filter(|mark| !mark.is_empty()).partition(|mark| *mark == cluster);
+    (!ours.is_empty(), others.first().map(|other| (*other).to_owned()))
+}

@@ -1,0 +1,48 @@
+use serde_json::Value;
+
+use crate::inventory::clouds::fields::{Fields, flag_at, list_at, text_at};
+use crate::model::{ControllerKey, Infrastructure, Provider, State, VmFacts};
+
+/// `project/zone/name`.
+pub fn vm_id(path: &str) -> Option<String> {
+    let parts: Vec<&str> = path.split('/').collect();
+    (parts.len() == 3 && !parts.contains(&"")).then(|| path.to_owned())
+}
+
+pub fn place_of(id: &str) -> (String, String) {
+    (id.split('/').next().unwrap_or_default().to_owned(), String::new())
+}
+
+/// `TERMINATED` is a stopped VM that still exists.
+pub fn state(native: &str) -> State {
+    match native.to_ascii_uppercase().as_str() {
+        "PENDING" | "PROVISIONING" | "STAGING" => State::Creating,
+        "RUNNING" => State::Running,
+        "PENDING_STOP" | "STOPPING" | "STOPPED" | "SUSPENDING" | "SUSPENDED" | "TERMINATED" => State::Stopped,
+        "REPAIRING" => State::Error,
+        "DEPROVISIONING" => State::Deleting,
+        _ => State::Unknown,
+    }
+}
+
+pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
+    let mut declared_disks = 0;
+    for disk in list_at(fields.spec, "disks")? {
+        declared_disks += usize::from(!flag_at(disk, "boot")?);
+    }
+    Ok(VmFacts {
+        scope: fields.scope(Provider::Gcp, "credentialsSecret", text_at(fields.spec, "projectID")?, "")?,
+        declared_disks,
+        controller_key: ControllerKey::Name,
+        ..VmFacts::default()
+    })
+}
+
+pub fn infrastructure(_spec: &Value, status: &Value) -> Infrastructure {
+    let text = |path: &str| text_at(status, path).unwrap_or_default().to_owned();
+    Infrastructure {
+        environment: text("gcp.universeDomain"),
+        places: vec![(text("gcp.projectID"), String::new())],
+        ..Infrastructure::default()
+    }
+}

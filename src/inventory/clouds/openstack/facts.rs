@@ -1,0 +1,50 @@
+use crate::inventory::clouds::fields::{Fields, id_from, list_at, text_at};
+use crate::model::{Provider, ResourceKind, State, VmFacts};
+
+pub fn state(native: &str) -> State {
+    match native.to_ascii_uppercase().as_str() {
+        "BUILD" | "REBUILD" => State::Creating,
+        "ACTIVE" | "REBOOT" | "HARD_REBOOT" | "PASSWORD" | "MIGRATING" | "RESIZE" | "VERIFY_RESIZE"
+        | "REVERT_RESIZE" => State::Running,
+        "SHUTOFF" | "PAUSED" | "SUSPENDED" | "SHELVED" | "SHELVED_OFFLOADED" | "RESCUE" => State::Stopped,
+        "ERROR" => State::Error,
+        "SOFT_DELETED" | "DELETED" => State::Deleting,
+        _ => State::Unknown,
+    }
+}
+
+pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
+    let mut declared_disks = 0;
+    for device in list_at(fields.spec, "additionalBlockDevices")? {
+        declared_disks += usize::from(text_at(device, "storage.type")? == "Volume");
+    }
+    let with_trunk = |name: String| [(ResourceKind::Trunk, name.clone()), (ResourceKind::Port, name)];
+    Ok(VmFacts {
+        scope: fields.scope(Provider::Openstack, "cloudsSecret", text_at(fields.spec, "cloudName")?, "")?,
+        id: id_from(fields.annotation("openstack-resourceId")),
+        declared_disks,
+        leftovers: port_names(fields)?.into_iter().flat_map(with_trunk).collect(),
+        ..VmFacts::default()
+    })
+}
+
+/// Ports are numbered across the networks' subnets and then `ports`, unless they have a suffix.
+/// Old releases gave every port the Machine's own name.
+fn port_names(fields: &Fields<'_>) -> Result<Vec<String>, String> {
+    let mut suffixes = Vec::new();
+    for network in list_at(fields.spec, "networks")? {
+        suffixes.extend(std::iter::repeat_n("", list_at(network, "subnets")?.len().max(1)));
+    }
+    for port in list_at(fields.spec, "ports")? {
+        suffixes.push(text_at(port, "nameSuffix")?);
+    }
+    if suffixes.is_empty() {
+        suffixes.push("");
+    }
+    let name = fields.name;
+    let suffixed = suffixes.iter().enumerate().map(|(index, suffix)| match *suffix {
+        "" => format!("{name}-{index}"),
+        suffix => format!("{name}-{suffix}"),
+    });
+    Ok(suffixed.chain([name.to_owned()]).collect())
+}

@@ -1,0 +1,6 @@
+//! Where hosts are listed: the clouds, and files that stand in for them.
+
+pub mod clouds;
+mod file;
+
+pub use file::InventoryFile;

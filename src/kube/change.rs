@@ -1,0 +1,110 @@
+//! A write to one object, with the tests that the API server makes before it applies it.
+
+use http::Method;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{kinds, paths};
+use crate::model::{Kind, Meta, WriteError};
+
+pub struct Change {
+    pub(super) method: Method,
+    pub(super) body: Value,
+    kind: Kind,
+    api_version: String,
+    subresource: Option<&'static str>,
+    object: Meta,
+}
+
+/// A JSON patch. Unlike a resourceVersion, its tests fail only for a change to the fields that they name.
+#[derive(Default)]
+pub struct Patch(Vec<Value>);
+
+impl Patch {
+    /// A null value tests that the field is absent. Its parent must be there.
+    pub fn test(&mut self, path: &[&str], value: impl Serialize) {
+        self.0.push(json!({"op": "test", "path": pointer(path), "value": value}));
+    }
+
+    pub fn set(&mut self, path: &[&str], value: impl Serialize) {
+        self.0.push(json!({"op": "add", "path": pointer(path), "value": value}));
+    }
+
+    /// Whether or not the field is there.
+    pub fn remove(&mut self, path: &[&str]) {
+        self.set(path, "");
+        self.0.push(json!({"op": "remove", "path": pointer(path)}));
+    }
+}
+
+fn pointer(path: &[&str]) -> String {
+    path.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+}
+
+impl Change {
+    fn new(method: Method, kind: Kind, object: &Meta, body: Value) -> Result<Self, WriteError> {
+        // The API server takes an empty precondition as none.
+        if object.uid.is_empty() || object.resource_version.is_empty() {
+            return Err(WriteError::Refused(format!("{} has no UID or resourceVersion", object.path())));
+        }
+        let info = kinds::info(kind);
+        let version = info.versions.first().copied().unwrap_or_default();
+        let api_version = if info.group.is_empty() { version.to_owned() } else { format!("{}/{version}", info.group) };
+        Ok(Self { method, body, kind, api_version, subresource: None, object: object.clone() })
+    }
+
+    /// It always tests the UID.
+    pub fn patch(kind: Kind, object: &Meta, patch: Patch) -> Result<Self, WriteError> {
+        let mut whole = Patch::default();
+        whole.test(&["metadata", "uid"], &object.uid);
+        whole.0.extend(patch.0);
+        Self::new(Method::PATCH, kind, object, whole.0.into())
+    }
+
+    /// A delete can test no field, so it tests the whole version that was read.
+    pub fn delete(kind: Kind, object: &Meta) -> Result<Self, WriteError> {
+        let preconditions = json!({"uid": object.uid, "resourceVersion": object.resource_version});
+        Self::new(
+            Method::DELETE,
+            kind,
+            object,
+            json!({"apiVersion": "v1", "kind": "DeleteOptions", "preconditions": preconditions}),
+        )
+    }
+
+    pub fn of_status(self) -> Self {
+        Self { subresource: Some("status"), ..self }
+    }
+
+    pub fn in_version(self, api_version: &str) -> Self {
+        Self { api_version: api_version.to_owned(), ..self }
+    }
+
+    pub(super) fn path(&self) -> String {
+        let path =
+            paths::item(&self.api_version, &self.object.namespace, kinds::info(self.kind).plural, &self.object.name);
+        self.subresource.map_or(path.clone(), |subresource| format!("{path}/{subresource}"))
+    }
+
+    fn verb(&self) -> String {
+        self.method.as_str().to_ascii_lowercase()
+    }
+
+    /// What RBAC must allow, such as `patch machines`.
+    pub fn permission(&self) -> String {
+        format!("{} {}", self.verb(), kinds::info(self.kind).plural)
+    }
+
+    pub(super) fn access_review(&self) -> Value {
+        let info = kinds::info(self.kind);
+        let attributes = json!({
+            "verb": self.verb(),
+            "group": info.group,
+            "resource": info.plural,
+            "subresource": self.subresource,
+            "namespace": self.object.namespace,
+            "name": self.object.name,
+        });
+        json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}})
+    }
+}

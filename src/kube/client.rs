@@ -1,0 +1,279 @@
+//! The requests to a real API server. Lists are handed over object by object, so no page outlives its reading.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use http::{Method, Request, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, ListMeta};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::change::Change;
+use super::clock::Clock;
+use super::documents::{Document, Documents, ReadError};
+use super::kinds;
+use super::paths::{self, escape};
+use crate::model::{AUDITOR, Kind, Query, Selection, Timestamp, WriteError, text, with_causes};
+use crate::progress;
+
+const PAGE_SIZE: usize = 500;
+const SAMPLE_SIZE: usize = 20;
+const MAX_PAGES: usize = 2000;
+const LARGEST_REPLY: usize = 256 << 20;
+const READ_DEADLINE: Duration = Duration::from_secs(60);
+/// With a Permit's ten seconds, still well inside the Lease's duration.
+const WRITE_DEADLINE: Duration = Duration::from_secs(20);
+const READ_TRIES: u32 = 3;
+
+pub struct Client {
+    client: kube::Client,
+    server: String,
+    clock: Clock,
+}
+
+pub struct Secret {
+    /// Changes whenever the Secret does.
+    pub version: String,
+    pub data: BTreeMap<String, SecretString>,
+}
+
+struct Reply {
+    status: StatusCode,
+    body: Bytes,
+}
+
+impl Reply {
+    fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap_or_default()
+    }
+
+    fn message(&self) -> String {
+        let status = self.json();
+        let message = status.get("message").and_then(Value::as_str);
+        message.map_or_else(|| format!("the API server answered {}", self.status), text::clip)
+    }
+
+    /// A patch whose test failed gets a 422, as does one that admission refused. Only the second names the object.
+    fn is_failed_test(&self) -> bool {
+        let status = self.json();
+        let is_from_admission =
+            status.pointer("/details/name").is_some() || self.message().contains("admission webhook");
+        self.status == StatusCode::UNPROCESSABLE_ENTITY && !is_from_admission
+    }
+}
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    items: Vec<&'a RawValue>,
+    metadata: ListMeta,
+}
+
+impl Client {
+    pub(super) fn new(client: kube::Client, server: String) -> Self {
+        Self { client, server, clock: Clock::default() }
+    }
+
+    async fn send(&self, request: http::request::Builder, body: Vec<u8>, deadline: Duration) -> Result<Reply, String> {
+        let exchange = async {
+            let request = request.header("Accept", "application/json").header("User-Agent", AUDITOR);
+            let request = request.body(body.into()).map_err(|error| error.to_string())?;
+            let (head, body) = self.client.send(request).await.map_err(|error| with_causes(&error))?.into_parts();
+            if let Some(date) = head.headers.get("Date").and_then(|date| date.to_str().ok()) {
+                self.clock.observe(date);
+            }
+            let body = Limited::new(body, LARGEST_REPLY).collect().await.map_err(|error| with_causes(&*error))?;
+            Ok(Reply { status: head.status, body: body.to_bytes() })
+        };
+        let outcome =
+            tokio::time::timeout(deadline, exchange).await.unwrap_or_else(|_| Err("no answer in time".to_owned()));
+        outcome.map_err(|why| format!("cannot reach the API server at {}: {}", self.server, text::clip(&why)))
+    }
+
+    async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
+        let mut tries = 0;
+        let reply = loop {
+            let reply = self.send(Request::get(path), Vec::new(), READ_DEADLINE).await;
+            tries += 1;
+            let is_transient =
+                reply.as_ref().map_or(true, |reply| matches!(reply.status.as_u16(), 429 | 500 | 502..=504));
+            if !is_transient || tries == READ_TRIES {
+                break reply.map_err(ReadError::Failed)?;
+            }
+            tokio::time::sleep(Duration::from_millis(400) * tries).await;
+        };
+        match reply.status.as_u16() {
+            200 => Ok(reply.body),
+            401 => Err(ReadError::Failed(format!(
+                "the API server at {} rejected the credentials (Unauthorized); log in again",
+                self.server
+            ))),
+            403 => Err(ReadError::Forbidden(reply.message())),
+            404 => Err(ReadError::NotFound),
+            _ => Err(ReadError::Failed(reply.message())),
+        }
+    }
+
+    async fn read_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, ReadError> {
+        serde_json::from_slice(&self.read(path).await?).map_err(|_| self.nonsense())
+    }
+
+    fn nonsense(&self) -> ReadError {
+        ReadError::Failed(format!("{} does not answer as a Kubernetes API server does", self.server))
+    }
+
+    /// Sent once, whatever comes of it.
+    async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value, WriteError> {
+        let is_patch = method == Method::PATCH;
+        let content_type = if is_patch { "application/json-patch+json" } else { "application/json" };
+        let names_old_object = method != Method::POST;
+        let request = Request::builder().method(method).uri(path).header("Content-Type", content_type);
+        let reply =
+            self.send(request, body.to_string().into_bytes(), WRITE_DEADLINE).await.map_err(WriteError::Unsure)?;
+        match reply.status.as_u16() {
+            200..=299 => Ok(reply.json()),
+            409 => Err(WriteError::Conflict(reply.message())),
+            404 if names_old_object => Err(WriteError::Conflict(reply.message())),
+            422 if is_patch && reply.is_failed_test() => {
+                Err(WriteError::Conflict("a field that the decision rested on has changed".to_owned()))
+            }
+            400 | 403 | 404 | 422 => Err(WriteError::Refused(reply.message())),
+            _ => Err(WriteError::Unsure(reply.message())),
+        }
+    }
+
+    pub async fn apply(&self, change: &Change) -> Result<(), WriteError> {
+        self.write(change.method.clone(), &change.path(), &change.body).await.map(drop)
+    }
+
+    /// Whether this account may make the change. Asking changes nothing, and every account may ask.
+    pub async fn is_allowed(&self, change: &Change) -> Result<bool, WriteError> {
+        let path = paths::collection("authorization.k8s.io/v1", "", "selfsubjectaccessreviews");
+        let answer = self.write(Method::POST, &path, &change.access_review()).await?;
+        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
+    }
+
+    /// The API version and plural to list. Discovery is open to everyone, so unlike a list it tells
+    /// a kind that is not served from one that is forbidden.
+    async fn locate(&self, query: &Query) -> Result<(String, String), ReadError> {
+        let info = kinds::info(query.kind);
+        if info.group.is_empty() {
+            return Ok(("v1".to_owned(), info.plural.to_owned()));
+        }
+        let group: APIGroup = self.read_json(&format!("/apis/{}", info.group)).await?;
+        let Selection::OfKind(kind) = &query.selection else {
+            let served = |wanted: &&str| group.versions.iter().find(|version| version.version == *wanted);
+            let version = info.versions.iter().find_map(served).ok_or_else(|| match query.kind {
+                Kind::ClusterApiMachines => {
+                    ReadError::Failed(format!("{} is served in no version that this release knows", info.group))
+                }
+                _ => ReadError::NotFound,
+            })?;
+            return Ok((version.group_version.clone(), info.plural.to_owned()));
+        };
+        for version in &group.versions {
+            let served: APIResourceList =
+                self.read_json(&format!("/apis/{}/{}", info.group, escape(&version.version))).await?;
+            let mut resources = served.resources.into_iter();
+            if let Some(resource) = resources.find(|resource| resource.kind == *kind && !resource.name.contains('/')) {
+                return Ok((version.group_version.clone(), resource.name));
+            }
+        }
+        Err(ReadError::NotFound)
+    }
+
+    /// A consistent read, never one from a cache that may lag. `add` gets each object's JSON.
+    pub async fn list<L: Default>(&self, query: &Query, add: impl Fn(&mut L, &[u8])) -> Result<L, ReadError> {
+        let (api_version, plural) = self.locate(query).await?;
+        let namespace = query.namespace.as_deref().unwrap_or_default();
+        let selecting = |field: &str, value: &str| {
+            format!("limit={PAGE_SIZE}&fieldSelector={}", escape(&format!("{field}={value}")))
+        };
+        let parameters = match &query.selection {
+            // The read role can list Nodes, but not get one.
+            Selection::Named(name) if query.kind == Kind::Nodes => selecting("metadata.name", name),
+            Selection::Named(name) => {
+                let mut listing = L::default();
+                add(&mut listing, &self.read(&paths::item(&api_version, namespace, &plural, name)).await?);
+                return Ok(listing);
+            }
+            Selection::Sample => format!("limit={SAMPLE_SIZE}"),
+            Selection::OnNode(node) => selecting("spec.nodeName", node),
+            _ if query.kind == Kind::Events => selecting("involvedObject.kind", "Machine"),
+            Selection::All | Selection::OfKind(_) => format!("limit={PAGE_SIZE}"),
+        };
+        self.read_pages(query, &format!("{}?{parameters}", paths::collection(&api_version, namespace, &plural)), add)
+            .await
+    }
+
+    async fn read_pages<L: Default>(
+        &self,
+        query: &Query,
+        first_page: &str,
+        add: impl Fn(&mut L, &[u8]),
+    ) -> Result<L, ReadError> {
+        let (mut listing, mut count) = (L::default(), 0);
+        let mut path = first_page.to_owned();
+        for _ in 0..MAX_PAGES {
+            let body = match self.read(&path).await {
+                // Only the first page can say that the kind is not served.
+                Err(ReadError::NotFound) if path != first_page => {
+                    return Err(ReadError::Failed("a page of the list is missing".to_owned()));
+                }
+                read => read?,
+            };
+            let page: Page<'_> = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
+            count += page.items.len();
+            page.items.into_iter().for_each(|item| add(&mut listing, item.get().as_bytes()));
+            progress::show(|| format!("Reading {}: {count}", query.kind));
+            match text::non_empty(page.metadata.continue_).filter(|_| query.selection != Selection::Sample) {
+                Some(token) => path = format!("{first_page}&continue={}", escape(&token)),
+                None => return Ok(listing),
+            }
+        }
+        Err(ReadError::Failed(format!("the list did not end within {MAX_PAGES} pages")))
+    }
+
+    pub async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {
+        #[derive(Deserialize)]
+        struct Raw {
+            metadata: kube::core::ObjectMeta,
+            data: Option<BTreeMap<String, SecretString>>,
+        }
+        let Raw { metadata, data } = self.read_json(&paths::item("v1", namespace, "secrets", name)).await?;
+        let decode = |value: SecretString| String::from_utf8(BASE64_STANDARD.decode(value.expose_secret()).ok()?).ok();
+        Ok(Secret {
+            version: format!("{}/{}", metadata.uid.unwrap_or_default(), metadata.resource_version.unwrap_or_default()),
+            data: data.into_iter().flatten().filter_map(|(key, value)| Some((key, decode(value)?.into()))).collect(),
+        })
+    }
+}
+
+#[async_trait]
+impl Documents for Client {
+    fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
+        let (api_version, plural) = kind.api_version_and_plural();
+        self.read_json(&paths::item(api_version, namespace, plural, name)).await
+    }
+
+    async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError> {
+        let (api_version, plural) = kind.api_version_and_plural();
+        let field = |pointer: &str| object.pointer(pointer).and_then(Value::as_str);
+        match field("/metadata/resourceVersion").and(field("/metadata/name")) {
+            Some(name) => self.write(Method::PUT, &paths::item(api_version, namespace, plural, name), object).await,
+            None => self.write(Method::POST, &paths::collection(api_version, namespace, plural), object).await,
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The Lease that lets one auditor write at a time.
+
+use serde_json::{Value, json};
+
+use super::documents::{Document, Documents, ReadError};
+use crate::model::time::parse_time;
+use crate::model::{AUDITOR, Timestamp, WriteError};
+
+/// Longer than any one write, and short enough that a killed auditor delays the next but little.
+const DURATION_SECONDS: i64 = 45;
+
+pub struct Lease {
+    namespace: String,
+    holder: String,
+    /// As last read or written, for its resourceVersion.
+    object: Value,
+}
+
+fn is_held_by_another(object: &Value, holder: &str, now: Timestamp) -> bool {
+    let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let duration = object.pointer("/spec/leaseDurationSeconds").and_then(Value::as_i64).unwrap_or(DURATION_SECONDS);
+    let is_fresh =
+        parse_time(text("/spec/renewTime")).is_ok_and(|renewed| now.duration_since(renewed).as_secs() <= duration);
+    is_fresh && !["", holder].contains(&text("/spec/holderIdentity"))
+}
+
+impl Lease {
+    /// None while another auditor holds it.
+    pub async fn acquire(api: &dyn Documents, namespace: &str, holder: &str) -> Result<Option<Self>, String> {
+        let object = match api.get(Document::Lease, namespace, AUDITOR).await {
+            Ok(object) if is_held_by_another(&object, holder, api.now()) => return Ok(None),
+            Ok(object) => object,
+            Err(ReadError::NotFound) => json!({"metadata": {"name": AUDITOR}}),
+            Err(error) => return Err(format!("cannot read the Lease: {error}")),
+        };
+        let mut lease = Self { namespace: namespace.to_owned(), holder: holder.to_owned(), object };
+        match lease.renew(api).await {
+            Ok(()) => Ok(Some(lease)),
+            Err(WriteError::Conflict(_)) => Ok(None),
+            Err(error) => Err(format!("cannot take the Lease: {error}")),
+        }
+    }
+
+    /// Fails if anybody has written the Lease since this process did.
+    pub async fn renew(&mut self, api: &dyn Documents) -> Result<(), WriteError> {
+        let spec = json!({
+            "holderIdentity": self.holder,
+            "leaseDurationSeconds": DURATION_SECONDS,
+            "renewTime": format!("{:.6}", api.now()),
+        });
+        self.write(api, spec).await
+    }
+
+    pub async fn release(mut self, api: &dyn Documents) {
+        if let Err(error) = self.write(api, json!({})).await {
+            tracing::debug!(%error, "the Lease is left to expire");
+        }
+    }
+
+    async fn write(&mut self, api: &dyn Documents, spec: Value) -> Result<(), WriteError> {
+        let object = json!({
+            "apiVersion": "coordination.k8s.io/v1",
+            "kind": "Lease",
+            "metadata": self.object.get("metadata"),
+            "spec": spec,
+        });
+        self.object = api.put(Document::Lease, &self.namespace, &object).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,200 @@
+//! The pieces that most kinds share.
+
+use serde::{Deserialize, Deserializer};
+
+use crate::model::time::parse_time;
+use crate::model::{Expression, Labels, Meta, Selector, Timestamp, expression, text};
+
+/// A field for which missing and null both mean the default. A wrong type is still an error.
+#[derive(Default)]
+pub struct Opt<T>(pub T);
+
+impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Opt<T> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        Ok(Self(Option::deserialize(json)?.unwrap_or_default()))
+    }
+}
+
+impl<T> std::ops::Deref for Opt<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+#[derive(Default, Clone, Copy)]
+pub struct Time(pub Option<Timestamp>);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        let text = text::non_empty(Option::deserialize(json)?);
+        text.map(|text| parse_time(&text)).transpose().map(Self).map_err(serde::de::Error::custom)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Metadata {
+    pub name: String,
+    #[serde(default)]
+    pub namespace: Opt<String>,
+    #[serde(default)]
+    uid: Opt<String>,
+    #[serde(default)]
+    resource_version: Opt<String>,
+    #[serde(default)]
+    pub generation: Option<i64>,
+    #[serde(default)]
+    pub creation_timestamp: Time,
+    #[serde(default)]
+    deletion_timestamp: Time,
+    #[serde(default)]
+    pub labels: Opt<Labels>,
+    #[serde(default)]
+    pub annotations: Opt<Labels>,
+    #[serde(default)]
+    pub finalizers: Opt<Vec<String>>,
+    #[serde(default)]
+    pub owner_references: Opt<Vec<Reference>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Reference {
+    pub kind: Opt<String>,
+    pub name: Opt<String>,
+    pub uid: Opt<String>,
+    pub controller: Opt<bool>,
+}
+
+impl Metadata {
+    pub fn meta(&self) -> Meta {
+        Meta {
+            namespace: self.namespace.clone(),
+            name: self.name.clone(),
+            uid: self.uid.clone(),
+            resource_version: self.resource_version.clone(),
+            created: self.creation_timestamp.0,
+            deleted: self.deletion_timestamp.0,
+        }
+    }
+
+    pub fn label(&self, key: &str) -> Option<String> {
+        text::non_empty(self.labels.get(key).cloned())
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<String> {
+        self.annotations.get(key).cloned()
+    }
+
+    pub fn owner(&self) -> Option<&Reference> {
+        self.owner_references.iter().find(|owner| *owner.controller)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Condition {
+    pub r#type: Opt<String>,
+    status: Opt<String>,
+    pub reason: Opt<String>,
+    pub message: Opt<String>,
+    pub last_transition_time: Time,
+}
+
+impl Condition {
+    pub fn is_true(&self) -> bool {
+        *self.status == "True"
+    }
+
+    pub fn is_false(&self) -> bool {
+        *self.status == "False"
+    }
+
+    /// Its message, or else its reason.
+    pub fn words(&self) -> String {
+        text::clip(if self.message.is_empty() { &self.reason } else { &self.message })
+    }
+}
+
+#[derive(Default, Deserialize)]
+pub struct Conditions(Opt<Vec<Condition>>);
+
+impl Conditions {
+    pub fn get(&self, kind: &str) -> Option<&Condition> {
+        self.iter().find(|condition| *condition.r#type == kind)
+    }
+
+    pub fn is_true(&self, kind: &str) -> bool {
+        self.get(kind).is_some_and(Condition::is_true)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Condition> {
+        self.0.iter()
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct WithConditions {
+    pub conditions: Conditions,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Address {
+    address: Opt<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Addresses(Opt<Vec<Address>>);
+
+impl Addresses {
+    pub fn into_texts(self) -> Vec<String> {
+        let mut texts: Vec<String> = self.0.0.into_iter().map(|it| it.address.0).filter(|it| !it.is_empty()).collect();
+        texts.dedup();
+        texts.shrink_to_fit();
+        texts
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LabelSelector {
+    match_labels: Opt<Labels>,
+    match_expressions: Opt<Vec<Requirement>>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "RawRequirement")]
+struct Requirement(Expression);
+
+#[derive(Deserialize)]
+struct RawRequirement {
+    key: String,
+    operator: String,
+    #[serde(default)]
+    values: Opt<Vec<String>>,
+}
+
+impl TryFrom<RawRequirement> for Requirement {
+    type Error = String;
+
+    fn try_from(raw: RawRequirement) -> Result<Self, String> {
+        let known = expression(&raw.key, &raw.operator, &raw.values);
+        known.map(Self).ok_or_else(|| format!("{:?} is not an operator of label selectors", raw.operator))
+    }
+}
+
+impl From<LabelSelector> for Selector {
+    fn from(raw: LabelSelector) -> Self {
+        let labels = raw.match_labels.0.into_iter().map(|(key, value)| Expression::Equal(key, value));
+        Self(labels.chain(raw.match_expressions.0.into_iter().map(|requirement| requirement.0)).collect())
+    }
+}
+
+/// A message from a controller, if it says anything.
+pub fn message(text: &str) -> Option<String> {
+    text::non_empty(Some(text::clip(text)))
+}

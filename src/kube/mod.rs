@@ -1,0 +1,17 @@
+//! Kubernetes itself: the client, the table of kinds, what all objects share, and the Lease.
+
+mod change;
+mod client;
+mod clock;
+mod connect;
+mod documents;
+pub mod kinds;
+mod lease;
+pub mod meta;
+mod paths;
+
+pub use change::{Change, Patch};
+pub use client::{Client, Secret};
+pub use connect::{connect, connect_untrusted};
+pub use documents::{Document, Documents, ReadError};
+pub use lease::Lease;

@@ -1,0 +1,134 @@
+//! Cluster API's Machines.
+
+use serde::Deserialize;
+
+use super::names::PAUSED_ANNOTATION;
+use super::status::Status;
+use crate::inventory::clouds;
+use crate::kube::meta::{Condition, Metadata, Opt, Reference};
+use crate::machine_api::common::{node_ref, phase};
+use crate::model::{ApiFacts, ClusterApiFacts, DeletionStage, HOLD_ANNOTATION, Hook, Machine, Phase, VmFacts, text};
+
+const FINALIZER: &str = "machine.cluster.x-k8s.io";
+const PRE_DRAIN_PREFIX: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
+const PRE_TERMINATE_PREFIX: &str = "pre-terminate.delete.hook.machine.cluster.x-k8s.io";
+
+#[derive(Deserialize)]
+pub struct RawMachine {
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<Spec>,
+    #[serde(default)]
+    status: Opt<Status>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Spec {
+    cluster_name: Option<String>,
+    #[serde(rename = "providerID")]
+    provider_id: Option<String>,
+    infrastructure_ref: Opt<Reference>,
+}
+
+fn stage_of(reason: &str) -> Option<DeletionStage> {
+    Some(match reason {
+        "InternalError" => DeletionStage::Faulted,
+        "WaitingForPreDrainHook" | "WaitingForPreTerminateHook" => DeletionStage::AwaitingHook,
+        "DrainingNode" => DeletionStage::Draining,
+        "WaitingForVolumeDetach" => DeletionStage::DetachingVolumes,
+        "WaitingForInfrastructureDeletion" => DeletionStage::DeletingInstance,
+        "WaitingForBootstrapDeletion" | "DeletingNode" | "DeletionCompleted" => DeletionStage::Finishing,
+        _ => return None,
+    })
+}
+
+/// The annotations with a hook's prefix. If the controller waits for one that is not there, its words stand in.
+fn hooks(metadata: &Metadata, prefix: &str, awaited: Option<&Condition>) -> Vec<Hook> {
+    let annotated = metadata.annotations.iter().filter_map(|(key, owner)| {
+        let name = key.strip_prefix(prefix)?.trim_start_matches('/');
+        Some(Hook { name: if name.is_empty() { key.clone() } else { name.to_owned() }, owner: text::clip(owner) })
+    });
+    let hooks: Vec<Hook> = annotated.collect();
+    match awaited {
+        Some(condition) if hooks.is_empty() => {
+            vec![Hook { name: format!("({})", condition.words()), owner: String::new() }]
+        }
+        _ => hooks,
+    }
+}
+
+impl RawMachine {
+    pub fn into_model(self) -> Machine {
+        let Self { metadata, spec: Opt(spec), status: Opt(status) } = self;
+        let error = status.failure();
+        // From 1.11 a failure no longer sets the phase.
+        let phase = if error.is_some() { Phase::Failed } else { phase(&status.phase) };
+        let deletion = status.deletion();
+        let awaiting = |wanted: &str| deletion.filter(|(reason, _)| *reason == wanted).map(|(_, condition)| condition);
+        let is_past_drain = deletion.is_some_and(|(reason, _)| {
+            stage_of(reason).is_some() && !matches!(reason, "WaitingForPreDrainHook" | "DrainingNode" | "InternalError")
+        });
+        let internal_error = deletion
+            .filter(|(reason, _)| stage_of(reason).is_none())
+            .map(|(reason, it)| format!("{reason}: {}", it.words()));
+        let cluster = text::non_empty(spec.cluster_name).or(metadata.label("cluster.x-k8s.io/cluster-name"));
+        let provider_id = text::non_empty(spec.provider_id);
+        let (adapter, id) = clouds::split_provider_id(provider_id.as_deref().unwrap_or_default());
+        let infra = spec.infrastructure_ref.0;
+        let own = ClusterApiFacts {
+            infra_kind: infra.kind.clone(),
+            infra_name: infra.name.clone(),
+            reported_stage: deletion
+                .and_then(|(reason, condition)| Some((stage_of(reason)?, format!("{reason}: {}", condition.words())))),
+            reported_ready: ["NodeReady", "NodeHealthy"]
+                .iter()
+                .any(|kind| status.condition(kind).is_some_and(Condition::is_true)),
+        };
+        Machine {
+            own: ApiFacts::ClusterApi(own),
+            meta: metadata.meta(),
+            cluster,
+            machine_set: metadata
+                .label("cluster.x-k8s.io/set-name")
+                .or(metadata.label("cluster.x-k8s.io/deployment-name")),
+            has_controller_owner: metadata.owner().is_some(),
+            control_plane: metadata.labels.contains_key("cluster.x-k8s.io/control-plane"),
+            phase,
+            failed_since: status.last_updated.0.filter(|_| phase == Phase::Failed),
+            error,
+            controller_error: internal_error.or(status.complaint(&[
+                "InfrastructureReady",
+                "BootstrapConfigReady",
+                "BootstrapReady",
+            ])),
+            holds_own_finalizer: metadata.finalizers.iter().any(|it| it == FINALIZER),
+            paused: match metadata.annotation(PAUSED_ANNOTATION) {
+                Some(_) => Some(format!("it has the annotation {PAUSED_ANNOTATION}")),
+                None => status
+                    .condition("Paused")
+                    .filter(|it| it.is_true())
+                    .map(|_| "its Paused condition is true".to_owned()),
+            },
+            hold: metadata.annotation(HOLD_ANNOTATION),
+            pre_drain_hooks: hooks(&metadata, PRE_DRAIN_PREFIX, awaiting("WaitingForPreDrainHook")),
+            pre_terminate_hooks: hooks(&metadata, PRE_TERMINATE_PREFIX, awaiting("WaitingForPreTerminateHook")),
+            drained: is_past_drain
+                || status.condition("DrainingSucceeded").is_some_and(Condition::is_true)
+                || (metadata.annotation("machine.cluster.x-k8s.io/exclude-node-draining").is_some()
+                    && deletion.is_none()),
+            provider_id,
+            vm: VmFacts {
+                provider: adapter.or(clouds::adapter_named(&infra.kind)).map(|adapter| adapter.provider),
+                id,
+                alias: Some(infra.name.clone()),
+                ..VmFacts::default()
+            },
+            node_ref: node_ref(status.node_ref),
+            addresses: status.addresses.into_texts(),
+            finalizers: metadata.finalizers.0,
+            labels: metadata.labels.0,
+            ..Machine::default()
+        }
+    }
+}

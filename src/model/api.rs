@@ -1,0 +1,131 @@
+//! What only one of the two Machine APIs has. `decide` sees none of it but through the methods of `Machine`.
+
+use serde::{Deserialize, Serialize};
+
+use super::vocabulary::{Kind, State};
+
+/// Where OpenShift keeps its Machines.
+pub const DEFAULT_NAMESPACE: &str = "openshift-machine-api";
+/// The Deployment of OpenShift's machine controller.
+pub const CONTROLLER_NAME: &str = "machine-api-controllers";
+pub const UNKNOWN_STATE: &str = "Unknown";
+
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Api {
+    MachineApi,
+    ClusterApi,
+}
+
+impl Api {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::MachineApi => "the Machine API",
+            Self::ClusterApi => "Cluster API",
+        }
+    }
+
+    pub fn machine_kind(self) -> Kind {
+        match self {
+            Self::MachineApi => Kind::Machines,
+            Self::ClusterApi => Kind::ClusterApiMachines,
+        }
+    }
+
+    /// The resource name that is unambiguous on a cluster with both APIs.
+    pub fn machine_resource(self) -> &'static str {
+        match self {
+            Self::MachineApi => "machines.machine.openshift.io",
+            Self::ClusterApi => "machines.cluster.x-k8s.io",
+        }
+    }
+
+    /// The one namespace in which its controller expects Machines, if it has one.
+    pub fn usual_namespace(self) -> Option<&'static str> {
+        (self == Self::MachineApi).then_some(DEFAULT_NAMESPACE)
+    }
+
+    /// A Cluster API Machine's VM is guarded by another object's finalizer, which the auditor does not judge.
+    pub fn has_fixes(self) -> bool {
+        self == Self::MachineApi
+    }
+
+    /// Whether [`Kind::HealthChecks`] are this API's.
+    pub fn has_health_checks(self) -> bool {
+        self == Self::MachineApi
+    }
+}
+
+#[derive(Debug, Clone)]
+pub enum ApiFacts {
+    OpenShift(OpenShiftFacts),
+    ClusterApi(ClusterApiFacts),
+}
+
+impl Default for ApiFacts {
+    fn default() -> Self {
+        Self::OpenShift(OpenShiftFacts::default())
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct OpenShiftFacts {
+    /// Why its controller refuses to start on it.
+    pub invalid: Option<String>,
+    /// The value of the annotation that skips the drain.
+    pub skip_drain: Option<String>,
+    pub state_annotation: Option<RecordedState>,
+    /// The field of `providerStatus` that holds a state, and that state.
+    pub status_state: Option<(String, RecordedState)>,
+    pub verbatim: Verbatim,
+}
+
+/// Fields exactly as they were read, for a write to test that they still are. No file stores them.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Verbatim {
+    /// It moves on with any change to the spec, where the hooks and the providerID are.
+    pub generation: Option<i64>,
+    pub has_annotations: bool,
+    pub has_status: bool,
+    pub phase: Option<String>,
+    pub authoritative_api: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ClusterApiFacts {
+    pub infra_kind: String,
+    pub infra_name: String,
+    /// The stage of the deletion that its controller says it is at, and in what words.
+    pub reported_stage: Option<(DeletionStage, String)>,
+    /// Its controller last saw its Node Ready.
+    pub reported_ready: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DeletionStage {
+    AwaitingHook,
+    Draining,
+    DetachingVolumes,
+    DeletingInstance,
+    /// The VM has been deleted; only objects are left.
+    Finishing,
+    /// It has met an error, and does not say where.
+    Faulted,
+}
+
+/// A VM's state as its Machine records it.
+#[derive(Debug, Clone)]
+pub struct RecordedState {
+    pub text: String,
+    pub meaning: State,
+}
+
+/// Where a Machine records its VM's state.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StatePlace {
+    Annotation,
+    StatusField(String),
+}

@@ -1,0 +1,30 @@
+//! Why a guard holds a fix.
+
+use super::advice::Advice;
+use super::vocabulary::{Guard, Nature};
+
+#[derive(Debug, Clone)]
+pub struct Objection {
+    /// The rule's name, and the subject where that is not the fix's own object. Unique within a fix.
+    pub id: String,
+    /// The name of the Node, volume, hook or whatever else it is about.
+    pub subject: String,
+    pub nature: Nature,
+    pub detail: String,
+    pub remedy: Advice,
+    /// It is a risk that a person who has checked may take.
+    pub waivable: bool,
+}
+
+/// All that one guard has against one fix. With no objection, it passes.
+#[derive(Debug, Clone)]
+pub struct Verdict {
+    pub guard: Guard,
+    pub objections: Vec<Objection>,
+}
+
+impl Verdict {
+    pub fn holds(&self) -> bool {
+        !self.objections.is_empty()
+    }
+}

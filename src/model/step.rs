@@ -1,0 +1,41 @@
+//! What tells one step of a fix from the object's other steps.
+
+use std::fmt;
+
+use super::api::StatePlace;
+use super::vocabulary::ResourceKind;
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StepId {
+    PowerOff { vm: String },
+    DeleteVm { vm: String },
+    DeleteResource { kind: ResourceKind, id: String },
+    SkipDrain,
+    RestoreDrain,
+    RemoveFinalizer,
+    MarkUnknown(StatePlace),
+    Revive,
+    MarkFailed,
+    DeleteNode { name: String },
+    ReleaseIpClaim { name: String },
+}
+
+/// What the step does, to follow "could not" or "asked to". Nothing stores these words, or reads them back.
+impl fmt::Display for StepId {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::PowerOff { vm } => write!(out, "power off VM {vm}"),
+            Self::DeleteVm { vm } => write!(out, "delete VM {vm}"),
+            Self::DeleteResource { kind, id } => write!(out, "delete {kind} {id}"),
+            Self::SkipDrain => write!(out, "skip the drain"),
+            Self::RestoreDrain => write!(out, "restore the drain"),
+            Self::RemoveFinalizer => write!(out, "remove the finalizer"),
+            Self::MarkUnknown(StatePlace::Annotation) => write!(out, "set the state annotation to Unknown"),
+            Self::MarkUnknown(StatePlace::StatusField(field)) => write!(out, "set {field} to Unknown"),
+            Self::Revive => write!(out, "set the phase to Running"),
+            Self::MarkFailed => write!(out, "set the phase to Failed"),
+            Self::DeleteNode { name } => write!(out, "delete Node {name}"),
+            Self::ReleaseIpClaim { name } => write!(out, "release IP claim {name}"),
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! What changes in the last seconds before a write.
+
+use serde_json::json;
+
+use crate::kube::Document;
+use crate::model::*;
+use crate::simulation::stage::Stage;
+use crate::simulation::world::World;
+
+type Change = fn(&mut World);
+
+/// The fix is confirmed, and `change` comes as its intent is stored.
+fn as_the_intent_is_stored(action: Action, change: Change) -> Stage {
+    let stage = Stage::with(|world| world.ripe_for(action));
+    stage.pass();
+    stage.world().traps = vec![("put ledger", Box::new(|_| {})), ("put ledger", Box::new(change))];
+    stage
+}
+
+#[test]
+fn a_hold_that_lands_as_the_intent_is_stored_stops_the_write() {
+    let holds: [Change; 3] = [
+        |world| world.machine("w").hold = Some(String::new()),
+        |world| world.node("w").hold = Some(String::new()),
+        |world| world.truth.namespace_hold = Some(String::new()),
+    ];
+    for action in [Action::DeleteInstance, Action::SkipDrain, Action::ReleaseFinalizer, Action::Revive] {
+        for hold in holds {
+            let stage = as_the_intent_is_stored(action, hold);
+            stage.passes(3);
+            assert!(stage.world().traps.is_empty());
+            assert_eq!(stage.writes(), [""; 0], "{action}");
+        }
+    }
+}
+
+#[test]
+fn a_last_read_that_stalls_is_no_ground_for_a_write() {
+    let stalls: [Change; 2] = [
+        |world| world.advance(SignedDuration::from_secs(11)),
+        |world| {
+            let spec = json!({"holderIdentity": "rival", "leaseDurationSeconds": 45, "renewTime": world.now});
+            world.documents.insert(Document::Lease, json!({"metadata": {"resourceVersion": "taken"}, "spec": spec}));
+        },
+    ];
+    for stall in stalls {
+        let stage = as_the_intent_is_stored(Action::DeleteInstance, |_| {});
+        stage.world().traps.push(("get Machine", Box::new(stall)));
+        stage.pass();
+        assert!(stage.world().traps.is_empty());
+        assert_eq!(stage.writes(), [""; 0]);
+    }
+}
+
+#[test]
+fn leftovers_wait_for_a_hold_on_the_node_and_for_a_controller_that_is_down() {
+    let doubts: [Change; 2] =
+        [|world| world.node("w").hold = Some(String::new()), |world| world.truth.controller_is_down = true];
+    for doubt in doubts {
+        let stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
+        stage.world().traps = vec![("write", Box::new(doubt))];
+        stage.passes(5);
+        assert_eq!(stage.writes(), ["delete VM w"]);
+    }
+}

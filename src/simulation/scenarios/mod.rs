@@ -1,0 +1,6 @@
+//! Hand-made worlds, each with its right outcome.
+
+mod guards;
+mod incidents;
+mod last_look;
+mod limits;
