@@ -241,7 +241,7 @@ spec:
     spec:
       # The next run is the retry.
       backoffLimit: 0
-      # A pass gives up its reads after 10 minutes; the rest is for its fixes.
+      # The last follow-up begins within 4 minutes, and a pass gives up its reads after 10.
       activeDeadlineSeconds: 900
       template:
         metadata:
@@ -273,6 +273,7 @@ spec:
             - "--schedule=*/5 * * * *"
             env:
             - {name: MACHINE_AUDITOR_CONFIG, value: /etc/machine-auditor/config/config.yaml}
+            - {name: MACHINE_AUDITOR_FOLLOW_UP, value: 4m}
             - {name: SSL_CERT_FILE, value: /etc/machine-auditor/trust/ca-bundle.crt}
             resources:
               limits:

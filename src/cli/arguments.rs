@@ -129,9 +129,12 @@ pub struct Fixing {
     /// Fix only the Machines with these labels
     #[arg(short = 'l', long, value_name = "SELECTOR", env = "MACHINE_AUDITOR_SELECTOR")]
     pub selector: Option<Selector>,
-    /// Repeat passes until no fix is pending
+    /// Look again until no fix is pending. serve always does
     #[arg(long, env = "MACHINE_AUDITOR_WAIT", value_parser = BoolishValueParser::new())]
     pub wait: bool,
+    /// After the pass, look again whenever a fix could move on, for at most this long and never into the next run of --schedule
+    #[arg(long, value_name = "DURATION", env = "MACHINE_AUDITOR_FOLLOW_UP", value_parser = parse_duration)]
+    pub follow_up: Option<SignedDuration>,
     /// Keep the ledger without fixing, so that every finding has an age
     #[arg(long, env = "MACHINE_AUDITOR_REMEMBER", value_parser = BoolishValueParser::new())]
     pub remember: bool,

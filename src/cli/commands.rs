@@ -13,6 +13,7 @@ use crate::engine::{Auditor, Collector, Live, Pass, Reading};
 use crate::formats::snapshot::{self, Capture};
 use crate::inventory::{InventoryFile, clouds};
 use crate::model::{AUDITOR, CloudError, Failure, LedgerState, Policy, SignedDuration, Timestamp};
+use crate::report::metrics::Run;
 use crate::report::{self, Terminal, explain, html, manual, table};
 use crate::serve::{Daemon, Gateway};
 use crate::stop::Stop;
@@ -49,7 +50,7 @@ fn inventory_file(input: &Input) -> Option<InventoryFile> {
 }
 
 async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure> {
-    let client = kube::connect(input.kubeconfig.as_deref(), input.context.as_deref()).await?;
+    let (client, kubeconfig) = kube::connect(input.kubeconfig.as_deref(), input.context.as_deref()).await?;
     let open = |access: &clouds::Access| {
         let adapter = clouds::adapter(access.scope.location.provider)
             .ok_or_else(|| CloudError::credentials("there is no adapter for it"))?;
@@ -57,7 +58,12 @@ async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure>
     };
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| AUDITOR.to_owned());
     Ok(Auditor {
-        collector: Collector::new(Arc::new(Live::new(client)), policy, Box::new(open), inventory_file(input)),
+        collector: Collector::new(
+            Arc::new(Live::new(client, kubeconfig)),
+            policy,
+            Box::new(open),
+            inventory_file(input),
+        ),
         holder: format!("{host}_{:08x}", fastrand::u32(..)),
         stop: Stop::on_signal()?,
     })
@@ -77,13 +83,12 @@ fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
         ledger_state: LedgerState { ledgers, ..LedgerState::default() },
         now: input.now.unwrap_or(now),
     };
-    let (report, _) = reading.decide(policy);
-    Ok(Pass { report, reading, unsettled: false, failures: Default::default() })
+    Ok(Pass::offline(reading, policy))
 }
 
 /// One pass that writes nothing, live or from files.
-async fn look(input: &Input) -> Result<(Pass, Policy), Failure> {
-    let policy = config::policy(input, &Fixing::default())?;
+async fn look(input: &Input, explained: Option<&str>) -> Result<(Pass, Policy), Failure> {
+    let policy = Policy { explained: explained.map(str::to_owned), ..config::policy(input, &Fixing::default())? };
     let _following = progress::follow();
     if !input.from.is_empty() {
         return Ok((offline_pass(input, &policy)?, policy));
@@ -98,7 +103,40 @@ async fn look(input: &Input) -> Result<(Pass, Policy), Failure> {
 fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Failure> {
     let mut policy = config::policy(&arguments.input, &arguments.fixing)?;
     policy.forget_after = policy.forget_after.max(SignedDuration::try_from(interval * 3).unwrap_or_default());
+    if !policy.fixes.is_empty() {
+        policy.interval =
+            arguments.output.schedule.shortest_gap(Timestamp::now()).try_into().unwrap_or(policy.interval);
+    }
     Ok(policy)
+}
+
+/// A pass, and the later looks that the flags ask for.
+async fn live_run(
+    auditor: &Auditor,
+    arguments: &Audit,
+    gateway: Option<&Gateway>,
+    interval: Duration,
+) -> (Result<Pass, Failure>, Run) {
+    let (began, fixing) = (Instant::now(), &arguments.fixing);
+    let next_run = arguments.output.schedule.time_until_next(Timestamp::now());
+    let first = auditor.pass().await;
+    let first_run = auditor.describe_run(first.is_ok(), began, interval);
+    let pass = match first {
+        Ok(pass) if pass.has_wakes() && (fixing.wait || fixing.follow_up.is_some()) => pass,
+        first => return (first, first_run),
+    };
+    // A page about one Machine must not wait for another's fix. The last push is the one whose failure is reported.
+    if let Some(gateway) = gateway {
+        let _ = gateway.push(Some(&pass.report), &first_run).await;
+    }
+    let pass = match fixing.follow_up.filter(|_| !fixing.wait) {
+        Some(limit) => {
+            let [limit, gap] = [limit.unsigned_abs(), next_run].map(|time| time.saturating_sub(began.elapsed()));
+            auditor.follow_up(pass, limit, gap).await
+        }
+        None => auditor.wait_until_settled(pass).await,
+    };
+    (Ok(pass), first_run.followed_by(auditor.describe_run(true, Instant::now(), interval)))
 }
 
 async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
@@ -110,13 +148,12 @@ async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
     let (began, following) = (Instant::now(), progress::follow());
     let (pass, run) = if input.from.is_empty() {
         let auditor = live_auditor(input, policy.clone()).await?;
-        let pass = if fixing.wait { auditor.passes_until_settled().await } else { auditor.pass().await };
+        let outcome = live_run(&auditor, arguments, gateway.as_ref(), interval).await;
         auditor.close().await;
-        let run = auditor.describe_run(pass.is_ok(), began, interval);
-        (pass, run)
+        outcome
     } else {
         let pass = offline_pass(input, &policy)?;
-        let run = report::metrics::Run {
+        let run = Run {
             succeeded: true,
             ended: pass.reading.now,
             duration: began.elapsed(),
@@ -156,7 +193,7 @@ fn render(pass: &Pass, policy: &Policy, format: Format) -> String {
 }
 
 async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), Failure> {
-    let Audit { input, fixing, output } = arguments;
+    let Audit { input, output, .. } = arguments;
     let policy = scheduled_policy(arguments, output.schedule.longest_gap(Timestamp::now()))?;
     if !input.from.is_empty() {
         return Err(Failure::Input(
@@ -165,9 +202,8 @@ async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), F
     }
     let gateway = output.push_gateway.as_deref().map(Gateway::new).transpose()?;
     let auditor = live_auditor(input, policy).await?;
-    let served = Daemon { auditor: &auditor, schedule: &output.schedule, gateway: gateway.as_ref(), wait: fixing.wait }
-        .serve(address)
-        .await;
+    let served =
+        Daemon { auditor: &auditor, schedule: &output.schedule, gateway: gateway.as_ref() }.serve(address).await;
     auditor.close().await;
     served
 }
@@ -176,13 +212,13 @@ async fn explain(name: &str, input: &Input) -> Result<String, Failure> {
     if let Some(page) = manual::page(name) {
         return Ok(page);
     }
-    let (pass, policy) = look(input).await?;
+    let (pass, policy) = look(input, Some(name)).await?;
     explain::render(name, &pass.report, &pass.reading.host_records(&policy), Terminal::of_stdout())
         .map_err(Failure::Input)
 }
 
 async fn snapshot(input: &Input) -> Result<String, Failure> {
-    let (Pass { mut reading, .. }, policy) = look(input).await?;
+    let (Pass { mut reading, .. }, policy) = look(input, None).await?;
     // A dump has every pod in the cluster. Only those that could ever explain a deletion are passed on.
     let drained: Vec<_> = reading.facts(&policy).map(decide::nodes_being_drained).collect();
     for (snapshot, nodes) in reading.survey.snapshots_mut().zip(drained) {

@@ -1,52 +1,51 @@
-//! One cluster's findings, and the fixes that may write.
+//! One cluster's findings, the fixes that may write now, and when the others could.
 
 use super::facts::Facts;
-use super::gate::{Gate, Intent, Plan, Task};
+use super::gate::{Gate, Intent, Plan, Task, Wake};
 use super::join::join;
 use super::permit::{Expiry, Permitted};
 use super::sightings::Observations;
 use super::{checks, fixes, summary};
-use crate::model::{FixStatus, Ledger, Report};
+use crate::model::{Ledger, Report};
 
 pub struct Decision {
     plans: Vec<Plan>,
     observations: Observations,
-    /// A release waits only for a Node to notice that its VM has been deleted.
-    awaits_a_node: bool,
 }
 
 pub fn decide(facts: Facts<'_>) -> (Report, Decision) {
     let cluster = join(facts);
-    let drafts = checks::run_all(&cluster);
+    let mut drafts = checks::run_all(&cluster);
+    // Oldest first, but behind all the others if a fix has let it down.
+    drafts.sort_by_key(|draft| facts.memory.set_back(&draft.object.id));
     let observations = Observations::of(&cluster, &drafts);
-    let (old_enough, too_young): (Vec<_>, Vec<_>) = drafts.into_iter().partition(|draft| draft.is_old_enough(facts));
 
     let mut gate = Gate::new(&cluster);
-    let mut findings = Vec::new();
-    for mut draft in old_enough {
-        let fix = gate.add_finding(&mut draft);
-        findings.push(draft.into_finding(facts, fix));
-    }
     for (object, proposal) in fixes::cleanups(&cluster) {
         gate.add_cleanup(object, proposal);
     }
-    let decision = Decision {
-        plans: gate.into_plans(),
-        observations,
-        awaits_a_node: cluster.audited().any(|host| host.just_lost_vm && host.node_is_ready()),
-    };
-    (summary::report(&cluster, findings, too_young.len()), decision)
+    let (mut findings, mut too_young) = (Vec::new(), 0);
+    for mut draft in drafts {
+        if draft.is_old_enough(facts) {
+            let fix = gate.add_finding(&mut draft);
+            findings.push(draft.into_finding(facts, fix));
+        } else {
+            gate.add_young(&draft);
+            too_young += 1;
+        }
+    }
+    (summary::report(&cluster, findings, too_young), Decision { plans: gate.into_plans(), observations })
 }
 
 impl Decision {
-    /// The fixes that may write now, oldest first.
-    pub fn due(&self) -> Vec<Task> {
-        self.plans.iter().filter(|plan| plan.is_due()).map(|plan| plan.task.clone()).collect()
+    /// The fixes that may write now, in their order.
+    pub fn due(&self) -> impl Iterator<Item = &Task> {
+        self.plans.iter().filter(|plan| plan.is_due()).map(|plan| &plan.task)
     }
 
-    /// Another pass could move a fix forward.
-    pub fn has_pending(&self) -> bool {
-        self.awaits_a_node || self.plans.iter().any(|plan| plan.status == FixStatus::Pending)
+    /// When another look could move each fix forward.
+    pub fn wakes(&self) -> impl Iterator<Item = (&Task, Wake)> {
+        self.plans.iter().filter_map(|plan| Some((&plan.task, plan.wake?)))
     }
 
     /// The next write of a task, if it may write now.
@@ -61,6 +60,11 @@ impl Decision {
                 && plan.intent().is_some_and(|own| own.step == intent.step)
         };
         self.plans.into_iter().find(is_the_same)?.into_permit(expiry)
+    }
+
+    /// Some step has turned out to have changed nothing, so remembering this decision can free some of the budget.
+    pub fn has_seen_vain_tries(&self) -> bool {
+        !self.observations.vain_tries.is_empty()
     }
 
     /// Enters what this pass saw in the cluster's ledger.

@@ -1,69 +1,173 @@
-//! What else to read, all of it derived from what the checks, guards and fixes declare. A healthy cluster needs nothing.
+//! What a pass still needs to read after its lists, and in what order. A healthy cluster needs nothing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::checks;
+use super::checks::{self, Draft};
 use super::facts::Facts;
-use super::fixes::{self, LEFTOVERS, fix_definition};
-use super::gate::Task;
+use super::fixes::{self, LEFTOVERS, Proposal, fix_definition};
 use super::join::{Cluster, Target, join};
 use super::reads::{Read, Request};
-use crate::model::Snapshot;
+use crate::model::time::after;
+use crate::model::{Check, Node, Object, Phase, Snapshot, Timestamp};
 
-/// Most urgent first, so that a cap cuts what matters least.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Urgency {
-    Proof,
-    ConfirmedFix,
-    PossibleFix,
-    Diagnosis,
+/// How many passes' budgets of confirmed fixes are read ahead of the rest.
+const BUDGETS_READ_AHEAD: usize = 2;
+
+/// The unanswered requests about one object.
+pub struct Need {
+    pub object_id: String,
+    pub requests: BTreeSet<Request>,
+    /// Its fix looks as if it could run.
+    pub is_promising: bool,
+    /// Lower goes first.
+    pub rank: Rank,
 }
 
-/// The requests that would turn this snapshot's suspicions into verdicts, most urgent first.
-pub fn follow_up_reads(facts: Facts<'_>) -> Vec<Request> {
-    let cluster = &join(facts);
-    let mut wanted: Vec<(Urgency, Target<'_>, BTreeSet<Read>)> = Vec::new();
-    for host in cluster.hosts.iter().filter(|host| host.ready_vm().is_some() && host.seen().is_none()) {
-        wanted.push((Urgency::Proof, Target::Machine(host), [Read::Vm].into()));
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    class: Class,
+    /// The pass of its last turn.
+    turn: u64,
+    /// It has a fix already, and not only the prospect of one.
+    is_only_a_prospect: bool,
+    since: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Class {
+    NamedByPerson,
+    /// Every verdict in its scope waits for this.
+    Proof,
+    /// Its guards passed last time.
+    Confirmed,
+    Promising,
+    ByTurns,
+}
+
+impl Need {
+    /// No cap applies to what a person has asked about.
+    pub fn is_named(&self) -> bool {
+        self.rank.class == Class::NamedByPerson
     }
-    for draft in checks::run_all(cluster).iter().filter(|draft| draft.is_old_enough(facts)) {
-        let Some(target) = Target::of(cluster, &draft.object) else { continue };
-        let mut reads =
-            draft.proposal.as_ref().map(|proposal| fix_definition(proposal.action).reads()).unwrap_or_default();
-        reads.extend(draft.reads);
-        let has_evidence =
-            facts.memory.sighting(draft.check, &draft.object.id).is_some_and(|seen| seen.evidence.is_some());
-        let urgency = match draft.proposal {
-            _ if has_evidence => Urgency::ConfirmedFix,
-            Some(_) => Urgency::PossibleFix,
-            None => Urgency::Diagnosis,
-        };
-        wanted.push((urgency, target, reads));
+}
+
+struct Needs<'a> {
+    cluster: &'a Cluster<'a>,
+    by_object: BTreeMap<String, Need>,
+    confirmed_left: usize,
+}
+
+pub fn follow_up_reads(facts: Facts<'_>) -> Vec<Need> {
+    let cluster = &join(facts);
+    let confirmed_left = facts.policy.max_fixes.saturating_mul(BUDGETS_READ_AHEAD);
+    let mut needs = Needs { cluster, by_object: BTreeMap::new(), confirmed_left };
+    for draft in checks::run_all(cluster).iter().filter(|draft| is_worth_reading(draft, facts)) {
+        needs.add_draft(draft);
     }
     for (object, _) in fixes::cleanups(cluster) {
-        wanted.extend(
-            Target::leftovers_of(cluster, &object.id).map(|target| (Urgency::ConfirmedFix, target, LEFTOVERS.reads())),
-        );
+        if let Some(target) = Target::leftovers_of(cluster, &object.id) {
+            needs.add(&object, target, LEFTOVERS.reads(), needs.rank(Class::Confirmed, &object.id));
+        }
+    }
+    for host in cluster.hosts.iter().filter(|host| cluster.is_missing_under_ready_node(host)) {
+        let object = host.object();
+        needs.add(&object, Target::Machine(host), [Read::Vm].into(), needs.rank(Class::Proof, &object.id));
     }
     // No check can tell that these are at fault until their VMs have been looked up.
+    let machines = cluster.living().filter(|host| host.seen().is_none() && host.machine.once_had_vm());
     let machines =
-        cluster.living().filter(|host| host.seen().is_none() && host.machine.once_had_vm()).map(Target::Machine);
-    let nodes = cluster.suspect_nodes().filter(|node| lacks_vm(cluster, node)).map(Target::Node);
-    wanted.extend(machines.chain(nodes).map(|target| (Urgency::Diagnosis, target, [Read::Vm, Read::Namesakes].into())));
-
-    wanted.sort_by_key(|(urgency, ..)| *urgency);
-    let mut listed = BTreeSet::new();
-    let mut requests = Vec::new();
-    for (_, target, reads) in wanted {
-        let beyond_the_listing = reads.into_iter().filter(|read| !read.is_in_listing());
-        let all = beyond_the_listing.flat_map(|read| read.requests(cluster, target));
-        requests.extend(all.filter(|request| !is_answered(facts.snapshot, request) && listed.insert(request.clone())));
+        machines.filter(|host| !cluster.is_missing_under_ready_node(host) && host.machine.phase != Phase::Failed);
+    let nodes = cluster.suspect_nodes().filter(|node| lacks_vm(cluster, node));
+    let suspects = machines.map(|host| (host.object(), Target::Machine(host)));
+    for (object, target) in suspects.chain(nodes.map(|node| (cluster.node_object(node), Target::Node(node)))) {
+        needs.add(&object, target, [Read::Vm, Read::Namesakes].into(), needs.rank(Class::ByTurns, &object.id));
     }
-    requests
+    needs.by_object.into_values().filter(|need| !need.requests.is_empty()).collect()
 }
 
-fn lacks_vm(cluster: &Cluster<'_>, node: &crate::model::Node) -> bool {
+/// A fix's first sighting comes a pass before its fault is old enough, so that it can act as soon as that is.
+fn is_worth_reading(draft: &Draft, facts: Facts<'_>) -> bool {
+    let policy = facts.policy;
+    let lead = policy.confirm_after.saturating_add(policy.interval);
+    let is_near = !policy.fixes.is_empty() && draft.due_at(facts).is_some_and(|due| due <= after(facts.now, lead));
+    draft.is_old_enough(facts) || is_near
+}
+
+fn lacks_vm(cluster: &Cluster<'_>, node: &Node) -> bool {
     node.vm_id.as_ref().is_some_and(|id| !cluster.scopes.iter().any(|view| view.shows(id)))
+}
+
+impl<'a> Needs<'a> {
+    fn add_draft(&mut self, draft: &Draft) {
+        let (cluster, id) = (self.cluster, &draft.object.id);
+        let Some(target) = Target::of(cluster, &draft.object) else { return };
+        let mut reads: BTreeSet<Read> = draft.reads.iter().copied().collect();
+        let prospect = prospect(cluster, draft, target);
+        let is_switched_on =
+            |proposal: &&Proposal| cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&proposal.action);
+        let is_promising =
+            prospect.as_ref().or(draft.proposal.as_ref()).filter(is_switched_on).is_some_and(Proposal::is_promising);
+        reads.extend(draft.proposal.iter().flat_map(|proposal| fix_definition(proposal.action).reads()));
+
+        let memory = cluster.memory;
+        let has_evidence = memory.sighting(draft.check, id).is_some_and(|sighting| sighting.evidence.is_some());
+        let has_disappointed =
+            memory.ledger.and_then(|ledger| ledger.turns.get(id)).is_some_and(|turn| turn.was_promising);
+        let class = if !is_promising || memory.set_back(id).is_some() {
+            Class::ByTurns
+        } else if has_evidence && self.confirmed_left > 0 && !cluster.policy.fixes.is_empty() {
+            self.confirmed_left -= 1;
+            Class::Confirmed
+        } else if has_disappointed {
+            Class::ByTurns
+        } else {
+            Class::Promising
+        };
+        let is_only_a_prospect = draft.proposal.is_none() && target.seen().is_some();
+        let rank = Rank { is_only_a_prospect, since: draft.since(cluster.facts), ..self.rank(class, id) };
+        self.add(&draft.object, target, reads, rank).is_promising |= is_promising;
+    }
+
+    /// With no ledger to keep the turns, they are drawn by lot in each interval.
+    fn rank(&self, class: Class, id: &str) -> Rank {
+        let cluster = self.cluster;
+        let turn = match cluster.memory.ledger.filter(|_| cluster.memory.recording) {
+            _ if class != Class::ByTurns => 0,
+            Some(ledger) => ledger.turns.get(id).map_or(0, |turn| turn.pass),
+            None => {
+                let mut lot = DefaultHasher::new();
+                (id, cluster.now.as_second().checked_div(cluster.policy.interval.as_secs())).hash(&mut lot);
+                lot.finish()
+            }
+        };
+        Rank { class, turn, is_only_a_prospect: true, since: None }
+    }
+
+    fn add(&mut self, object: &Object, target: Target<'a>, reads: BTreeSet<Read>, mut rank: Rank) -> &mut Need {
+        let cluster = self.cluster;
+        let nodes = target.nodes(cluster).into_iter().map(|node| &node.meta.name);
+        if nodes.chain([&object.name, &object.id]).any(|name| cluster.policy.names(name)) {
+            rank.class = Class::NamedByPerson;
+        }
+        let new = || Need { object_id: object.id.clone(), requests: BTreeSet::new(), is_promising: false, rank };
+        let need = self.by_object.entry(object.id.clone()).or_insert_with(new);
+        need.rank = need.rank.min(rank);
+        let requests =
+            reads.into_iter().filter(|read| !read.is_in_listing()).flat_map(|read| read.requests(cluster, target));
+        need.requests.extend(requests.filter(|request| !is_answered(cluster.snapshot, request)));
+        need
+    }
+}
+
+/// The fix that a deleting Machine would get if all that has not been read came out well.
+fn prospect<'a>(cluster: &'a Cluster<'a>, draft: &Draft, target: Target<'a>) -> Option<Proposal> {
+    let host = target.host().filter(|_| draft.check == Check::StuckDeleting)?;
+    Some(if host.seen().is_some() {
+        fixes::delete_instance(cluster, host)
+    } else {
+        fixes::finish_without_vm(cluster, host)
+    })
 }
 
 fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
@@ -75,28 +179,6 @@ fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
             .any(|inventory| inventory.scope.as_ref() == Some(scope) && inventory.answer(key).is_some()),
         Request::Resources(..) => false,
     }
-}
-
-/// All that a task's guards and steps read, whether or not the snapshot has an older answer.
-pub fn reads_before_write(facts: Facts<'_>, task: &Task) -> BTreeSet<Request> {
-    requests_of(facts, task, |_| true)
-}
-
-/// The few of them that are read once more after the intent is stored.
-pub fn last_look_reads(facts: Facts<'_>, task: &Task) -> BTreeSet<Request> {
-    requests_of(facts, task, Read::is_in_last_look)
-}
-
-fn requests_of(facts: Facts<'_>, task: &Task, is_wanted: fn(Read) -> bool) -> BTreeSet<Request> {
-    let cluster = &join(facts);
-    let own = Target::of(cluster, &task.object).map(|target| (target, fix_definition(task.action)));
-    let leftovers = Target::leftovers_of(cluster, &task.object.id).filter(|_| task.action == LEFTOVERS.action);
-    let mut requests = BTreeSet::new();
-    for (target, fix) in own.into_iter().chain(leftovers.map(|target| (target, &LEFTOVERS))) {
-        let reads = fix.reads().into_iter().filter(|read| is_wanted(*read));
-        requests.extend(reads.flat_map(|read| read.requests(cluster, target)));
-    }
-    requests
 }
 
 /// The names of the Nodes whose pods could explain a deletion.

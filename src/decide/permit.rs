@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Instance, IpClaim, Machine, Meta, Resource, Scope, StatePlace, StepId};
+use crate::model::{Instance, IpClaim, Machine, Meta, Resource, Scope, State, StatePlace, StepId};
 
 /// Deliberately not `Clone`: the write consumes it.
 pub struct Permit<W> {
@@ -93,6 +93,11 @@ impl Step {
                 MachineChange::MarkFailed => StepId::MarkFailed,
             },
         }
+    }
+
+    /// The cloud is already deleting the VM, so asking again can destroy nothing more.
+    pub fn is_under_way(&self) -> bool {
+        matches!(self, Self::Cloud(_, CloudWrite::Delete(vm)) if vm.state == State::Deleting)
     }
 
     pub fn permit(self, expiry: Expiry) -> Permitted {

@@ -48,7 +48,7 @@ impl Read {
             Self::MissingVm => "the VM, if the listing lacks it",
             Self::Vm => "the VM",
             Self::Namesakes => "the VMs of its name",
-            Self::Witness => "one Ready Node's VM",
+            Self::Witness => "one Ready Node's VM, and any that the scope missed",
             Self::Leftovers => "its ports, NICs and disks",
             Self::Pods => "its Nodes' pods",
             Self::Pdbs => "PodDisruptionBudgets",
@@ -82,7 +82,10 @@ impl Read {
             Self::MissingVm if target.seen().is_some() => Vec::new(),
             Self::MissingVm | Self::Vm => look_up(&|_| by_id.clone().or(Some(by_name.clone()))),
             Self::Namesakes => look_up(&|_| Some(by_name.clone())),
-            Self::Witness => look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned()))),
+            Self::Witness => {
+                let witnesses: Vec<Request> = look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned())));
+                witnesses.into_iter().chain(missing_hosts(cluster)).collect()
+            }
             Self::Leftovers => target.scopes(cluster).into_iter().filter_map(|view| leftovers(view, target)).collect(),
             _ => self.queries(cluster, target).into_iter().map(Request::List).collect(),
         }
@@ -133,6 +136,18 @@ pub fn controller_query(cluster: &Cluster<'_>) -> Query {
 /// A scope that is unreadable, or has no witness, gets no more requests: their answers would prove nothing.
 fn answering_scope(view: &ScopeView<'_>) -> Option<Scope> {
     view.inventory.scope.clone().filter(|_| view.inventory.error.is_none() && view.proof.witness.is_some())
+}
+
+/// Whether these Nodes are still Ready without their VMs decides whether their scopes stay proven.
+pub fn missing_hosts(cluster: &Cluster<'_>) -> Vec<Request> {
+    let mut requests = Vec::new();
+    for view in cluster.scopes.iter().filter(|view| view.is_trusted()) {
+        for (node, id) in &view.proof.missing {
+            requests.push(Request::List(Query::named(Kind::Nodes, node)));
+            requests.extend(answering_scope(view).map(|scope| Request::LookUp(scope, Key::Id((*id).to_owned()))));
+        }
+    }
+    requests
 }
 
 fn leftovers(view: &ScopeView<'_>, target: Target<'_>) -> Option<Request> {

@@ -1,10 +1,13 @@
 //! What a pass leaves in the ledger for the next.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::checks::Draft;
 use super::fixes;
+use super::gate::had_no_effect;
 use super::join::Cluster;
 use crate::model::time::whole_seconds;
-use crate::model::{Evidence, Grounds, Ledger, MAX_SIGHTINGS, Meta, Sighting, SightingKey, Timestamp};
+use crate::model::{Evidence, Grounds, Ledger, MAX_SIGHTINGS, Meta, Sighting, SightingKey, StepId, Timestamp, Turn};
 
 pub struct Observations {
     /// In whole seconds: the next process reads the server's clock so, and must not find this pass in its future.
@@ -13,7 +16,14 @@ pub struct Observations {
     /// Each Machine that recorded no id, with that of the VM which is surely its own.
     learned_ids: Vec<(Meta, String)>,
     finished_cleanups: Vec<String>,
-    saw_every_vm: bool,
+    /// The object ids and steps of the tries that changed nothing.
+    pub vain_tries: Vec<(String, StepId)>,
+    /// The ids of the Ready Nodes' VMs that their scopes miss.
+    missing_vms: BTreeSet<String>,
+    /// A list failed, or a scope cannot be believed, so a fault may be hidden and not healed.
+    is_blind: bool,
+    unread: BTreeSet<String>,
+    turns_taken: BTreeMap<String, bool>,
 }
 
 struct Fault {
@@ -21,6 +31,7 @@ struct Fault {
     first: Timestamp,
     grounds: Option<Grounds>,
     vm_is_stopped: bool,
+    is_in_proven_scope: bool,
 }
 
 impl Observations {
@@ -30,9 +41,19 @@ impl Observations {
         let fault = |draft: &Draft| Fault {
             key: draft.key(),
             first: whole_seconds(draft.first_sighting(cluster.now)),
-            grounds: draft.grounds().filter(|_| draft.is_old_enough(cluster.facts)),
+            grounds: draft.grounds(),
             vm_is_stopped: draft.vm_is_stopped,
+            is_in_proven_scope: cluster.partial_list().is_none()
+                && cluster
+                    .host(&draft.object.id)
+                    .and_then(|host| cluster.scope_of(host))
+                    .is_some_and(|view| view.is_trusted()),
         };
+        let next_steps =
+            drafts.iter().filter_map(|draft| Some((&draft.object.id, draft.proposal.as_ref()?.next_step()?)));
+        let vain_tries = next_steps.filter(|(id, step)| had_no_effect(cluster.facts, id, step));
+        let missing = cluster.scopes.iter().flat_map(|view| &view.proof.missing);
+        let has_doubted_scope = cluster.scopes.iter().any(|view| view.proof.matters && !view.is_trusted());
         Self {
             now: whole_seconds(cluster.now),
             faults: worth_keeping.map(fault).collect(),
@@ -40,14 +61,26 @@ impl Observations {
                 .map(|(host, id)| (host.machine.meta.clone(), id.to_owned()))
                 .collect(),
             finished_cleanups: fixes::finished_cleanups(cluster),
-            saw_every_vm: cluster.saw_every_vm(),
+            vain_tries: vain_tries.map(|(id, step)| (id.clone(), step.id())).collect(),
+            missing_vms: missing.map(|(_, id)| (*id).to_owned()).collect(),
+            is_blind: has_doubted_scope || !cluster.saw_every_vm(),
+            unread: cluster.snapshot.unread.clone(),
+            turns_taken: cluster.snapshot.turns_taken.clone(),
         }
     }
 
     pub fn enter(&self, ledger: &mut Ledger) {
         self.enter_sightings(ledger);
+        self.enter_missing_vms(ledger);
+        self.enter_turns(ledger);
         for (machine, vm_id) in &self.learned_ids {
-            ledger.touch(&machine.key(), &machine.name, self.now).learned_id = Some(vm_id.clone());
+            ledger.learn_id(&machine.key(), &machine.name, vm_id, self.now);
+        }
+        for (id, step) in &self.vain_tries {
+            ledger.refund(id, step);
+            if let Some(record) = ledger.records.get_mut(id) {
+                record.set_back = record.set_back.max(record.attempts.get(step).map(|attempt| attempt.at));
+            }
         }
         for id in &self.finished_cleanups {
             if let Some(record) = ledger.records.get_mut(id) {
@@ -64,11 +97,34 @@ impl Observations {
             let sighting = self.sighting(fault, earlier.remove(&fault.key), ledger.pass);
             ledger.sightings.insert(fault.key.clone(), sighting);
         }
-        // A cloud outage hides faults without healing them: keep their clocks, but not their evidence.
-        if !self.saw_every_vm {
-            let room = MAX_SIGHTINGS.saturating_sub(ledger.sightings.len());
-            let hidden = earlier.into_iter().take(room);
-            ledger.sightings.extend(hidden.map(|(key, sighting)| (key, Sighting { evidence: None, ..sighting })));
+        // An outage hides faults without healing them: keep their clocks, but not their evidence. So does a cap.
+        let room = MAX_SIGHTINGS.saturating_sub(ledger.sightings.len());
+        let hidden = earlier.into_iter().filter(|(key, _)| self.is_blind || self.unread.contains(&key.object_id));
+        ledger
+            .sightings
+            .extend(hidden.take(room).map(|(key, sighting)| (key, Sighting { evidence: None, ..sighting })));
+    }
+
+    /// An outage forgets these too, but it also voids every sighting that they could have held back.
+    fn enter_missing_vms(&self, ledger: &mut Ledger) {
+        ledger.missing_vms.retain(|id, _| self.missing_vms.contains(id));
+        for id in self.missing_vms.iter().take(MAX_SIGHTINGS) {
+            ledger.missing_vms.entry(id.clone()).or_insert(self.now);
+        }
+    }
+
+    fn enter_turns(&self, ledger: &mut Ledger) {
+        ledger.turns.retain(|id, _| self.unread.contains(id));
+        if self.unread.is_empty() {
+            return;
+        }
+        for (id, was_promising) in &self.turns_taken {
+            ledger.turns.insert(id.clone(), Turn { pass: ledger.pass, was_promising: *was_promising });
+        }
+        // With no room for all, those that have waited longest are forgotten, which keeps them at the front.
+        if ledger.turns.len() > MAX_SIGHTINGS {
+            let oldest = ledger.turns.values().map(|turn| turn.pass).min();
+            ledger.turns.retain(|_, turn| Some(turn.pass) != oldest);
         }
     }
 
@@ -77,10 +133,14 @@ impl Observations {
             Some(before) => (before.first, before.stopped_since, before.evidence),
             None => (fault.first, None, None),
         };
-        let evidence = fault.grounds.as_ref().map(|grounds| {
-            let unchanged = evidence.filter(|evidence| evidence.grounds == *grounds);
-            unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: self.now, pass })
-        });
+        let evidence = match &fault.grounds {
+            Some(grounds) => {
+                let unchanged = evidence.filter(|evidence| evidence.grounds.serve_for(grounds));
+                Some(unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: self.now, pass }))
+            }
+            // Its guards object only because it has not been read, and it will be before any write.
+            None => evidence.filter(|_| self.unread.contains(&fault.key.object_id) && fault.is_in_proven_scope),
+        };
         let stopped_since = fault.vm_is_stopped.then(|| stopped_since.unwrap_or(self.now));
         Sighting { first, last: self.now, evidence, stopped_since }
     }

@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use super::checks::CHECKS;
 use super::join::{Cluster, ScopeView};
 use crate::model::time::whole_seconds;
-use crate::model::{Cause, Census, ClusterId, Finding, Kind, Phase, Report, SourceReport, SourceStatus, text};
+use crate::model::{
+    Cause, Census, CloudError, ClusterId, Finding, Kind, MAX_POD_LISTS, Phase, Report, SourceReport, SourceStatus, text,
+};
 
 pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -> Report {
     let mut report = Report {
@@ -53,7 +55,16 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
         sources.push(source("cloud", SourceStatus::Skipped, "no VMs were read"));
     }
     sources.extend(cluster.scopes.iter().flat_map(scope_sources));
-    let unconfirmed = text::list(cluster.unconfirmed().map(|host| &host.machine.meta.name));
+    if !snapshot.unread.is_empty() {
+        let waiting = text::count(snapshot.unread.len(), "object");
+        let detail = format!(
+            "a cap was reached ({} look-ups, set by maxLookups, and the pods of {MAX_POD_LISTS} Nodes); left unverified for a later pass: {waiting}",
+            cluster.policy.max_lookups
+        );
+        sources.push(source("follow-ups", SourceStatus::Incomplete, detail));
+    }
+    let unanswered = cluster.unconfirmed().filter(|host| !snapshot.unread.contains(&host.machine.meta.key()));
+    let unconfirmed = text::list(unanswered.map(|host| &host.machine.meta.name));
     if !unconfirmed.is_empty() {
         let detail = format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
         sources.push(source("look-ups", SourceStatus::Incomplete, detail));
@@ -66,20 +77,36 @@ fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
     let inventory = view.inventory;
     let name = inventory.scope.as_ref().map_or_else(|| inventory.name(), |scope| format!("cloud/{scope}"));
     let (status, detail) = match view.proof.distrust.as_ref().filter(|_| view.proof.matters) {
-        None => (SourceStatus::Complete, inventory.origin.clone()),
+        None if view.proof.missing.is_empty() => (SourceStatus::Complete, inventory.origin.clone()),
+        None => {
+            let nodes = text::list(view.proof.missing.iter().map(|(node, _)| node));
+            (
+                SourceStatus::Complete,
+                format!("{}: it has no VM for Node {nodes}, which may not have noticed yet", inventory.origin),
+            )
+        }
         Some((Cause::Incomplete | Cause::Unproven, why)) => {
             (SourceStatus::Incomplete, format!("{}: {why}", inventory.origin))
         }
         Some((_, why)) => (SourceStatus::Failed, format!("{}: {why}", inventory.origin)),
     };
-    let resource_error = inventory.resource_error.as_ref().filter(|_| inventory.error.is_none());
-    let resources =
-        resource_error.map(|error| source(format!("{name}/resources"), SourceStatus::Failed, &error.detail));
-    std::iter::once(source(name, status, detail)).chain(resources).collect()
+    let mut sources = vec![source(&name, status, detail)];
+    if inventory.error.is_none() {
+        let failed =
+            |part: &str, error: &CloudError| source(format!("{name}/{part}"), SourceStatus::Failed, &error.detail);
+        sources.extend(inventory.resource_error.as_ref().map(|error| failed("resources", error)));
+        sources.extend(inventory.notes.power_error.as_ref().map(|error| failed("power-states", error)));
+        let zones = text::list(&inventory.notes.unreachable_zones);
+        sources.extend((!zones.is_empty()).then(|| {
+            source(format!("{name}/zones"), SourceStatus::Incomplete, format!("the cloud could not reach {zones}"))
+        }));
+    }
+    sources
 }
 
 fn census(cluster: &Cluster<'_>, too_young: usize) -> Census {
-    let mut census = Census { too_young, ..Census::default() };
+    let just_missing = cluster.scopes.iter().filter(|view| view.is_trusted()).flat_map(|view| &view.proof.missing);
+    let mut census = Census { too_young: too_young + just_missing.count(), ..Census::default() };
     for host in cluster.audited() {
         let phase = if host.machine.is_deleting() { Phase::Deleting } else { host.machine.phase };
         *census.machines.entry(phase).or_default() += 1;

@@ -16,7 +16,13 @@ pub trait ApiServer: Documents {
     /// A monotonic clock, which nothing can set back.
     fn uptime(&self) -> Duration;
 
-    async fn pause(&self, duration: Duration);
+    /// For how long it has been asked, and has answered nothing.
+    fn silent_for(&self) -> Duration {
+        Duration::ZERO
+    }
+
+    /// Picks up credentials that have been rewritten since the last pass.
+    async fn reload_credentials(&self) {}
 
     async fn list(&self, query: &Query) -> Result<Listing, ReadError>;
 

@@ -1,12 +1,14 @@
 //! The only caller of anything that changes a Machine, a Node or a VM. Each step of a ladder goes:
 //! read again, decide again, store the intent, last look, write.
 
+use std::cell::Cell;
+
 use super::collect::Collector;
 use super::events::Notice;
 use super::ledger_store::LedgerStore;
 use super::verify::{Verified, Verifier};
 use crate::decide::{Intent, Permitted, Place, Task};
-use crate::model::{Answer, FixStatus, Key, Scope, StepId, WriteError, text};
+use crate::model::{Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError, text};
 use crate::polling::{self, Progress};
 
 /// More than any Machine has ports, trunks, claims and Nodes; the next pass goes on from there.
@@ -15,14 +17,15 @@ const MAX_STEPS: usize = 40;
 pub struct Outcome {
     pub status: FixStatus,
     pub detail: String,
-    /// It lacks a permission, so looking again would change nothing.
-    pub is_forbidden: bool,
+    pub has_written: bool,
 }
 
 #[derive(Default)]
 struct Journal {
     done: Vec<StepId>,
     errors: Vec<String>,
+    /// A step was accepted, whether or not its effect has been seen.
+    has_written: bool,
 }
 
 impl Journal {
@@ -34,7 +37,7 @@ impl Journal {
         let steps: Vec<String> = self.done.iter().map(StepId::to_string).collect();
         let done = (!steps.is_empty()).then(|| format!("done: {}", steps.join(", ")));
         let parts: Vec<String> = done.into_iter().chain(self.errors).chain(last_words).collect();
-        Outcome { status, detail: parts.join("; "), is_forbidden: false }
+        Outcome { status, detail: parts.join("; "), has_written: self.has_written }
     }
 
     /// What is left of a deleted VM's leftovers is in the ledger, for a later pass.
@@ -46,7 +49,7 @@ impl Journal {
     }
 }
 
-pub async fn apply(mut verifier: Verifier<'_>, store: &mut LedgerStore<'_>, task: &Task) -> Outcome {
+pub async fn apply(verifier: &mut Verifier<'_>, store: &mut LedgerStore<'_>, task: &Task) -> Outcome {
     let collector = verifier.collector;
     let mut journal = Journal::default();
     for _ in 0..MAX_STEPS {
@@ -55,15 +58,30 @@ pub async fn apply(mut verifier: Verifier<'_>, store: &mut LedgerStore<'_>, task
             Err(why) => return journal.put_off(why),
         };
         let intent = &verified.intent;
-        let permission = check_permissions(collector, intent).await;
-        let is_forbidden = permission.is_err();
-        let result = match permission {
-            Ok(()) => take_step(&mut verifier, store, &verified).await,
-            Err(error) => Err(error),
+        let result = match check_permissions(collector, intent).await {
+            Ok(()) => take_step(verifier, store, &verified).await,
+            Err(error) => {
+                let set_back = |ledger: &mut Ledger| {
+                    ledger.touch(&task.object.id, &task.object.name, collector.api.now()).set_back =
+                        Some(collector.api.now())
+                };
+                let _ = store.update_ledger(&task.cluster, set_back).await;
+                Err(error)
+            }
         };
         announce(collector, &store.namespace, intent, &result).await;
+        journal.has_written |= result.is_ok();
+        let has_given_up = store.state.memory_of(&task.cluster).has_given_up(&task.object.id, &intent.step);
         match result {
-            Ok(()) => {
+            Ok(Effect::NotYetSeen) if has_given_up => {
+                let words = format!("asked again to {}, with no effect", intent.step);
+                return journal.outcome(FixStatus::Failed, Some(words));
+            }
+            Ok(Effect::NotYetSeen) => {
+                let words = format!("asked to {}, and waits for the effect", intent.step);
+                return journal.outcome(FixStatus::Pending, Some(words));
+            }
+            Ok(Effect::Seen) => {
                 journal.done.push(intent.step.clone());
                 if intent.place == Place::Last {
                     return journal.outcome(FixStatus::Applied, None);
@@ -75,10 +93,9 @@ pub async fn apply(mut verifier: Verifier<'_>, store: &mut LedgerStore<'_>, task
             Err(WriteError::NotSent(why)) => return journal.put_off(why),
             Err(error) => {
                 journal.errors.push(format!("could not {}: {error}", intent.step));
-                let goes_on = intent.place == Place::Optional
-                    && store.state.memory_of(&task.cluster).has_given_up(&task.object.id, &intent.step);
+                let goes_on = intent.place == Place::Optional && has_given_up;
                 if !goes_on {
-                    return Outcome { is_forbidden, ..journal.outcome(FixStatus::Failed, None) };
+                    return journal.outcome(FixStatus::Failed, None);
                 }
             }
         }
@@ -107,7 +124,7 @@ async fn take_step(
     verifier: &mut Verifier<'_>,
     store: &mut LedgerStore<'_>,
     verified: &Verified,
-) -> Result<(), WriteError> {
+) -> Result<Effect, WriteError> {
     let (collector, intent) = (verifier.collector, &verified.intent);
     let Task { cluster, object, .. } = &intent.task;
     let before = store.state.clone();
@@ -119,41 +136,54 @@ async fn take_step(
         Ok(permitted) => write(collector, intent, permitted).await,
         Err(why) => Err(WriteError::NotSent(why)),
     };
-    if let Err(why) =
-        store.update_ledger(cluster, |ledger| ledger.record_result(&object.id, &intent.step, &result)).await
+    if let Err(why) = store
+        .update_ledger(cluster, |ledger| ledger.record_result(&object.id, &intent.step, &result, collector.api.now()))
+        .await
     {
         tracing::warn!("{why}");
     }
     result
 }
 
-async fn write(collector: &Collector, intent: &Intent, permitted: Permitted) -> Result<(), WriteError> {
+async fn write(collector: &Collector, intent: &Intent, permitted: Permitted) -> Result<Effect, WriteError> {
     match permitted {
-        Permitted::Cluster(permit) => collector.api.write(permit).await,
+        Permitted::Cluster(permit) => collector.api.write(permit).await?,
         Permitted::Cloud(scope, permit) => {
             collector.clouds.actor(&scope)?.write(permit).await?;
             if let StepId::DeleteVm { vm } = &intent.step {
-                await_deletion(collector, &scope, vm).await;
+                return Ok(await_deletion(collector, &scope, vm).await);
             }
-            Ok(())
         }
     }
+    Ok(Effect::Seen)
 }
 
 /// Gives the cloud a moment, so that the leftovers can go in the same pass.
-async fn await_deletion(collector: &Collector, scope: &Scope, id: &str) {
-    let key = Key::Id(id.to_owned());
-    let has_gone =
-        || async { Ok(Progress::ended_if(!matches!(collector.clouds.look_up(scope, &key).await, Answer::Present(_)))) };
+async fn await_deletion(collector: &Collector, scope: &Scope, id: &str) -> Effect {
+    let (key, effect) = (Key::Id(id.to_owned()), Cell::new(Effect::NotYetSeen));
+    let has_gone = || async {
+        let answer = collector.clouds.look_up(scope, &key).await;
+        match &answer {
+            Answer::Absent => effect.set(Effect::Seen),
+            Answer::Present(found) if found.iter().all(|vm| vm.state == State::Deleting) => effect.set(Effect::Seen),
+            Answer::Present(_) | Answer::Unknown(_) => {}
+        }
+        Ok(Progress::ended_if(!matches!(answer, Answer::Present(_))))
+    };
     let _ = polling::poll_with(polling::SHORT_PATIENCE, |pause| collector.api.pause(pause), has_gone).await;
+    effect.get()
 }
 
-async fn announce(collector: &Collector, own_namespace: &str, intent: &Intent, result: &Result<(), WriteError>) {
+async fn announce(collector: &Collector, own_namespace: &str, intent: &Intent, result: &Result<Effect, WriteError>) {
     let Task { object, action, .. } = &intent.task;
     let [name, step, evidence] =
         [&object.name, &intent.step.to_string(), &intent.justification].map(|words| text::printable(words));
     let (reason, message) = match result {
-        Ok(()) => {
+        Ok(Effect::NotYetSeen) => {
+            tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix asked for");
+            ("FixRequested", format!("{action}: asked to {step}, with no effect yet. {evidence}"))
+        }
+        Ok(Effect::Seen) => {
             tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix applied");
             ("FixApplied", format!("{action}: {step}. {evidence}"))
         }

@@ -98,6 +98,10 @@ impl<'a> LedgerStore<'a> {
         }
     }
 
+    pub fn pass_number(&self) -> Option<u64> {
+        Some(self.state.ledgers.as_ref()?.audited.pass)
+    }
+
     /// Fails if anybody else has written the Lease. After any failure this pass writes no more.
     pub async fn renew_lease(&mut self) -> Result<(), String> {
         let renewed = self.lease.as_mut().ok_or(NO_LEASE)?.renew(self.api).await;

@@ -10,12 +10,14 @@ use serde_json::Value;
 use super::api_server::{ApiServer, Listing};
 use crate::decide::{ClusterWrite, Permit};
 use crate::ingest;
-use crate::kube::{self, Change, Client, Document, Documents, ReadError, Secret};
+use crate::kube::{self, Change, Client, Document, Documents, KubeconfigFile, ReadError, Secret};
 use crate::machine_api::openshift;
 use crate::model::{Kind, Query, Timestamp, WriteError};
 
 pub struct Live {
     client: Client,
+    /// None where the credentials came from no file.
+    kubeconfig: Option<KubeconfigFile>,
     uptime: Mutex<Uptime>,
 }
 
@@ -25,9 +27,10 @@ struct Uptime {
 }
 
 impl Live {
-    pub fn new(client: Client) -> Self {
+    pub fn new(client: Client, kubeconfig: Option<KubeconfigFile>) -> Self {
         Self {
             client,
+            kubeconfig,
             uptime: Mutex::new(Uptime { total: Duration::ZERO, last_read: (Instant::now(), SystemTime::now()) }),
         }
     }
@@ -45,6 +48,10 @@ fn change_of(write: &ClusterWrite) -> Result<Change, WriteError> {
 impl Documents for Live {
     fn now(&self) -> Timestamp {
         self.client.now()
+    }
+
+    async fn pause(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
     }
 
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
@@ -68,8 +75,14 @@ impl ApiServer for Live {
         uptime.total
     }
 
-    async fn pause(&self, duration: Duration) {
-        tokio::time::sleep(duration).await;
+    fn silent_for(&self) -> Duration {
+        self.client.silent_for()
+    }
+
+    async fn reload_credentials(&self) {
+        if let Some(kubeconfig) = &self.kubeconfig {
+            kubeconfig.reload(&self.client).await;
+        }
     }
 
     async fn list(&self, query: &Query) -> Result<Listing, ReadError> {
@@ -102,6 +115,6 @@ impl ApiServer for Live {
     }
 
     async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn ApiServer>, ReadError> {
-        Ok(Arc::new(Self::new(kube::connect_untrusted(kubeconfig.expose_secret()).await?)))
+        Ok(Arc::new(Self::new(kube::connect_untrusted(kubeconfig.expose_secret()).await?, None)))
     }
 }

@@ -2,17 +2,21 @@
 
 mod api_server;
 mod apply;
+mod auditor;
 mod collect;
 mod events;
+mod fixing;
 mod ledger_store;
 mod live;
 mod pass;
 mod reading;
 mod verify;
+mod waiting;
 
 #[cfg(test)]
 pub use api_server::{ApiServer, Listing};
+pub use auditor::Auditor;
 pub use collect::Collector;
 pub use live::Live;
-pub use pass::{Auditor, Pass};
+pub use pass::Pass;
 pub use reading::Reading;

@@ -5,7 +5,6 @@ use crate::model::{HostRecords, LedgerState, Policy, Report, Survey, Timestamp};
 
 pub struct Reading {
     pub survey: Survey,
-    /// As it was before this pass added to it.
     pub ledger_state: LedgerState,
     pub now: Timestamp,
 }

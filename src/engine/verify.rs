@@ -1,20 +1,22 @@
 //! The reads and decisions that stand between a fix that is due and its Permit.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::collect::{Collector, forget_vanished_vms};
+use super::collect::Collector;
 use super::ledger_store::LedgerStore;
 use crate::decide::{self, Expiry, Facts, Intent, Permitted, Task};
 use crate::model::{LedgerState, Snapshot};
 use crate::stop::Stop;
 
 /// What only the whole lists can prove, such as that no other Machine claims a VM, stands for this long.
-pub const LISTS_LAST: Duration = Duration::from_secs(180);
-pub const REREAD_LASTS: Duration = Duration::from_secs(60);
+const LISTS_LAST: Duration = Duration::from_secs(180);
+const REREAD_LASTS: Duration = Duration::from_secs(60);
 const PERMIT_LASTS: Duration = Duration::from_secs(10);
-/// An answer can lead to another read, as a VM does to its Node and that Node to its pods.
-const ROUNDS: usize = 5;
+
+/// Lists whose reading began at `listed_at` will still stand for a write that is begun at `uptime`.
+pub fn are_fresh(listed_at: Duration, uptime: Duration) -> bool {
+    uptime.saturating_sub(listed_at) + REREAD_LASTS / 2 <= LISTS_LAST
+}
 
 /// One cluster's snapshot, which narrow reads keep fresh for one task.
 pub struct Verifier<'a> {
@@ -39,21 +41,14 @@ impl Verifier<'_> {
     /// Reads again all that the task's guards declare, and decides again.
     pub async fn reread(&mut self, task: &Task, ledger_state: &LedgerState) -> Result<Verified, String> {
         let began = self.collector.api.uptime();
-        let mut fresh = BTreeSet::new();
-        for _ in 0..ROUNDS {
-            let mut requests = decide::reads_before_write(self.facts(ledger_state), task);
-            requests.retain(|request| fresh.insert(request.clone()));
-            if requests.is_empty() {
-                let (_, decision) = decide::decide(self.facts(ledger_state));
-                let intent =
-                    decision.intent(task).ok_or("a second look found things changed; the next pass looks again")?;
-                return Ok(Verified { intent, began });
-            }
-            let refresh = self.collector.refresh(&mut self.snapshot, requests);
-            self.stop.interrupts(refresh).await.map_err(|failure| failure.to_string())?;
-            forget_vanished_vms(&mut self.snapshot, &fresh);
+        let reread =
+            self.collector.reread(&mut self.snapshot, ledger_state, |facts| decide::reads_before_write(facts, task));
+        if !self.stop.interrupts(reread).await.map_err(|failure| failure.to_string())? {
+            return Err("a second look did not settle; the next pass looks again".to_owned());
         }
-        Err("a second look did not settle; the next pass looks again".to_owned())
+        let (_, decision) = decide::decide(self.facts(ledger_state));
+        let intent = decision.intent(task).ok_or("a second look found things changed; the next pass looks again")?;
+        Ok(Verified { intent, began })
     }
 
     /// Looks for a hold, a hook, a lost Lease or a signal that came while the intent was being stored.

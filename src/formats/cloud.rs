@@ -1,6 +1,6 @@
 //! The stored form of scopes and of what they answered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -54,9 +54,25 @@ stored_struct!(Inventory for model::Inventory {
     resources: Vec<Resource>,
     #[serde(rename = "resourceTrouble")]
     resource_error: Option<CloudError>,
+    #[serde(default)]
+    listed_kinds: BTreeSet<ResourceKind>,
+    #[serde(default)]
+    notes: ListingNotes,
     by_id: BTreeMap<String, Answer>,
     by_name: BTreeMap<String, Answer>,
 });
+
+stored_struct!(ListingNotes for model::ListingNotes {
+    terminated: BTreeSet<String>,
+    power_error: Option<CloudError>,
+    unreachable_zones: BTreeSet<String>,
+});
+
+impl Default for ListingNotes {
+    fn default() -> Self {
+        Self::store(&model::ListingNotes::default())
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

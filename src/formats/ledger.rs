@@ -33,6 +33,21 @@ stored_struct!(Ledger {
     /// By object id.
     records: BTreeMap<String, Record>,
     spent: Vec<Spend>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    missing_vms: BTreeMap<String, Timestamp>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    turns: BTreeMap<String, Turn>,
+});
+
+stored_struct!(Turn for model::Turn {
+    pass: u64,
+    was_promising: bool,
+});
+
+stored_struct!(Deletion for model::Deletion {
+    scope: Scope,
+    vm: String,
+    took_effect: Option<Timestamp>,
 });
 
 stored_struct!(Sighting {
@@ -61,6 +76,10 @@ stored_struct!(Record {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     released: Option<Timestamp>,
     revivals: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    deletion: Option<Deletion>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    set_back: Option<Timestamp>,
     attempts: BTreeMap<String, Attempt>,
 });
 
@@ -80,12 +99,36 @@ stored_struct!(Attempt for model::Attempt {
     refused: bool,
 });
 
-stored_struct!(Spend for model::Spend {
+stored_struct!(Spend {
     object: String,
     action: Action,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    step: Option<String>,
     at: Timestamp,
     pass: u64,
 });
+
+impl Stored<model::Spend> for Spend {
+    fn store(spend: &model::Spend) -> Self {
+        Self {
+            object: spend.object.clone(),
+            action: spend.action,
+            step: spend.step.as_ref().map(key_of),
+            at: spend.at,
+            pass: spend.pass,
+        }
+    }
+
+    fn load(self) -> model::Spend {
+        model::Spend {
+            object: self.object,
+            action: self.action,
+            step: self.step.as_deref().and_then(step_of),
+            at: self.at,
+            pass: self.pass,
+        }
+    }
+}
 
 stored_struct!(RejectedLogin for model::RejectedLogin {
     credentials_version: String,
@@ -142,6 +185,8 @@ impl Ledger {
             sightings: ledger.sightings.iter().map(sighting).collect(),
             records: ledger.records.iter().map(|(id, record)| (id.clone(), Record::store(record))).collect(),
             spent: Stored::store(&ledger.spent),
+            missing_vms: ledger.missing_vms.clone(),
+            turns: Stored::store(&ledger.turns),
         }
     }
 
@@ -160,6 +205,8 @@ impl Ledger {
                 .map(|(id, record)| Some((id, record.load(version)?)))
                 .collect::<Option<_>>()?,
             spent: self.spent.load(),
+            missing_vms: self.missing_vms,
+            turns: self.turns.load(),
         })
     }
 }
@@ -197,6 +244,8 @@ impl Record {
             cleanup: Stored::store(&record.cleanup),
             released: record.released,
             revivals: record.revivals,
+            deletion: Stored::store(&record.deletion),
+            set_back: record.set_back,
             attempts: record.attempts.iter().map(|(step, attempt)| (key_of(step), Attempt::store(attempt))).collect(),
         }
     }
@@ -211,6 +260,8 @@ impl Record {
             cleanup: self.cleanup.load(),
             released: self.released,
             revivals: self.revivals,
+            deletion: self.deletion.load(),
+            set_back: self.set_back,
             attempts: attempts.collect::<Option<_>>()?,
         })
     }

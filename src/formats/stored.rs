@@ -23,7 +23,7 @@ macro_rules! stored_as_is {
     )+};
 }
 
-stored_as_is!(bool, u32, u64, usize, String, Timestamp, BTreeSet<String>);
+stored_as_is!(bool, u32, u64, usize, String, Timestamp, BTreeSet<String>, BTreeSet<ResourceKind>);
 // These are public words, which the reports already fix.
 stored_as_is!(Action, Api, Phase, Provider, ResourceKind, SourceStatus, State);
 

@@ -1,6 +1,7 @@
 //! The requests to a real API server. Lists are handed over object by object, so no page outlives its reading.
 
 use std::collections::BTreeMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -21,6 +22,7 @@ use super::clock::Clock;
 use super::documents::{Document, Documents, ReadError};
 use super::kinds;
 use super::paths::{self, escape};
+use super::silence::Silence;
 use crate::model::{AUDITOR, Kind, Query, Selection, Timestamp, WriteError, text, with_causes};
 use crate::progress;
 
@@ -32,9 +34,15 @@ const READ_DEADLINE: Duration = Duration::from_secs(60);
 /// With a Permit's ten seconds, still well inside the Lease's duration.
 const WRITE_DEADLINE: Duration = Duration::from_secs(20);
 const READ_TRIES: u32 = 3;
+/// A server that says when to come back is busy, not broken, and gets more tries.
+const TRIES_WHEN_ASKED_TO_WAIT: u32 = 6;
+/// One that asks for longer is left alone until the next pass.
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const LIST_RESTARTS: u32 = 2;
 
 pub struct Client {
-    client: kube::Client,
+    client: Mutex<kube::Client>,
+    silence: Silence,
     server: String,
     clock: Clock,
 }
@@ -47,6 +55,7 @@ pub struct Secret {
 
 struct Reply {
     status: StatusCode,
+    retry_after: Option<Duration>,
     body: Bytes,
 }
 
@@ -79,37 +88,73 @@ struct Page<'a> {
 
 impl Client {
     pub(super) fn new(client: kube::Client, server: String) -> Self {
-        Self { client, server, clock: Clock::default() }
+        Self { client: client.into(), silence: Silence::default(), server, clock: Clock::default() }
+    }
+
+    fn connection(&self) -> MutexGuard<'_, kube::Client> {
+        self.client.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn take_credentials_of(&self, other: &Self) {
+        *self.connection() = other.connection().clone();
+    }
+
+    pub fn silent_for(&self) -> Duration {
+        self.silence.duration()
     }
 
     async fn send(&self, request: http::request::Builder, body: Vec<u8>, deadline: Duration) -> Result<Reply, String> {
+        let unreachable = |why: &str| format!("cannot reach the API server at {}: {}", self.server, text::clip(why));
+        if self.silence.is_given_up() {
+            return Err(unreachable("no answer in time"));
+        }
         let exchange = async {
             let request = request.header("Accept", "application/json").header("User-Agent", AUDITOR);
             let request = request.body(body.into()).map_err(|error| error.to_string())?;
-            let (head, body) = self.client.send(request).await.map_err(|error| with_causes(&error))?.into_parts();
-            if let Some(date) = head.headers.get("Date").and_then(|date| date.to_str().ok()) {
+            let connection = self.connection().clone();
+            let (head, body) = connection.send(request).await.map_err(|error| with_causes(&error))?.into_parts();
+            let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
+            if let Some(date) = header("Date") {
                 self.clock.observe(date);
             }
+            let retry_after =
+                header("Retry-After").and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
             let body = Limited::new(body, LARGEST_REPLY).collect().await.map_err(|error| with_causes(&*error))?;
-            Ok(Reply { status: head.status, body: body.to_bytes() })
+            Ok(Reply { status: head.status, retry_after, body: body.to_bytes() })
         };
-        let outcome =
-            tokio::time::timeout(deadline, exchange).await.unwrap_or_else(|_| Err("no answer in time".to_owned()));
-        outcome.map_err(|why| format!("cannot reach the API server at {}: {}", self.server, text::clip(&why)))
+        self.silence.asked();
+        let Ok(outcome) = tokio::time::timeout(deadline, exchange).await else {
+            self.silence.timed_out(deadline);
+            return Err(unreachable("no answer in time"));
+        };
+        self.silence.heard();
+        outcome.map_err(|why: String| unreachable(&why))
     }
 
-    async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
+    /// The last reply, after trying again where that may help.
+    async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
         let mut tries = 0;
-        let reply = loop {
+        loop {
             let reply = self.send(Request::get(path), Vec::new(), READ_DEADLINE).await;
             tries += 1;
             let is_transient =
                 reply.as_ref().map_or(true, |reply| matches!(reply.status.as_u16(), 429 | 500 | 502..=504));
-            if !is_transient || tries == READ_TRIES {
-                break reply.map_err(ReadError::Failed)?;
+            let (pause, most_tries) = match reply.as_ref().ok().and_then(|reply| reply.retry_after) {
+                Some(asked) => (asked, TRIES_WHEN_ASKED_TO_WAIT),
+                None => (Duration::from_millis(400) * tries, READ_TRIES),
+            };
+            if !is_transient || tries >= most_tries || pause > LONGEST_PAUSE || self.silence.is_given_up() {
+                return reply.map_err(ReadError::Failed);
             }
-            tokio::time::sleep(Duration::from_millis(400) * tries).await;
-        };
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
+        self.body_of(self.send_read(path).await?)
+    }
+
+    fn body_of(&self, reply: Reply) -> Result<Bytes, ReadError> {
         match reply.status.as_u16() {
             200 => Ok(reply.body),
             401 => Err(ReadError::Failed(format!(
@@ -138,6 +183,11 @@ impl Client {
         let request = Request::builder().method(method).uri(path).header("Content-Type", content_type);
         let reply =
             self.send(request, body.to_string().into_bytes(), WRITE_DEADLINE).await.map_err(WriteError::Unsure)?;
+        // The server turned it away unread. The pause is kept here, so that whatever is sent next respects it.
+        if reply.status == StatusCode::TOO_MANY_REQUESTS {
+            tokio::time::sleep(reply.retry_after.unwrap_or(Duration::from_secs(1)).min(LONGEST_PAUSE)).await;
+            return Err(WriteError::NotSent(reply.message()));
+        }
         match reply.status.as_u16() {
             200..=299 => Ok(reply.json()),
             409 => Err(WriteError::Conflict(reply.message())),
@@ -221,9 +271,15 @@ impl Client {
         add: impl Fn(&mut L, &[u8]),
     ) -> Result<L, ReadError> {
         let (mut listing, mut count) = (L::default(), 0);
-        let mut path = first_page.to_owned();
+        let (mut path, mut restarts) = (first_page.to_owned(), 0);
         for _ in 0..MAX_PAGES {
-            let body = match self.read(&path).await {
+            let reply = self.send_read(&path).await?;
+            // The token has expired. Going on from a newer version could skip an object, so the list begins again.
+            if reply.status == StatusCode::GONE && restarts < LIST_RESTARTS {
+                (listing, count, path, restarts) = (L::default(), 0, first_page.to_owned(), restarts + 1);
+                continue;
+            }
+            let body = match self.body_of(reply) {
                 // Only the first page can say that the kind is not served.
                 Err(ReadError::NotFound) if path != first_page => {
                     return Err(ReadError::Failed("a page of the list is missing".to_owned()));
@@ -263,6 +319,10 @@ impl Documents for Client {
         self.clock.now()
     }
 
+    async fn pause(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+    }
+
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
         let (api_version, plural) = kind.api_version_and_plural();
         self.read_json(&paths::item(api_version, namespace, plural, name)).await
@@ -271,9 +331,17 @@ impl Documents for Client {
     async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError> {
         let (api_version, plural) = kind.api_version_and_plural();
         let field = |pointer: &str| object.pointer(pointer).and_then(Value::as_str);
-        match field("/metadata/resourceVersion").and(field("/metadata/name")) {
-            Some(name) => self.write(Method::PUT, &paths::item(api_version, namespace, plural, name), object).await,
-            None => self.write(Method::POST, &paths::collection(api_version, namespace, plural), object).await,
+        let (method, path) = match field("/metadata/resourceVersion").and(field("/metadata/name")) {
+            Some(name) => (Method::PUT, paths::item(api_version, namespace, plural, name)),
+            None => (Method::POST, paths::collection(api_version, namespace, plural)),
+        };
+        // These are the auditor's own objects, and each put tests their version, so it is safe to send one again.
+        for _ in 1..READ_TRIES {
+            match self.write(method.clone(), &path, object).await {
+                Err(WriteError::NotSent(_)) => {}
+                result => return result,
+            }
         }
+        self.write(method, &path, object).await
     }
 }

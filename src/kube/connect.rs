@@ -1,6 +1,8 @@
 //! From a kubeconfig to a client.
 
-use std::path::Path;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use kube::Config;
@@ -10,24 +12,76 @@ use super::client::Client;
 use super::documents::ReadError;
 use crate::model::{Failure, with_causes};
 
+/// Where a client's settings came from, so that they can be read again.
+pub struct KubeconfigFile {
+    /// None: wherever kubectl would look.
+    path: Option<PathBuf>,
+    /// Fixed at the start. Somebody who switches the file's context must not point a daemon at another cluster.
+    context: Option<String>,
+    server: http::Uri,
+    /// Of the content that was last read.
+    digest: AtomicU64,
+}
+
+fn read(path: Option<&Path>) -> Result<Kubeconfig, KubeconfigError> {
+    path.map_or_else(Kubeconfig::read, Kubeconfig::read_from)
+}
+
+fn digest(kubeconfig: &Kubeconfig) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    serde_json::to_vec(kubeconfig).unwrap_or_default().hash(&mut hasher);
+    hasher.finish()
+}
+
+async fn choose(kubeconfig: Kubeconfig, context: Option<String>) -> Result<Config, KubeconfigError> {
+    Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions { context, ..KubeConfigOptions::default() }).await
+}
+
 /// As kubectl: the flag, `KUBECONFIG`, `~/.kube/config`, and only then the pod's own account.
-pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Client, Failure> {
-    let is_named = kubeconfig.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-    let read = kubeconfig.map_or_else(Kubeconfig::read, Kubeconfig::read_from);
-    let config = match read {
+pub async fn connect(path: Option<&Path>, context: Option<&str>) -> Result<(Client, Option<KubeconfigFile>), Failure> {
+    let is_named = path.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+    let (config, file) = match read(path) {
         Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..)) if !is_named && context.is_none() => {
-            Config::incluster().map_err(|_| {
-                Failure::Input("there is no kubeconfig, and this is not a pod; log in with oc, pass --kubeconfig, or audit files with --from".to_owned())
-            })?
+            let nowhere = "there is no kubeconfig, and this is not a pod; log in with oc, pass --kubeconfig, or audit files with --from";
+            (Config::incluster().map_err(|_| Failure::Input(nowhere.to_owned()))?, None)
         }
         read => {
-            let named = kubeconfig.map(|path| format!(" {}", path.display())).unwrap_or_default();
-            let unusable = |error: KubeconfigError| Failure::Input(format!("cannot use the kubeconfig{named}: {}", explain(&error)));
-            let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-            Config::from_custom_kubeconfig(read.map_err(unusable)?, &options).await.map_err(unusable)?
+            let named = path.map(|path| format!(" {}", path.display())).unwrap_or_default();
+            let unusable = |error: KubeconfigError| {
+                Failure::Input(format!("cannot use the kubeconfig{named}: {}", explain(&error)))
+            };
+            let kubeconfig = read.map_err(unusable)?;
+            let context = context.map(str::to_owned).or(kubeconfig.current_context.clone());
+            let digest = digest(&kubeconfig).into();
+            let config = choose(kubeconfig, context.clone()).await.map_err(unusable)?;
+            let file =
+                KubeconfigFile { path: path.map(Path::to_owned), context, server: config.cluster_url.clone(), digest };
+            (config, Some(file))
         }
     };
-    open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))
+    Ok((open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))?, file))
+}
+
+impl KubeconfigFile {
+    /// If the file has changed and cannot be used, as while it is being written, the client keeps what it has.
+    pub async fn reload(&self, client: &Client) {
+        let Ok(kubeconfig) = read(self.path.as_deref()) else { return };
+        let new_digest = digest(&kubeconfig);
+        if self.digest.swap(new_digest, Ordering::Relaxed) == new_digest {
+            return;
+        }
+        let reopened = match choose(kubeconfig, self.context.clone()).await {
+            Ok(config) if config.cluster_url != self.server => {
+                Err("its context now names another server; restart to use that".to_owned())
+            }
+            Ok(config) => open(config),
+            Err(error) => Err(explain(&error)),
+        };
+        match reopened {
+            Ok(reopened) => client.take_credentials_of(&reopened),
+            Err(why) => tracing::warn!("the kubeconfig has changed, and the old one stays in use: {why}"),
+        }
+    }
 }
 
 /// The kubeconfig came from a Secret, so it may not name a file or a program.
@@ -43,7 +97,7 @@ pub async fn connect_untrusted(kubeconfig: &str) -> Result<Client, ReadError> {
     if runs_program || names_file {
         return Err(unusable("it names a program or a file, and only embedded credentials are accepted".to_owned()));
     }
-    let config = Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions::default()).await;
+    let config = choose(kubeconfig, None).await;
     open(config.map_err(|error| unusable(explain(&error)))?).map_err(unusable)
 }
 

@@ -1,5 +1,7 @@
 //! The few objects that the auditor handles as plain JSON: its own, and the cluster's settings.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use serde_json::Value;
 
@@ -9,6 +11,8 @@ use crate::model::{Timestamp, WriteError};
 pub trait Documents: Send + Sync {
     /// By the API server's clock, which stamped the objects.
     fn now(&self) -> Timestamp;
+
+    async fn pause(&self, duration: Duration);
 
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError>;
 

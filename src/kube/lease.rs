@@ -1,5 +1,7 @@
 //! The Lease that lets one auditor write at a time.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::documents::{Document, Documents, ReadError};
@@ -16,23 +18,39 @@ pub struct Lease {
     object: Value,
 }
 
-fn is_held_by_another(object: &Value, holder: &str, now: Timestamp) -> bool {
+enum Tenure {
+    Free,
+    Taken,
+    /// Another's clock, or the API server's, was ahead when it was renewed, so its time says nothing.
+    RenewedInTheFuture,
+}
+
+fn tenure(object: &Value, holder: &str, now: Timestamp) -> Tenure {
     let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
     let duration = object.pointer("/spec/leaseDurationSeconds").and_then(Value::as_i64).unwrap_or(DURATION_SECONDS);
-    let is_fresh =
-        parse_time(text("/spec/renewTime")).is_ok_and(|renewed| now.duration_since(renewed).as_secs() <= duration);
-    is_fresh && !["", holder].contains(&text("/spec/holderIdentity"))
+    let age = parse_time(text("/spec/renewTime")).map(|renewed| now.duration_since(renewed).as_secs());
+    match age {
+        _ if ["", holder].contains(&text("/spec/holderIdentity")) => Tenure::Free,
+        Ok(age) if age < -DURATION_SECONDS => Tenure::RenewedInTheFuture,
+        Ok(age) if age <= duration => Tenure::Taken,
+        _ => Tenure::Free,
+    }
 }
 
 impl Lease {
     /// None while another auditor holds it.
     pub async fn acquire(api: &dyn Documents, namespace: &str, holder: &str) -> Result<Option<Self>, String> {
         let object = match api.get(Document::Lease, namespace, AUDITOR).await {
-            Ok(object) if is_held_by_another(&object, holder, api.now()) => return Ok(None),
             Ok(object) => object,
             Err(ReadError::NotFound) => json!({"metadata": {"name": AUDITOR}}),
             Err(error) => return Err(format!("cannot read the Lease: {error}")),
         };
+        match tenure(&object, holder, api.now()) {
+            Tenure::Free => {}
+            Tenure::Taken => return Ok(None),
+            // A holder that is alive renews it meanwhile, and the write below then conflicts.
+            Tenure::RenewedInTheFuture => api.pause(Duration::from_secs(DURATION_SECONDS.unsigned_abs())).await,
+        }
         let mut lease = Self { namespace: namespace.to_owned(), holder: holder.to_owned(), object };
         match lease.renew(api).await {
             Ok(()) => Ok(Some(lease)),

@@ -9,9 +9,10 @@ pub mod kinds;
 mod lease;
 pub mod meta;
 mod paths;
+mod silence;
 
 pub use change::{Change, Patch};
 pub use client::{Client, Secret};
-pub use connect::{connect, connect_untrusted};
+pub use connect::{KubeconfigFile, connect, connect_untrusted};
 pub use documents::{Document, Documents, ReadError};
 pub use lease::Lease;

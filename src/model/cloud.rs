@@ -1,6 +1,6 @@
 //! What a cloud answered.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -22,12 +22,40 @@ pub struct Inventory {
     /// Shared by the clusters that have VMs in the scope.
     pub instances: Arc<Vec<Instance>>,
     pub resources: Arc<Vec<Resource>>,
+    /// Why the resources are not all there.
     pub resource_error: Option<CloudError>,
+    /// The kinds of resource that were listed whole in spite of that.
+    pub listed_kinds: BTreeSet<ResourceKind>,
+    pub notes: ListingNotes,
     pub by_id: BTreeMap<String, Answer>,
     pub by_name: BTreeMap<String, Answer>,
 }
 
+/// What a whole listing of VMs says beside them.
+#[derive(Debug, Clone, Default)]
+pub struct ListingNotes {
+    /// The ids of VMs that the cloud itself says have been terminated.
+    pub terminated: BTreeSet<String>,
+    /// Why the VMs' power states, which come from a list of their own, are unknown.
+    pub power_error: Option<CloudError>,
+    /// The zones that it leaves out.
+    pub unreachable_zones: BTreeSet<String>,
+}
+
+impl ListingNotes {
+    pub fn extend(&mut self, more: Self) {
+        self.terminated.extend(more.terminated);
+        self.power_error = self.power_error.take().or(more.power_error);
+        self.unreachable_zones.extend(more.unreachable_zones);
+    }
+}
+
 impl Inventory {
+    /// Why the resources of this kind were not listed.
+    pub fn error_in(&self, kind: ResourceKind) -> Option<&CloudError> {
+        self.resource_error.as_ref().filter(|_| !self.listed_kinds.contains(&kind))
+    }
+
     pub fn name(&self) -> String {
         self.scope.as_ref().map_or_else(|| "inventory".to_owned(), Scope::to_string)
     }

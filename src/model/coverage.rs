@@ -103,6 +103,14 @@ impl Coverage {
         queries.map(|(_, result)| result).min_by_key(|result| (!result.is_broken(), !result.is_whole()))
     }
 
+    /// Why a read of a Machine or a Node has gone wrong since `earlier`. Every fix rests on those lists being whole.
+    pub fn essential_failure_since(&self, earlier: &Self) -> Option<String> {
+        let is_essential = |kind: Kind| matches!(kind, Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes);
+        let mut broken = self.0.iter().filter(|(query, result)| is_essential(query.kind) && result.is_broken());
+        let (query, result) = broken.find(|(query, _)| !earlier.is_broken(query))?;
+        Some(format!("cannot read {} again: {}", query.kind, result.detail))
+    }
+
     pub fn kinds(&self) -> BTreeSet<Kind> {
         self.0.keys().map(|query| query.kind).collect()
     }

@@ -39,6 +39,18 @@ pub struct Ledger {
     /// By object id.
     pub records: BTreeMap<String, Record>,
     pub spent: Vec<Spend>,
+    /// By id, when a scope first missed the VM of a Node that has been Ready since.
+    pub missing_vms: BTreeMap<String, Timestamp>,
+    /// By object id. It is kept only while there are more objects to read than one pass may.
+    pub turns: BTreeMap<String, Turn>,
+}
+
+/// An object's last turn at the follow-up reads.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Turn {
+    pub pass: u64,
+    /// Before those reads, its fix looked as if it could run.
+    pub was_promising: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,6 +86,19 @@ pub struct Grounds {
     pub vm: String,
 }
 
+impl Grounds {
+    /// Skipping the drain and releasing the finalizer are two rungs of one ladder, on the same absence.
+    pub fn are_for_release(&self) -> bool {
+        matches!(self.action, Action::SkipDrain | Action::ReleaseFinalizer)
+    }
+
+    /// A sighting with these grounds counts as one of the other's.
+    pub fn serve_for(&self, other: &Self) -> bool {
+        let is_one_ladder = self.are_for_release() && other.are_for_release();
+        self.cause == other.cause && self.vm == other.vm && (self.action == other.action || is_one_ladder)
+    }
+}
+
 /// What has been learned about, or done to, one object.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Record {
@@ -84,8 +109,21 @@ pub struct Record {
     pub cleanup: Option<Cleanup>,
     pub released: Option<Timestamp>,
     pub revivals: u32,
+    pub deletion: Option<Deletion>,
+    /// When a fix last failed, conflicted or had no effect. Until one succeeds, the object is at the back of every queue.
+    pub set_back: Option<Timestamp>,
     /// Intents, each stored before its write.
     pub attempts: BTreeMap<StepId, Attempt>,
+}
+
+/// A VM that the auditor has set out to delete.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Deletion {
+    /// The scope that showed it.
+    pub scope: Scope,
+    pub vm: String,
+    /// When the cloud was seen to act on the request.
+    pub took_effect: Option<Timestamp>,
 }
 
 /// The leftovers of a VM, noted before it was deleted.
@@ -110,6 +148,8 @@ pub struct Attempt {
 pub struct Spend {
     pub object: String,
     pub action: Action,
+    /// None in a ledger of version 1.
+    pub step: Option<StepId>,
     pub at: Timestamp,
     pub pass: u64,
 }
@@ -147,7 +187,7 @@ impl Ledgers {
 
     /// Drops what has expired by `now`, and counts a new pass.
     pub fn begin_pass(&mut self, now: Timestamp, forget_after: SignedDuration) {
-        self.rejected_logins.retain(|_, login| now.duration_since(login.at) < hours(1));
+        self.rejected_logins.retain(|_, login| now.duration_since(login.at).abs() < hours(1));
         self.all_mut().for_each(|ledger| ledger.begin_pass(now, forget_after));
         self.workloads.retain(|_, ledger| !ledger.is_empty());
     }
@@ -170,7 +210,11 @@ impl Ledgers {
 
 impl Ledger {
     pub fn is_empty(&self) -> bool {
-        self.sightings.is_empty() && self.records.is_empty() && self.spent.is_empty()
+        self.sightings.is_empty()
+            && self.records.is_empty()
+            && self.spent.is_empty()
+            && self.missing_vms.is_empty()
+            && self.turns.is_empty()
     }
 
     fn begin_pass(&mut self, now: Timestamp, forget_after: SignedDuration) {
@@ -179,12 +223,35 @@ impl Ledger {
         self.spent.retain(|spend| age(spend.at) < hours(1));
         self.records.retain(|_, record| age(record.touched) < RECORDS_KEPT_FOR);
         self.pass = self.pass.saturating_add(1);
+        self.times_mut().for_each(|time| *time = now.min(*time));
+    }
+
+    /// Every time from which something is waited for. One that a clock running ahead wrote would put that wait off.
+    fn times_mut(&mut self) -> impl Iterator<Item = &mut Timestamp> {
+        let of_sightings = self.sightings.values_mut().flat_map(|sighting| {
+            let evidence = sighting.evidence.as_mut().map(|evidence| &mut evidence.since);
+            [&mut sighting.first].into_iter().chain(evidence).chain(&mut sighting.stopped_since)
+        });
+        let of_records = self.records.values_mut().flat_map(|record| {
+            let effect = record.deletion.as_mut().and_then(|deletion| deletion.took_effect.as_mut());
+            let attempts = record.attempts.values_mut().map(|attempt| &mut attempt.at);
+            attempts.chain(effect).chain(&mut record.set_back).chain([&mut record.touched])
+        });
+        let of_budget = self.spent.iter_mut().map(|spend| &mut spend.at).chain([&mut self.created]);
+        of_sightings.chain(of_records).chain(of_budget).chain(self.missing_vms.values_mut())
+    }
+
+    /// A learned id is only a convenience, so it never takes another record's place.
+    pub fn learn_id(&mut self, id: &str, name: &str, vm_id: &str, now: Timestamp) {
+        if self.records.len() < MAX_RECORDS || self.records.contains_key(id) {
+            self.touch(id, name, now).learned_id = Some(vm_id.to_owned());
+        }
     }
 
     /// The record of an object, made if need be at the cost of the stalest other one.
     pub fn touch(&mut self, id: &str, name: &str, now: Timestamp) -> &mut Record {
         if self.records.len() >= MAX_RECORDS && !self.records.contains_key(id) {
-            let stalest = self.records.iter().min_by_key(|(_, record)| (record.cleanup.is_some(), record.touched));
+            let stalest = self.records.iter().min_by_key(|(_, record)| record.worth());
             if let Some(id) = stalest.map(|(id, _)| id.clone()) {
                 self.records.remove(&id);
             }
@@ -198,7 +265,7 @@ impl Ledger {
     /// Drops the staler half of its records or, with none to spare, half of its sightings. The budget is never shed.
     /// False if there was nothing to drop.
     pub fn shed(&mut self) -> bool {
-        let mut by_age: Vec<_> = self.records.iter().map(|(id, record)| (record.touched, id.clone())).collect();
+        let mut by_age: Vec<_> = self.records.iter().map(|(id, record)| (record.worth(), id.clone())).collect();
         by_age.sort();
         by_age.truncate(by_age.len() / 2);
         if by_age.is_empty() {
@@ -216,18 +283,55 @@ impl Ledger {
         self.records.get(id)?.attempts.get(step)
     }
 
-    pub fn record_result(&mut self, id: &str, step: &StepId, result: &Result<(), WriteError>) {
+    /// Gives back what a step drew from the budget, once it is known to have destroyed nothing.
+    pub fn refund(&mut self, id: &str, step: &StepId) {
+        self.spent.retain(|spend| spend.object != id || spend.step.as_ref() != Some(step));
+    }
+
+    pub fn record_result(&mut self, id: &str, step: &StepId, result: &Result<Effect, WriteError>, now: Timestamp) {
         let Some(record) = self.records.get_mut(id) else { return };
         let Some(attempt) = record.attempts.get_mut(step) else { return };
+        let tried_at = attempt.at;
         match result {
-            // Counted here and not with the intent, lest two crashes look like two relapses.
-            Ok(()) => record.revivals = record.revivals.saturating_add((*step == StepId::Revive).into()),
-            Err(WriteError::Conflict(_) | WriteError::NotSent(_)) => drop(record.attempts.remove(step)),
-            Err(error) => {
+            Ok(Effect::NotYetSeen) => {}
+            Ok(Effect::Seen) => {
+                record.set_back = None;
+                // Counted here and not with the intent, lest two crashes look like two relapses.
+                record.revivals = record.revivals.saturating_add((*step == StepId::Revive).into());
+                if let (StepId::DeleteVm { .. }, Some(deletion)) = (step, &mut record.deletion) {
+                    deletion.took_effect = Some(now);
+                }
+            }
+            Err(WriteError::NotSent(_)) => drop(record.attempts.remove(step)),
+            Err(WriteError::Conflict(_)) => {
+                record.attempts.remove(step);
+                record.set_back = Some(now);
+            }
+            Err(error @ (WriteError::Refused(_) | WriteError::Unsure(_))) => {
                 attempt.error = Some(clip(&error.to_string()));
                 attempt.refused = matches!(error, WriteError::Refused(_));
+                record.set_back = Some(now);
             }
         }
+        // Only this try is known to have changed nothing: an earlier one may have.
+        if matches!(result, Err(WriteError::NotSent(_) | WriteError::Conflict(_) | WriteError::Refused(_))) {
+            self.spent.retain(|spend| spend.object != id || spend.at != tried_at || spend.step.as_ref() != Some(step));
+        }
+    }
+}
+
+/// What came of a write that was accepted.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Effect {
+    Seen,
+    /// A cloud said yes, and shows the VM as it was.
+    NotYetSeen,
+}
+
+impl Record {
+    /// When there is no room, the least goes first.
+    fn worth(&self) -> (bool, bool, Timestamp) {
+        (self.cleanup.is_some(), !self.attempts.is_empty(), self.touched)
     }
 }
 
@@ -278,6 +382,10 @@ impl<'a> Memory<'a> {
 
     pub fn records(self) -> impl Iterator<Item = (&'a String, &'a Record)> {
         self.ledger.into_iter().flat_map(|ledger| &ledger.records)
+    }
+
+    pub fn set_back(self, id: &str) -> Option<Timestamp> {
+        self.record(id)?.set_back
     }
 
     pub fn sighting(self, check: Check, object_id: &str) -> Option<&'a Sighting> {

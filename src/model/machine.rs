@@ -74,6 +74,8 @@ pub struct VmFacts {
     pub id: Option<String>,
     /// Its providerID names the scope's location, so the VM can be nowhere else.
     pub id_names_location: bool,
+    /// Its zone, on a cloud whose listing can leave a zone out.
+    pub zone: Option<String>,
     /// A second name that the VM may have instead of the Machine's.
     pub alias: Option<String>,
     /// How many disks besides the boot disk the Machine declares.

@@ -12,6 +12,9 @@ use super::selector::Selector;
 use super::time::{hours, minutes};
 use super::vocabulary::{Action, Provider};
 
+/// The Nodes whose pods one pass reads.
+pub const MAX_POD_LISTS: usize = 100;
+
 #[derive(Debug, Clone)]
 pub struct Policy {
     /// Report only on the Machines of this namespace.
@@ -20,11 +23,15 @@ pub struct Policy {
     /// The fixes that are switched on.
     pub fixes: BTreeSet<Action>,
     pub only: Vec<String>,
+    /// The object that `explain` was asked about.
+    pub explained: Option<String>,
     pub selector: Option<Selector>,
     pub remember: bool,
     /// Leave an Event on each Machine with a finding, once an hour.
     pub finding_events: bool,
     pub confirm_after: SignedDuration,
+    /// The schedule's shortest gap between two passes, which is what "a pass" means in the budget.
+    pub interval: SignedDuration,
     /// A gap between passes longer than this voids the sightings before it.
     pub forget_after: SignedDuration,
     pub max_fixes: usize,
@@ -45,6 +52,8 @@ impl Default for Policy {
             ages: BTreeMap::new(),
             fixes: BTreeSet::new(),
             only: Vec::new(),
+            explained: None,
+            interval: minutes(5),
             selector: None,
             remember: false,
             finding_events: false,
@@ -65,6 +74,12 @@ impl Default for Policy {
 impl Policy {
     pub fn age(&self, age: Age) -> SignedDuration {
         self.ages.get(&age).copied().unwrap_or(age.default_value())
+    }
+
+    /// A person has asked about the object of this name or id.
+    pub fn names(&self, name: &str) -> bool {
+        let is_explained = |asked: &String| asked == name || asked.rsplit('/').next() == Some(name);
+        self.only.iter().any(|only| only == name) || self.explained.as_ref().is_some_and(is_explained)
     }
 
     pub fn keeps_ledger(&self) -> bool {

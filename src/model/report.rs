@@ -69,8 +69,10 @@ pub struct Finding {
     /// The one thing in the way, such as a PodDisruptionBudget or a hook.
     pub blocker: String,
     pub machine_set: String,
-    /// It is kept only to tell what this run did about it.
+    /// An earlier look of the same run saw it. It is kept only to tell what was done about it.
     pub is_past: bool,
+    /// A read after its fix no longer showed it.
+    pub is_healed: bool,
 }
 
 /// What a finding is about.
@@ -112,6 +114,11 @@ impl Object {
 impl Finding {
     pub fn fix_status(&self) -> Option<FixStatus> {
         self.fix.as_ref().map(|fix| fix.status)
+    }
+
+    /// A report also tells of what has just been healed.
+    pub fn is_open(&self) -> bool {
+        !self.is_past && !self.is_healed
     }
 
     /// Worst first, then oldest.

@@ -37,6 +37,10 @@ pub struct Snapshot {
     /// The ClusterVersion's message, while an upgrade runs.
     pub upgrade: Option<String>,
     pub inventories: Vec<Inventory>,
+    /// The ids of the objects whose follow-up reads a cap cut short.
+    pub unread: BTreeSet<String>,
+    /// The ids of those that got theirs, each with whether its fix looked as if it could run.
+    pub turns_taken: BTreeMap<String, bool>,
 }
 
 /// A Machine of another namespace or cluster, reduced to what it owns.

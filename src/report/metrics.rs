@@ -16,12 +16,24 @@ const OBJECT_LABELS: [&str; 6] = ["check", "cause", "severity", "kind", "resourc
 const DETAIL_LABELS: [&str; 7] = ["machine_set", "blocker", "fix", "fix_status", "held_by", "api", "resource_cluster"];
 
 /// How a pass went, whether or not it gave a report.
+#[derive(Clone)]
 pub struct Run {
     pub succeeded: bool,
     pub ended: Timestamp,
     pub duration: Duration,
     pub interval: Duration,
     pub cloud_requests: BTreeMap<(Provider, &'static str), u64>,
+}
+
+impl Run {
+    /// A follow-up counts as part of its pass, or the gauges would show a pass that cost next to nothing.
+    pub fn followed_by(&self, mut follow_up: Self) -> Self {
+        follow_up.duration = follow_up.duration.max(self.duration);
+        for (kind, count) in &self.cloud_requests {
+            *follow_up.cloud_requests.entry(*kind).or_default() += count;
+        }
+        follow_up
+    }
 }
 
 #[derive(Default)]
@@ -101,8 +113,7 @@ pub fn of_report(report: &Report) -> String {
         &["cluster_name", "fix_mode"],
         [(vec![report.cluster.clone(), fix_mode.to_owned()], 1.0)],
     );
-    // With --wait a report also tells of what earlier passes healed.
-    let open: Vec<&Finding> = report.findings.iter().filter(|finding| !finding.is_past).collect();
+    let open: Vec<&Finding> = report.findings.iter().filter(|finding| finding.is_open()).collect();
     add_objects(&gauges, report, &open);
     add_counts(&gauges, report, &open);
     add_census(&gauges, report);

@@ -22,7 +22,11 @@ pub fn heading(report: &Report) -> String {
 /// What silence in this report does not vouch for.
 pub fn caveats(report: &Report) -> Vec<String> {
     // A scope's error is a finding already.
-    let is_told = |name: &str| name == "inventory" || (name.starts_with("cloud/") && !name.ends_with("/resources"));
+    let is_told = |name: &str| {
+        name == "inventory"
+            || (name.starts_with("cloud/")
+                && !["/resources", "/power-states", "/zones"].iter().any(|part| name.ends_with(part)))
+    };
     let broken = report
         .sources
         .iter()

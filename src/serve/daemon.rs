@@ -1,32 +1,30 @@
-//! The daemon: a pass at start, then one on each tick of the schedule. Passes never overlap.
+//! The daemon: a pass at start, then one on each tick of the schedule, and between them a look whenever a fix could move
+//! on. Looks never overlap.
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
-use tokio::sync::watch;
 
+use super::board::Board;
 use super::push::Gateway;
-use super::routes::{self, Published};
+use super::routes;
 use super::schedule::Schedule;
 use crate::engine::{Auditor, Pass};
 use crate::model::text::printable;
-use crate::model::{Failure, HostRecords, Report, Timestamp};
-use crate::report::{self, html, metrics};
+use crate::model::{Failure, Timestamp};
+use crate::report::metrics::Run;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
+/// An API server that answers nothing for half an interval, within these bounds, counts as down.
+const SILENCE_AT_LEAST: Duration = Duration::from_secs(3);
+const SILENCE_AT_MOST: Duration = Duration::from_secs(30);
+const WATCHDOG_PERIOD: Duration = Duration::from_millis(500);
 
 pub struct Daemon<'a> {
     pub auditor: &'a Auditor,
     pub schedule: &'a Schedule,
     pub gateway: Option<&'a Gateway>,
-    pub wait: bool,
-}
-
-/// The last pass that completed. A failed pass leaves it standing, so that no page resolves unseen.
-struct Completed {
-    report: Report,
-    hosts: Vec<HostRecords>,
 }
 
 impl Daemon<'_> {
@@ -34,85 +32,96 @@ impl Daemon<'_> {
         let cannot_listen = |error| Failure::Input(format!("cannot listen on {address}: {error}"));
         let listener = TcpListener::bind(address).await.map_err(cannot_listen)?;
         tracing::info!(address = %listener.local_addr().map_err(cannot_listen)?, "listening");
-        let interval = self.schedule.longest_gap(Timestamp::now());
-        let (publisher, published) = watch::channel(Published {
-            metrics: metrics::of_process(interval).into(),
-            page: html::render_notice("The first pass is running.").into(),
-            report: None,
-        });
+        let (mut board, published) = Board::new(self.schedule.longest_gap(Timestamp::now()));
         let server = tokio::spawn(routes::accept(listener, published));
 
         let stop = &self.auditor.stop;
-        let (mut completed, mut retry) = (None, FIRST_RETRY);
+        let mut retry = FIRST_RETRY;
         while !stop.is_asked() {
-            if let Some(published) = self.pass(&mut completed, interval).await {
-                publisher.send_replace(published);
-            }
+            let mut latest = self.look(&mut board, None).await;
             // Counted from the end of the pass, so the ticks that a long pass missed are skipped.
-            let now = Timestamp::now();
-            let mut wait =
-                self.schedule.next_after(now).map_or(Duration::MAX, |next| next.duration_since(now).unsigned_abs());
+            let (ended, mut gap) = (Instant::now(), self.schedule.time_until_next(Timestamp::now()));
             // With nothing to show yet, a daily schedule would leave it blind and unready for a day.
-            if completed.is_none() {
-                wait = wait.min(retry);
+            if board.report().is_none() {
+                gap = gap.min(retry);
                 retry = retry.saturating_mul(2);
             }
-            let _ = stop.interrupts(tokio::time::sleep(wait)).await;
+            let time_left = || gap.saturating_sub(ended.elapsed());
+            while let Some(earlier) = latest.take()
+                && let Some(wait) = self.auditor.next_look(&earlier, time_left())
+                && stop.interrupts(tokio::time::sleep(wait)).await.is_ok()
+            {
+                latest = self.look(&mut board, Some(&earlier)).await;
+            }
+            let _ = stop.interrupts(tokio::time::sleep(time_left())).await;
         }
         server.abort();
         tracing::info!("stopped");
         Ok(())
     }
 
-    async fn pass(&self, completed: &mut Option<Completed>, interval: Duration) -> Option<Published> {
-        let auditor = self.auditor;
-        let began = Instant::now();
-        let pass = if self.wait { auditor.passes_until_settled().await } else { auditor.pass().await };
+    /// A scheduled pass, or a look that goes on from an earlier one. Publishes whatever comes of it.
+    async fn look(&self, board: &mut Board, earlier: Option<&Pass>) -> Option<Pass> {
+        let (auditor, began) = (self.auditor, Instant::now());
+        let work = async {
+            match earlier {
+                Some(earlier) => auditor.look_again(earlier).await,
+                None => auditor.pass().await,
+            }
+        };
+        let result = tokio::select! {
+            result = work => result,
+            never = self.watch_for_silence(board, began) => match never {},
+        };
         if auditor.stop.is_asked() {
             return None;
         }
-        let run = auditor.describe_run(pass.is_ok(), began, interval);
-        let notice = match pass {
+        let mut run = auditor.describe_run(result.is_ok(), began, board.interval);
+        match &result {
             Ok(pass) => {
-                log(&pass, run.duration);
-                *completed = Some(Completed {
-                    hosts: pass.reading.host_records(&auditor.collector.policy),
-                    report: pass.report,
-                });
-                None
+                log(pass, run.duration, earlier.is_some());
+                if let Some(so_far) = earlier.and(board.last_run()) {
+                    run = so_far.followed_by(run);
+                }
+                board.show_pass(pass, &auditor.collector.policy, &run);
             }
             Err(failure) => {
                 tracing::error!(error = printable(&failure.to_string()), "pass failed");
-                Some(format!("The latest pass failed: {failure}"))
+                board.show_failure(&format!("The latest pass failed: {failure}"), &run);
             }
-        };
-        let report = completed.as_ref().map(|it| &it.report);
+        }
+        self.push(board, &run).await;
+        result.ok()
+    }
+
+    /// A request to a silent server takes minutes to fail, and the gauges must not say all that time that all is well.
+    async fn watch_for_silence(&self, board: &Board, began: Instant) -> std::convert::Infallible {
+        let limit = (board.interval / 2).clamp(SILENCE_AT_LEAST, SILENCE_AT_MOST);
+        while self.auditor.collector.api.silent_for().min(began.elapsed()) < limit {
+            tokio::time::sleep(WATCHDOG_PERIOD).await;
+        }
+        tracing::error!(seconds = limit.as_secs(), "the API server is silent");
+        let run = self.auditor.describe_run(false, began, board.interval);
+        board.show_failure("The API server has stopped answering.", &run);
+        self.push(board, &run).await;
+        std::future::pending().await
+    }
+
+    async fn push(&self, board: &Board, run: &Run) {
         if let Some(gateway) = self.gateway
-            && let Ok(Err(failure)) = auditor.stop.interrupts(gateway.push(report, &run)).await
+            && let Ok(Err(failure)) = self.auditor.stop.interrupts(gateway.push(board.report(), run)).await
         {
             tracing::error!(%failure, "push failed");
         }
-        let page = match completed.as_ref() {
-            Some(it) => html::render(&it.report, &it.hosts, notice.as_deref()),
-            None => html::render_notice(notice.as_deref().unwrap_or_default()),
-        };
-        Some(Published {
-            metrics: (report.map(metrics::of_report).unwrap_or_default() + &metrics::of_run(&run)).into(),
-            page: page.into(),
-            report: report.map(|it| report::json(it).into()),
-        })
     }
 }
 
-fn log(pass: &Pass, duration: Duration) {
+fn log(pass: &Pass, duration: Duration, is_follow_up: bool) {
     for error in pass.failures.values().chain(&pass.reading.ledger_state.error) {
         tracing::error!("{}", printable(error));
     }
-    let findings = pass.report.findings.len();
-    tracing::info!(
-        findings,
-        machines = pass.reading.survey.machines().count(),
-        seconds = duration.as_secs_f64(),
-        "pass completed"
-    );
+    let findings = pass.report.findings.iter().filter(|finding| !finding.is_past).count();
+    let (machines, seconds) = (pass.reading.survey.machines().count(), duration.as_secs_f64());
+    let message = if is_follow_up { "follow-up completed" } else { "pass completed" };
+    tracing::info!(findings, machines, seconds, "{message}");
 }

@@ -1,5 +1,6 @@
 //! Running unattended: the daemon with its schedule and routes, and the Pushgateway.
 
+mod board;
 mod daemon;
 mod push;
 mod routes;

@@ -113,15 +113,27 @@ impl Schedule {
         }
     }
 
+    pub fn time_until_next(&self, now: Timestamp) -> Duration {
+        self.next_after(now).map_or(Duration::MAX, |next| next.duration_since(now).unsigned_abs())
+    }
+
     /// The longest wait between two runs, which is what a staleness alert must allow.
     pub fn longest_gap(&self, now: Timestamp) -> Duration {
+        self.gaps(now).max().unwrap_or_default()
+    }
+
+    /// The shortest wait between two runs, which is what "a pass" means in the budget.
+    pub fn shortest_gap(&self, now: Timestamp) -> Duration {
+        self.gaps(now).min().unwrap_or_default()
+    }
+
+    fn gaps(&self, now: Timestamp) -> impl Iterator<Item = Duration> {
         let runs = std::iter::successors(self.next_after(now), |run| self.next_after(*run)).take(RUNS_SAMPLED);
         let mut runs = runs.peekable();
-        let mut longest = SignedDuration::ZERO;
-        while let Some((run, next)) = runs.next().zip(runs.peek()) {
-            longest = longest.max(next.duration_since(run));
-        }
-        longest.unsigned_abs()
+        std::iter::from_fn(move || {
+            let run = runs.next()?;
+            Some(runs.peek()?.duration_since(run).unsigned_abs())
+        })
     }
 }
 

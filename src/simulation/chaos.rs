@@ -10,11 +10,6 @@ use crate::model::*;
 
 type Change = fn(&mut World, &str);
 
-fn with_bug(world: &mut World, name: &str, bug: Bug) {
-    let uid = world.machine(name).meta.uid.clone();
-    world.bugs.insert(uid, bug);
-}
-
 fn own_vm(world: &mut World, name: &str) -> Option<usize> {
     let uid = world.truth.machines.iter().find(|it| it.meta.name == name)?.meta.uid.clone();
     world.truth.vms.iter().position(|vm| vm.made_for == uid && vm.shown.state != State::Deleting)
@@ -35,33 +30,33 @@ fn delete(world: &mut World, name: &str) {
 /// What makes a Machine need a fix: the five incidents first.
 const ILLNESSES: [(&str, Change); 9] = [
     ("its VM is deleted, then it is", |world, name| {
-        with_bug(world, name, Bug::DeleteFailsOnNotFound);
+        world.give_bug(name, Bug::DeleteFailsOnNotFound);
         destroy(world, name);
         delete(world, name);
     }),
     ("it is deleted before its id is recorded", |world, name| {
-        with_bug(world, name, Bug::DeletesOnlyById);
+        world.give_bug(name, Bug::DeletesOnlyById);
         if own_vm(world, name).is_some_and(|index| !world.truth.vms[index].holds_released_data) {
             world.forget_id(name);
         }
         delete(world, name);
     }),
     ("its VM is deleted in the console", |world, name| {
-        with_bug(world, name, Bug::LeavesStateStale);
+        world.give_bug(name, Bug::LeavesStateStale);
         destroy(world, name);
     }),
     ("its Node is deleted, then it is", |world, name| {
-        with_bug(world, name, Bug::NeedsItsNode);
+        world.give_bug(name, Bug::NeedsItsNode);
         world.drop_node(name);
         delete(world, name);
     }),
-    ("one look-up will miss", |world, name| with_bug(world, name, Bug::MissesOneLookup)),
+    ("one look-up will miss", |world, name| world.give_bug(name, Bug::MissesOneLookup)),
     ("its spec breaks, and it is deleted", |world, name| {
-        with_bug(world, name, Bug::BrokenSpec);
+        world.give_bug(name, Bug::BrokenSpec);
         delete(world, name);
     }),
     ("its VM is deleted behind a blind controller", |world, name| {
-        with_bug(world, name, Bug::BrokenSpec);
+        world.give_bug(name, Bug::BrokenSpec);
         destroy(world, name);
     }),
     ("its VM dies under a drain", |world, name| {
@@ -196,11 +191,11 @@ const HAZARDS: [(&str, Change); 19] = [
 
 impl World {
     fn strike(&mut self, changes: &[(&str, Change)], is_target: impl Fn(&Machine) -> bool) {
-        let targets = self
-            .truth
-            .machines
-            .iter()
-            .filter(|it| it.meta.name != "witness" && it.meta.namespace == DEFAULT_NAMESPACE && is_target(it));
+        let targets = self.truth.machines.iter().filter(|it| {
+            !["witness", "sentinel"].contains(&it.meta.name.as_str())
+                && it.meta.namespace == DEFAULT_NAMESPACE
+                && is_target(it)
+        });
         let names: Vec<String> = targets.map(|it| it.meta.name.clone()).collect();
         let (Some(name), Some((what, change))) = (self.random.choice(names), self.random.choice(changes)) else {
             return;
@@ -222,6 +217,11 @@ impl World {
 
     pub fn between_calls(&mut self) {
         self.advance(SignedDuration::from_millis(20));
+        if self.faults.rewrites_status {
+            let version = self.unique("");
+            let deleting = self.truth.machines.iter_mut().filter(|machine| machine.is_deleting());
+            deleting.for_each(|machine| machine.meta.resource_version.clone_from(&version));
+        }
         let rate = self.faults.rate;
         if self.chance(rate / 4.0) {
             self.add_hazard();
@@ -245,6 +245,9 @@ impl World {
         self.faults.wrong_account = self.chance(0.06);
         self.truth.controller_is_down = self.chance(0.03);
         self.truth.namespace_hold = None;
+        if self.chance(0.3) {
+            self.hide_or_show_folder();
+        }
         if self.chance(0.2) {
             self.stop_an_orphan();
         }
@@ -267,6 +270,20 @@ impl World {
             }
             _ => {}
         }
+    }
+
+    /// The folder holds one healthy host, since nothing else could ever tell it from a loss, and every ill one.
+    fn hide_or_show_folder(&mut self) {
+        if !std::mem::take(&mut self.faults.hidden).is_empty() || !self.has_machine("sentinel") {
+            return;
+        }
+        self.note("the credentials lose sight of a folder");
+        let truth = &self.truth;
+        let is_inside = |vm: &&super::truth::Vm| {
+            vm.shown.name == "sentinel"
+                || truth.machine(&vm.made_for).is_none_or(|it| it.is_deleting() || it.phase != Phase::Running)
+        };
+        self.faults.hidden = truth.vms.iter().filter(is_inside).map(|vm| vm.shown.id.clone()).collect();
     }
 
     /// As the runbook advises.

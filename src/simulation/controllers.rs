@@ -46,6 +46,14 @@ impl World {
         let version = self.unique("");
         for node in &mut self.truth.nodes {
             let is_up = running.contains(&self.truth.runs_on[&node.meta.uid]);
+            if is_up {
+                self.last_heard.remove(&node.meta.uid);
+            } else if node.ready {
+                let last_heard = self.last_heard.entry(node.meta.uid.clone()).or_insert(self.now);
+                if self.now.duration_since(*last_heard) < self.node_lag {
+                    continue;
+                }
+            }
             if node.ready != is_up {
                 (node.ready, node.ready_changed) = (is_up, Some(self.now));
                 node.meta.resource_version.clone_from(&version);

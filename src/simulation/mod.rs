@@ -6,6 +6,7 @@ mod harms;
 mod oracle;
 mod scenarios;
 mod servers;
+mod siege;
 mod stage;
 mod story;
 mod truth;

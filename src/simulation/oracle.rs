@@ -29,7 +29,6 @@ struct Watch {
     listed: Option<(usize, Timestamp)>,
     /// Its stores of the ledger since its last write.
     stores: Vec<usize>,
-    touched_this_pass: BTreeSet<String>,
 }
 
 impl Oracle {
@@ -83,19 +82,20 @@ impl Oracle {
         }
         self.violations.extend(violations);
         if let Some(host) = budgeted_host(deed, truth) {
-            self.count(auditor, host, now);
+            self.count(host, now);
         }
     }
 
-    fn count(&mut self, auditor: usize, host: String, now: Timestamp) {
-        let this_pass = &mut self.watches.entry(auditor).or_default().touched_this_pass;
-        this_pass.insert(host.clone());
-        let count = this_pass.len();
-        self.require(count <= 5, "more than 5 hosts in a pass");
+    /// The windows are a little short of the budget's own, since a write comes some seconds after its intent.
+    fn count(&mut self, host: String, now: Timestamp) {
         self.touched.push((now, host));
-        let recent = self.touched.iter().filter(|(time, _)| now.duration_since(*time) < minutes(55));
-        let count = recent.map(|(_, host)| host).collect::<BTreeSet<_>>().len();
-        self.require(count <= 20 + 5 * self.ledgers_lost, "more than 20 hosts in an hour");
+        for (window, limit, violation) in
+            [(minutes(4), 5, "more than 5 hosts in a pass"), (minutes(55), 20, "more than 20 hosts in an hour")]
+        {
+            let recent = self.touched.iter().filter(|(time, _)| now.duration_since(*time) < window);
+            let count = recent.map(|(_, host)| host).collect::<BTreeSet<_>>().len();
+            self.require(count <= limit + 5 * self.ledgers_lost, violation);
+        }
     }
 }
 
@@ -103,7 +103,8 @@ impl Oracle {
 fn budgeted_host(deed: &Deed, truth: &Truth) -> Option<String> {
     match deed {
         Deed::Cloud(CloudWrite::Delete(vm) | CloudWrite::PowerOff(vm)) => {
-            Some(truth.vm_with_id(&vm.id)?.made_for.clone())
+            // Asking again for a delete that is under way destroys nothing more.
+            Some(truth.vm_with_id(&vm.id).filter(|vm| vm.shown.state != State::Deleting)?.made_for.clone())
         }
         Deed::Cluster(ClusterWrite::Machine(
             machine,

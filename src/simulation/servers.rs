@@ -14,7 +14,7 @@ use super::world::{FINALIZER, World, unknown_state};
 use crate::decide::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit};
 use crate::engine::{ApiServer, Listing};
 use crate::ingest::Parsed;
-use crate::inventory::clouds::{Page, VmActor, VmLister};
+use crate::inventory::clouds::{Page, Resources, VmActor, VmLister};
 use crate::kube::{Document, Documents, ReadError, Secret};
 use crate::model::*;
 
@@ -70,6 +70,8 @@ impl Link {
             let name = describe(&deed);
             let result = if world.faults.refused.iter().any(|it| name.starts_with(it)) {
                 Err(WriteError::Refused("denied".to_owned()))
+            } else if world.faults.conflicting.iter().any(|it| name.starts_with(it)) {
+                Err(WriteError::Conflict("changed".to_owned()))
             } else if (fails && world.chance(0.5)) || world.faults.ignored.iter().any(|it| name.starts_with(it)) {
                 Ok(())
             } else {
@@ -113,12 +115,18 @@ impl Link {
         let mut world = self.world();
         let transient = world.random.choice([CloudErrorKind::Throttled, CloudErrorKind::Unreachable]).filter(|_| fails);
         let transient = transient.or((self.account == "silent").then_some(CloudErrorKind::Unreachable));
+        let transient = transient.or((self.account == "mistyped").then_some(CloudErrorKind::NoSuchLocation));
         let rejected = world.faults.login_rejected.then_some(CloudErrorKind::LoginRejected);
         rejected.or(world.faults.cloud).or(transient).map_or(Ok(()), |kind| Err(CloudError::new(kind, "injected")))
     }
 
     fn visible(&self, world: &World, keep: impl Fn(&Instance) -> bool) -> Vec<Instance> {
-        let is_visible = |vm: &&Vm| !world.faults.wrong_account && vm.account == self.account && keep(&vm.shown);
+        let is_visible = |vm: &&Vm| {
+            keep(&vm.shown)
+                && vm.account == self.account
+                && !world.faults.wrong_account
+                && !world.faults.hidden.contains(&vm.shown.id)
+        };
         let must_power_off = |vm: &Vm| world.is_two_step && vm.shown.state == State::Running;
         world
             .truth
@@ -276,6 +284,13 @@ impl Documents for Link {
         self.world().now
     }
 
+    async fn pause(&self, duration: Duration) {
+        yield_once().await;
+        let mut world = self.world();
+        world.advance(duration.try_into().unwrap());
+        world.reconcile();
+    }
+
     async fn get(&self, kind: Document, namespace: &str, _: &str) -> Result<Value, ReadError> {
         match (self.arrive("get").await, kind) {
             (true, _) => Err(injected()),
@@ -307,13 +322,6 @@ impl Documents for Link {
 impl ApiServer for Link {
     fn uptime(&self) -> Duration {
         self.world().uptime.unsigned_abs()
-    }
-
-    async fn pause(&self, duration: Duration) {
-        yield_once().await;
-        let mut world = self.world();
-        world.advance(duration.try_into().unwrap());
-        world.reconcile();
     }
 
     async fn list(&self, query: &Query) -> Result<Listing, ReadError> {
@@ -402,18 +410,19 @@ impl VmLister for Link {
         }
     }
 
-    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
-        self.cloud_call("ports").await?;
+    async fn resources(&self) -> Resources {
+        if let Err(error) = self.cloud_call("ports").await {
+            return Resources::failed(error);
+        }
         let world = self.world();
-        match world.faults.resources {
-            Some(kind) => Err(CloudError::new(kind, "injected")),
-            None => Ok(world
-                .truth
-                .ports
-                .iter()
-                .filter(|_| !world.faults.wrong_account)
-                .map(|it| it.shown.clone())
-                .collect()),
+        if let Some(kind) = world.faults.resources {
+            return Resources::failed(CloudError::new(kind, "injected"));
+        }
+        let ports = world.truth.ports.iter().filter(|_| !world.faults.wrong_account);
+        Resources {
+            found: ports.map(|it| it.shown.clone()).collect(),
+            listed_kinds: [ResourceKind::Port].into(),
+            error: None,
         }
     }
 }

@@ -19,9 +19,19 @@ use crate::stop::Stop;
 static RUNTIME: LazyLock<tokio::runtime::Runtime> =
     LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
 
+/// What each auditor does after its pass.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Runs {
+    OnePass,
+    /// As the daemon and the CronJob do, up to the next five-minute tick.
+    FollowUps,
+    UntilSettled,
+}
+
 pub struct Stage {
     pub world: Arc<Mutex<World>>,
     pub policy: Policy,
+    pub runs: Runs,
 }
 
 pub fn default_fixes() -> Policy {
@@ -34,7 +44,7 @@ pub fn every_fix() -> Policy {
 
 impl Stage {
     pub fn new(world: World, policy: Policy) -> Self {
-        Self { world: Arc::new(Mutex::new(world)), policy }
+        Self { world: Arc::new(Mutex::new(world)), policy, runs: Runs::OnePass }
     }
 
     /// A healthy `witness`, and a host `w` that `setup` makes ill. The controller cannot help `w`; every fix is on.
@@ -42,8 +52,7 @@ impl Stage {
         let mut world = World::new(0);
         world.add_host("witness");
         world.add_host("w");
-        let uid = world.machine("w").meta.uid.clone();
-        world.bugs.insert(uid, Bug::BrokenSpec);
+        world.give_bug("w", Bug::BrokenSpec);
         setup(&mut world);
         Self::new(world, every_fix())
     }
@@ -65,6 +74,29 @@ impl Stage {
         Auditor { collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None), holder, stop }
     }
 
+    fn time_until_tick(&self) -> SignedDuration {
+        let now = self.world().now;
+        Timestamp::from_second((now.as_second() / 300 + 1) * 300).unwrap().duration_since(now)
+    }
+
+    pub fn wait_for_tick(&self) {
+        let gap = self.time_until_tick();
+        let mut world = self.world();
+        world.reconcile();
+        world.advance(gap);
+        world.reconcile();
+    }
+
+    async fn run(&self, auditor: &Auditor) -> Result<Pass, Failure> {
+        let pass = auditor.pass().await?;
+        let gap = self.time_until_tick().unsigned_abs();
+        Ok(match self.runs {
+            Runs::OnePass => pass,
+            Runs::FollowUps => auditor.follow_up(pass, gap, gap).await,
+            Runs::UntilSettled => auditor.wait_until_settled(pass).await,
+        })
+    }
+
     /// One pass by each of `count` auditors at once. Any of them may crash at any await.
     pub fn race(&self, count: usize) -> Vec<Result<Pass, Failure>> {
         let _runtime = RUNTIME.enter();
@@ -75,7 +107,7 @@ impl Stage {
             world.oracle.orphan_age = self.policy.age(Age::DeleteOrphan);
         }
         let auditors: Vec<Auditor> = (0..count).map(|number| self.auditor(number)).collect();
-        let mut running: Vec<_> = auditors.iter().map(|auditor| auditor.pass().boxed_local()).collect();
+        let mut running: Vec<_> = auditors.iter().map(|auditor| self.run(auditor).boxed_local()).collect();
         let mut results = Vec::new();
         while !running.is_empty() {
             let index = self.world().random.usize(..running.len());

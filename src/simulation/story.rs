@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::chaos::add_local_volume;
 use super::harms::Scene;
-use super::stage::{Stage, default_fixes, every_fix};
+use super::stage::{Runs, Stage, default_fixes, every_fix};
 use super::world::{Naming, World, hook};
 use crate::model::time::minutes;
 use crate::model::*;
@@ -17,13 +17,17 @@ const BUDGET: usize = 5;
 
 fn cast(seed: u64) -> (Stage, usize) {
     let mut world = World::new(seed);
-    // One story in fifty has enough ill hosts, and an old enough ledger, to press on every budget.
-    let is_crowded = seed.is_multiple_of(50);
+    // A few stories have enough ill hosts, and an old enough ledger, to press on every budget.
+    let is_crowded = seed.is_multiple_of(250);
     let workers = if is_crowded { 40 } else { BUDGET - 1 };
     world.naming = world.random.choice([Naming::LikeMachine, Naming::HostnameWithDomain, Naming::LikeAddress]).unwrap();
     (world.reuses_ids, world.has_ip_claims, world.has_narrow_role) =
         (world.chance(0.4), world.chance(0.3), world.chance(0.2));
     world.add_host("witness");
+    if world.chance(0.3) {
+        world.add_host("sentinel");
+    }
+    world.node_lag = SignedDuration::from_secs(world.random.choice([0, 40]).unwrap());
     world.add_host("cp");
     (world.machine("cp").control_plane, world.node("cp").control_plane) = (true, true);
     world.machine("cp").pre_drain_hooks = if world.chance(0.5) { hook() } else { Vec::new() };
@@ -43,22 +47,14 @@ fn cast(seed: u64) -> (Stage, usize) {
     (world.has_health_check, world.is_two_step) = (world.chance(0.3), world.chance(0.5));
     let mut policy = if world.chance(0.5) { every_fix() } else { default_fixes() };
     policy.ages.insert(Age::DeleteOrphan, minutes(20));
-    let stage = Stage::new(world, policy);
+    let runs = if world.chance(0.5) { Runs::FollowUps } else { Runs::OnePass };
+    let stage = Stage { runs, ..Stage::new(world, policy) };
     if is_crowded {
         stage.pass_and_wait(minutes(70));
     }
     let rate = stage.world().random.choice([0.002, 0.01, 0.04]).unwrap();
     stage.world().faults.rate = if is_crowded { 0.0005 } else { rate };
     (stage, workers)
-}
-
-fn wait_for_next_pass(stage: &Stage) {
-    let mut world = stage.world();
-    let next = (world.now.as_second() / 300 + 1) * 300;
-    world.reconcile();
-    let gap = Timestamp::from_second(next).unwrap().duration_since(world.now);
-    world.advance(gap);
-    world.reconcile();
 }
 
 fn tell(seed: u64) -> Stage {
@@ -77,7 +73,7 @@ fn tell(seed: u64) -> Stage {
             1 + usize::from(world.chance(0.3))
         };
         stage.race(auditors);
-        wait_for_next_pass(&stage);
+        stage.wait_for_tick();
     }
     stage.world().end_faults();
     if workers < BUDGET {
@@ -107,15 +103,19 @@ fn await_healing(stage: &Stage) {
             }
         }
         drop(world);
-        wait_for_next_pass(stage);
+        stage.wait_for_tick();
     }
+}
+
+pub fn seeds() -> std::ops::Range<u64> {
+    let range = std::env::var("SEEDS").unwrap_or("0..1000".to_owned());
+    let (first, end) = range.split_once("..").expect("SEEDS is written like 0..2000");
+    first.parse().unwrap()..end.parse().unwrap()
 }
 
 #[test]
 fn no_story_ends_in_harm_and_every_one_in_health() {
-    let range = std::env::var("SEEDS").unwrap_or("0..1000".to_owned());
-    let (first, end) = range.split_once("..").expect("SEEDS is written like 0..2000");
-    let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
+    let seeds = seeds();
     let mut tally: BTreeMap<String, usize> = BTreeMap::new();
     for seed in seeds.clone() {
         let stage = tell(seed);

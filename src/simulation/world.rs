@@ -53,9 +53,14 @@ pub struct Faults {
     pub unanswered: BTreeSet<String>,
     /// Ids that the listing leaves out without a word.
     pub unlisted: BTreeSet<String>,
-    /// Writes whose description starts so are refused, or accepted and ignored.
+    /// Ids in a folder that the credentials cannot see: neither the listing nor a look-up shows them.
+    pub hidden: BTreeSet<String>,
+    /// Writes whose description starts so are refused, accepted and ignored, or always in conflict.
     pub refused: Vec<&'static str>,
     pub ignored: Vec<&'static str>,
+    pub conflicting: Vec<&'static str>,
+    /// A controller rewrites every deleting Machine's status between any two calls.
+    pub rewrites_status: bool,
 }
 
 /// Runs once, just before the first call whose description starts with the text.
@@ -70,6 +75,10 @@ pub struct World {
     /// VMs must be powered off before they are deleted.
     pub is_two_step: bool,
     pub naming: Naming,
+    /// How long a Node stays Ready after its VM has stopped or gone.
+    pub node_lag: SignedDuration,
+    /// By UID, when each Node that is still Ready was last heard from.
+    pub last_heard: BTreeMap<String, Timestamp>,
     /// A VM's id follows from its name.
     pub reuses_ids: bool,
     pub has_ip_claims: bool,
@@ -114,6 +123,8 @@ impl World {
             has_health_check: false,
             is_two_step: false,
             naming: Naming::LikeMachine,
+            node_lag: SignedDuration::ZERO,
+            last_heard: BTreeMap::new(),
             reuses_ids: false,
             has_ip_claims: false,
             has_narrow_role: false,
@@ -384,6 +395,17 @@ impl World {
         if !machine.is_deleting() {
             machine.phase = Phase::Provisioning;
         }
+    }
+
+    /// Moves a host to another account: `silent` never answers, and `mistyped` does not exist.
+    pub fn move_to(&mut self, name: &str, account: &'static str) {
+        self.machine(name).vm.scope = Some(scope(account));
+        self.vm(name).account = account;
+    }
+
+    pub fn give_bug(&mut self, name: &str, bug: Bug) {
+        let uid = self.machine(name).meta.uid.clone();
+        self.bugs.insert(uid, bug);
     }
 
     pub fn fail_machine(&mut self, name: &str) {

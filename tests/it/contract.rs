@@ -133,7 +133,20 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
     for finding in report["findings"].as_array_mut().unwrap() {
         finding["fix"].as_object_mut().map(|fix| fix.remove("objections").unwrap());
     }
-    let released: Value = serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
+    let mut released: Value = serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
+    // That release took one Machine's missing Secret for a doubt about the whole cloud, and saw nothing in its way.
+    let switched_off = ["instance-lost", "instance-down", "orphan-instance", "leaked-resource"];
+    let checks = released["checks"].as_array_mut().unwrap().iter_mut();
+    checks
+        .filter(|check| switched_off.iter().any(|name| check["name"] == *name))
+        .for_each(|check| check["evaluated"] = true.into());
+    let is_misjudged = |finding: &Value| finding["fix"]["detail"].to_string().contains("unreadable (credentials)");
+    let index = released["findings"].as_array().unwrap().iter().position(is_misjudged).unwrap();
+    let corrected = &report["findings"][index];
+    assert!(corrected["summary"].to_string().contains("credentials do not work"), "{corrected}");
+    for field in ["summary", "advice", "fix"] {
+        released["findings"][index][field] = corrected[field].clone();
+    }
     let lines = |report: &Value| format!("{report:#}").lines().map(str::to_owned).collect::<Vec<_>>();
     let (now, then) = (lines(&report), lines(&released));
     let changed: Vec<_> = now.iter().zip(&then).filter(|(now, then)| now != then).take(5).collect();

@@ -18,3 +18,4 @@ mod real_openstack;
 mod real_vsphere;
 mod samples;
 mod support;
+mod weather;

@@ -92,6 +92,18 @@ fn ec2_is_audited_and_healed_with_keys_and_with_a_web_identity() {
     cluster.patch(&keys, json!({"stringData": {"credentials": profile}}));
     assert_eq!(audit(&["-ojson"]).report().lines(), NOTHING);
 
+    // More than churn could explain, but EC2 itself says that they are terminated.
+    let reclaimed = ["spot-1", "spot-2"].map(|name| {
+        let id = launch(name, &[]);
+        call("ec2", "TerminateInstances", &[("InstanceId.1", &id)]);
+        (cluster.create(running(name, &id)), cluster.create(node(name, &provider_id(&id))))
+    });
+    audit(&["-ojson"]).report().lacks("cloud-unreadable");
+    for (machine, node) in reclaimed {
+        crate::clouds::public::remove(&cluster, &machine);
+        cluster.delete(&node);
+    }
+
     let [lost, stopped, with_volume] = ["lost", "stopped", "volume"].map(|name| launch(name, &[]));
     call("ec2", "TerminateInstances", &[("InstanceId.1", &lost)]);
     call("ec2", "StopInstances", &[("InstanceId.1", &stopped)]);

@@ -7,6 +7,7 @@ from typing import Any
 Json = dict[str, Any]
 CLUSTER = "bench-7xk2p"
 NAMESPACE = "openshift-machine-api"
+MACHINES = f"/apis/machine.openshift.io/v1beta1/namespaces/{NAMESPACE}/machines"
 TIME = "2026-01-01T00:00:00Z"
 NOVA_PAGE = 1000
 

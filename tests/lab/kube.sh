@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# One etcd on PORT and PORT+1. Each test starts its own kube-apiserver on it, under its own key prefix.
+# One etcd on PORT and PORT+1. Each test starts its own kube-apiserver on it, under its own key prefix, and some add
+# kube-controller-manager.
 # Every test that is marked `ignore` needs it.
 # shellcheck source=tests/lab/common.sh
 . "$(dirname "$0")/common.sh"

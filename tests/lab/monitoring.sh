@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Debian's Prometheus, Alertmanager and Pushgateway, unpacked under DIR, and Grafana's own dashboard model.
+# Debian's Prometheus, Alertmanager, Pushgateway and libfaketime, unpacked under DIR, and Grafana's own dashboard model.
 # Nothing runs between tests: each starts the servers that it needs, with its own configuration.
 # Needed by: monitoring::
 # shellcheck source=tests/lab/common.sh
 . "$(dirname "$0")/common.sh"
 
-PACKAGES=(prometheus prometheus-alertmanager prometheus-pushgateway)
+PACKAGES=(prometheus prometheus-alertmanager prometheus-pushgateway libfaketime)
 
 unpack() {
     debian "$DIR/root" "${PACKAGES[@]}"

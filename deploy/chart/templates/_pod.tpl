@@ -68,6 +68,9 @@ spec:
     {{- end }}
     env:
     - {name: MACHINE_AUDITOR_CONFIG, value: /etc/machine-auditor/config/config.yaml}
+    {{- if not $isDaemon }}
+    - {name: MACHINE_AUDITOR_FOLLOW_UP, value: 4m}
+    {{- end }}
     {{- with $v.pushGateway.url }}
     - {name: MACHINE_AUDITOR_PUSH_GATEWAY, value: {{ quote . }}}
     {{- end }}

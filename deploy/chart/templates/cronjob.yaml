@@ -12,7 +12,7 @@ spec:
     spec:
       # The next run is the retry.
       backoffLimit: 0
-      # A pass gives up its reads after 10 minutes; the rest is for its fixes.
+      # The last follow-up begins within 4 minutes, and a pass gives up its reads after 10.
       activeDeadlineSeconds: 900
       template:
         {{- include "auditor.pod" . | nindent 8 }}

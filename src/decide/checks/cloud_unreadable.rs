@@ -1,7 +1,7 @@
 use super::definition::CheckDefinition;
 use super::draft::Draft;
 use crate::decide::join::ScopeView;
-use crate::model::{Cause, Check, Evaluation, Object, ObjectKind};
+use crate::model::{Cause, Check, CloudErrorKind, Evaluation, Object, ObjectKind};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::CloudUnreadable,
@@ -12,7 +12,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         (Cause::Unreachable, "The endpoint does not answer, or answers with errors."),
         (Cause::Throttled, "The cloud's rate limit is used up."),
         (Cause::Incomplete, "The listing has gaps, or a reply makes no sense."),
-        (Cause::Unproven, "It shows no VM of a Ready Node, or misses one: it may be the wrong account or region."),
+        (
+            Cause::Unproven,
+            "It does not exist, shows no VM of a Ready Node, or keeps missing one: it may be the wrong account or region.",
+        ),
     ],
     fixes: &[],
     reads: &[],
@@ -24,7 +27,9 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
     let (cause, why) = view.proof.distrust.as_ref()?;
     let inventory = view.inventory;
+    let is_nowhere = inventory.error.as_ref().is_some_and(|error| error.kind == CloudErrorKind::NoSuchLocation);
     let advice = match cause {
+        _ if is_nowhere => "Correct the group or project in the Machines that name it. Only those Machines are held.",
         Cause::Credentials => {
             "Correct the credentials. After a rejected login the auditor waits until they change, or for an hour, so as not to lock the account."
         }

@@ -4,7 +4,7 @@ use crate::decide::facts::Facts;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Host;
 use crate::decide::reads::Read;
-use crate::model::time::whole_seconds;
+use crate::model::time::{after, whole_seconds};
 use crate::model::{
     Advice, Age, Cause, Check, Finding, Fix, Grounds, MAX_SIGHTINGS, Object, Severity, SightingKey, Timestamp,
 };
@@ -76,12 +76,14 @@ impl Draft {
             .or_else(|| (memory.recording && has_room).then(|| self.first_sighting(facts.now)))
     }
 
+    /// When it is, or was, old enough to report. None: at once.
+    pub fn due_at(&self, facts: Facts<'_>) -> Option<Timestamp> {
+        // The API server's clock is read in whole seconds, so it can seem to lag a timestamp.
+        Some(after(self.since(facts)?.min(facts.now), facts.policy.age(self.age?)))
+    }
+
     pub fn is_old_enough(&self, facts: Facts<'_>) -> bool {
-        match (self.age, self.since(facts)) {
-            // The API server's clock is read in whole seconds, so it can seem to lag a timestamp.
-            (Some(age), Some(since)) => facts.age_of(since.min(facts.now)) >= facts.policy.age(age),
-            _ => true,
-        }
+        self.due_at(facts).is_none_or(|due| due <= facts.now)
     }
 
     /// None while a guard holds the fix.
@@ -109,6 +111,7 @@ impl Draft {
             blocker: self.blocker,
             machine_set: self.machine_set,
             is_past: false,
+            is_healed: false,
         }
     }
 }

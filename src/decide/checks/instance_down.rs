@@ -2,7 +2,7 @@ use super::advice::{evidence_of_illness, replace};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Age, Cause, Check, Phase, State};
+use crate::model::{Advice, Age, Cause, Check, Evaluation, Phase, State};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceDown,
@@ -15,7 +15,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     fixes: &[],
     reads: READS_OF_ILLNESS,
     exclusive: true,
-    evaluation: needs_machines_and_vms,
+    evaluation: |cluster| match cluster.scopes.iter().any(|view| view.inventory.notes.power_error.is_some()) {
+        true => Evaluation::LacksData,
+        false => needs_machines_and_vms(cluster),
+    },
     run: |cluster| cluster.living().filter_map(|host| diagnose(cluster, host)).collect(),
 };
 

@@ -19,7 +19,11 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     reads: &[],
     exclusive: false,
     evaluation: |cluster| {
-        let lists_them = cluster.scopes.iter().all(|view| !view.is_file() && view.inventory.resource_error.is_none());
+        let lists_them = cluster
+            .scopes
+            .iter()
+            .filter(|view| view.is_trusted())
+            .all(|view| !view.is_file() && view.inventory.resource_error.is_none());
         on_audited_cluster(cluster, cluster.knows_usual_owners() && cluster.saw_every_vm() && lists_them)
     },
     run,

@@ -22,8 +22,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     exclusive: false,
     evaluation: |cluster| {
         let mut vms = cluster.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
+        let has_every_zone = cluster.scopes.iter().all(|view| view.inventory.notes.unreachable_zones.is_empty());
         let knows_marks = vms.all(|vm| vm.owned.is_some() || cluster.is_claimed(vm));
-        on_audited_cluster(cluster, cluster.knows_usual_owners() && cluster.saw_every_vm() && knows_marks)
+        on_audited_cluster(
+            cluster,
+            cluster.knows_usual_owners() && cluster.saw_every_vm() && knows_marks && has_every_zone,
+        )
     },
     run: |cluster| cluster.unclaimed_vms().into_iter().map(|(view, seen)| diagnose(cluster, view, seen)).collect(),
 };

@@ -50,6 +50,8 @@ fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
         Cause::InvalidMachine
     } else if !machine.pre_drain_hooks.is_empty() && !machine.drained {
         Cause::PreDrainHook
+    } else if pods_await_their_turn(cluster, host) {
+        Cause::Unverified
     } else if !host.vm_is_absent() && drain::is_blocked(cluster, host) {
         Cause::DrainBlocked
     } else if reported(DeletionStage::DetachingVolumes) && !host.vm_is_absent() {
@@ -64,6 +66,8 @@ fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
         Cause::ForeignDisk
     } else if reported(DeletionStage::DeletingInstance) {
         Cause::InstanceRemains
+    } else if vm_awaits_its_turn(cluster, host) {
+        Cause::Unverified
     } else if machine.vm.id.is_none() && machine.provider_id.is_none() {
         Cause::InstanceUnrecorded
     } else if host.lost_its_node() {
@@ -75,6 +79,25 @@ fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
     }
 }
 
+/// It may be draining or have finished long ago: a cap on reads left its pods unread.
+fn pods_await_their_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    let are_pods_unknown = host.node.is_some_and(|node| !cluster.knows_pods_of(node));
+    let may_be_draining = !host.vm_is_absent() && !host.machine.drained && host.machine.reported_stage().is_none();
+    was_capped(cluster, host) && are_pods_unknown && may_be_draining
+}
+
+fn vm_awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    was_capped(cluster, host) && host.seen().is_none() && !host.vm_is_absent()
+}
+
+fn awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    pods_await_their_turn(cluster, host) || vm_awaits_its_turn(cluster, host)
+}
+
+fn was_capped(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    cluster.snapshot.unread.contains(&host.machine.meta.key())
+}
+
 /// Nothing but the VM itself keeps the Machine.
 fn leads_to_delete(cause: Cause) -> bool {
     matches!(cause, Cause::InstanceUnrecorded | Cause::NodeMissing | Cause::InstanceRemains | Cause::Unverified)
@@ -84,8 +107,10 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let machine = host.machine;
     let cause = cause(cluster, host);
     let story = story(cluster, host, cause);
+    let is_unread = cause == Cause::Unverified && awaits_its_turn(cluster, host);
     let is_waiting =
-        matches!(cause, Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook | Cause::DrainBlocked);
+        matches!(cause, Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook | Cause::DrainBlocked)
+            || (is_unread && pods_await_their_turn(cluster, host));
     let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
     let severity = match is_waiting {
         true if has_lasted(Age::WaitingCritical) => Severity::Critical,
@@ -100,7 +125,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
     let proposal = match cause {
         Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
-        _ => leads_to_delete(cause).then(|| fixes::delete_instance(cluster, host)),
+        _ => (leads_to_delete(cause) && !is_unread).then(|| fixes::delete_instance(cluster, host)),
     };
     let doubts_the_loss =
         |verdict: &Verdict| verdict.holds() && matches!(verdict.guard, Guard::Gone | Guard::NodeIdentity);
@@ -161,7 +186,19 @@ fn story(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Story {
             let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
             Story::new(format!("Its VM holds disk {disks}, which the Machine did not declare."), disks, advice)
         }
-        _ => Story::new(vm_summary(host, cause), "", vm_advice(host)),
+        _ if awaits_its_turn(cluster, host) => Story::new(
+            "It waits for its turn to be looked at, since this pass reached a cap on reads.",
+            "",
+            "A later pass reads it. So does machine-auditor explain, given its name.",
+        ),
+        _ => match host.credentials_error {
+            Some(error) if cause == Cause::InstanceRemains => Story::new(
+                format!("Its VM is still there, and the Machine's credentials do not work: {error}"),
+                "credentials",
+                "Restore or correct the Secret, and the controller can finish by itself.",
+            ),
+            _ => Story::new(vm_summary(host, cause), "", vm_advice(host)),
+        },
     }
 }
 

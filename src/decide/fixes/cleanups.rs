@@ -5,7 +5,7 @@ use super::leftovers::delete_resources;
 use super::proposal::{Proposal, Rung};
 use crate::decide::join::{Cluster, Target};
 use crate::decide::permit::{MachineChange, Step};
-use crate::model::{Cleanup, DrainSkippedBy, Object, ObjectKind, Record, Resource};
+use crate::model::{Cleanup, CloudErrorKind, DrainSkippedBy, Object, ObjectKind, Record, Resource};
 
 pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
     let mut proposals = Vec::new();
@@ -43,7 +43,9 @@ fn steps_left(cluster: &Cluster<'_>, id: &str, record: &Record, cleanup: &Cleanu
         return Some(Vec::new());
     }
     let view = cluster.scopes.iter().find(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope))?;
-    if !view.is_trusted() || view.inventory.resource_error.is_some() {
+    let is_in_outage =
+        view.inventory.resource_error.as_ref().is_some_and(|error| error.kind != CloudErrorKind::Credentials);
+    if !view.is_trusted() || is_in_outage {
         return None;
     }
     let is_left = |resource: &&Resource| {

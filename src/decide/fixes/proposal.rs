@@ -4,7 +4,7 @@ use super::definition::FixDefinition;
 use crate::decide::guards::{Case, guard_definition};
 use crate::decide::join::{Cluster, Target};
 use crate::decide::permit::{ClusterWrite, Step};
-use crate::model::{Action, Cleanup, Verdict};
+use crate::model::{Action, Cleanup, Nature, Verdict};
 
 pub struct Proposal {
     pub action: Action,
@@ -49,6 +49,18 @@ impl Proposal {
         };
         let verdicts = fix.guards().map(|guard| guard_definition(guard).judge(&case)).collect();
         Self { action: fix.action, verdicts, vm, ladder, sequel: None, cleanup: None }
+    }
+
+    /// Nothing that has been seen holds it, though something that has not may.
+    pub fn is_promising(&self) -> bool {
+        self.verdicts
+            .iter()
+            .flat_map(|verdict| &verdict.objections)
+            .all(|objection| objection.nature == Nature::Unknown)
+    }
+
+    pub fn next_step(&self) -> Option<&Step> {
+        self.ladder.first().map(Rung::step)
     }
 
     pub fn is_held(&self) -> bool {

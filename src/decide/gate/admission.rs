@@ -1,29 +1,12 @@
 //! The conditions beyond the guards, in the order in which a fix meets them.
 
 use super::budget::Budget;
-use super::plan::{Cleared, Origin, Plan, Task};
+use super::plan::{Awaited, Cleared, Origin, Plan, Task, Wake};
+use super::waits::{Stopped, await_confirmation, await_controller, await_retry, recent_deletion, soon};
 use crate::decide::checks::Draft;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Cluster;
-use crate::decide::permit::{CloudWrite, Step};
-use crate::model::time::{after, human, minutes};
-use crate::model::{
-    Action, Attempt, Fix, FixStatus, Grounds, Ledger, Object, SightingKey, SignedDuration, State,
-    TRIES_BEFORE_GIVING_UP,
-};
-
-/// How long a cloud may take over a delete that it has accepted.
-const CLOUD_PATIENCE: SignedDuration = minutes(10);
-
-/// Why a fix does not write now.
-struct Stopped {
-    status: FixStatus,
-    detail: String,
-}
-
-fn pending(detail: impl Into<String>) -> Stopped {
-    Stopped { status: FixStatus::Pending, detail: detail.into() }
-}
+use crate::model::{Action, Fix, FixStatus, Grounds, Guard, Object, SightingKey};
 
 /// What the ledger must have seen before.
 type Sighted = (SightingKey, Grounds);
@@ -43,7 +26,7 @@ impl<'c, 'a> Gate<'c, 'a> {
         self.plans
     }
 
-    /// Takes the draft's proposal, if it has one.
+    /// Takes the draft's proposal, if it has one. The budget goes to those that are added first.
     pub fn add_finding(&mut self, draft: &mut Draft) -> Option<Fix> {
         let sighted = draft.grounds().map(|grounds| (draft.key(), grounds));
         let cleared =
@@ -56,40 +39,68 @@ impl<'c, 'a> Gate<'c, 'a> {
         self.add(object, Cleared { proposal, origin: Origin::Cleanup, justification }, None);
     }
 
+    /// A fault that is too young to report is looked at again when it no longer is, if its fix could then run.
+    pub fn add_young(&mut self, draft: &Draft) {
+        let Some((grounds, at)) = draft.grounds().zip(draft.due_at(self.cluster.facts)) else { return };
+        if self.check_switches(&draft.object, grounds.action, Origin::Finding).is_ok() {
+            let task = self.task(draft.object.clone(), grounds.action);
+            self.plans.push(Plan { task, wake: Some(Wake { at, awaits: Awaited::Age }), cleared: None });
+        }
+    }
+
+    fn task(&self, object: Object, action: Action) -> Task {
+        Task { cluster: self.cluster.snapshot.cluster.clone(), object, action }
+    }
+
     fn add(&mut self, object: Object, candidate: Cleared, sighted: Option<Sighted>) -> Fix {
         let (action, verdicts) = (candidate.proposal.action, candidate.proposal.verdicts.clone());
-        let (cleared, Stopped { status, detail }) = match self.admit(&object, &candidate, sighted) {
-            Ok(()) => (Some(candidate), pending("confirmed, and next in line")),
+        let (cleared, Stopped { status, detail, until }) = match self.admit(&object, &candidate, sighted) {
+            Ok(()) => (Some(candidate), Stopped::pending("confirmed, and next in line", Some(self.cluster.now))),
             Err(stopped) => (None, stopped),
         };
-        let task = Task { cluster: self.cluster.snapshot.cluster.clone(), object, action };
-        self.plans.push(Plan { task, status, cleared });
+        let awaits = match status {
+            _ if cleared.is_some() => Awaited::Turn,
+            FixStatus::Failed => Awaited::Retry,
+            _ => Awaited::Clearance,
+        };
+        let wake = until.map(|at| Wake { at, awaits });
+        self.plans.push(Plan { task: self.task(object, action), wake, cleared });
         Fix { action, status, detail, verdicts }
     }
 
     fn admit(&mut self, object: &Object, candidate: &Cleared, sighted: Option<Sighted>) -> Result<(), Stopped> {
-        let Cleared { proposal, origin, .. } = candidate;
+        let (facts, Cleared { proposal, origin, .. }) = (self.cluster.facts, candidate);
+        let switches = self.check_switches(object, proposal.action, *origin);
         if proposal.is_held() {
             let first_of_each = proposal.verdicts.iter().filter_map(|verdict| verdict.objections.first());
             let details: Vec<&str> = first_of_each.map(|objection| objection.detail.as_str()).collect();
-            return Err(Stopped { status: FixStatus::Held, detail: details.join("; ") });
+            let until = (switches.is_ok() && self.awaits_own_deletion(object, candidate)).then(|| soon(facts));
+            return Err(Stopped { status: FixStatus::Held, detail: details.join("; "), until });
         }
-        self.check_switches(object, proposal.action, *origin)
-            .map_err(|detail| Stopped { status: FixStatus::Ready, detail })?;
-        let memory = self.cluster.memory;
-        let ledger =
-            memory.ledger.filter(|_| memory.holds_lease).ok_or_else(|| pending("another auditor holds the Lease"))?;
+        switches.map_err(|detail| Stopped { status: FixStatus::Ready, detail, until: None })?;
+        let ledger = facts.memory.ledger.filter(|_| facts.memory.holds_lease);
+        let ledger = ledger.ok_or_else(|| Stopped::pending("another auditor holds the Lease", Some(soon(facts))))?;
         if let Some((key, grounds)) = sighted {
-            self.check_confirmed(ledger, &key, &grounds)?;
+            await_confirmation(facts, ledger, &key, &grounds)?;
+            await_controller(facts, ledger, &object.id, proposal.action)?;
         }
-        let step = proposal.ladder.first().ok_or_else(|| pending("waits for the cloud"))?.step();
+        let step = proposal.next_step().ok_or_else(|| Stopped::pending("it has no step left", None))?;
         if let Some(attempt) = ledger.attempt(&object.id, &step.id()) {
-            self.check_back_off(attempt, step)?;
+            await_retry(facts, attempt, step)?;
         }
-        match origin {
-            Origin::Finding => self.budget.draw(&object.id, proposal.action).map_err(pending),
-            Origin::Cleanup => Ok(()),
-        }
+        if candidate.is_charged() { self.budget.draw(&object.id, proposal.action) } else { Ok(()) }
+    }
+
+    /// Only `gone` holds it, and only until the cloud or a Node has caught up with the auditor's own delete.
+    fn awaits_own_deletion(&self, object: &Object, candidate: &Cleared) -> bool {
+        let mut holding = candidate.proposal.verdicts.iter().filter(|verdict| verdict.holds());
+        let is_catching_up = match candidate.origin {
+            Origin::Finding => {
+                self.cluster.host(&object.id).is_some_and(|host| host.just_lost_vm && host.node_is_ready())
+            }
+            Origin::Cleanup => recent_deletion(self.cluster.facts, &object.id).is_some(),
+        };
+        is_catching_up && holding.all(|verdict| verdict.guard == Guard::Gone)
     }
 
     fn check_switches(&self, object: &Object, action: Action, origin: Origin) -> Result<(), String> {
@@ -112,39 +123,5 @@ impl<'c, 'a> Gate<'c, 'a> {
             return Err("every guard passes, but --selector leaves it out".to_owned());
         }
         Ok(())
-    }
-
-    fn check_confirmed(&self, ledger: &Ledger, key: &SightingKey, grounds: &Grounds) -> Result<(), Stopped> {
-        let needed = self.cluster.policy.confirm_after;
-        let evidence = ledger.sightings.get(key).and_then(|sighting| sighting.evidence.as_ref());
-        let earlier = evidence.filter(|evidence| evidence.grounds == *grounds && evidence.pass < ledger.pass);
-        let seen_for = earlier.map(|evidence| self.cluster.age_of(evidence.since));
-        if seen_for.is_some_and(|seen_for| seen_for >= needed) {
-            return Ok(());
-        }
-        let left = needed.saturating_sub(seen_for.unwrap_or_default());
-        Err(pending(format!("waits for a second sighting, in {} or more", human(left))))
-    }
-
-    fn check_back_off(&self, attempt: &Attempt, step: &Step) -> Result<(), Stopped> {
-        let now = self.cluster.now;
-        let is_being_deleted = matches!(step, Step::Cloud(_, CloudWrite::Delete(vm)) if vm.state == State::Deleting);
-        let is_first_wait = attempt.count == 1 && attempt.error.is_none();
-        if is_being_deleted && is_first_wait && now < after(attempt.at, CLOUD_PATIENCE) {
-            return Err(pending("waits for the cloud to finish the delete"));
-        }
-        let retry_at = attempt.retry_at(self.cluster.policy.confirm_after);
-        if now >= retry_at {
-            return Ok(());
-        }
-        let (step, next) = (step.id(), format!("next try in {}", human(retry_at.duration_since(now))));
-        let failed = |detail: String| Stopped { status: FixStatus::Failed, detail };
-        Err(match &attempt.error {
-            Some(error) => failed(format!("could not {step}: {error}; {next}")),
-            None if attempt.count >= TRIES_BEFORE_GIVING_UP => {
-                failed(format!("asked {} times to {step}, with no effect; {next}", attempt.count))
-            }
-            None => pending(format!("asked to {step}, and waits for the effect; {next}")),
-        })
     }
 }

@@ -1,8 +1,11 @@
-//! Whether a fix whose guards pass may write now: switches, second sighting, Lease, back-off and budget.
+//! Whether a fix whose guards pass may write now, and if not, when it could: switches, second sighting, Lease, back-off
+//! and budget.
 
 mod admission;
 mod budget;
 mod plan;
+mod waits;
 
 pub use admission::Gate;
-pub use plan::{Intent, Place, Plan, Task};
+pub use plan::{Awaited, Intent, Place, Plan, Task, Wake};
+pub use waits::had_no_effect;

@@ -1,8 +1,8 @@
 //! A fix that has been through the gate, and the intent of its next write.
 
 use crate::decide::fixes::{Proposal, Rung};
-use crate::decide::permit::{ClusterWrite, Expiry, Permitted, Step};
-use crate::model::{Action, Attempt, Cleanup, ClusterId, FixStatus, Ledger, Object, Spend, StepId, Timestamp};
+use crate::decide::permit::{CloudWrite, ClusterWrite, Expiry, Permitted, Step};
+use crate::model::{Action, Attempt, Cleanup, ClusterId, Deletion, Ledger, Object, Spend, StepId, Timestamp};
 
 /// One fix on one object.
 #[derive(Debug, Clone)]
@@ -27,9 +27,34 @@ pub enum Origin {
     Cleanup,
 }
 
+/// When another look could move a fix forward.
+#[derive(Debug, Clone, Copy)]
+pub struct Wake {
+    pub at: Timestamp,
+    pub awaits: Awaited,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Awaited {
+    /// The fault is still too young to report.
+    Age,
+    /// A second sighting, the Lease, the budget, or the effect of a step.
+    Clearance,
+    /// Nothing: the fix may write now.
+    Turn,
+    /// The next try of a fix that has failed.
+    Retry,
+}
+
+impl Awaited {
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Clearance | Self::Turn)
+    }
+}
+
 pub struct Plan {
     pub task: Task,
-    pub status: FixStatus,
+    pub wake: Option<Wake>,
     /// Present only when the fix may write now.
     pub(super) cleared: Option<Cleared>,
 }
@@ -40,13 +65,21 @@ pub(super) struct Cleared {
     pub justification: String,
 }
 
+impl Cleared {
+    /// Its next step draws on the budget.
+    pub fn is_charged(&self) -> bool {
+        self.origin == Origin::Finding && !self.proposal.next_step().is_some_and(Step::is_under_way)
+    }
+}
+
 impl Plan {
     pub fn is_due(&self) -> bool {
         self.cleared.is_some()
     }
 
     pub fn intent(&self) -> Option<Intent> {
-        let Cleared { proposal, origin, justification } = self.cleared.as_ref()?;
+        let cleared = self.cleared.as_ref()?;
+        let Cleared { proposal, justification, .. } = cleared;
         let (next, later) = proposal.ladder.split_first()?;
         let required = later.iter().filter_map(|rung| match rung {
             Rung::Required(Step::Cluster(write)) => Some(write),
@@ -62,7 +95,13 @@ impl Plan {
             },
             required_later: required.chain(&proposal.sequel).cloned().collect(),
             justification: justification.clone(),
-            origin: *origin,
+            is_charged: cleared.is_charged(),
+            deletion: match next.step() {
+                Step::Cloud(scope, CloudWrite::Delete(vm)) => {
+                    Some(Deletion { scope: scope.clone(), vm: vm.id.clone(), took_effect: None })
+                }
+                _ => None,
+            },
             cleanup: proposal.cleanup.clone(),
         })
     }
@@ -91,7 +130,8 @@ pub struct Intent {
     /// The writes to the cluster without which this one would leave the job half done.
     pub required_later: Vec<ClusterWrite>,
     pub justification: String,
-    origin: Origin,
+    is_charged: bool,
+    deletion: Option<Deletion>,
     cleanup: Option<Cleanup>,
 }
 
@@ -99,13 +139,21 @@ impl Intent {
     pub fn enter(&self, ledger: &mut Ledger, now: Timestamp) {
         let Task { object, action, .. } = &self.task;
         let action = *action;
-        if self.origin == Origin::Finding {
-            ledger.spent.retain(|spend| spend.object != object.id || spend.action != action);
-            ledger.spent.push(Spend { object: object.id.clone(), action, at: now, pass: ledger.pass });
+        if self.is_charged {
+            ledger.spent.push(Spend {
+                object: object.id.clone(),
+                action,
+                step: Some(self.step.clone()),
+                at: now,
+                pass: ledger.pass,
+            });
         }
         let record = ledger.touch(&object.id, &object.name, now);
         let count = record.attempts.get(&self.step).map_or(1, |attempt| attempt.count.saturating_add(1));
         record.attempts.insert(self.step.clone(), Attempt { action, at: now, count, error: None, refused: false });
+        if self.deletion.is_some() {
+            record.deletion.clone_from(&self.deletion);
+        }
         if self.cleanup.is_some() {
             record.cleanup.clone_from(&self.cleanup);
         }

@@ -15,7 +15,7 @@ const LEFTOVERS_UNLISTED: Rule =
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Proven,
-    passes_when: "The scope's listing is complete, shows the VM of a Ready Node or a witness, and misses no Ready Node's VM.",
+    passes_when: "The scope's listing is complete, and shows the VM of a Ready Node or a witness. It may miss the VMs of a tenth of the Ready Nodes, or of one, for up to 2m.",
     reads: &[Read::Lists, Read::Witness],
     rules: &[UNREAD, UNPROVEN, LEFTOVERS_UNLISTED],
     test: Test::Anything(test),
@@ -41,9 +41,9 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
 
 /// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
 fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
-    let Some(error) = &view.inventory.resource_error else { return };
-    let has_leftovers = case.target.host().is_some_and(|host| !host.machine.vm.leftovers.is_empty());
-    if has_leftovers && case.step_reads.contains(&Read::Leftovers) && error.kind != CloudErrorKind::Credentials {
+    let Some(host) = case.target.host().filter(|_| case.step_reads.contains(&Read::Leftovers)) else { return };
+    let mut errors = host.machine.vm.leftovers.iter().filter_map(|(kind, _)| view.inventory.error_in(*kind));
+    if let Some(error) = errors.find(|error| error.kind != CloudErrorKind::Credentials) {
         objections.raise(&LEFTOVERS_UNLISTED, format!("its leftovers could not be listed: {error}"));
     }
 }

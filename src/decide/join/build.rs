@@ -39,7 +39,11 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
 }
 
 fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
-    let scope = cluster.scopes.iter().position(|view| view.is_file() || view.inventory.scope == machine.vm.scope);
+    let named =
+        cluster.scopes.iter().enumerate().find(|(_, view)| view.is_file() || view.inventory.scope == machine.vm.scope);
+    let credentials_error =
+        named.and_then(|(_, view)| view.inventory.error.as_ref()).filter(|error| error.is_about_credentials());
+    let scope = credentials_error.and_then(|_| find_stand_in(cluster, machine)).or(named.map(|(index, _)| index));
     let vm_id = known_vm_id(cluster.facts, &machine.meta, &machine.vm);
     let seen = find_vm(cluster, machine, scope, vm_id);
     let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
@@ -59,6 +63,7 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
     Host {
         machine,
         scope,
+        credentials_error,
         vm_id,
         vm: seen.map_or(Vm::Unknown(String::new()), Vm::Present),
         node,
@@ -67,6 +72,21 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
         nodes_known: cluster.snapshot.has_all(Kind::Nodes),
         just_lost_vm: seen.is_none() && has_just_deleted_vm(cluster, machine),
     }
+}
+
+/// For a Machine whose own credentials do not work: a scope of the same namespace and location that shows its recorded
+/// VM, or that showed it until the auditor deleted it. One that never did proves nothing, since it may be another account.
+fn find_stand_in(cluster: &Cluster<'_>, machine: &Machine) -> Option<usize> {
+    let (own, id) = machine.vm.scope.as_ref().zip(machine.vm.id.as_ref())?;
+    let deletion = cluster.memory.record(&machine.meta.key()).and_then(|record| record.deletion.as_ref());
+    cluster.scopes.iter().position(|view| {
+        let Some(scope) = view.inventory.scope.as_ref().filter(|_| view.inventory.error.is_none()) else {
+            return false;
+        };
+        let has_shown =
+            view.shows(id) || deletion.is_some_and(|deletion| deletion.scope == *scope && deletion.vm == *id);
+        scope.location == own.location && scope.credential.namespace == own.credential.namespace && has_shown
+    })
 }
 
 /// This chooses the VM that a fix would delete. The guard `ours` then judges the choice.
@@ -121,8 +141,11 @@ fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<Str
         None if machine.vm.alias.is_some() => return Some("the Machine has no providerID".to_owned()),
         None => Key::Name(machine.meta.name.clone()),
     };
-    let hearsay = || format!("{} does not have it, but the Machine says that its Node is Ready", view.inventory.name());
-    view.doubt_about(&key).or_else(|| host.is_ready_by_hearsay().then(hearsay))
+    if let Some(doubt) = view.doubt_about(&key) {
+        return Some(doubt);
+    }
+    let is_said_to_run = host.is_ready_by_hearsay() || cluster.is_missing_under_ready_node(host);
+    is_said_to_run.then(|| format!("{} does not have it, but its Node is still Ready", view.inventory.name()))
 }
 
 fn find_strays<'a>(cluster: &Cluster<'a>, hosts: &[Host<'a>]) -> Vec<&'a Node> {

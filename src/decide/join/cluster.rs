@@ -10,7 +10,7 @@ use super::host::{Host, Vm};
 use super::index::{Groups, Index, Owner};
 use super::scope_view::ScopeView;
 use crate::decide::facts::Facts;
-use crate::model::{Api, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult};
+use crate::model::{Api, CloudErrorKind, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult};
 
 pub struct Cluster<'a> {
     pub facts: Facts<'a>,
@@ -130,13 +130,30 @@ impl<'a> Cluster<'a> {
     pub fn unconfirmed(&self) -> impl Iterator<Item = &Host<'a>> {
         self.living().filter(|host| {
             let is_trusted = self.scope_of(host).is_some_and(ScopeView::is_trusted);
-            is_trusted && host.machine.vm.id.is_some() && matches!(host.vm, Vm::Unknown(_))
+            is_trusted
+                && host.machine.vm.id.is_some()
+                && matches!(host.vm, Vm::Unknown(_))
+                && !self.is_missing_under_ready_node(host)
         })
     }
 
+    pub fn is_missing_under_ready_node(&self, host: &Host<'a>) -> bool {
+        host.ready_vm().zip(self.scope_of(host)).is_some_and(|(ready, view)| view.proof.missing.contains(&ready))
+    }
+
+    /// Every location that exists was listed, with one credential or another.
     pub fn saw_every_vm(&self) -> bool {
-        let mut scopes = self.scopes.iter().filter(|view| view.proof.matters).peekable();
-        scopes.peek().is_some() && scopes.all(ScopeView::is_trusted)
+        let trusted: Vec<&ScopeView<'a>> =
+            self.scopes.iter().filter(|view| view.proof.matters && view.is_trusted()).collect();
+        let location = |view: &ScopeView<'a>| view.inventory.scope.as_ref().map(|scope| &scope.location);
+        let hides_vms = |view: &ScopeView<'a>| match &view.inventory.error {
+            Some(error) if error.kind == CloudErrorKind::NoSuchLocation => false,
+            Some(error) if error.is_about_credentials() => {
+                trusted.iter().all(|other| location(other) != location(view))
+            }
+            _ => view.proof.matters && !view.is_trusted(),
+        };
+        !trusted.is_empty() && !self.scopes.iter().any(hides_vms)
     }
 
     /// How each API's Machines were read, where they were asked for.

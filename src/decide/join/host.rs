@@ -3,12 +3,14 @@
 use std::net::IpAddr;
 
 use super::scope_view::Seen;
-use crate::model::{Machine, Node, Object, ObjectKind, Timestamp};
+use crate::model::{CloudError, Machine, Node, Object, ObjectKind, Timestamp};
 
 pub struct Host<'a> {
     pub machine: &'a Machine,
     /// The index of its scope among the cluster's.
     pub scope: Option<usize>,
+    /// Why the credentials that the Machine itself names do not work.
+    pub credentials_error: Option<&'a CloudError>,
     /// Recorded on the Machine, or else learned into the ledger.
     pub vm_id: Option<&'a str>,
     pub vm: Vm<'a>,

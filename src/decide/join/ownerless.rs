@@ -8,8 +8,8 @@ use super::cluster::Cluster;
 use super::host::Vm;
 use super::scope_view::{ScopeView, Seen};
 use crate::model::{
-    Api, Cause, ClusterId, Instance, Key, MachineRef, Node, Object, ObjectKind, Phase, Provider, Query, SourceStatus,
-    State,
+    Api, Cause, CloudErrorKind, ClusterId, Instance, Key, MachineRef, Node, Object, ObjectKind, Phase, Provider, Query,
+    SourceStatus, State,
 };
 
 /// A VM has its Machine's name, which on some clouds is not the Node's.
@@ -72,7 +72,10 @@ impl<'a> Cluster<'a> {
 
     /// A Node with no Machine has no scope of its own, so its VM could be in any of these.
     pub fn scopes_for_stray(&self, node: &Node) -> Vec<&ScopeView<'a>> {
-        self.scopes_of(self.provider_of(node)).filter(|view| view.proof.matters).collect()
+        let exists = |view: &ScopeView<'_>| {
+            view.inventory.error.as_ref().is_none_or(|error| error.kind != CloudErrorKind::NoSuchLocation)
+        };
+        self.scopes_of(self.provider_of(node)).filter(|view| view.proof.matters && exists(view)).collect()
     }
 
     pub fn vm_of_stray(&self, node: &Node) -> Vm<'a> {

@@ -4,18 +4,30 @@
 use super::host::Host;
 use super::scope_view::{Proof, ScopeView};
 use crate::decide::facts::Facts;
-use crate::model::{Answer, Cause, CloudError, CloudErrorKind, text};
+use crate::model::time::minutes;
+use crate::model::{Answer, Cause, CloudError, CloudErrorKind, SignedDuration, text};
+
+/// A Node whose VM has gone is NotReady well within this.
+const NODE_NOTICES_WITHIN: SignedDuration = minutes(2);
+/// Spot VMs and autoscalers explain a few missing VMs: one for this many Ready Nodes, and always one.
+const READY_NODES_PER_MISSING_VM: usize = 10;
 
 /// `hosts` are the Machines that name this scope.
 pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) -> Proof<'a> {
     let witness = find_witness(facts, view, hosts);
+    let ready: Vec<(&str, &str)> = hosts.iter().filter_map(|host| host.ready_vm()).collect();
+    let is_missing =
+        |id: &str| view.inventory.error.is_none() && !view.shows(id) && !view.inventory.notes.terminated.contains(id);
+    let missing: Vec<(&str, &str)> = ready.iter().copied().filter(|(_, id)| is_missing(id)).collect();
     let distrust = match &view.inventory.error {
         Some(error) => Some(blame(error)),
         None if witness.is_none() => {
             let shown = text::count(view.inventory.instances.len(), "VM");
             Some((Cause::Unproven, format!("it lists {shown}, and none belongs to a Ready Node")))
         }
-        None => find_hole(view, hosts),
+        None => judge_zones(view, hosts)
+            .or_else(|| judge_missing(facts, view, &missing, ready.len()))
+            .or_else(|| judge_omitted(view, &ready)),
     };
     let is_expected = if facts.snapshot.is_workload() {
         // A cluster that is still being built has nothing to prove a scope with, and that is no fault.
@@ -23,7 +35,7 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
     } else {
         !hosts.is_empty() || (view.is_file() && facts.snapshot.claims.is_empty())
     };
-    Proof { matters: is_expected || witness.is_some() || view.inventory.error.is_some(), witness, distrust }
+    Proof { matters: is_expected || witness.is_some() || view.inventory.error.is_some(), witness, distrust, missing }
 }
 
 /// Only this cluster's own Nodes count: another's say nothing about where this one's VMs are.
@@ -40,22 +52,42 @@ fn find_witness<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>])
     listed.iter().find(is_confirmed).or_else(unrefuted).copied()
 }
 
-/// A Ready Node's VM must exist, so a scope that misses one may miss others.
-fn find_hole(view: &ScopeView<'_>, hosts: &[&Host<'_>]) -> Option<(Cause, String)> {
+/// A zone that the listing leaves out matters only if one of the hosts is, or may be, in it.
+fn judge_zones(view: &ScopeView<'_>, hosts: &[&Host<'_>]) -> Option<(Cause, String)> {
+    let zones = &view.inventory.notes.unreachable_zones;
+    let may_be_there = |host: &&Host<'_>| host.machine.vm.zone.as_ref().is_none_or(|zone| zones.contains(zone));
+    (!zones.is_empty() && hosts.iter().any(may_be_there))
+        .then(|| (Cause::Incomplete, format!("the cloud could not reach {}", text::list(zones))))
+}
+
+/// A Ready Node's VM must exist, so a scope that misses one may miss others. But a Node is Ready for a while after its
+/// VM has gone. So a few that the cloud itself denies are a doubt about their own Machines alone, for that while.
+fn judge_missing(
+    facts: Facts<'_>,
+    view: &ScopeView<'_>,
+    missing: &[(&str, &str)],
+    ready_count: usize,
+) -> Option<(Cause, String)> {
     let inventory = view.inventory;
-    let ready: Vec<(&str, &str)> = hosts.iter().filter_map(|host| host.ready_vm()).collect();
-    let missed: Vec<(&str, &str)> = ready.iter().copied().filter(|(_, id)| !view.shows(id)).collect();
-    for (_, id) in &missed {
-        if let Some(Answer::Unknown(error)) = inventory.by_id.get(*id) {
-            return Some(blame(error));
+    let mut is_explained = missing.len() <= (ready_count / READY_NODES_PER_MISSING_VM).max(1);
+    for (_, id) in missing {
+        let first_missed = facts.memory.ledger.and_then(|ledger| ledger.missing_vms.get(*id));
+        is_explained &= first_missed.is_none_or(|first| facts.age_of(*first) < NODE_NOTICES_WITHIN);
+        match inventory.by_id.get(*id) {
+            Some(Answer::Absent) => {}
+            Some(Answer::Unknown(error)) => return Some(blame(error)),
+            Some(Answer::Present(_)) | None => is_explained = false,
         }
     }
-    if !missed.is_empty() {
-        let nodes = text::list(missed.iter().map(|(node, _)| node));
-        return Some((Cause::Unproven, format!("it has no VM for Ready Node {nodes}")));
-    }
-    let was_omitted = |id: &str| inventory.by_id.contains_key(id) && !inventory.instances.iter().any(|vm| vm.id == id);
-    let (node, _) = ready.iter().find(|(_, id)| was_omitted(id))?;
+    let nodes = || text::list(missing.iter().map(|(node, _)| node));
+    (!is_explained).then(|| (Cause::Unproven, format!("it has no VM for Ready Node {}", nodes())))
+}
+
+/// A direct look-up found what the listing had left out.
+fn judge_omitted(view: &ScopeView<'_>, ready: &[(&str, &str)]) -> Option<(Cause, String)> {
+    let inventory = view.inventory;
+    let was_found = |id: &str| matches!(inventory.by_id.get(id), Some(Answer::Present(_)));
+    let (node, _) = ready.iter().find(|(_, id)| was_found(id) && !inventory.instances.iter().any(|vm| vm.id == *id))?;
     Some((Cause::Incomplete, format!("its listing leaves out the VM of Ready Node {node}")))
 }
 

@@ -23,6 +23,8 @@ pub struct Proof<'a> {
     pub matters: bool,
     /// Why its silence about a VM proves nothing.
     pub distrust: Option<(Cause, String)>,
+    /// The name and VM id of each Ready Node whose VM it does not show, and has not itself called terminated.
+    pub missing: Vec<(&'a str, &'a str)>,
 }
 
 /// A VM as one scope shows it.

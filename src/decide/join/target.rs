@@ -18,6 +18,8 @@ pub enum Target<'a> {
         machine_name: &'a str,
         cleanup: &'a Cleanup,
         host: Option<&'a Host<'a>>,
+        /// The cloud was seen to act on the auditor's delete.
+        is_vm_known_deleted: bool,
     },
 }
 
@@ -39,7 +41,12 @@ impl<'a> Target<'a> {
     /// The leftovers that the ledger has under this Machine's id.
     pub fn leftovers_of(cluster: &'a Cluster<'a>, id: &str) -> Option<Self> {
         let record = cluster.memory.record(id)?;
-        Some(Self::Leftovers { machine_name: &record.name, cleanup: record.cleanup.as_ref()?, host: cluster.host(id) })
+        let cleanup = record.cleanup.as_ref()?;
+        let is_vm_known_deleted = record
+            .deletion
+            .as_ref()
+            .is_some_and(|deletion| deletion.vm == cleanup.instance && deletion.took_effect.is_some());
+        Some(Self::Leftovers { machine_name: &record.name, cleanup, host: cluster.host(id), is_vm_known_deleted })
     }
 
     pub fn host(self) -> Option<&'a Host<'a>> {

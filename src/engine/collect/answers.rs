@@ -6,17 +6,16 @@ use std::sync::Arc;
 use crate::decide::Request;
 use crate::engine::api_server::Listing;
 use crate::ingest::{self, Parsed};
+use crate::inventory::clouds::Resources;
 use crate::kube::ReadError;
-use crate::model::{
-    Answer, CloudError, Instance, Inventory, Key, Query, ReadResult, Resource, Scope, Snapshot, SourceStatus, text,
-};
+use crate::model::{Answer, Instance, Inventory, Key, Memory, Query, ReadResult, Scope, Snapshot, SourceStatus, text};
 
 pub type Listed = Result<Listing, ReadError>;
 
 pub enum Answered {
     List(Query, Listed),
     LookUp(Scope, Key, Answer),
-    Resources(Scope, BTreeSet<String>, Result<Vec<Resource>, CloudError>),
+    Resources(Scope, BTreeSet<String>, Resources),
 }
 
 /// A list's objects, and how whole it was.
@@ -55,20 +54,25 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
                 inventory.record(key, answer);
             }
         }
-        Answered::Resources(scope, names, found) => {
+        Answered::Resources(scope, names, Resources { found, listed_kinds, error }) => {
             let Some(inventory) = inventory_of(snapshot, &scope) else { return };
             let resources = Arc::make_mut(&mut inventory.resources);
             resources.retain(|resource| !names.contains(&resource.name));
-            match found {
-                Ok(found) => resources.extend(found.into_iter().filter(|resource| names.contains(&resource.name))),
-                Err(error) => inventory.resource_error = Some(error),
+            resources.extend(found.into_iter().filter(|resource| names.contains(&resource.name)));
+            if error.is_some() {
+                inventory.listed_kinds.retain(|kind| listed_kinds.contains(kind));
+                inventory.resource_error = error;
             }
         }
     }
 }
 
-/// A search by name is the listing, narrowed. So a listed VM that a fresh search and a fresh look-up both miss has gone.
-pub fn forget_vanished_vms(snapshot: &mut Snapshot, fresh: &BTreeSet<Request>) {
+/// Takes out of the listing each VM that the auditor has deleted since, once a fresh look-up and a fresh search by name
+/// both miss it. Any other that they miss stays, in an unknown state, until a whole listing can prove the scope again.
+pub fn forget_deleted_vms(snapshot: &mut Snapshot, memory: Memory<'_>, fresh: &BTreeSet<Request>) {
+    let deletions = memory.records().filter_map(|(_, record)| record.deletion.as_ref());
+    let deleted: BTreeSet<&str> =
+        deletions.filter(|deletion| deletion.took_effect.is_some()).map(|deletion| deletion.vm.as_str()).collect();
     for Inventory { scope, instances, by_id, by_name, .. } in &mut snapshot.inventories {
         let Some(scope) = scope else { continue };
         let is_fresh = |key: Key| fresh.contains(&Request::LookUp(scope.clone(), key));
@@ -78,7 +82,8 @@ pub fn forget_vanished_vms(snapshot: &mut Snapshot, fresh: &BTreeSet<Request>) {
                 Some(Answer::Present(found)) => !found.iter().any(|other| other.is_same_vm(vm)),
                 Some(Answer::Unknown(_)) | None => false,
             };
-            misses(by_id.get(&vm.id))
+            deleted.contains(vm.id.as_str())
+                && misses(by_id.get(&vm.id))
                 && misses(by_name.get(&vm.name))
                 && is_fresh(Key::Id(vm.id.clone()))
                 && is_fresh(Key::Name(vm.name.clone()))

@@ -7,11 +7,11 @@ use futures::{StreamExt, stream};
 
 use super::credentials;
 use crate::engine::api_server::ApiServer;
-use crate::inventory::clouds::{Access, Cloud, Meter, Opened, VmActor, VmLister, reader};
+use crate::inventory::clouds::{Access, Cloud, Meter, Opened, Resources, VmActor, VmLister, reader};
 use crate::model::time::{after, hours, whole_seconds};
 use crate::model::{
     Answer, CloudError, CloudErrorKind, CloudSettings, Infrastructure, Inventory, Key, Kind, Policy, Provider,
-    ReadResult, RejectedLogin, Resource, Scope, Snapshot,
+    ReadResult, RejectedLogin, Scope, Snapshot,
 };
 
 const SCOPES_AT_ONCE: usize = 4;
@@ -31,6 +31,8 @@ pub struct Clouds {
 struct Connection {
     basis: Basis,
     cloud: Arc<dyn Cloud>,
+    /// The zones that its last listing left out.
+    unreachable_zones: BTreeSet<String>,
 }
 
 /// What a connection was built from. When any of it changes, it is built again.
@@ -100,10 +102,13 @@ impl Clouds {
         Ok(self.connection(scope)?)
     }
 
-    pub async fn resources_named(&self, scope: &Scope, names: &BTreeSet<String>) -> Result<Vec<Resource>, CloudError> {
-        let found = self.lister(scope)?.resources_named(names).await;
-        self.note(scope, found.as_ref().err()).await;
-        found
+    pub async fn resources_named(&self, scope: &Scope, names: &BTreeSet<String>) -> Resources {
+        let resources = match self.lister(scope) {
+            Ok(lister) => lister.resources_named(names).await,
+            Err(error) => Resources::failed(error),
+        };
+        self.note(scope, resources.error.as_ref()).await;
+        resources
     }
 
     pub async fn list(&self, snapshot: &Snapshot, scopes: BTreeSet<Scope>) -> Vec<Inventory> {
@@ -115,6 +120,9 @@ impl Clouds {
             let listed = match self.connect(&scope, snapshot, cloud_config).await {
                 Ok(cloud) => {
                     let listed = reader::list(&*cloud).await;
+                    if let Some(connection) = lock(&self.open).get_mut(&scope) {
+                        connection.unreachable_zones.clone_from(&listed.notes.unreachable_zones);
+                    }
                     self.note(&scope, listed.error.as_ref().or(listed.resource_error.as_ref())).await;
                     listed
                 }
@@ -126,8 +134,9 @@ impl Clouds {
     }
 
     pub async fn look_up(&self, scope: &Scope, key: &Key) -> Answer {
+        let known_gaps = lock(&self.open).get(scope).map(|open| open.unreachable_zones.clone()).unwrap_or_default();
         let answer = match self.lister(scope) {
-            Ok(cloud) => reader::look_up(&*cloud, key).await,
+            Ok(cloud) => reader::look_up(&*cloud, key, &known_gaps).await,
             Err(error) => Answer::Unknown(error),
         };
         if let Answer::Unknown(error) = &answer {
@@ -200,7 +209,8 @@ impl Clouds {
             timeout: self.timeout,
             meter: self.meter.clone(),
         })?;
-        let replaced = lock(&self.open).insert(scope.clone(), Connection { basis, cloud: cloud.clone() });
+        let replaced = lock(&self.open)
+            .insert(scope.clone(), Connection { basis, cloud: cloud.clone(), unreachable_zones: BTreeSet::new() });
         if let Some(old) = replaced {
             old.cloud.close().await;
         }

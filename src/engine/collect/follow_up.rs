@@ -1,55 +1,41 @@
 //! Makes the requests that a decision asks for.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use futures::{StreamExt, stream};
 
-use super::answers::{Answered, file};
+use super::answers::{Answered, file, forget_deleted_vms};
 use super::collector::Collector;
+use super::quota::Quota;
 use super::scopes;
-use crate::decide::{self, Facts, Request};
-use crate::model::{Answer, CloudErrorKind, ClusterId, Kind, LedgerState, Snapshot, Survey};
+use crate::decide::{self, Facts, Need, Request};
+use crate::model::{Answer, CloudErrorKind, ClusterId, LedgerState, Snapshot, Survey};
 
-const ROUNDS: usize = 4;
+/// An answer can lead to another read, as a VM does to its Node and that Node to its pods.
+const ROUNDS: usize = 6;
 const AT_ONCE: usize = 8;
-/// The Nodes whose pods one pass reads.
-const MAX_POD_LISTS: usize = 100;
-/// A cloud that fails this many look-ups is left in peace for the rest of the pass.
-const MAX_FAILED_LOOKUPS: usize = 8;
 
 impl Collector {
     /// Reads what the checks and guards still need, within the caps, until they need nothing new.
     pub async fn follow_up(&self, survey: &mut Survey, ledger_state: &LedgerState) {
-        let (mut lookups_left, mut pod_lists_left) = (self.policy.max_lookups, MAX_POD_LISTS);
-        let failures = &AtomicUsize::new(0);
+        let quota = &Quota::new(&self.policy);
+        let mut needs = self.needs(survey, ledger_state);
         for _ in 0..ROUNDS {
-            let mut batch = Vec::new();
-            for (index, snapshot) in survey.snapshots().enumerate() {
-                for request in decide::follow_up_reads(Facts::new(snapshot, ledger_state, &self.policy, self.api.now()))
-                {
-                    let left = match &request {
-                        Request::LookUp(..) => &mut lookups_left,
-                        Request::List(query) if query.kind == Kind::Pods => &mut pod_lists_left,
-                        _ => &mut 1,
-                    };
-                    if *left > 0 {
-                        *left -= 1;
-                        batch.push((index, snapshot.cluster.clone(), request));
-                    }
-                }
-            }
+            let batch = quota.admit(survey, &needs);
             if batch.is_empty() {
                 break;
             }
             let fetch = |(index, cluster, request): (usize, ClusterId, Request)| async move {
-                if matches!(request, Request::LookUp(..)) && failures.load(Ordering::Relaxed) >= MAX_FAILED_LOOKUPS {
+                if quota.has_given_up_on(&request) {
                     return None;
                 }
                 let answered = self.fetch(&cluster, request).await;
                 // An odd answer about one VM is no sign of an outage, and must not starve the others.
-                let is_outage = matches!(&answered, Answered::LookUp(.., Answer::Unknown(error)) if error.kind != CloudErrorKind::Incomplete);
-                failures.fetch_add(is_outage.into(), Ordering::Relaxed);
+                if let Answered::LookUp(scope, _, Answer::Unknown(error)) = &answered
+                    && error.kind != CloudErrorKind::Incomplete
+                {
+                    quota.count_failure(scope);
+                }
                 Some((index, answered))
             };
             let answers: Vec<_> = stream::iter(batch).map(fetch).buffered(AT_ONCE).collect().await;
@@ -58,7 +44,47 @@ impl Collector {
                     file(snapshot, answered);
                 }
             }
+            needs = self.needs(survey, ledger_state);
         }
+        for (index, need) in
+            needs.into_iter().filter(|(_, need)| !need.requests.iter().any(|request| quota.has_given_up_on(request)))
+        {
+            if let Some(snapshot) = survey.snapshots_mut().nth(index) {
+                snapshot.turns_taken.remove(&need.object_id);
+                snapshot.unread.insert(need.object_id);
+            }
+        }
+    }
+
+    /// Those of all the clusters in one queue, each with the index of its snapshot.
+    fn needs(&self, survey: &Survey, ledger_state: &LedgerState) -> Vec<(usize, Need)> {
+        let mut needs = Vec::new();
+        for (index, snapshot) in survey.snapshots().enumerate() {
+            let facts = Facts::new(snapshot, ledger_state, &self.policy, self.api.now());
+            needs.extend(decide::follow_up_reads(facts).into_iter().map(|need| (index, need)));
+        }
+        needs.sort_by_key(|(_, need)| need.rank);
+        needs
+    }
+
+    /// Makes whatever requests `reads` comes to, then those that their answers lead to. False if that does not end.
+    pub async fn reread(
+        &self,
+        snapshot: &mut Snapshot,
+        ledger_state: &LedgerState,
+        reads: impl Fn(Facts<'_>) -> BTreeSet<Request>,
+    ) -> bool {
+        let mut fresh = BTreeSet::new();
+        for _ in 0..ROUNDS {
+            let mut requests = reads(Facts::new(snapshot, ledger_state, &self.policy, self.api.now()));
+            requests.retain(|request| fresh.insert(request.clone()));
+            if requests.is_empty() {
+                return true;
+            }
+            self.refresh(snapshot, requests).await;
+            forget_deleted_vms(snapshot, ledger_state.memory_of(&snapshot.cluster), &fresh);
+        }
+        false
     }
 
     /// Makes these requests, whatever the snapshot has for them already.

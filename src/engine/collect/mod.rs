@@ -6,8 +6,8 @@ mod collector;
 mod credentials;
 mod follow_up;
 mod lists;
+mod quota;
 mod scopes;
 mod workloads;
 
-pub use answers::forget_vanished_vms;
 pub use collector::Collector;

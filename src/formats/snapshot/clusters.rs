@@ -29,6 +29,9 @@ stored_struct!(Clusters {
     /// The detail behind those three. A file that lacks it is read by them alone.
     #[serde(default)]
     queries: Option<Vec<Query>>,
+    /// The home and id of each object whose follow-up reads a cap cut short.
+    #[serde(default)]
+    unread: BTreeSet<(String, String)>,
     infrastructure: Option<Infrastructure>,
     machines: Vec<AtHome<Machine>>,
     /// The Machines of the namespaces that were not audited.
@@ -124,6 +127,10 @@ impl Clusters {
                 .collect(),
             pods_read: pods_read(survey),
             queries: Some(queries(survey)),
+            unread: survey
+                .snapshots()
+                .flat_map(|snapshot| snapshot.unread.iter().map(|id| (home_of(snapshot), id.clone())))
+                .collect(),
             infrastructure: Stored::store(&audited.infrastructure),
             machines,
             claims: audited
@@ -170,6 +177,9 @@ impl Clusters {
         homes.scatter(self.nodes, |snapshot| &mut snapshot.nodes);
         homes.scatter(self.pods, |snapshot| &mut snapshot.pods);
         homes.scatter(self.budgets, |snapshot| &mut snapshot.pdbs);
+        for (home, id) in self.unread {
+            homes.at(&home).unread.insert(id);
+        }
         match self.queries {
             Some(queries) => {
                 for Query { home, kind, namespace, selection, result } in queries {

@@ -65,6 +65,8 @@ stored_struct!(VmFacts for model::VmFacts {
     id: Option<String>,
     #[serde(default)]
     id_names_location: bool,
+    #[serde(default)]
+    zone: Option<String>,
     alias: Option<String>,
     declared_disks: usize,
     #[serde(default)]

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::access::Access;
 use super::cloud::Opened;
 use super::fields::Fields;
-use crate::model::{Infrastructure, Provider, State, VmFacts};
+use crate::model::{Infrastructure, Location, Provider, State, VmFacts};
 
 pub struct Adapter {
     pub provider: Provider,
@@ -23,6 +23,18 @@ pub struct Adapter {
     pub infrastructure: fn(&Value, &Value) -> Infrastructure,
     /// Builds a client. It logs in at its first request.
     pub open: fn(&Access) -> Opened,
+}
+
+impl Adapter {
+    /// Whether a providerID names this location's account, or a zone of its region.
+    pub fn names_location(&self, provider_id: &str, location: &Location) -> bool {
+        let provider_id = provider_id.to_ascii_lowercase();
+        let path = provider_id.split_once("://").map_or("", |(_, path)| path);
+        let (account, _) = (self.vm_id)(path).map(|id| (self.place_of)(&id)).unwrap_or_default();
+        let by_account = !account.is_empty() && account.eq_ignore_ascii_case(&location.account);
+        let by_zone = !location.region.is_empty() && path.split('/').any(|part| part.starts_with(&location.region));
+        by_account || by_zone
+    }
 }
 
 pub fn last_segment(path: &str) -> Option<String> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::decide::{CloudWrite, Permit};
-use crate::model::{CloudError, Instance, Resource, WriteError};
+use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError};
 
 /// Reads a scope. Whoever holds only this can change nothing.
 #[async_trait]
@@ -18,12 +18,12 @@ pub trait VmLister: Send + Sync {
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError>;
 
     /// Everything in the scope that a provider may leave behind.
-    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
-        Ok(Vec::new())
+    async fn resources(&self) -> Resources {
+        Resources::default()
     }
 
     /// At least those of them that have these names.
-    async fn resources_named(&self, _names: &BTreeSet<String>) -> Result<Vec<Resource>, CloudError> {
+    async fn resources_named(&self, _names: &BTreeSet<String>) -> Resources {
         self.resources().await
     }
 
@@ -45,6 +45,33 @@ impl<T: VmLister + VmActor> Cloud for T {}
 
 pub type Opened = Result<Arc<dyn Cloud>, CloudError>;
 
+/// Each kind has a list of its own, and one that fails does not spoil the others.
+#[derive(Default)]
+pub struct Resources {
+    pub found: Vec<Resource>,
+    pub listed_kinds: BTreeSet<ResourceKind>,
+    /// Why a kind was not listed. An outage is told before a missing permission.
+    pub error: Option<CloudError>,
+}
+
+impl Resources {
+    pub fn failed(error: CloudError) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+
+    /// Notes how one kind's list went, and gives what it held.
+    pub(super) fn take<T>(&mut self, kind: ResourceKind, listed: Result<Vec<T>, CloudError>) -> Vec<T> {
+        match &listed {
+            Ok(_) => drop(self.listed_kinds.insert(kind)),
+            Err(error) if self.error.as_ref().is_none_or(|known| known.kind == CloudErrorKind::Credentials) => {
+                self.error = Some(error.clone())
+            }
+            Err(_) => {}
+        }
+        listed.unwrap_or_default()
+    }
+}
+
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next: Option<String>,
@@ -52,11 +79,18 @@ pub struct Page<T> {
     pub gap: Option<String>,
     /// The size of the whole list, where the cloud states it.
     pub total: Option<usize>,
+    pub notes: ListingNotes,
 }
 
 impl<T> Page<T> {
     pub fn new(items: Vec<T>, next: Option<String>) -> Self {
-        Self { items, next: next.filter(|cursor| !cursor.is_empty()), gap: None, total: None }
+        Self {
+            items,
+            next: next.filter(|cursor| !cursor.is_empty()),
+            gap: None,
+            total: None,
+            notes: ListingNotes::default(),
+        }
     }
 }
 

@@ -26,7 +26,7 @@ pub use access::Access;
 pub use adapter::Adapter;
 #[cfg(test)]
 pub use cloud::Page;
-pub use cloud::{Cloud, Opened, VmActor, VmLister};
+pub use cloud::{Cloud, Opened, Resources, VmActor, VmLister};
 pub use fields::Fields;
 pub use http::install_tls;
 pub use meter::Meter;

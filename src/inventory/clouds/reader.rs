@@ -1,15 +1,16 @@
 //! Turns an adapter's pages and look-ups into answers that a decision can rely on.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use super::cloud::{Page, VmLister};
-use crate::model::{Answer, CloudError, Instance, Inventory, Key};
+use super::cloud::{Page, Resources, VmLister};
+use crate::model::{Answer, CloudError, Instance, Inventory, Key, ListingNotes, text};
 
 const MAX_PAGES: usize = 2000;
 const MAX_ITEMS: usize = 200_000;
 
 /// Everything that could be read, and why that is not all.
-pub(super) async fn read_pages<T, F>(
+async fn read_pages<T, F>(
+    notes: &mut ListingNotes,
     fetch: impl Fn(Option<String>) -> F,
     id: impl Fn(&T) -> String,
 ) -> (Vec<T>, Option<CloudError>)
@@ -24,6 +25,7 @@ where
             Err(error) => return (items, Some(error)),
         };
         items.extend(page.items.into_iter().filter(|item| ids.insert(id(item))));
+        notes.extend(page.notes);
         gap = gap.or(page.gap);
         totals.extend(page.total);
         let Some(next) = page.next else { break };
@@ -50,43 +52,52 @@ pub(super) async fn read_all<T, F>(
 where
     F: Future<Output = Result<Page<T>, CloudError>>,
 {
-    let (items, error) = read_pages(fetch, id).await;
+    let (items, error) = read_pages(&mut ListingNotes::default(), fetch, id).await;
     error.map_or(Ok(items), Err)
 }
 
-async fn read_instances(cloud: &dyn VmLister, name: Option<&str>) -> (Vec<Instance>, Option<CloudError>) {
+async fn read_instances(
+    cloud: &dyn VmLister,
+    name: Option<&str>,
+    notes: &mut ListingNotes,
+) -> (Vec<Instance>, Option<CloudError>) {
     let fetch = |cursor: Option<String>| async move { cloud.page(name, cursor.as_deref()).await };
-    read_pages(fetch, |vm| format!("{} {}", vm.id, vm.incarnation)).await
+    read_pages(notes, fetch, |vm| format!("{} {}", vm.id, vm.incarnation)).await
 }
 
 /// The scope's VMs and resources.
 pub async fn list(cloud: &dyn VmLister) -> Inventory {
-    let (instances, error) = read_instances(cloud, None).await;
-    let resources = match &error {
+    let mut notes = ListingNotes::default();
+    let (instances, error) = read_instances(cloud, None, &mut notes).await;
+    let Resources { found, listed_kinds, error: resource_error } = match &error {
         None => cloud.resources().await,
-        Some(error) => Err(error.clone()),
-    };
-    let (resources, resource_error) = match resources {
-        Ok(resources) => (resources, None),
-        Err(error) => (Vec::new(), Some(error)),
+        Some(error) => Resources::failed(error.clone()),
     };
     Inventory {
         instances: instances.into(),
         error,
-        resources: resources.into(),
+        resources: found.into(),
         resource_error,
+        listed_kinds,
+        notes,
         ..Inventory::default()
     }
 }
 
-pub async fn look_up(cloud: &dyn VmLister, key: &Key) -> Answer {
+/// `known_gaps` are the zones that the scope's listing left out. Whether they matter is judged there.
+pub async fn look_up(cloud: &dyn VmLister, key: &Key, known_gaps: &BTreeSet<String>) -> Answer {
+    let mut notes = ListingNotes::default();
     let found = match key {
         Key::Id(id) => cloud.find(id).await.and_then(|found| match found.iter().all(|vm| vm.id == *id) {
             true => Ok(found),
             false => Err(CloudError::incomplete("the cloud answered with another VM than the one asked for")),
         }),
-        Key::Name(name) => match read_instances(cloud, Some(name)).await {
+        Key::Name(name) => match read_instances(cloud, Some(name), &mut notes).await {
             (_, Some(error)) => Err(error),
+            _ if !notes.unreachable_zones.is_subset(known_gaps) => Err(CloudError::incomplete(format!(
+                "the cloud could not reach {}",
+                text::list(&notes.unreachable_zones)
+            ))),
             (found, None) => Ok(found.into_iter().filter(|vm| vm.name == *name).collect()),
         },
     };

@@ -215,6 +215,9 @@ impl ProviderFields {
                     machine.unreadable = Some("its providerID and its status name different VMs".to_owned());
                 }
                 machine.vm = VmFacts { provider: Some(adapter.provider), id: recorded.or(facts.id), ..facts };
+                let named = machine.provider_id.as_deref().zip(machine.vm.scope.as_ref());
+                machine.vm.id_names_location =
+                    named.is_some_and(|(provider_id, scope)| adapter.names_location(provider_id, &scope.location));
             }
         }
     }

@@ -195,9 +195,9 @@ fn a_refused_step_is_reported_and_the_ladder_goes_on() {
     let stage = ripe(Action::SkipDrain);
     stage.world().faults.refused = vec!["skip drain", "delete port"];
     stage.pass();
-    assert_eq!(stage.try_pass().unwrap().failures.len(), 1);
-    stage.pass();
-    assert!(detail(&stage.pass()).contains("could not delete port"));
+    let report = stage.pass();
+    let details: Vec<&str> = report.findings.iter().flat_map(|it| &it.fix).map(|fix| fix.detail.as_str()).collect();
+    assert!(details[0].contains("could not skip") && details[1].contains("could not delete port"), "{details:?}");
     assert_eq!(stage.writes(), ["delete Node w", "release w"]);
     assert_eq!(lines(&stage.pass()), ["w-0 leaked-resource/port"]);
 }
@@ -308,8 +308,9 @@ fn a_node_that_has_not_yet_noticed_our_delete_leaves_the_scope_proven() {
     stage.world().node("w").ready = true;
     let pass = stage.try_pass().unwrap();
     assert_eq!(lines(&pass.report), ["w stuck-deleting/instance-gone release-finalizer held gone"]);
-    assert!(pass.unsettled);
+    assert!(pass.is_unsettled());
     stage.world().advance(minutes(2));
+    assert!(!lines(&stage.pass()).concat().contains("cloud-unreadable"));
     assert!(lines(&stage.pass()).concat().contains("cloud-unreadable/unproven"));
 }
 

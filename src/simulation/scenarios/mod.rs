@@ -4,3 +4,4 @@ mod guards;
 mod incidents;
 mod last_look;
 mod limits;
+mod weather;

@@ -1,4 +1,4 @@
-//! A real kube-apiserver of the test's own, with the shipped roles. No controller runs, so a test sets status itself.
+//! A real kube-apiserver of the test's own, with the shipped roles. No controller runs unless the test starts some.
 
 use std::fs;
 use std::path::PathBuf;

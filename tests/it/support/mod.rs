@@ -1,6 +1,7 @@
 //! What the tests share: the binary, objects to feed it, and servers to run it against.
 
 pub mod cluster;
+pub mod controllers;
 pub mod dump;
 pub mod http;
 pub mod objects;

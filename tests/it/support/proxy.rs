@@ -16,6 +16,7 @@ type Hook = Arc<dyn Fn(&Request) -> Option<Reply> + Send + Sync>;
 struct State {
     hook: Option<Hook>,
     shift: SignedDuration,
+    is_look_under_way: bool,
 }
 
 pub struct Proxy {
@@ -29,6 +30,10 @@ impl Proxy {
         let state = Arc::new(Mutex::new(State::default()));
         let (shared, upstream) = (state.clone(), cluster.url.clone());
         let server = Server::start(move |request| {
+            if request.url.path().contains("/leases") {
+                let gives_it_back = request.method == "PUT" && request.json()["spec"]["holderIdentity"].is_null();
+                shared.lock().unwrap().is_look_under_way = !gives_it_back;
+            }
             let hook = shared.lock().unwrap().hook.clone();
             let reply = hook.and_then(|hook| hook(request)).unwrap_or_else(|| forward(&upstream, request));
             let now = Timestamp::now() + shared.lock().unwrap().shift;
@@ -43,6 +48,11 @@ impl Proxy {
 
     pub fn hook(&self, hook: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) {
         self.state.lock().unwrap().hook = Some(Arc::new(hook));
+    }
+
+    /// From when an auditor asks for its Lease until it gives it back.
+    pub fn is_look_under_way(&self) -> bool {
+        self.state.lock().unwrap().is_look_under_way
     }
 
     /// Moves the time that the API server seems to tell.

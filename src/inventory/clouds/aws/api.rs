@@ -18,7 +18,7 @@ use crate::inventory::clouds::cloud::{Opened, Page, VmActor, VmLister};
 use crate::inventory::clouds::http::{Http, Options, Reply, Resend};
 use crate::inventory::clouds::session::Session;
 use crate::inventory::clouds::xml;
-use crate::model::{CloudError, CloudErrorKind, Instance, WriteError};
+use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, WriteError};
 
 const DESCRIBE: &str = "DescribeInstances";
 const TERMINATE: &str = "TerminateInstances";
@@ -106,7 +106,10 @@ impl VmLister for Ec2 {
         parameters.extend(pattern.iter().flat_map(|it| [("Filter.1.Name", "tag:Name"), ("Filter.1.Value.1", it)]));
         parameters.extend(cursor.map(|token| ("NextToken", token)));
         let page = described(&self.call(DESCRIBE, &parameters, Resend::OnFailure).await?)?;
-        Ok(Page::new(page.items.into_iter().filter_map(|it| it.into_instance(&self.cluster)).collect(), page.next))
+        let ended = page.items.iter().filter(|described| described.is_terminated());
+        let terminated = ended.map(|described| described.instance_id.to_ascii_lowercase()).collect();
+        let instances = page.items.into_iter().filter_map(|described| described.into_instance(&self.cluster)).collect();
+        Ok(Page { notes: ListingNotes { terminated, ..ListingNotes::default() }, ..Page::new(instances, page.next) })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {

@@ -97,9 +97,13 @@ impl Described {
         })
     }
 
+    pub fn is_terminated(&self) -> bool {
+        self.state.name == "terminated"
+    }
+
     /// None for a terminated instance, which EC2 goes on listing for about an hour.
     pub fn into_instance(self, cluster: &str) -> Option<Instance> {
-        if self.state.name == "terminated" {
+        if self.is_terminated() {
             return None;
         }
         // The launch time starts afresh at every boot. The first interface and disk stay attached.

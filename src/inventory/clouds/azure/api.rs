@@ -15,11 +15,11 @@ use super::login::Identity;
 use super::vm::{Properties, Vm};
 use crate::decide::{CloudWrite, Permit};
 use crate::inventory::clouds::access::Access;
-use crate::inventory::clouds::cloud::{Opened, Page, VmActor, VmLister};
+use crate::inventory::clouds::cloud::{Opened, Page, Resources, VmActor, VmLister};
 use crate::inventory::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::inventory::clouds::reader::read_all;
 use crate::inventory::clouds::session::Session;
-use crate::model::{CloudError, CloudErrorKind, Instance, Resource, ResourceKind, WriteError};
+use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError};
 use crate::polling::{self, Progress};
 
 /// A type of resource, with its API version in Azure and in Azure Stack Hub.
@@ -146,7 +146,16 @@ impl Azure {
 
     async fn page_of<T: DeserializeOwned>(&self, first: &Url, cursor: Option<&str>) -> Result<Page<T>, CloudError> {
         let url = cursor.map_or_else(|| Ok(first.clone()), |link| self.link(link))?;
-        let listing: Listing<T> = self.send(Resend::OnFailure, url).await?.json()?;
+        let reply = self.send(Resend::OnFailure, url).await?;
+        let is_missing = matches!(outcome(&reply).1.code.as_str(), "ResourceGroupNotFound" | "SubscriptionNotFound");
+        if reply.status == StatusCode::NOT_FOUND && is_missing && cursor.is_none() {
+            let error = reply.error();
+            return Err(CloudError::new(
+                CloudErrorKind::NoSuchLocation,
+                format!("resource group {} does not exist: {error}", self.group),
+            ));
+        }
+        let listing: Listing<T> = reply.json()?;
         Ok(Page::new(listing.value, listing.next_link))
     }
 
@@ -163,15 +172,7 @@ impl Azure {
         let mut url = self.url(VMS, &["subscriptions", &self.subscription], None)?;
         url.query_pairs_mut().append_pair("statusOnly", "true");
         let state = |row: StatusRow| Some((row.id.to_ascii_lowercase(), row.properties.power()?.to_owned()));
-        match self.all(url, |row: &StatusRow| row.id.clone()).await {
-            Ok(rows) => Ok(rows.into_iter().filter_map(state).collect()),
-            // A missing permission will not pass, and the group's list still says which VMs exist.
-            Err(error) if error.kind == CloudErrorKind::Credentials => {
-                tracing::warn!("stopped VMs go unnoticed, since their power states cannot be listed: {error}");
-                Ok(HashMap::new())
-            }
-            Err(error) => Err(error),
-        }
+        Ok(self.all(url, |row: &StatusRow| row.id.clone()).await?.into_iter().filter_map(state).collect())
     }
 
     async fn get(&self, place: Place<'_>) -> Result<Vec<Instance>, CloudError> {
@@ -221,25 +222,34 @@ impl VmLister for Azure {
         }
         let page: Page<Vm> = self.page_of(&self.url_of_all(VMS)?, cursor).await?;
         let mut power = self.power.lock().await;
+        let mut notes = ListingNotes::default();
         if cursor.is_none() {
-            *power = self.power_states().await?;
+            // Without them, the group's list still says which VMs exist.
+            *power = self.power_states().await.unwrap_or_else(|error| {
+                notes.power_error = Some(error);
+                HashMap::new()
+            });
         }
         let instance = |vm: Vm| {
             let power = power.get(&vm.id.to_ascii_lowercase()).map(String::as_str);
             vm.into_instance(&self.cluster, power)
                 .ok_or_else(|| CloudError::incomplete("Azure listed a VM with a malformed id"))
         };
-        Ok(Page::new(page.items.into_iter().map(instance).collect::<Result<_, _>>()?, page.next))
+        Ok(Page { notes, ..Page::new(page.items.into_iter().map(instance).collect::<Result<_, _>>()?, page.next) })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         self.get(place(id, VMS)?).await
     }
 
-    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
+    async fn resources(&self) -> Resources {
         let all = |kind| async move { self.all(self.url_of_all(kind)?, |it: &Item| it.id.clone()).await };
-        let (nics, addresses, disks) = futures::try_join!(all(NICS), all(ADDRESSES), all(DISKS))?;
-        Ok(leftovers::resources(&nics, &addresses, &disks, &self.cluster))
+        let (nics, addresses, disks) = futures::join!(all(NICS), all(ADDRESSES), all(DISKS));
+        let mut resources = Resources::default();
+        let nics = resources.take(ResourceKind::Nic, nics);
+        let addresses = resources.take(ResourceKind::PublicIp, addresses);
+        let disks = resources.take(ResourceKind::Disk, disks);
+        Resources { found: leftovers::resources(&nics, &addresses, &disks, &self.cluster), ..resources }
     }
 }
 

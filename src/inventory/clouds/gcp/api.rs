@@ -1,6 +1,6 @@
 //! The requests to Compute Engine.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -16,7 +16,7 @@ use crate::inventory::clouds::access::Access;
 use crate::inventory::clouds::cloud::{Opened, Page, VmActor, VmLister};
 use crate::inventory::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::inventory::clouds::session::Session;
-use crate::model::{CloudError, CloudErrorKind, Instance, WriteError, text};
+use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, WriteError, text};
 use crate::polling::{self, Progress};
 
 pub fn open(access: &Access) -> Opened {
@@ -83,14 +83,37 @@ struct Errors {
 
 impl Listing {
     /// A reply of 200 can still leave zones out.
+    fn unreachable_zones(&self) -> BTreeSet<String> {
+        let warned = self.items.iter().filter(|(_, zone)| zone.warning.as_ref().is_some_and(Notice::is_gap));
+        let places = warned.map(|(place, _)| place).chain(&self.unreachables);
+        places.filter_map(|place| zone_in(place)).map(str::to_owned).collect()
+    }
+
+    /// Something is left out that is not one of those zones.
     fn gap(&self) -> Option<String> {
-        if !self.unreachables.is_empty() {
-            return Some(format!("Compute Engine could not reach {}", text::list(&self.unreachables)));
+        let others: Vec<&String> = self.unreachables.iter().filter(|place| zone_in(place).is_none()).collect();
+        if !others.is_empty() {
+            return Some(format!("Compute Engine could not reach {}", text::list(others)));
         }
-        let mut warnings = self.items.values().map(|zone| &zone.warning).chain([&self.warning]).flatten();
-        let Notice { code, message } = warnings.find(|it| it.code != "NO_RESULTS_ON_PAGE")?;
+        let of_others =
+            self.items.iter().filter(|(place, _)| zone_in(place).is_none()).map(|(_, other)| &other.warning);
+        let of_the_whole =
+            self.warning.iter().filter(|notice| notice.code != "UNREACHABLE" || self.unreachables.is_empty());
+        let Notice { code, message } = of_others.flatten().chain(of_the_whole).find(|notice| notice.is_gap())?;
         Some(format!("Compute Engine's list came with the warning {code}: {message}"))
     }
+}
+
+impl Notice {
+    fn is_gap(&self) -> bool {
+        self.code != "NO_RESULTS_ON_PAGE"
+    }
+}
+
+/// From `zones/NAME`, alone or at the end of a URL.
+fn zone_in(place: &str) -> Option<&str> {
+    let mut segments = place.rsplit('/');
+    segments.next().filter(|_| segments.next() == Some("zones"))
 }
 
 /// The reason and the message of an error with this status.
@@ -167,14 +190,23 @@ impl VmLister for Gcp {
         query.extend(cursor.map(|token| ("pageToken", token)));
         let reply =
             self.send(Resend::OnFailure, &["projects", &self.project, "aggregated", "instances"], &query).await?;
+        let denial = fault(&reply, StatusCode::NOT_FOUND).filter(|(reason, _)| reason == "notFound");
+        if denial.is_some_and(|(_, message)| message.contains(&format!("'projects/{}'", self.project))) {
+            let error = reply.error();
+            return Err(CloudError::new(
+                CloudErrorKind::NoSuchLocation,
+                format!("project {} does not exist: {error}", self.project),
+            ));
+        }
         let listing: Listing = reply.json()?;
         if listing.kind != "compute#instanceAggregatedList" {
             return Err(reply.nonsense("the reply is not a list of instances"));
         }
         let gap = listing.gap();
+        let notes = ListingNotes { unreachable_zones: listing.unreachable_zones(), ..ListingNotes::default() };
         let vms = listing.items.into_values().flat_map(|zone| zone.instances);
         let instances = vms.map(|vm| self.instance(&reply, vm)).collect::<Result<_, _>>()?;
-        Ok(Page { gap, ..Page::new(instances, listing.next_page_token) })
+        Ok(Page { gap, notes, ..Page::new(instances, listing.next_page_token) })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {

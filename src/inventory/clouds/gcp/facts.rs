@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::inventory::clouds::fields::{Fields, flag_at, list_at, text_at};
+use crate::inventory::clouds::fields::{Fields, flag_at, id_from, list_at, text_at};
 use crate::model::{ControllerKey, Infrastructure, Provider, State, VmFacts};
 
 /// `project/zone/name`.
@@ -33,6 +33,7 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     Ok(VmFacts {
         scope: fields.scope(Provider::Gcp, "credentialsSecret", text_at(fields.spec, "projectID")?, "")?,
         declared_disks,
+        zone: id_from(text_at(fields.spec, "zone")?),
         controller_key: ControllerKey::Name,
         ..VmFacts::default()
     })

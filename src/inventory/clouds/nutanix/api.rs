@@ -48,7 +48,7 @@ impl Nutanix {
             _ => self.categories.lock().await.clone(),
         };
         let items = items.into_iter().map(|vm| vm.into_instance(&self.prism, categories.as_deref())).collect();
-        Ok(Page { items, next, gap: None, total })
+        Ok(Page { total, ..Page::new(items, next) })
     }
 }
 

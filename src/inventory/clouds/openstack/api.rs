@@ -13,11 +13,11 @@ use super::keystone::{Entry, Token};
 use super::{neutron, nova};
 use crate::decide::{CloudWrite, Permit};
 use crate::inventory::clouds::access::Access;
-use crate::inventory::clouds::cloud::{Opened, Page, VmActor, VmLister};
+use crate::inventory::clouds::cloud::{Opened, Page, Resources, VmActor, VmLister};
 use crate::inventory::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::inventory::clouds::reader::read_all;
 use crate::inventory::clouds::session::Session;
-use crate::model::{CloudError, Instance, Resource, ResourceKind, WriteError};
+use crate::model::{CloudError, Instance, ResourceKind, WriteError};
 
 /// 2.69 shows stubs for the servers of a down cell; 2.26 is the first with tags.
 const MICROVERSIONS: [&str; 2] = ["2.69", "2.26"];
@@ -157,15 +157,18 @@ impl VmLister for OpenStack {
         Ok(vec![server.into_instance(&self.marks)])
     }
 
-    async fn resources(&self) -> Result<Vec<Resource>, CloudError> {
+    async fn resources(&self) -> Resources {
         self.resources_named(&BTreeSet::new()).await
     }
 
     /// With no names, Neutron lists them all.
-    async fn resources_named(&self, names: &BTreeSet<String>) -> Result<Vec<Resource>, CloudError> {
-        let (ports, trunks) =
-            futures::try_join!(self.list_neutron("ports", names), self.list_neutron("trunks", names))?;
-        Ok(neutron::resources(&ports, &trunks, &self.marks))
+    async fn resources_named(&self, names: &BTreeSet<String>) -> Resources {
+        let (ports, trunks) = futures::join!(self.list_neutron("ports", names), self.list_neutron("trunks", names));
+        // Only its port shows whether a trunk is in use.
+        let trunks = ports.as_ref().map_err(CloudError::clone).and(trunks);
+        let mut resources = Resources::default();
+        let (ports, trunks) = (resources.take(ResourceKind::Port, ports), resources.take(ResourceKind::Trunk, trunks));
+        Resources { found: neutron::resources(&ports, &trunks, &self.marks), ..resources }
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Azure, GROUP, credentials, error, model, view, vm_path};
 use crate::clouds::conformance::conforms;
 use crate::clouds::fake::{Call, Fake, PASSWORD, Power, Vm};
 use crate::clouds::public::*;
-use crate::support::objects::{CLUSTER, Edit, failed, full, secret};
+use crate::support::objects::{CLUSTER, Edit, failed, full, new_machine, secret};
 use crate::support::run::FIX_NOW;
 use crate::support::sample;
 use crate::support::server::Reply;
@@ -72,6 +72,21 @@ fn lost_vms_are_marked_and_deletions_are_followed_and_tidied() {
     fake.world().always.push((Call::Write, error(409, "ScopeLocked", "Please remove the lock.")));
     fake.audit(&cluster, &FIX_NOW).fails(3, &["remove the lock"]);
     assert!(cluster.machine("locked").is_some());
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_mistyped_group_and_unknown_power_states_hold_no_other_fix() {
+    let azure = Azure::default();
+    let fake = Fake::start(azure.clone());
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&Fake::vm("lost")));
+    cluster.create(new_machine("typo", &fake.dialect.provider_spec().with(json!({"resourceGroup": "lab-gr"}))));
+    azure.0.lock().unwrap().hides_power_states = true;
+    let report = fake.audit(&cluster, &["-ojson", "--deleting-after=0s"]).report();
+    report.says("cloud-unreadable", &["resource group lab-gr does not exist"]);
+    assert!(report.0["sources"].to_string().contains("/power-states"));
+    assert_eq!(report.fixes(), ["lost release-finalizer ready"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::{ACCOUNT, Gcp, listing, model};
 use crate::clouds::conformance::conforms;
 use crate::clouds::fake::{Call, Dialect, Fake, Power, Vm};
 use crate::clouds::public::*;
-use crate::support::objects::{Edit, failed, secret};
+use crate::support::objects::{Edit, failed, new_machine, secret};
 use crate::support::run::{FIX_NOW, Run};
 use crate::support::sample;
 use crate::support::server::Reply;
@@ -51,6 +51,32 @@ fn lost_vms_are_marked_and_deletions_go_by_number_and_are_followed() {
     let world = fake.world();
     let deleted = world.calls.iter().filter(|(call, _)| *call == Call::Write).map(|(_, it)| it.segments()[7]);
     assert_eq!(deleted.collect::<Vec<_>>(), [stuck.serial.to_string()]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_mistyped_project_or_an_unreachable_zone_with_no_host_holds_no_other_fix() {
+    let fake = Fake::start(Gcp::new());
+    let cluster = fake.cluster();
+    let with_spec = |spec: Value| json!({"spec": {"providerSpec": {"value": spec}}});
+    let in_zone_a = with_spec(json!({"zone": "us-central1-a"}));
+    cluster.patch(&cluster.machine("witness").unwrap(), in_zone_a.clone());
+    cluster.create_deleting(fake.machine(&Fake::vm("lost")).with(in_zone_a));
+    let mistyped = fake.dialect.provider_spec().with(json!({"projectID": "lab-projcet"}));
+    cluster.create(new_machine("typo", &mistyped));
+    let look = || fake.audit(&cluster, &["-ojson", "--deleting-after=0s"]).report();
+    let report = look();
+    report.says("cloud-unreadable", &["project lab-projcet does not exist"]);
+    assert_eq!(report.fixes(), ["lost release-finalizer ready"]);
+
+    remove(&cluster, &cluster.machine("typo").unwrap());
+    for (zone, is_ready) in [("us-central1-b", true), ("us-central1-a", false)] {
+        let page = listing(&[model(&fake.world().vms[0])]).with(json!({"unreachables": [format!("zones/{zone}")]}));
+        fake.world().once.push((Call::FirstPage, Reply::json(200, page)));
+        let report = look();
+        assert!(report.0["sources"].to_string().contains(zone));
+        assert_eq!(report.fixes() == ["lost release-finalizer ready"], is_ready, "{:?}", report.fixes());
+    }
 }
 
 #[test]
