@@ -13,13 +13,19 @@ use crate::model::text::clip;
 pub fn decode<'r>(reader: &'r mut dyn Read) -> io::Result<impl Read + 'r> {
     let head = peek(reader, 4)?;
     let encoding = match head.as_slice() {
-        [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] => return Err(io::Error::other("it is UTF-32; save it as UTF-8")),
+        [0xff, 0xfe, 0, 0] | [0, 0, 0xfe, 0xff] => {
+            return Err(io::Error::other("it is UTF-32; save it as UTF-8"));
+        }
         [1..=0x7f, 0, ..] => UTF_16LE,
         [0, 1..=0x7f, ..] => UTF_16BE,
         _ => UTF_8,
     };
     let mut builder = DecodeReaderBytesBuilder::new();
-    Ok(builder.encoding(Some(encoding)).bom_override(true).strip_bom(true).build(Cursor::new(head).chain(reader)))
+    Ok(builder
+        .encoding(Some(encoding))
+        .bom_override(true)
+        .strip_bom(true)
+        .build(Cursor::new(head).chain(reader)))
 }
 
 /// Remembers how the text read so far ends.
@@ -30,7 +36,10 @@ pub struct Ending<R> {
 
 impl<R> Ending<R> {
     pub fn new(reader: R) -> Self {
-        Self { reader, last: b'\n' }
+        Self {
+            reader,
+            last: b'\n',
+        }
     }
 
     pub fn is_mid_line(&self) -> bool {
@@ -41,15 +50,22 @@ impl<R> Ending<R> {
 impl<R: Read> Read for Ending<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.reader.read(buffer)?;
-        self.last = buffer.get(..count).and_then(<[u8]>::last).copied().unwrap_or(self.last);
+        self.last = buffer
+            .get(..count)
+            .and_then(<[u8]>::last)
+            .copied()
+            .unwrap_or(self.last);
         Ok(count)
     }
 }
 
 /// A whole file, or standard input for `-`, unpacked if it is gzip.
 pub fn read_small_file(path: &Path, limit: u64) -> io::Result<String> {
-    let mut reader: Box<dyn Read> =
-        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let mut reader: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
     let head = peek(&mut reader, 2)?;
     let is_gzip = head == [0x1f, 0x8b];
     reader = Box::new(Cursor::new(head).chain(reader));
@@ -81,7 +97,11 @@ pub struct Limit<R> {
 
 impl<R> Limit<R> {
     pub fn new(reader: R, limit: u64) -> Self {
-        Self { reader, limit, read: 0 }
+        Self {
+            reader,
+            limit,
+            read: 0,
+        }
     }
 }
 
@@ -90,7 +110,10 @@ impl<R: Read> Read for Limit<R> {
         let count = self.reader.read(buffer)?;
         self.read += count as u64;
         if self.read > self.limit {
-            return Err(io::Error::other(format!("it is over the limit of {} MiB", self.limit >> 20)));
+            return Err(io::Error::other(format!(
+                "it is over the limit of {} MiB",
+                self.limit >> 20
+            )));
         }
         Ok(count)
     }

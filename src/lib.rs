@@ -61,33 +61,59 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
     };
     inventory::clouds::install_tls();
     let format = start_log(&cli);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    let result = runtime.map_err(|error| Failure::Runtime(format!("cannot start: {error}"))).and_then(|runtime| {
-        let result = runtime.block_on(cli::run(cli.command));
-        // A name look-up that hangs must not keep the process.
-        runtime.shutdown_background();
-        result
-    });
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build();
+    let result = runtime
+        .map_err(|error| Failure::Runtime(format!("cannot start: {error}")))
+        .and_then(|runtime| {
+            let result = runtime.block_on(cli::run(cli.command));
+            // A name look-up that hangs must not keep the process.
+            runtime.shutdown_background();
+            result
+        });
     result.unwrap_or_else(|failure| {
         let message = model::text::printable(&failure.to_string());
         match format {
             LogFormat::Json => tracing::error!("{message}"),
             LogFormat::Text => drop(writeln!(std::io::stderr(), "error: {message}")),
         }
-        ExitCode::from(if matches!(failure, Failure::Input(_)) { 2 } else { 3 })
+        ExitCode::from(if matches!(failure, Failure::Input(_)) {
+            2
+        } else {
+            3
+        })
     })
 }
 
 /// Only this crate's own lines are logged: a library's could hold a header or a body.
 fn start_log(cli: &Cli) -> LogFormat {
-    let is_unattended = matches!(cli.command, Command::Serve { .. }) && !std::io::stderr().is_terminal();
-    let format = cli.log_format.unwrap_or(if is_unattended { LogFormat::Json } else { LogFormat::Text });
-    let own = Targets::new().with_target("machine_auditor", if cli.verbose { Level::DEBUG } else { Level::INFO });
-    let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let is_unattended =
+        matches!(cli.command, Command::Serve { .. }) && !std::io::stderr().is_terminal();
+    let format = cli.log_format.unwrap_or(if is_unattended {
+        LogFormat::Json
+    } else {
+        LogFormat::Text
+    });
+    let own = Targets::new().with_target(
+        "machine_auditor",
+        if cli.verbose {
+            Level::DEBUG
+        } else {
+            Level::INFO
+        },
+    );
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_target(false);
     let lines = match format {
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
         LogFormat::Text => lines.boxed(),
     };
-    let _ = tracing_subscriber::registry().with(lines).with(own).try_init();
+    let _ = tracing_subscriber::registry()
+        .with(lines)
+        .with(own)
+        .try_init();
     format
 }

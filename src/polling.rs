@@ -18,7 +18,11 @@ pub enum Progress {
 
 impl Progress {
     pub fn ended_if(has_ended: bool) -> Self {
-        if has_ended { Self::Ended } else { Self::Running(None) }
+        if has_ended {
+            Self::Ended
+        } else {
+            Self::Running(None)
+        }
     }
 }
 
@@ -36,7 +40,9 @@ where
     let (mut slept, mut usual_pause) = (Duration::ZERO, FIRST_PAUSE);
     loop {
         let progress = ask().await?;
-        let Progress::Running(asked_pause) = progress else { return Ok(progress) };
+        let Progress::Running(asked_pause) = progress else {
+            return Ok(progress);
+        };
         let pause = asked_pause.unwrap_or_default().max(usual_pause);
         if slept.max(began.elapsed()).saturating_add(pause) > patience {
             return Ok(progress);
@@ -48,7 +54,9 @@ where
 }
 
 /// For a task that may be slow: what has not ended in time is left for a later read to judge.
-pub async fn follow<A: Future<Output = Result<Progress, WriteError>>>(ask: impl Fn() -> A) -> Result<(), WriteError> {
+pub async fn follow<A: Future<Output = Result<Progress, WriteError>>>(
+    ask: impl Fn() -> A,
+) -> Result<(), WriteError> {
     poll_with(PATIENCE, tokio::time::sleep, ask).await.map(drop)
 }
 
@@ -57,7 +65,11 @@ pub async fn until<A: Future<Output = Result<bool, WriteError>>>(
     what: &str,
     has_ended: impl Fn() -> A,
 ) -> Result<(), WriteError> {
-    match poll_with(PATIENCE, tokio::time::sleep, || async { has_ended().await.map(Progress::ended_if) }).await? {
+    match poll_with(PATIENCE, tokio::time::sleep, || async {
+        has_ended().await.map(Progress::ended_if)
+    })
+    .await?
+    {
         Progress::Ended => Ok(()),
         Progress::Running(_) => Err(WriteError::Unsure(format!(
             "{what} did not end within {}s; the next pass looks again",

@@ -15,7 +15,11 @@ static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
 pub struct Following;
 
 pub fn follow() -> Following {
-    let quiet = if stderr().is_terminal() { QUIET_START } else { BETWEEN_LOG_LINES };
+    let quiet = if stderr().is_terminal() {
+        QUIET_START
+    } else {
+        BETWEEN_LOG_LINES
+    };
     *NEXT.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now() + quiet);
     Following
 }
@@ -25,7 +29,10 @@ pub fn show(line: impl FnOnce() -> String) {
     if next.is_none_or(|next| Instant::now() < next) {
         return;
     }
-    let line: String = crate::model::text::printable(&line()).chars().take(LONGEST_LINE).collect();
+    let line: String = crate::model::text::printable(&line())
+        .chars()
+        .take(LONGEST_LINE)
+        .collect();
     if stderr().is_terminal() {
         let _ = write!(stderr(), "\x1b[2K{line}\r");
         *next = Some(Instant::now() + Duration::from_millis(100));

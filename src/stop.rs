@@ -15,7 +15,8 @@ impl Stop {
     }
 
     pub fn on_signal() -> Result<Self, Failure> {
-        let signal = signal().map_err(|error| Failure::Runtime(format!("cannot listen for signals: {error}")))?;
+        let signal = signal()
+            .map_err(|error| Failure::Runtime(format!("cannot listen for signals: {error}")))?;
         let (sender, receiver) = watch::channel(false);
         tokio::spawn(async move {
             signal.await;
@@ -42,7 +43,10 @@ impl Stop {
 #[cfg(unix)]
 fn signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

@@ -30,7 +30,13 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
     /// The form of the log on stderr [default: json for serve away from a terminal, else text]
-    #[arg(long, global = true, value_name = "FORMAT", env = "MACHINE_AUDITOR_LOG_FORMAT", help_heading = "Log")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FORMAT",
+        env = "MACHINE_AUDITOR_LOG_FORMAT",
+        help_heading = "Log"
+    )]
     pub log_format: Option<LogFormat>,
     /// Also log each request to a cloud
     #[arg(short, long, global = true, env = "MACHINE_AUDITOR_VERBOSE", value_parser = BoolishValueParser::new(), help_heading = "Log")]
@@ -124,10 +130,20 @@ pub struct Fixing {
     #[arg(long, value_name = "LIST", env = "MACHINE_AUDITOR_FIX", num_args = 0..=1, require_equals = true, default_missing_value = "default", value_parser = parse_fixes)]
     pub fix: Option<BTreeSet<Action>>,
     /// Fix only the object of this name. Repeatable
-    #[arg(long, value_name = "NAME", env = "MACHINE_AUDITOR_ONLY", value_delimiter = ',')]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "MACHINE_AUDITOR_ONLY",
+        value_delimiter = ','
+    )]
     pub only: Vec<String>,
     /// Fix only the Machines with these labels
-    #[arg(short = 'l', long, value_name = "SELECTOR", env = "MACHINE_AUDITOR_SELECTOR")]
+    #[arg(
+        short = 'l',
+        long,
+        value_name = "SELECTOR",
+        env = "MACHINE_AUDITOR_SELECTOR"
+    )]
     pub selector: Option<Selector>,
     /// Look again until no fix is pending. serve always does
     #[arg(long, env = "MACHINE_AUDITOR_WAIT", value_parser = BoolishValueParser::new())]
@@ -163,10 +179,20 @@ pub struct Output {
     #[arg(long, value_name = "SEVERITY", env = "MACHINE_AUDITOR_FAIL_ON", value_parser = parse_word::<Severity>)]
     pub fail_on: Option<Severity>,
     /// Push the metrics to this Pushgateway
-    #[arg(long, value_name = "URL", env = "MACHINE_AUDITOR_PUSH_GATEWAY", hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "URL",
+        env = "MACHINE_AUDITOR_PUSH_GATEWAY",
+        hide_env_values = true
+    )]
     pub push_gateway: Option<String>,
     /// When serve runs a pass, in CronJob syntax and UTC. For audit, how often it is being run, which the metrics pass on to the alerts
-    #[arg(long, value_name = "CRON", default_value = "*/5 * * * *", env = "MACHINE_AUDITOR_SCHEDULE")]
+    #[arg(
+        long,
+        value_name = "CRON",
+        default_value = "*/5 * * * *",
+        env = "MACHINE_AUDITOR_SCHEDULE"
+    )]
     pub schedule: Schedule,
 }
 
@@ -189,7 +215,9 @@ fn parse_fixes(text: &str) -> Result<BTreeSet<Action>, String> {
     let mut fixes = BTreeSet::new();
     for word in text.split(',').map(|word| word.trim().to_ascii_lowercase()) {
         match word.as_str() {
-            "default" | "true" | "1" => fixes.extend(Action::VARIANTS.iter().filter(|action| !action.is_opt_in())),
+            "default" | "true" | "1" => {
+                fixes.extend(Action::VARIANTS.iter().filter(|action| !action.is_opt_in()))
+            }
             "" | "false" | "0" => {}
             word => drop(fixes.insert(parse_word(word)?)),
         }
@@ -198,7 +226,10 @@ fn parse_fixes(text: &str) -> Result<BTreeSet<Action>, String> {
 }
 
 fn parse_namespace(text: &str) -> Result<String, String> {
-    let is_valid = !text.is_empty() && text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    let is_valid = !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
     if is_valid {
         Ok(text.to_owned())
     } else {

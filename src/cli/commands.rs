@@ -37,20 +37,27 @@ pub async fn run(command: Command) -> Result<ExitCode, Failure> {
 /// A reader that stops early, as `head` does, is no failure.
 fn print(text: &str) -> Result<(), Failure> {
     let mut stdout = std::io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
-            Err(Failure::Runtime(format!("cannot write the result: {error}")))
-        }
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Failure::Runtime(
+            format!("cannot write the result: {error}"),
+        )),
         _ => Ok(()),
     }
 }
 
 fn inventory_file(input: &Input) -> Option<InventoryFile> {
-    input.inventory.clone().map(|path| InventoryFile { path, is_complete: input.inventory_complete })
+    input.inventory.clone().map(|path| InventoryFile {
+        path,
+        is_complete: input.inventory_complete,
+    })
 }
 
 async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure> {
-    let (client, kubeconfig) = kube::connect(input.kubeconfig.as_deref(), input.context.as_deref()).await?;
+    let (client, kubeconfig) =
+        kube::connect(input.kubeconfig.as_deref(), input.context.as_deref()).await?;
     let open = |access: &clouds::Access| {
         let adapter = clouds::adapter(access.scope.location.provider)
             .ok_or_else(|| CloudError::credentials("there is no adapter for it"))?;
@@ -70,9 +77,16 @@ async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure>
 }
 
 fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
-    let Capture { now, mut survey, mut ledgers } = offline::load(&input.from)?;
+    let Capture {
+        now,
+        mut survey,
+        mut ledgers,
+    } = offline::load(&input.from)?;
     if input.no_cloud || input.inventory.is_some() {
-        let inventories = inventory_file(input).iter().map(|file| file.read_for(&survey)).collect::<Result<_, _>>()?;
+        let inventories = inventory_file(input)
+            .iter()
+            .map(|file| file.read_for(&survey))
+            .collect::<Result<_, _>>()?;
         survey.set_inventories(inventories);
     }
     if let Some(ledgers) = &mut ledgers {
@@ -80,7 +94,10 @@ fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
     }
     let reading = Reading {
         survey,
-        ledger_state: LedgerState { ledgers, ..LedgerState::default() },
+        ledger_state: LedgerState {
+            ledgers,
+            ..LedgerState::default()
+        },
         now: input.now.unwrap_or(now),
     };
     Ok(Pass::offline(reading, policy))
@@ -88,7 +105,10 @@ fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
 
 /// One pass that writes nothing, live or from files.
 async fn look(input: &Input, explained: Option<&str>) -> Result<(Pass, Policy), Failure> {
-    let policy = Policy { explained: explained.map(str::to_owned), ..config::policy(input, &Fixing::default())? };
+    let policy = Policy {
+        explained: explained.map(str::to_owned),
+        ..config::policy(input, &Fixing::default())?
+    };
     let _following = progress::follow();
     if !input.from.is_empty() {
         return Ok((offline_pass(input, &policy)?, policy));
@@ -102,10 +122,16 @@ async fn look(input: &Input, explained: Option<&str>) -> Result<(Pass, Policy), 
 /// Sightings must outlast the gap between two scheduled passes.
 fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Failure> {
     let mut policy = config::policy(&arguments.input, &arguments.fixing)?;
-    policy.forget_after = policy.forget_after.max(SignedDuration::try_from(interval * 3).unwrap_or_default());
+    policy.forget_after = policy
+        .forget_after
+        .max(SignedDuration::try_from(interval * 3).unwrap_or_default());
     if !policy.fixes.is_empty() {
-        policy.interval =
-            arguments.output.schedule.shortest_gap(Timestamp::now()).try_into().unwrap_or(policy.interval);
+        policy.interval = arguments
+            .output
+            .schedule
+            .shortest_gap(Timestamp::now())
+            .try_into()
+            .unwrap_or(policy.interval);
     }
     Ok(policy)
 }
@@ -131,20 +157,36 @@ async fn live_run(
     }
     let pass = match fixing.follow_up.filter(|_| !fixing.wait) {
         Some(limit) => {
-            let [limit, gap] = [limit.unsigned_abs(), next_run].map(|time| time.saturating_sub(began.elapsed()));
+            let [limit, gap] =
+                [limit.unsigned_abs(), next_run].map(|time| time.saturating_sub(began.elapsed()));
             auditor.follow_up(pass, limit, gap).await
         }
         None => auditor.wait_until_settled(pass).await,
     };
-    (Ok(pass), first_run.followed_by(auditor.describe_run(true, Instant::now(), interval)))
+    (
+        Ok(pass),
+        first_run.followed_by(auditor.describe_run(true, Instant::now(), interval)),
+    )
 }
 
 async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
-    let Audit { input, fixing, output } = arguments;
+    let Audit {
+        input,
+        fixing,
+        output,
+    } = arguments;
     let is_scheduled = output.push_gateway.is_some() || fixing.remember || fixing.fix.is_some();
-    let interval = if is_scheduled { output.schedule.longest_gap(Timestamp::now()) } else { Duration::ZERO };
+    let interval = if is_scheduled {
+        output.schedule.longest_gap(Timestamp::now())
+    } else {
+        Duration::ZERO
+    };
     let policy = scheduled_policy(arguments, interval)?;
-    let gateway = output.push_gateway.as_deref().map(Gateway::new).transpose()?;
+    let gateway = output
+        .push_gateway
+        .as_deref()
+        .map(Gateway::new)
+        .transpose()?;
     let (began, following) = (Instant::now(), progress::follow());
     let (pass, run) = if input.from.is_empty() {
         let auditor = live_auditor(input, policy.clone()).await?;
@@ -167,19 +209,38 @@ async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
         print(&render(pass, &policy, output.output))?;
     }
     let pushed = match &gateway {
-        Some(gateway) => gateway.push(pass.as_ref().ok().map(|pass| &pass.report), &run).await,
+        Some(gateway) => {
+            gateway
+                .push(pass.as_ref().ok().map(|pass| &pass.report), &run)
+                .await
+        }
         None => Ok(()),
     };
     let pass = pass?;
-    let failures: Vec<String> = pass.failures.into_values().chain(pushed.err().map(|it| it.to_string())).collect();
+    let failures: Vec<String> = pass
+        .failures
+        .into_values()
+        .chain(pushed.err().map(|it| it.to_string()))
+        .collect();
     if !failures.is_empty() {
         return Err(Failure::Runtime(failures.join("; ")));
     }
-    if let Some(error) = pass.reading.ledger_state.error.filter(|_| policy.keeps_ledger()) {
+    if let Some(error) = pass
+        .reading
+        .ledger_state
+        .error
+        .filter(|_| policy.keeps_ledger())
+    {
         tracing::warn!("no fix can run: {error}");
     }
-    let mut open = pass.report.findings.iter().filter(|finding| !finding.is_past);
-    let matched = output.fail_on.is_some_and(|least| open.any(|finding| finding.severity >= least));
+    let mut open = pass
+        .report
+        .findings
+        .iter()
+        .filter(|finding| !finding.is_past);
+    let matched = output
+        .fail_on
+        .is_some_and(|least| open.any(|finding| finding.severity >= least));
     Ok(ExitCode::from(u8::from(matched)))
 }
 
@@ -197,13 +258,23 @@ async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), F
     let policy = scheduled_policy(arguments, output.schedule.longest_gap(Timestamp::now()))?;
     if !input.from.is_empty() {
         return Err(Failure::Input(
-            "serve needs a live cluster; for a page from files, use audit --from PATH -o html".to_owned(),
+            "serve needs a live cluster; for a page from files, use audit --from PATH -o html"
+                .to_owned(),
         ));
     }
-    let gateway = output.push_gateway.as_deref().map(Gateway::new).transpose()?;
+    let gateway = output
+        .push_gateway
+        .as_deref()
+        .map(Gateway::new)
+        .transpose()?;
     let auditor = live_auditor(input, policy).await?;
-    let served =
-        Daemon { auditor: &auditor, schedule: &output.schedule, gateway: gateway.as_ref() }.serve(address).await;
+    let served = Daemon {
+        auditor: &auditor,
+        schedule: &output.schedule,
+        gateway: gateway.as_ref(),
+    }
+    .serve(address)
+    .await;
     auditor.close().await;
     served
 }
@@ -213,18 +284,30 @@ async fn explain(name: &str, input: &Input) -> Result<String, Failure> {
         return Ok(page);
     }
     let (pass, policy) = look(input, Some(name)).await?;
-    explain::render(name, &pass.report, &pass.reading.host_records(&policy), Terminal::of_stdout())
-        .map_err(Failure::Input)
+    explain::render(
+        name,
+        &pass.report,
+        &pass.reading.host_records(&policy),
+        Terminal::of_stdout(),
+    )
+    .map_err(Failure::Input)
 }
 
 async fn snapshot(input: &Input) -> Result<String, Failure> {
     let (Pass { mut reading, .. }, policy) = look(input, None).await?;
     // A dump has every pod in the cluster. Only those that could ever explain a deletion are passed on.
-    let drained: Vec<_> = reading.facts(&policy).map(decide::nodes_being_drained).collect();
+    let drained: Vec<_> = reading
+        .facts(&policy)
+        .map(decide::nodes_being_drained)
+        .collect();
     for (snapshot, nodes) in reading.survey.snapshots_mut().zip(drained) {
         snapshot.pods.retain(|pod| nodes.contains(&pod.node));
     }
-    snapshot::write(&Capture { now: reading.now, survey: reading.survey, ledgers: reading.ledger_state.ledgers })
-        .map(|json| report::ascii_only(&json) + "\n")
-        .map_err(|error| Failure::Runtime(format!("cannot write the snapshot: {error}")))
+    snapshot::write(&Capture {
+        now: reading.now,
+        survey: reading.survey,
+        ledgers: reading.ledger_state.ledgers,
+    })
+    .map(|json| report::ascii_only(&json) + "\n")
+    .map_err(|error| Failure::Runtime(format!("cannot write the snapshot: {error}")))
 }

@@ -29,11 +29,15 @@ struct File {
 
 pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
     let mut policy = match &input.config {
-        Some(path) => read(path).map_err(|why| Failure::Input(format!("{}: {why}", path.display())))?,
+        Some(path) => {
+            read(path).map_err(|why| Failure::Input(format!("{}: {why}", path.display())))?
+        }
         None => Policy::default(),
     };
     policy.namespace.clone_from(&input.namespace);
-    policy.ages.extend(input.deleting_after.map(|age| (Age::StuckDeleting, age)));
+    policy
+        .ages
+        .extend(input.deleting_after.map(|age| (Age::StuckDeleting, age)));
     policy.read_cloud = !input.no_cloud;
     policy.read_workload_clusters = input.workload_clusters;
     policy.fixes = fixing.fix.clone().unwrap_or_default();
@@ -45,19 +49,34 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
 
     let (is_offline, is_fixing) = (!input.from.is_empty(), !policy.fixes.is_empty());
     let conflicts = [
-        (is_offline && policy.keeps_ledger(), "--fix and --remember need a live cluster; --from only reads files"),
+        (
+            is_offline && policy.keeps_ledger(),
+            "--fix and --remember need a live cluster; --from only reads files",
+        ),
         (
             is_fixing && input.inventory.is_some(),
             "--fix needs the live cloud; an --inventory file is never grounds for a write",
         ),
-        (!is_offline && input.now.is_some(), "--now goes with --from; a live audit takes its time from the API server"),
+        (
+            !is_offline && input.now.is_some(),
+            "--now goes with --from; a live audit takes its time from the API server",
+        ),
         (
             input.no_cloud && input.inventory.is_some(),
             "--no-cloud leaves the VMs out, so it cannot go with --inventory",
         ),
-        (input.no_cloud && input.workload_clusters, "--workload-clusters reads Secrets, which --no-cloud forbids"),
-        (input.inventory_complete && input.inventory.is_none(), "--inventory-complete needs --inventory"),
-        (fixing.wait && !is_fixing, "--wait waits for fixes, so it needs --fix"),
+        (
+            input.no_cloud && input.workload_clusters,
+            "--workload-clusters reads Secrets, which --no-cloud forbids",
+        ),
+        (
+            input.inventory_complete && input.inventory.is_none(),
+            "--inventory-complete needs --inventory",
+        ),
+        (
+            fixing.wait && !is_fixing,
+            "--wait waits for fixes, so it needs --fix",
+        ),
         (
             fixing.wait && (policy.max_fixes == 0 || policy.max_fixes_per_hour == 0),
             "--wait would never end with a budget of 0 fixes",
@@ -75,35 +94,54 @@ fn read(path: &Path) -> Result<Policy, String> {
     let file = file.unwrap_or_default();
     let defaults = Policy::default();
     let duration = |key: &str, text: Option<String>| {
-        text.map(|text| parse_duration(&text).map_err(|why| format!("{key}: {why}"))).transpose()
+        text.map(|text| parse_duration(&text).map_err(|why| format!("{key}: {why}")))
+            .transpose()
     };
 
     let mut ages = BTreeMap::new();
     for (key, text) in file.ages.unwrap_or_default() {
         let age = parse_word(&key).map_err(|why| format!("ages: {why}"))?;
-        ages.insert(age, parse_duration(&text).map_err(|why| format!("ages.{key}: {why}"))?);
+        ages.insert(
+            age,
+            parse_duration(&text).map_err(|why| format!("ages.{key}: {why}"))?,
+        );
     }
     let mut clouds = BTreeMap::new();
     for (key, settings) in file.clouds.unwrap_or_default() {
         let mut settings = settings.unwrap_or_default();
         // Paths are taken from the config file's folder, as a kubeconfig's are.
-        for named in [&mut settings.credentials_dir, &mut settings.ca_file].into_iter().flatten() {
+        for named in [&mut settings.credentials_dir, &mut settings.ca_file]
+            .into_iter()
+            .flatten()
+        {
             *named = path.parent().unwrap_or(Path::new("")).join(&*named);
         }
-        clouds.insert(parse_word(&key).map_err(|why| format!("clouds: {why}"))?, settings);
+        clouds.insert(
+            parse_word(&key).map_err(|why| format!("clouds: {why}"))?,
+            settings,
+        );
     }
-    let cloud_timeout = duration("cloudTimeout", file.cloud_timeout)?.unwrap_or(defaults.cloud_timeout);
+    let cloud_timeout =
+        duration("cloudTimeout", file.cloud_timeout)?.unwrap_or(defaults.cloud_timeout);
     if cloud_timeout.is_zero() {
         return Err("cloudTimeout must be more than 0s".to_owned());
     }
     Ok(Policy {
         ages,
-        confirm_after: duration("confirmAfter", file.confirm_after)?.unwrap_or(defaults.confirm_after),
+        confirm_after: duration("confirmAfter", file.confirm_after)?
+            .unwrap_or(defaults.confirm_after),
         max_fixes: file.max_fixes.unwrap_or(defaults.max_fixes),
-        max_fixes_per_hour: file.max_fixes_per_hour.unwrap_or(defaults.max_fixes_per_hour),
+        max_fixes_per_hour: file
+            .max_fixes_per_hour
+            .unwrap_or(defaults.max_fixes_per_hour),
         max_lookups: file.max_lookups.unwrap_or(defaults.max_lookups),
         finding_events: file.finding_events.unwrap_or_default(),
-        witnesses: file.witnesses.unwrap_or_default().iter().map(|id| witness(id)).collect::<Result<_, _>>()?,
+        witnesses: file
+            .witnesses
+            .unwrap_or_default()
+            .iter()
+            .map(|id| witness(id))
+            .collect::<Result<_, _>>()?,
         cloud_timeout,
         clouds,
         ..defaults
@@ -111,5 +149,7 @@ fn read(path: &Path) -> Result<Policy, String> {
 }
 
 fn witness(provider_id: &str) -> Result<String, String> {
-    clouds::split_provider_id(provider_id).1.ok_or_else(|| format!("witnesses: {provider_id:?} is not a providerID"))
+    clouds::split_provider_id(provider_id)
+        .1
+        .ok_or_else(|| format!("witnesses: {provider_id:?} is not a providerID"))
 }

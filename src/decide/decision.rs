@@ -34,23 +34,37 @@ pub fn decide(facts: Facts<'_>) -> (Report, Decision) {
             too_young += 1;
         }
     }
-    (summary::report(&cluster, findings, too_young), Decision { plans: gate.into_plans(), observations })
+    (
+        summary::report(&cluster, findings, too_young),
+        Decision {
+            plans: gate.into_plans(),
+            observations,
+        },
+    )
 }
 
 impl Decision {
     /// The fixes that may write now, in their order.
     pub fn due(&self) -> impl Iterator<Item = &Task> {
-        self.plans.iter().filter(|plan| plan.is_due()).map(|plan| &plan.task)
+        self.plans
+            .iter()
+            .filter(|plan| plan.is_due())
+            .map(|plan| &plan.task)
     }
 
     /// When another look could move each fix forward.
     pub fn wakes(&self) -> impl Iterator<Item = (&Task, Wake)> {
-        self.plans.iter().filter_map(|plan| Some((&plan.task, plan.wake?)))
+        self.plans
+            .iter()
+            .filter_map(|plan| Some((&plan.task, plan.wake?)))
     }
 
     /// The next write of a task, if it may write now.
     pub fn intent(&self, task: &Task) -> Option<Intent> {
-        self.plans.iter().filter(|plan| task.is(&plan.task.object, plan.task.action)).find_map(Plan::intent)
+        self.plans
+            .iter()
+            .filter(|plan| task.is(&plan.task.object, plan.task.action))
+            .find_map(Plan::intent)
     }
 
     /// The Permit for an intent, if this decision comes to the very same step. It spends the decision.
@@ -59,7 +73,10 @@ impl Decision {
             intent.task.is(&plan.task.object, plan.task.action)
                 && plan.intent().is_some_and(|own| own.step == intent.step)
         };
-        self.plans.into_iter().find(is_the_same)?.into_permit(expiry)
+        self.plans
+            .into_iter()
+            .find(is_the_same)?
+            .into_permit(expiry)
     }
 
     /// Some step has turned out to have changed nothing, so remembering this decision can free some of the budget.

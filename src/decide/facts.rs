@@ -12,8 +12,18 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     /// Of the ledgers, only this cluster's is passed on.
-    pub fn new(snapshot: &'a Snapshot, ledger_state: &'a LedgerState, policy: &'a Policy, now: Timestamp) -> Self {
-        Self { snapshot, memory: ledger_state.memory_of(&snapshot.cluster), policy, now }
+    pub fn new(
+        snapshot: &'a Snapshot,
+        ledger_state: &'a LedgerState,
+        policy: &'a Policy,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            snapshot,
+            memory: ledger_state.memory_of(&snapshot.cluster),
+            policy,
+            now,
+        }
     }
 
     pub fn age_of(&self, time: Timestamp) -> SignedDuration {

@@ -61,59 +61,116 @@ struct Needs<'a> {
 pub fn follow_up_reads(facts: Facts<'_>) -> Vec<Need> {
     let cluster = &join(facts);
     let confirmed_left = facts.policy.max_fixes.saturating_mul(BUDGETS_READ_AHEAD);
-    let mut needs = Needs { cluster, by_object: BTreeMap::new(), confirmed_left };
-    for draft in checks::run_all(cluster).iter().filter(|draft| is_worth_reading(draft, facts)) {
+    let mut needs = Needs {
+        cluster,
+        by_object: BTreeMap::new(),
+        confirmed_left,
+    };
+    for draft in checks::run_all(cluster)
+        .iter()
+        .filter(|draft| is_worth_reading(draft, facts))
+    {
         needs.add_draft(draft);
     }
     for (object, _) in fixes::cleanups(cluster) {
         if let Some(target) = Target::leftovers_of(cluster, &object.id) {
-            needs.add(&object, target, LEFTOVERS.reads(), needs.rank(Class::Confirmed, &object.id));
+            needs.add(
+                &object,
+                target,
+                LEFTOVERS.reads(),
+                needs.rank(Class::Confirmed, &object.id),
+            );
         }
     }
-    for host in cluster.hosts.iter().filter(|host| cluster.is_missing_under_ready_node(host)) {
+    for host in cluster
+        .hosts
+        .iter()
+        .filter(|host| cluster.is_missing_under_ready_node(host))
+    {
         let object = host.object();
-        needs.add(&object, Target::Machine(host), [Read::Vm].into(), needs.rank(Class::Proof, &object.id));
+        needs.add(
+            &object,
+            Target::Machine(host),
+            [Read::Vm].into(),
+            needs.rank(Class::Proof, &object.id),
+        );
     }
     // No check can tell that these are at fault until their VMs have been looked up.
-    let machines = cluster.living().filter(|host| host.seen().is_none() && host.machine.once_had_vm());
-    let machines =
-        machines.filter(|host| !cluster.is_missing_under_ready_node(host) && host.machine.phase != Phase::Failed);
-    let nodes = cluster.suspect_nodes().filter(|node| lacks_vm(cluster, node));
+    let machines = cluster
+        .living()
+        .filter(|host| host.seen().is_none() && host.machine.once_had_vm());
+    let machines = machines.filter(|host| {
+        !cluster.is_missing_under_ready_node(host) && host.machine.phase != Phase::Failed
+    });
+    let nodes = cluster
+        .suspect_nodes()
+        .filter(|node| lacks_vm(cluster, node));
     let suspects = machines.map(|host| (host.object(), Target::Machine(host)));
-    for (object, target) in suspects.chain(nodes.map(|node| (cluster.node_object(node), Target::Node(node)))) {
-        needs.add(&object, target, [Read::Vm, Read::Namesakes].into(), needs.rank(Class::ByTurns, &object.id));
+    for (object, target) in
+        suspects.chain(nodes.map(|node| (cluster.node_object(node), Target::Node(node))))
+    {
+        needs.add(
+            &object,
+            target,
+            [Read::Vm, Read::Namesakes].into(),
+            needs.rank(Class::ByTurns, &object.id),
+        );
     }
-    needs.by_object.into_values().filter(|need| !need.requests.is_empty()).collect()
+    needs
+        .by_object
+        .into_values()
+        .filter(|need| !need.requests.is_empty())
+        .collect()
 }
 
 /// A fix's first sighting comes a pass before its fault is old enough, so that it can act as soon as that is.
 fn is_worth_reading(draft: &Draft, facts: Facts<'_>) -> bool {
     let policy = facts.policy;
     let lead = policy.confirm_after.saturating_add(policy.interval);
-    let is_near = !policy.fixes.is_empty() && draft.due_at(facts).is_some_and(|due| due <= after(facts.now, lead));
+    let is_near = !policy.fixes.is_empty()
+        && draft
+            .due_at(facts)
+            .is_some_and(|due| due <= after(facts.now, lead));
     draft.is_old_enough(facts) || is_near
 }
 
 fn lacks_vm(cluster: &Cluster<'_>, node: &Node) -> bool {
-    node.vm_id.as_ref().is_some_and(|id| !cluster.scopes.iter().any(|view| view.shows(id)))
+    node.vm_id
+        .as_ref()
+        .is_some_and(|id| !cluster.scopes.iter().any(|view| view.shows(id)))
 }
 
 impl<'a> Needs<'a> {
     fn add_draft(&mut self, draft: &Draft) {
         let (cluster, id) = (self.cluster, &draft.object.id);
-        let Some(target) = Target::of(cluster, &draft.object) else { return };
+        let Some(target) = Target::of(cluster, &draft.object) else {
+            return;
+        };
         let mut reads: BTreeSet<Read> = draft.reads.iter().copied().collect();
         let prospect = prospect(cluster, draft, target);
-        let is_switched_on =
-            |proposal: &&Proposal| cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&proposal.action);
-        let is_promising =
-            prospect.as_ref().or(draft.proposal.as_ref()).filter(is_switched_on).is_some_and(Proposal::is_promising);
-        reads.extend(draft.proposal.iter().flat_map(|proposal| fix_definition(proposal.action).reads()));
+        let is_switched_on = |proposal: &&Proposal| {
+            cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&proposal.action)
+        };
+        let is_promising = prospect
+            .as_ref()
+            .or(draft.proposal.as_ref())
+            .filter(is_switched_on)
+            .is_some_and(Proposal::is_promising);
+        reads.extend(
+            draft
+                .proposal
+                .iter()
+                .flat_map(|proposal| fix_definition(proposal.action).reads()),
+        );
 
         let memory = cluster.memory;
-        let has_evidence = memory.sighting(draft.check, id).is_some_and(|sighting| sighting.evidence.is_some());
-        let has_disappointed =
-            memory.ledger.and_then(|ledger| ledger.turns.get(id)).is_some_and(|turn| turn.was_promising);
+        let has_evidence = memory
+            .sighting(draft.check, id)
+            .is_some_and(|sighting| sighting.evidence.is_some());
+        let has_disappointed = memory
+            .ledger
+            .and_then(|ledger| ledger.turns.get(id))
+            .is_some_and(|turn| turn.was_promising);
         let class = if !is_promising || memory.set_back(id).is_some() {
             Class::ByTurns
         } else if has_evidence && self.confirmed_left > 0 && !cluster.policy.fixes.is_empty() {
@@ -125,7 +182,11 @@ impl<'a> Needs<'a> {
             Class::Promising
         };
         let is_only_a_prospect = draft.proposal.is_none() && target.seen().is_some();
-        let rank = Rank { is_only_a_prospect, since: draft.since(cluster.facts), ..self.rank(class, id) };
+        let rank = Rank {
+            is_only_a_prospect,
+            since: draft.since(cluster.facts),
+            ..self.rank(class, id)
+        };
         self.add(&draft.object, target, reads, rank).is_promising |= is_promising;
     }
 
@@ -137,32 +198,66 @@ impl<'a> Needs<'a> {
             Some(ledger) => ledger.turns.get(id).map_or(0, |turn| turn.pass),
             None => {
                 let mut lot = DefaultHasher::new();
-                (id, cluster.now.as_second().checked_div(cluster.policy.interval.as_secs())).hash(&mut lot);
+                (
+                    id,
+                    cluster
+                        .now
+                        .as_second()
+                        .checked_div(cluster.policy.interval.as_secs()),
+                )
+                    .hash(&mut lot);
                 lot.finish()
             }
         };
-        Rank { class, turn, is_only_a_prospect: true, since: None }
+        Rank {
+            class,
+            turn,
+            is_only_a_prospect: true,
+            since: None,
+        }
     }
 
-    fn add(&mut self, object: &Object, target: Target<'a>, reads: BTreeSet<Read>, mut rank: Rank) -> &mut Need {
+    fn add(
+        &mut self,
+        object: &Object,
+        target: Target<'a>,
+        reads: BTreeSet<Read>,
+        mut rank: Rank,
+    ) -> &mut Need {
         let cluster = self.cluster;
-        let nodes = target.nodes(cluster).into_iter().map(|node| &node.meta.name);
-        if nodes.chain([&object.name, &object.id]).any(|name| cluster.policy.names(name)) {
+        let nodes = target
+            .nodes(cluster)
+            .into_iter()
+            .map(|node| &node.meta.name);
+        if nodes
+            .chain([&object.name, &object.id])
+            .any(|name| cluster.policy.names(name))
+        {
             rank.class = Class::NamedByPerson;
         }
-        let new = || Need { object_id: object.id.clone(), requests: BTreeSet::new(), is_promising: false, rank };
+        let new = || Need {
+            object_id: object.id.clone(),
+            requests: BTreeSet::new(),
+            is_promising: false,
+            rank,
+        };
         let need = self.by_object.entry(object.id.clone()).or_insert_with(new);
         need.rank = need.rank.min(rank);
-        let requests =
-            reads.into_iter().filter(|read| !read.is_in_listing()).flat_map(|read| read.requests(cluster, target));
-        need.requests.extend(requests.filter(|request| !is_answered(cluster.snapshot, request)));
+        let requests = reads
+            .into_iter()
+            .filter(|read| !read.is_in_listing())
+            .flat_map(|read| read.requests(cluster, target));
+        need.requests
+            .extend(requests.filter(|request| !is_answered(cluster.snapshot, request)));
         need
     }
 }
 
 /// The fix that a deleting Machine would get if all that has not been read came out well.
 fn prospect<'a>(cluster: &'a Cluster<'a>, draft: &Draft, target: Target<'a>) -> Option<Proposal> {
-    let host = target.host().filter(|_| draft.check == Check::StuckDeleting)?;
+    let host = target
+        .host()
+        .filter(|_| draft.check == Check::StuckDeleting)?;
     Some(if host.seen().is_some() {
         fixes::delete_instance(cluster, host)
     } else {
@@ -173,10 +268,9 @@ fn prospect<'a>(cluster: &'a Cluster<'a>, draft: &Draft, target: Target<'a>) -> 
 fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
     match request {
         Request::List(query) => snapshot.coverage.result(query).is_some(),
-        Request::LookUp(scope, key) => snapshot
-            .inventories
-            .iter()
-            .any(|inventory| inventory.scope.as_ref() == Some(scope) && inventory.answer(key).is_some()),
+        Request::LookUp(scope, key) => snapshot.inventories.iter().any(|inventory| {
+            inventory.scope.as_ref() == Some(scope) && inventory.answer(key).is_some()
+        }),
         Request::Resources(..) => false,
     }
 }
@@ -185,5 +279,8 @@ fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
 pub fn nodes_being_drained(facts: Facts<'_>) -> BTreeSet<String> {
     let cluster = &join(facts);
     let deleting = cluster.audited().filter(|host| host.machine.is_deleting());
-    deleting.flat_map(|host| Target::Machine(host).nodes(cluster)).map(|node| node.meta.name.clone()).collect()
+    deleting
+        .flat_map(|host| Target::Machine(host).nodes(cluster))
+        .map(|node| node.meta.name.clone())
+        .collect()
 }

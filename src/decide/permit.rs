@@ -77,13 +77,16 @@ impl Step {
         match self {
             Self::Cloud(_, CloudWrite::PowerOff(vm)) => StepId::PowerOff { vm: vm.id.clone() },
             Self::Cloud(_, CloudWrite::Delete(vm)) => StepId::DeleteVm { vm: vm.id.clone() },
-            Self::Cloud(_, CloudWrite::DeleteResource(resource)) => {
-                StepId::DeleteResource { kind: resource.kind, id: resource.id.clone() }
-            }
-            Self::Cluster(ClusterWrite::DeleteNode(node)) => StepId::DeleteNode { name: node.name.clone() },
-            Self::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => {
-                StepId::ReleaseIpClaim { name: claim.meta.name.clone() }
-            }
+            Self::Cloud(_, CloudWrite::DeleteResource(resource)) => StepId::DeleteResource {
+                kind: resource.kind,
+                id: resource.id.clone(),
+            },
+            Self::Cluster(ClusterWrite::DeleteNode(node)) => StepId::DeleteNode {
+                name: node.name.clone(),
+            },
+            Self::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => StepId::ReleaseIpClaim {
+                name: claim.meta.name.clone(),
+            },
             Self::Cluster(ClusterWrite::Machine(_, change)) => match change {
                 MachineChange::SkipDrain => StepId::SkipDrain,
                 MachineChange::RestoreDrain => StepId::RestoreDrain,

@@ -75,19 +75,36 @@ impl Read {
         let by_id = target.vm_id().map(|id| Key::Id(id.to_owned()));
         let by_name = Key::Name(target.vm_name().to_owned());
         let look_up = |key: &dyn Fn(&ScopeView<'_>) -> Option<Key>| {
-            let request = |view: &ScopeView<'_>| Some(Request::LookUp(answering_scope(view)?, key(view)?));
-            target.scopes(cluster).into_iter().filter_map(request).collect()
+            let request =
+                |view: &ScopeView<'_>| Some(Request::LookUp(answering_scope(view)?, key(view)?));
+            target
+                .scopes(cluster)
+                .into_iter()
+                .filter_map(request)
+                .collect()
         };
         match self {
             Self::MissingVm if target.seen().is_some() => Vec::new(),
             Self::MissingVm | Self::Vm => look_up(&|_| by_id.clone().or(Some(by_name.clone()))),
             Self::Namesakes => look_up(&|_| Some(by_name.clone())),
             Self::Witness => {
-                let witnesses: Vec<Request> = look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned())));
-                witnesses.into_iter().chain(missing_hosts(cluster)).collect()
+                let witnesses: Vec<Request> =
+                    look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned())));
+                witnesses
+                    .into_iter()
+                    .chain(missing_hosts(cluster))
+                    .collect()
             }
-            Self::Leftovers => target.scopes(cluster).into_iter().filter_map(|view| leftovers(view, target)).collect(),
-            _ => self.queries(cluster, target).into_iter().map(Request::List).collect(),
+            Self::Leftovers => target
+                .scopes(cluster)
+                .into_iter()
+                .filter_map(|view| leftovers(view, target))
+                .collect(),
+            _ => self
+                .queries(cluster, target)
+                .into_iter()
+                .map(Request::List)
+                .collect(),
         }
     }
 
@@ -100,26 +117,45 @@ impl Read {
         let nodes = || target.nodes(cluster).into_iter();
         match self {
             Self::Machine => machine
-                .map(|machine| Query::named(machine.api().machine_kind(), &machine.meta.name).within(namespace))
+                .map(|machine| {
+                    Query::named(machine.api().machine_kind(), &machine.meta.name).within(namespace)
+                })
                 .into_iter()
                 .collect(),
             Self::Nodes => {
-                let mut names: BTreeSet<&str> = nodes().map(|node| node.meta.name.as_str()).collect();
-                names.extend(target.host().map_or(vec![target.name()], |host| host.node_names()));
-                names.into_iter().map(|name| Query::named(Kind::Nodes, name)).collect()
+                let mut names: BTreeSet<&str> =
+                    nodes().map(|node| node.meta.name.as_str()).collect();
+                names.extend(
+                    target
+                        .host()
+                        .map_or(vec![target.name()], |host| host.node_names()),
+                );
+                names
+                    .into_iter()
+                    .map(|name| Query::named(Kind::Nodes, name))
+                    .collect()
             }
             Self::Namespace => vec![Query::named(Kind::Namespace, namespace)],
             Self::Controller => vec![controller_query(cluster)],
-            Self::Pods if may_have_vm => nodes().map(|node| Query::pods_on(&node.meta.name)).collect(),
-            Self::Pdbs if nodes().any(|node| !cluster.pods_to_evict(node).is_empty()) => vec![Query::all(Kind::Pdbs)],
+            Self::Pods if may_have_vm => nodes()
+                .map(|node| Query::pods_on(&node.meta.name))
+                .collect(),
+            Self::Pdbs if nodes().any(|node| !cluster.pods_to_evict(node).is_empty()) => {
+                vec![Query::all(Kind::Pdbs)]
+            }
             Self::Volumes if may_have_vm && is_audited => {
-                vec![Query::all(Kind::VolumeAttachments), Query::all(Kind::PersistentVolumes)]
+                vec![
+                    Query::all(Kind::VolumeAttachments),
+                    Query::all(Kind::PersistentVolumes),
+                ]
             }
             Self::IpClaims if machine.is_some_and(|machine| machine.vm.has_ip_claims) => {
                 vec![Query::all(Kind::IpClaims).within(namespace)]
             }
             Self::Events => vec![Query::all(Kind::Events).within(namespace)],
-            Self::HealthChecks if machine.is_some_and(|machine| machine.api().has_health_checks()) => {
+            Self::HealthChecks
+                if machine.is_some_and(|machine| machine.api().has_health_checks()) =>
+            {
                 vec![Query::all(Kind::HealthChecks).within(namespace)]
             }
             Self::Csrs if is_audited => vec![Query::all(Kind::Csrs)],
@@ -135,7 +171,10 @@ pub fn controller_query(cluster: &Cluster<'_>) -> Query {
 
 /// A scope that is unreadable, or has no witness, gets no more requests: their answers would prove nothing.
 fn answering_scope(view: &ScopeView<'_>) -> Option<Scope> {
-    view.inventory.scope.clone().filter(|_| view.inventory.error.is_none() && view.proof.witness.is_some())
+    view.inventory
+        .scope
+        .clone()
+        .filter(|_| view.inventory.error.is_none() && view.proof.witness.is_some())
 }
 
 /// Whether these Nodes are still Ready without their VMs decides whether their scopes stay proven.
@@ -144,7 +183,10 @@ pub fn missing_hosts(cluster: &Cluster<'_>) -> Vec<Request> {
     for view in cluster.scopes.iter().filter(|view| view.is_trusted()) {
         for (node, id) in &view.proof.missing {
             requests.push(Request::List(Query::named(Kind::Nodes, node)));
-            requests.extend(answering_scope(view).map(|scope| Request::LookUp(scope, Key::Id((*id).to_owned()))));
+            requests.extend(
+                answering_scope(view)
+                    .map(|scope| Request::LookUp(scope, Key::Id((*id).to_owned()))),
+            );
         }
     }
     requests
@@ -152,9 +194,19 @@ pub fn missing_hosts(cluster: &Cluster<'_>) -> Vec<Request> {
 
 fn leftovers(view: &ScopeView<'_>, target: Target<'_>) -> Option<Request> {
     let names: BTreeSet<String> = match target {
-        Target::Machine(host) => host.machine.vm.leftovers.iter().map(|(_, name)| name.clone()).collect(),
+        Target::Machine(host) => host
+            .machine
+            .vm
+            .leftovers
+            .iter()
+            .map(|(_, name)| name.clone())
+            .collect(),
         Target::Leftovers { cleanup, .. } => {
-            let noted = view.inventory.resources.iter().filter(|resource| cleanup.resources.contains(&resource.id));
+            let noted = view
+                .inventory
+                .resources
+                .iter()
+                .filter(|resource| cleanup.resources.contains(&resource.id));
             noted.map(|resource| resource.name.clone()).collect()
         }
         Target::Node(_) | Target::Vm(..) => BTreeSet::new(),

@@ -19,22 +19,27 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
             vm: vm_column(&vm),
         }
     });
-    let unclaimed = cluster.unclaimed_vms().into_iter().map(|(_, seen)| HostRecords {
-        name: seen.instance.name.clone(),
-        ids: vec![seen.instance.id.clone()],
-        machine: nothing("none"),
-        node: nothing("none"),
-        vm: vm_column(&Vm::Present(seen)),
-        timeline: timeline(vm_moment(&Vm::Present(seen))),
-    });
+    let unclaimed = cluster
+        .unclaimed_vms()
+        .into_iter()
+        .map(|(_, seen)| HostRecords {
+            name: seen.instance.name.clone(),
+            ids: vec![seen.instance.id.clone()],
+            machine: nothing("none"),
+            node: nothing("none"),
+            vm: vm_column(&Vm::Present(seen)),
+            timeline: timeline(vm_moment(&Vm::Present(seen))),
+        });
     with_machine.chain(strays).chain(unclaimed).collect()
 }
 
 type Moment = (Option<Timestamp>, String);
 
 fn timeline(moments: impl IntoIterator<Item = Moment>) -> Vec<(Timestamp, String)> {
-    let mut dated: Vec<(Timestamp, String)> =
-        moments.into_iter().filter_map(|(time, what)| Some((time?, what))).collect();
+    let mut dated: Vec<(Timestamp, String)> = moments
+        .into_iter()
+        .filter_map(|(time, what)| Some((time?, what)))
+        .collect();
     dated.sort_by_key(|(time, _)| *time);
     dated
 }
@@ -47,20 +52,35 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
         (machine.meta.deleted, "Machine's deletion requested"),
         (machine.drained_at, "drain finished or skipped"),
     ];
-    let events = cluster
-        .events_about(machine)
+    let events = cluster.events_about(machine).into_iter().map(|event| {
+        (
+            event.last_seen,
+            format!("Event {}: {}", event.reason, event.message),
+        )
+    });
+    let attempts = cluster
+        .memory
+        .record(&machine.meta.key())
         .into_iter()
-        .map(|event| (event.last_seen, format!("Event {}: {}", event.reason, event.message)));
-    let attempts = cluster.memory.record(&machine.meta.key()).into_iter().flat_map(|record| &record.attempts).map(
-        |(step, attempt)| {
-            let outcome = attempt.error.as_ref().map(|error| format!(": {error}")).unwrap_or_default();
-            (Some(attempt.at), format!("{} asked to {step}{outcome}", attempt.action))
-        },
-    );
+        .flat_map(|record| &record.attempts)
+        .map(|(step, attempt)| {
+            let outcome = attempt
+                .error
+                .as_ref()
+                .map(|error| format!(": {error}"))
+                .unwrap_or_default();
+            (
+                Some(attempt.at),
+                format!("{} asked to {step}{outcome}", attempt.action),
+            )
+        });
     let moments = own.map(|(time, what)| (time, what.to_owned())).into_iter();
     let no_node = match &machine.node_ref {
         _ if !host.nodes_known => nothing("not collected"),
-        Some(node) => Column { name: node.name.clone(), ..nothing("missing") },
+        Some(node) => Column {
+            name: node.name.clone(),
+            ..nothing("missing")
+        },
         None => nothing("none"),
     };
     HostRecords {
@@ -70,15 +90,26 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
         node: host.node.map_or(no_node, node_column),
         vm: vm_column(&host.vm),
         timeline: timeline(
-            moments.chain(vm_moment(&host.vm)).chain(node_moments(host.node)).chain(events).chain(attempts),
+            moments
+                .chain(vm_moment(&host.vm))
+                .chain(node_moments(host.node))
+                .chain(events)
+                .chain(attempts),
         ),
     }
 }
 
 fn node_moments(node: Option<&Node>) -> Vec<Moment> {
     let Some(node) = node else { return Vec::new() };
-    let change = if node.ready { "Node became Ready" } else { "Node stopped being Ready" };
-    vec![(node.meta.created, "Node registered".to_owned()), (node.ready_changed, change.to_owned())]
+    let change = if node.ready {
+        "Node became Ready"
+    } else {
+        "Node stopped being Ready"
+    };
+    vec![
+        (node.meta.created, "Node registered".to_owned()),
+        (node.ready_changed, change.to_owned()),
+    ]
 }
 
 fn vm_moment(vm: &Vm<'_>) -> Option<Moment> {
@@ -87,13 +118,18 @@ fn vm_moment(vm: &Vm<'_>) -> Option<Moment> {
 }
 
 fn nothing(state: &str) -> Column {
-    Column { state: state.to_owned(), ..Column::default() }
+    Column {
+        state: state.to_owned(),
+        ..Column::default()
+    }
 }
 
 /// `label: values` for each label that has any.
 fn facts<const N: usize>(pairs: [(&str, Vec<&str>); N]) -> Vec<String> {
     let filled = pairs.into_iter().filter(|(_, values)| !values.is_empty());
-    filled.map(|(label, values)| format!("{label}: {}", text::list(values))).collect()
+    filled
+        .map(|(label, values)| format!("{label}: {}", text::list(values)))
+        .collect()
 }
 
 fn some(value: &Option<String>) -> Vec<&str> {
@@ -115,9 +151,15 @@ fn machine_column(machine: &Machine) -> Column {
         facts: facts([
             ("namespace", vec![&machine.meta.namespace]),
             ("providerID", some(&machine.provider_id)),
-            ("recorded state", machine.shown_state().into_iter().collect()),
+            (
+                "recorded state",
+                machine.shown_state().into_iter().collect(),
+            ),
             ("MachineSet", some(&machine.machine_set)),
-            ("hooks", machine.hooks().map(|hook| hook.name.as_str()).collect()),
+            (
+                "hooks",
+                machine.hooks().map(|hook| hook.name.as_str()).collect(),
+            ),
             ("finalizers", all(&machine.finalizers)),
             ("error", some(&machine.error)),
         ]),
@@ -141,7 +183,12 @@ fn vm_column(vm: &Vm<'_>) -> Column {
     let instance = match vm {
         Vm::Present(seen) => seen.instance,
         Vm::Absent => return nothing("absent"),
-        Vm::Unknown(why) => return Column { facts: vec![why.clone()], ..nothing("unknown") },
+        Vm::Unknown(why) => {
+            return Column {
+                facts: vec![why.clone()],
+                ..nothing("unknown")
+            };
+        }
     };
     let mark = match (&instance.other_cluster, instance.owned) {
         (Some(other), _) => other.as_str(),
@@ -149,7 +196,10 @@ fn vm_column(vm: &Vm<'_>) -> Column {
         (None, Some(false)) => "none",
         (None, None) => "not read",
     };
-    let disks = instance.data_disks.as_ref().map(|disks| disks.iter().map(|disk| disk.name.as_str()).collect());
+    let disks = instance
+        .data_disks
+        .as_ref()
+        .map(|disks| disks.iter().map(|disk| disk.name.as_str()).collect());
     Column {
         name: instance.name.clone(),
         state: instance.state_text(),

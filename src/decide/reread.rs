@@ -21,15 +21,25 @@ pub fn last_look_reads(facts: Facts<'_>, task: &Task) -> BTreeSet<Request> {
 /// What brings a snapshot up to date for these tasks, some time after its lists were read.
 pub fn reads_to_revisit(facts: Facts<'_>, tasks: &[&Task]) -> BTreeSet<Request> {
     let cluster = &join(facts);
-    let of_tasks = tasks.iter().flat_map(|task| requests_of(cluster, task, |_| true));
+    let of_tasks = tasks
+        .iter()
+        .flat_map(|task| requests_of(cluster, task, |_| true));
     of_tasks.chain(missing_hosts(cluster)).collect()
 }
 
-fn requests_of<'a>(cluster: &'a Cluster<'a>, task: &Task, is_wanted: fn(Read) -> bool) -> BTreeSet<Request> {
+fn requests_of<'a>(
+    cluster: &'a Cluster<'a>,
+    task: &Task,
+    is_wanted: fn(Read) -> bool,
+) -> BTreeSet<Request> {
     let own = Target::of(cluster, &task.object).map(|target| (target, fix_definition(task.action)));
-    let leftovers = Target::leftovers_of(cluster, &task.object.id).filter(|_| task.action == LEFTOVERS.action);
+    let leftovers =
+        Target::leftovers_of(cluster, &task.object.id).filter(|_| task.action == LEFTOVERS.action);
     let mut requests = BTreeSet::new();
-    for (target, fix) in own.into_iter().chain(leftovers.map(|target| (target, &LEFTOVERS))) {
+    for (target, fix) in own
+        .into_iter()
+        .chain(leftovers.map(|target| (target, &LEFTOVERS)))
+    {
         let reads = fix.reads().into_iter().filter(|read| is_wanted(*read));
         requests.extend(reads.flat_map(|read| read.requests(cluster, target)));
     }

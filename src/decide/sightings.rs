@@ -7,7 +7,9 @@ use super::fixes;
 use super::gate::had_no_effect;
 use super::join::Cluster;
 use crate::model::time::whole_seconds;
-use crate::model::{Evidence, Grounds, Ledger, MAX_SIGHTINGS, Meta, Sighting, SightingKey, StepId, Timestamp, Turn};
+use crate::model::{
+    Evidence, Grounds, Ledger, MAX_SIGHTINGS, Meta, Sighting, SightingKey, StepId, Timestamp, Turn,
+};
 
 pub struct Observations {
     /// In whole seconds: the next process reads the server's clock so, and must not find this pass in its future.
@@ -37,7 +39,9 @@ struct Fault {
 impl Observations {
     pub fn of(cluster: &Cluster<'_>, drafts: &[Draft]) -> Self {
         // Only a fault with no timestamp of its own, or with a fix to confirm, is worth the ledger's space.
-        let worth_keeping = drafts.iter().filter(|draft| draft.own_since.is_none() || draft.proposal.is_some());
+        let worth_keeping = drafts
+            .iter()
+            .filter(|draft| draft.own_since.is_none() || draft.proposal.is_some());
         let fault = |draft: &Draft| Fault {
             key: draft.key(),
             first: whole_seconds(draft.first_sighting(cluster.now)),
@@ -49,11 +53,15 @@ impl Observations {
                     .and_then(|host| cluster.scope_of(host))
                     .is_some_and(|view| view.is_trusted()),
         };
-        let next_steps =
-            drafts.iter().filter_map(|draft| Some((&draft.object.id, draft.proposal.as_ref()?.next_step()?)));
+        let next_steps = drafts
+            .iter()
+            .filter_map(|draft| Some((&draft.object.id, draft.proposal.as_ref()?.next_step()?)));
         let vain_tries = next_steps.filter(|(id, step)| had_no_effect(cluster.facts, id, step));
         let missing = cluster.scopes.iter().flat_map(|view| &view.proof.missing);
-        let has_doubted_scope = cluster.scopes.iter().any(|view| view.proof.matters && !view.is_trusted());
+        let has_doubted_scope = cluster
+            .scopes
+            .iter()
+            .any(|view| view.proof.matters && !view.is_trusted());
         Self {
             now: whole_seconds(cluster.now),
             faults: worth_keeping.map(fault).collect(),
@@ -61,7 +69,9 @@ impl Observations {
                 .map(|(host, id)| (host.machine.meta.clone(), id.to_owned()))
                 .collect(),
             finished_cleanups: fixes::finished_cleanups(cluster),
-            vain_tries: vain_tries.map(|(id, step)| (id.clone(), step.id())).collect(),
+            vain_tries: vain_tries
+                .map(|(id, step)| (id.clone(), step.id()))
+                .collect(),
             missing_vms: missing.map(|(_, id)| (*id).to_owned()).collect(),
             is_blind: has_doubted_scope || !cluster.saw_every_vm(),
             unread: cluster.snapshot.unread.clone(),
@@ -79,7 +89,9 @@ impl Observations {
         for (id, step) in &self.vain_tries {
             ledger.refund(id, step);
             if let Some(record) = ledger.records.get_mut(id) {
-                record.set_back = record.set_back.max(record.attempts.get(step).map(|attempt| attempt.at));
+                record.set_back = record
+                    .set_back
+                    .max(record.attempts.get(step).map(|attempt| attempt.at));
             }
         }
         for id in &self.finished_cleanups {
@@ -99,15 +111,27 @@ impl Observations {
         }
         // An outage hides faults without healing them: keep their clocks, but not their evidence. So does a cap.
         let room = MAX_SIGHTINGS.saturating_sub(ledger.sightings.len());
-        let hidden = earlier.into_iter().filter(|(key, _)| self.is_blind || self.unread.contains(&key.object_id));
+        let hidden = earlier
+            .into_iter()
+            .filter(|(key, _)| self.is_blind || self.unread.contains(&key.object_id));
         ledger
             .sightings
-            .extend(hidden.take(room).map(|(key, sighting)| (key, Sighting { evidence: None, ..sighting })));
+            .extend(hidden.take(room).map(|(key, sighting)| {
+                (
+                    key,
+                    Sighting {
+                        evidence: None,
+                        ..sighting
+                    },
+                )
+            }));
     }
 
     /// An outage forgets these too, but it also voids every sighting that they could have held back.
     fn enter_missing_vms(&self, ledger: &mut Ledger) {
-        ledger.missing_vms.retain(|id, _| self.missing_vms.contains(id));
+        ledger
+            .missing_vms
+            .retain(|id, _| self.missing_vms.contains(id));
         for id in self.missing_vms.iter().take(MAX_SIGHTINGS) {
             ledger.missing_vms.entry(id.clone()).or_insert(self.now);
         }
@@ -119,7 +143,13 @@ impl Observations {
             return;
         }
         for (id, was_promising) in &self.turns_taken {
-            ledger.turns.insert(id.clone(), Turn { pass: ledger.pass, was_promising: *was_promising });
+            ledger.turns.insert(
+                id.clone(),
+                Turn {
+                    pass: ledger.pass,
+                    was_promising: *was_promising,
+                },
+            );
         }
         // With no room for all, those that have waited longest are forgotten, which keeps them at the front.
         if ledger.turns.len() > MAX_SIGHTINGS {
@@ -136,12 +166,24 @@ impl Observations {
         let evidence = match &fault.grounds {
             Some(grounds) => {
                 let unchanged = evidence.filter(|evidence| evidence.grounds.serve_for(grounds));
-                Some(unchanged.unwrap_or_else(|| Evidence { grounds: grounds.clone(), since: self.now, pass }))
+                Some(unchanged.unwrap_or_else(|| Evidence {
+                    grounds: grounds.clone(),
+                    since: self.now,
+                    pass,
+                }))
             }
             // Its guards object only because it has not been read, and it will be before any write.
-            None => evidence.filter(|_| self.unread.contains(&fault.key.object_id) && fault.is_in_proven_scope),
+            None => evidence
+                .filter(|_| self.unread.contains(&fault.key.object_id) && fault.is_in_proven_scope),
         };
-        let stopped_since = fault.vm_is_stopped.then(|| stopped_since.unwrap_or(self.now));
-        Sighting { first, last: self.now, evidence, stopped_since }
+        let stopped_since = fault
+            .vm_is_stopped
+            .then(|| stopped_since.unwrap_or(self.now));
+        Sighting {
+            first,
+            last: self.now,
+            evidence,
+            stopped_since,
+        }
     }
 }

@@ -6,7 +6,8 @@ use super::checks::CHECKS;
 use super::join::{Cluster, ScopeView};
 use crate::model::time::whole_seconds;
 use crate::model::{
-    Cause, Census, CloudError, ClusterId, Finding, Kind, MAX_POD_LISTS, Phase, Report, SourceReport, SourceStatus, text,
+    Cause, Census, CloudError, ClusterId, Finding, Kind, MAX_POD_LISTS, Phase, Report,
+    SourceReport, SourceStatus, text,
 };
 
 pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -> Report {
@@ -14,7 +15,10 @@ pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -
         now: whole_seconds(cluster.now),
         cluster: cluster.name.clone(),
         sources: sources(cluster),
-        checks: CHECKS.iter().map(|definition| (definition.check, (definition.evaluation)(cluster))).collect(),
+        checks: CHECKS
+            .iter()
+            .map(|definition| (definition.check, (definition.evaluation)(cluster)))
+            .collect(),
         findings,
         census: census(cluster, too_young),
         fixing: cluster.policy.fixes.iter().copied().collect(),
@@ -23,8 +27,16 @@ pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -
     report
 }
 
-fn source(name: impl Into<String>, status: SourceStatus, detail: impl Into<String>) -> SourceReport {
-    SourceReport { name: name.into(), status, detail: detail.into() }
+fn source(
+    name: impl Into<String>,
+    status: SourceStatus,
+    detail: impl Into<String>,
+) -> SourceReport {
+    SourceReport {
+        name: name.into(),
+        status,
+        detail: detail.into(),
+    }
 }
 
 fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
@@ -37,12 +49,20 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
             ClusterId::Workload(_) if !kind.is_stored_with_machines() => continue,
             _ => kind.to_string(),
         };
-        sources.extend(snapshot.coverage.of_kind(kind).map(|result| source(name, result.status, &result.detail)));
+        sources.extend(
+            snapshot
+                .coverage
+                .of_kind(kind)
+                .map(|result| source(name, result.status, &result.detail)),
+        );
     }
-    let unreadable = snapshot
-        .machines
-        .iter()
-        .filter_map(|machine| Some(format!("{} ({})", machine.meta.name, machine.unreadable.as_ref()?)));
+    let unreadable = snapshot.machines.iter().filter_map(|machine| {
+        Some(format!(
+            "{} ({})",
+            machine.meta.name,
+            machine.unreadable.as_ref()?
+        ))
+    });
     let unreadable = text::list(unreadable);
     if !unreadable.is_empty() {
         sources.push(source(
@@ -63,62 +83,117 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
         );
         sources.push(source("follow-ups", SourceStatus::Incomplete, detail));
     }
-    let unanswered = cluster.unconfirmed().filter(|host| !snapshot.unread.contains(&host.machine.meta.key()));
+    let unanswered = cluster
+        .unconfirmed()
+        .filter(|host| !snapshot.unread.contains(&host.machine.meta.key()));
     let unconfirmed = text::list(unanswered.map(|host| &host.machine.meta.name));
     if !unconfirmed.is_empty() {
-        let detail = format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
+        let detail =
+            format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
         sources.push(source("look-ups", SourceStatus::Incomplete, detail));
     }
-    sources.extend(cluster.memory.error.map(|error| source("ledger", SourceStatus::Failed, error)));
+    sources.extend(
+        cluster
+            .memory
+            .error
+            .map(|error| source("ledger", SourceStatus::Failed, error)),
+    );
     sources
 }
 
 fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
     let inventory = view.inventory;
-    let name = inventory.scope.as_ref().map_or_else(|| inventory.name(), |scope| format!("cloud/{scope}"));
+    let name = inventory
+        .scope
+        .as_ref()
+        .map_or_else(|| inventory.name(), |scope| format!("cloud/{scope}"));
     let (status, detail) = match view.proof.distrust.as_ref().filter(|_| view.proof.matters) {
         None if view.proof.missing.is_empty() => (SourceStatus::Complete, inventory.origin.clone()),
         None => {
             let nodes = text::list(view.proof.missing.iter().map(|(node, _)| node));
             (
                 SourceStatus::Complete,
-                format!("{}: it has no VM for Node {nodes}, which may not have noticed yet", inventory.origin),
+                format!(
+                    "{}: it has no VM for Node {nodes}, which may not have noticed yet",
+                    inventory.origin
+                ),
             )
         }
-        Some((Cause::Incomplete | Cause::Unproven, why)) => {
-            (SourceStatus::Incomplete, format!("{}: {why}", inventory.origin))
-        }
+        Some((Cause::Incomplete | Cause::Unproven, why)) => (
+            SourceStatus::Incomplete,
+            format!("{}: {why}", inventory.origin),
+        ),
         Some((_, why)) => (SourceStatus::Failed, format!("{}: {why}", inventory.origin)),
     };
     let mut sources = vec![source(&name, status, detail)];
     if inventory.error.is_none() {
-        let failed =
-            |part: &str, error: &CloudError| source(format!("{name}/{part}"), SourceStatus::Failed, &error.detail);
-        sources.extend(inventory.resource_error.as_ref().map(|error| failed("resources", error)));
-        sources.extend(inventory.notes.power_error.as_ref().map(|error| failed("power-states", error)));
+        let failed = |part: &str, error: &CloudError| {
+            source(
+                format!("{name}/{part}"),
+                SourceStatus::Failed,
+                &error.detail,
+            )
+        };
+        sources.extend(
+            inventory
+                .resource_error
+                .as_ref()
+                .map(|error| failed("resources", error)),
+        );
+        sources.extend(
+            inventory
+                .notes
+                .power_error
+                .as_ref()
+                .map(|error| failed("power-states", error)),
+        );
         let zones = text::list(&inventory.notes.unreachable_zones);
         sources.extend((!zones.is_empty()).then(|| {
-            source(format!("{name}/zones"), SourceStatus::Incomplete, format!("the cloud could not reach {zones}"))
+            source(
+                format!("{name}/zones"),
+                SourceStatus::Incomplete,
+                format!("the cloud could not reach {zones}"),
+            )
         }));
     }
     sources
 }
 
 fn census(cluster: &Cluster<'_>, too_young: usize) -> Census {
-    let just_missing = cluster.scopes.iter().filter(|view| view.is_trusted()).flat_map(|view| &view.proof.missing);
-    let mut census = Census { too_young: too_young + just_missing.count(), ..Census::default() };
+    let just_missing = cluster
+        .scopes
+        .iter()
+        .filter(|view| view.is_trusted())
+        .flat_map(|view| &view.proof.missing);
+    let mut census = Census {
+        too_young: too_young + just_missing.count(),
+        ..Census::default()
+    };
     for host in cluster.audited() {
-        let phase = if host.machine.is_deleting() { Phase::Deleting } else { host.machine.phase };
+        let phase = if host.machine.is_deleting() {
+            Phase::Deleting
+        } else {
+            host.machine.phase
+        };
         *census.machines.entry(phase).or_default() += 1;
     }
     let nodes = &cluster.snapshot.nodes;
-    let were_read =
-        cluster.snapshot.coverage.of_kind(Kind::Nodes).is_some_and(|list| list.status != SourceStatus::Skipped);
+    let were_read = cluster
+        .snapshot
+        .coverage
+        .of_kind(Kind::Nodes)
+        .is_some_and(|list| list.status != SourceStatus::Skipped);
     census.nodes = were_read.then_some(nodes.len());
     census.ready_nodes = nodes.iter().filter(|node| node.ready).count();
-    let listed = cluster.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
+    let listed = cluster
+        .scopes
+        .iter()
+        .flat_map(ScopeView::all)
+        .map(|seen| seen.instance);
     let ours: BTreeSet<String> = listed
-        .filter(|vm| vm.template != Some(true) && (vm.owned == Some(true) || cluster.is_claimed(vm)))
+        .filter(|vm| {
+            vm.template != Some(true) && (vm.owned == Some(true) || cluster.is_claimed(vm))
+        })
         .map(|vm| vm.id.clone())
         .collect();
     census.instances = (cluster.saw_every_vm() || !ours.is_empty()).then_some(ours);

@@ -8,7 +8,9 @@ use super::events::Notice;
 use super::ledger_store::LedgerStore;
 use super::verify::{Verified, Verifier};
 use crate::decide::{Intent, Permitted, Place, Task};
-use crate::model::{Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError, text};
+use crate::model::{
+    Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError, text,
+};
 use crate::polling::{self, Progress};
 
 /// More than any Machine has ports, trunks, claims and Nodes; the next pass goes on from there.
@@ -30,14 +32,24 @@ struct Journal {
 
 impl Journal {
     fn has_deleted_vm(&self) -> bool {
-        self.done.iter().any(|step| matches!(step, StepId::DeleteVm { .. }))
+        self.done
+            .iter()
+            .any(|step| matches!(step, StepId::DeleteVm { .. }))
     }
 
     fn outcome(self, status: FixStatus, last_words: Option<String>) -> Outcome {
         let steps: Vec<String> = self.done.iter().map(StepId::to_string).collect();
         let done = (!steps.is_empty()).then(|| format!("done: {}", steps.join(", ")));
-        let parts: Vec<String> = done.into_iter().chain(self.errors).chain(last_words).collect();
-        Outcome { status, detail: parts.join("; "), has_written: self.has_written }
+        let parts: Vec<String> = done
+            .into_iter()
+            .chain(self.errors)
+            .chain(last_words)
+            .collect();
+        Outcome {
+            status,
+            detail: parts.join("; "),
+            has_written: self.has_written,
+        }
     }
 
     /// What is left of a deleted VM's leftovers is in the ledger, for a later pass.
@@ -49,7 +61,11 @@ impl Journal {
     }
 }
 
-pub async fn apply(verifier: &mut Verifier<'_>, store: &mut LedgerStore<'_>, task: &Task) -> Outcome {
+pub async fn apply(
+    verifier: &mut Verifier<'_>,
+    store: &mut LedgerStore<'_>,
+    task: &Task,
+) -> Outcome {
     let collector = verifier.collector;
     let mut journal = Journal::default();
     for _ in 0..MAX_STEPS {
@@ -62,8 +78,9 @@ pub async fn apply(verifier: &mut Verifier<'_>, store: &mut LedgerStore<'_>, tas
             Ok(()) => take_step(verifier, store, &verified).await,
             Err(error) => {
                 let set_back = |ledger: &mut Ledger| {
-                    ledger.touch(&task.object.id, &task.object.name, collector.api.now()).set_back =
-                        Some(collector.api.now())
+                    ledger
+                        .touch(&task.object.id, &task.object.name, collector.api.now())
+                        .set_back = Some(collector.api.now())
                 };
                 let _ = store.update_ledger(&task.cluster, set_back).await;
                 Err(error)
@@ -71,7 +88,10 @@ pub async fn apply(verifier: &mut Verifier<'_>, store: &mut LedgerStore<'_>, tas
         };
         announce(collector, &store.namespace, intent, &result).await;
         journal.has_written |= result.is_ok();
-        let has_given_up = store.state.memory_of(&task.cluster).has_given_up(&task.object.id, &intent.step);
+        let has_given_up = store
+            .state
+            .memory_of(&task.cluster)
+            .has_given_up(&task.object.id, &intent.step);
         match result {
             Ok(Effect::NotYetSeen) if has_given_up => {
                 let words = format!("asked again to {}, with no effect", intent.step);
@@ -92,7 +112,9 @@ pub async fn apply(verifier: &mut Verifier<'_>, store: &mut LedgerStore<'_>, tas
             }
             Err(WriteError::NotSent(why)) => return journal.put_off(why),
             Err(error) => {
-                journal.errors.push(format!("could not {}: {error}", intent.step));
+                journal
+                    .errors
+                    .push(format!("could not {}: {error}", intent.step));
                 let goes_on = intent.place == Place::Optional && has_given_up;
                 if !goes_on {
                     return journal.outcome(FixStatus::Failed, None);
@@ -109,11 +131,15 @@ async fn check_permissions(collector: &Collector, intent: &Intent) -> Result<(),
         match collector.api.missing_permission(write).await {
             Ok(None) => {}
             Ok(Some(permission)) => {
-                let why = format!("this account may not {permission}, as a later step must; install the fix role");
+                let why = format!(
+                    "this account may not {permission}, as a later step must; install the fix role"
+                );
                 return Err(WriteError::Refused(why));
             }
             Err(error) => {
-                return Err(WriteError::NotSent(format!("cannot ask whether the later steps are permitted: {error}")));
+                return Err(WriteError::NotSent(format!(
+                    "cannot ask whether the later steps are permitted: {error}"
+                )));
             }
         }
     }
@@ -126,7 +152,9 @@ async fn take_step(
     verified: &Verified,
 ) -> Result<Effect, WriteError> {
     let (collector, intent) = (verifier.collector, &verified.intent);
-    let Task { cluster, object, .. } = &intent.task;
+    let Task {
+        cluster, object, ..
+    } = &intent.task;
     let before = store.state.clone();
     store
         .update_ledger(cluster, |ledger| intent.enter(ledger, collector.api.now()))
@@ -137,7 +165,9 @@ async fn take_step(
         Err(why) => Err(WriteError::NotSent(why)),
     };
     if let Err(why) = store
-        .update_ledger(cluster, |ledger| ledger.record_result(&object.id, &intent.step, &result, collector.api.now()))
+        .update_ledger(cluster, |ledger| {
+            ledger.record_result(&object.id, &intent.step, &result, collector.api.now())
+        })
         .await
     {
         tracing::warn!("{why}");
@@ -145,7 +175,11 @@ async fn take_step(
     result
 }
 
-async fn write(collector: &Collector, intent: &Intent, permitted: Permitted) -> Result<Effect, WriteError> {
+async fn write(
+    collector: &Collector,
+    intent: &Intent,
+    permitted: Permitted,
+) -> Result<Effect, WriteError> {
     match permitted {
         Permitted::Cluster(permit) => collector.api.write(permit).await?,
         Permitted::Cloud(scope, permit) => {
@@ -165,23 +199,42 @@ async fn await_deletion(collector: &Collector, scope: &Scope, id: &str) -> Effec
         let answer = collector.clouds.look_up(scope, &key).await;
         match &answer {
             Answer::Absent => effect.set(Effect::Seen),
-            Answer::Present(found) if found.iter().all(|vm| vm.state == State::Deleting) => effect.set(Effect::Seen),
+            Answer::Present(found) if found.iter().all(|vm| vm.state == State::Deleting) => {
+                effect.set(Effect::Seen)
+            }
             Answer::Present(_) | Answer::Unknown(_) => {}
         }
         Ok(Progress::ended_if(!matches!(answer, Answer::Present(_))))
     };
-    let _ = polling::poll_with(polling::SHORT_PATIENCE, |pause| collector.api.pause(pause), has_gone).await;
+    let _ = polling::poll_with(
+        polling::SHORT_PATIENCE,
+        |pause| collector.api.pause(pause),
+        has_gone,
+    )
+    .await;
     effect.get()
 }
 
-async fn announce(collector: &Collector, own_namespace: &str, intent: &Intent, result: &Result<Effect, WriteError>) {
+async fn announce(
+    collector: &Collector,
+    own_namespace: &str,
+    intent: &Intent,
+    result: &Result<Effect, WriteError>,
+) {
     let Task { object, action, .. } = &intent.task;
-    let [name, step, evidence] =
-        [&object.name, &intent.step.to_string(), &intent.justification].map(|words| text::printable(words));
+    let [name, step, evidence] = [
+        &object.name,
+        &intent.step.to_string(),
+        &intent.justification,
+    ]
+    .map(|words| text::printable(words));
     let (reason, message) = match result {
         Ok(Effect::NotYetSeen) => {
             tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix asked for");
-            ("FixRequested", format!("{action}: asked to {step}, with no effect yet. {evidence}"))
+            (
+                "FixRequested",
+                format!("{action}: asked to {step}, with no effect yet. {evidence}"),
+            )
         }
         Ok(Effect::Seen) => {
             tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix applied");
@@ -195,6 +248,12 @@ async fn announce(collector: &Collector, own_namespace: &str, intent: &Intent, r
             ("FixFailed", format!("{action}: could not {step}: {error}"))
         }
     };
-    let notice = Notice { object, reason, warning: result.is_err(), message, repeat_key: None };
+    let notice = Notice {
+        object,
+        reason,
+        warning: result.is_err(),
+        message,
+        repeat_key: None,
+    };
     notice.leave(&*collector.api, own_namespace).await;
 }

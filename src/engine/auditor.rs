@@ -53,30 +53,40 @@ impl Auditor {
     async fn open_store(&self) -> Result<LedgerStore<'_>, Failure> {
         let Collector { api, policy, .. } = &self.collector;
         api.reload_credentials().await;
-        self.stop.interrupts(LedgerStore::open(&**api, policy, &self.holder)).await
+        self.stop
+            .interrupts(LedgerStore::open(&**api, policy, &self.holder))
+            .await
     }
 
     /// Another auditor that has written the ledger meanwhile has seen newer lists, which these must not overrule.
     fn may_build_on(&self, earlier: &Pass, store: &LedgerStore<'_>) -> bool {
-        let is_next_in_ledger = earlier.number.is_some_and(|number| store.pass_number() == number.checked_add(1));
-        are_fresh(earlier.listed_at, self.collector.api.uptime()) && (is_next_in_ledger || !store.state.holds_lease)
+        let is_next_in_ledger = earlier
+            .number
+            .is_some_and(|number| store.pass_number() == number.checked_add(1));
+        are_fresh(earlier.listed_at, self.collector.api.uptime())
+            && (is_next_in_ledger || !store.state.holds_lease)
     }
 
     async fn whole_pass(&self, store: &mut LedgerStore<'_>) -> Result<Pass, Failure> {
-        let too_slow = |_| Failure::Runtime("reading the cluster and its clouds took over 10 minutes".to_owned());
+        let too_slow = |_| {
+            Failure::Runtime("reading the cluster and its clouds took over 10 minutes".to_owned())
+        };
         let listed_at = self.collector.api.uptime();
         let read = tokio::time::timeout(READ_DEADLINE, self.read(store));
         let survey = self.stop.interrupts(read).await?.map_err(too_slow)??;
         let pass = self.conclude(survey, listed_at, store).await;
         if self.collector.policy.finding_events && store.state.holds_lease {
-            self.leave_events(&pass.report.findings, &store.namespace).await;
+            self.leave_events(&pass.report.findings, &store.namespace)
+                .await;
         }
         Ok(pass)
     }
 
     async fn read(&self, store: &mut LedgerStore<'_>) -> Result<Survey, Failure> {
         if let Some(ledgers) = &store.state.ledgers {
-            self.collector.clouds.recall_rejections(&ledgers.rejected_logins);
+            self.collector
+                .clouds
+                .recall_rejections(&ledgers.rejected_logins);
         }
         let mut survey = self.collector.lists().await?;
         store.bind(&survey);
@@ -84,19 +94,33 @@ impl Auditor {
         Ok(survey)
     }
 
-    async fn narrow_look(&self, earlier: &Pass, store: &mut LedgerStore<'_>) -> Result<Pass, Failure> {
+    async fn narrow_look(
+        &self,
+        earlier: &Pass,
+        store: &mut LedgerStore<'_>,
+    ) -> Result<Pass, Failure> {
         let mut survey = earlier.reading.survey.clone();
         store.bind(&survey);
         let now = self.collector.api.now();
-        let due = earlier.wakes.iter().filter(|(_, wake)| wake.at <= now).map(|(task, _)| task);
+        let due = earlier
+            .wakes
+            .iter()
+            .filter(|(_, wake)| wake.at <= now)
+            .map(|(task, _)| task);
         let due: Vec<&Task> = due.take(MAX_REVISITS).collect();
         for snapshot in survey.snapshots_mut() {
-            let tasks: Vec<&Task> = due.iter().copied().filter(|task| task.cluster == snapshot.cluster).collect();
+            let tasks: Vec<&Task> = due
+                .iter()
+                .copied()
+                .filter(|task| task.cluster == snapshot.cluster)
+                .collect();
             if tasks.is_empty() {
                 continue;
             }
             let before = snapshot.coverage.clone();
-            let reread = self.collector.reread(snapshot, &store.state, |facts| decide::reads_to_revisit(facts, &tasks));
+            let reread = self.collector.reread(snapshot, &store.state, |facts| {
+                decide::reads_to_revisit(facts, &tasks)
+            });
             self.stop.interrupts(reread).await?;
             if let Some(why) = snapshot.coverage.essential_failure_since(&before) {
                 return Err(Failure::Runtime(why));
@@ -106,8 +130,17 @@ impl Auditor {
     }
 
     /// Decides, enters what was seen in the ledger, and applies the fixes that are due.
-    async fn conclude(&self, survey: Survey, listed_at: Duration, store: &mut LedgerStore<'_>) -> Pass {
-        let mut reading = Reading { survey, ledger_state: store.state.clone(), now: self.collector.api.now() };
+    async fn conclude(
+        &self,
+        survey: Survey,
+        listed_at: Duration,
+        store: &mut LedgerStore<'_>,
+    ) -> Pass {
+        let mut reading = Reading {
+            survey,
+            ledger_state: store.state.clone(),
+            now: self.collector.api.now(),
+        };
         let (mut report, mut decisions) = reading.decide(&self.collector.policy);
         let number = self.remember(store, &reading.survey, &decisions).await;
         if number.is_some() && decisions.iter().any(Decision::has_seen_vain_tries) {
@@ -115,17 +148,29 @@ impl Auditor {
             reading.ledger_state = store.state.clone();
             (report, decisions) = reading.decide(&self.collector.policy);
         }
-        let mut pass = Pass { report, reading, failures: BTreeMap::new(), wakes: Vec::new(), listed_at, number };
+        let mut pass = Pass {
+            report,
+            reading,
+            failures: BTreeMap::new(),
+            wakes: Vec::new(),
+            listed_at,
+            number,
+        };
         let failed: Vec<Finding> = pass.fixes_with(FixStatus::Failed).cloned().collect();
         for Finding { object, fix, .. } in failed {
             fix.inspect(|fix| pass.note_failure(fix.action, &object, &fix.detail));
         }
-        Fixer::new(&self.collector, &self.stop, &mut pass).run(store, &decisions).await;
+        Fixer::new(&self.collector, &self.stop, &mut pass)
+            .run(store, &decisions)
+            .await;
         if let Some(why) = &store.failure {
             // Faults that only the ledger dates would look new for ever, and nothing else would say so.
             if pass.reading.ledger_state.error.is_none() {
-                let source =
-                    SourceReport { name: "ledger".to_owned(), status: SourceStatus::Failed, detail: why.clone() };
+                let source = SourceReport {
+                    name: "ledger".to_owned(),
+                    status: SourceStatus::Failed,
+                    detail: why.clone(),
+                };
                 pass.report.sources.push(source);
             }
             pass.failures.insert(String::new(), why.clone());
@@ -134,7 +179,12 @@ impl Auditor {
         pass
     }
 
-    async fn remember(&self, store: &mut LedgerStore<'_>, survey: &Survey, decisions: &[Decision]) -> Option<u64> {
+    async fn remember(
+        &self,
+        store: &mut LedgerStore<'_>,
+        survey: &Survey,
+        decisions: &[Decision],
+    ) -> Option<u64> {
         if !store.state.holds_lease {
             return None;
         }
@@ -154,7 +204,11 @@ impl Auditor {
     }
 
     async fn leave_events(&self, findings: &[Finding], namespace: &str) {
-        for finding in findings.iter().filter(|finding| finding.is_open()).take(EVENTS_PER_PASS) {
+        for finding in findings
+            .iter()
+            .filter(|finding| finding.is_open())
+            .take(EVENTS_PER_PASS)
+        {
             let kind = format!("{}/{}", finding.check, finding.cause);
             let notice = Notice {
                 object: &finding.object,
@@ -168,12 +222,23 @@ impl Auditor {
     }
 
     pub fn describe_run(&self, succeeded: bool, began: Instant, interval: Duration) -> Run {
-        let (ended, cloud_requests) = (self.collector.api.now(), self.collector.clouds.meter.take());
-        Run { succeeded, ended, duration: began.elapsed(), interval, cloud_requests }
+        let (ended, cloud_requests) =
+            (self.collector.api.now(), self.collector.clouds.meter.take());
+        Run {
+            succeeded,
+            ended,
+            duration: began.elapsed(),
+            interval,
+            cloud_requests,
+        }
     }
 
     /// Ends the cloud logins.
     pub async fn close(&self) {
-        let _ = tokio::time::timeout(Duration::from_secs(5), self.collector.clouds.keep_only(&BTreeSet::new())).await;
+        let _ = tokio::time::timeout(
+            Duration::from_secs(5),
+            self.collector.clouds.keep_only(&BTreeSet::new()),
+        )
+        .await;
     }
 }

@@ -24,7 +24,9 @@ impl Notice<'_> {
     /// Files it under its Machine, or else under the ledger. A failure is only logged.
     pub async fn leave(self, api: &dyn Documents, own_namespace: &str) {
         let (object, now) = (self.object, api.now());
-        let (namespace, about) = if object.kind == ObjectKind::Machine && object.api != Some(Api::ClusterApi) {
+        let (namespace, about) = if object.kind == ObjectKind::Machine
+            && object.api != Some(Api::ClusterApi)
+        {
             let about = json!({"apiVersion": "machine.openshift.io/v1beta1", "kind": "Machine", "namespace": object.namespace, "name": object.name, "uid": object.id});
             (object.namespace.as_str(), about)
         } else {
@@ -38,7 +40,10 @@ impl Notice<'_> {
             Some(key) => (&object.id, key, now.as_second() / 3600).hash(&mut name),
             None => (&object.id, &self.message, now).hash(&mut name),
         }
-        let message = text::printable(&format!("{} {}: {}", object.kind, object.name, self.message));
+        let message = text::printable(&format!(
+            "{} {}: {}",
+            object.kind, object.name, self.message
+        ));
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",

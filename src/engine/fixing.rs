@@ -28,7 +28,10 @@ pub struct Fixer<'a> {
 }
 
 fn is_about(finding: &Finding, task: &Task) -> bool {
-    finding.fix.as_ref().is_some_and(|fix| task.is(&finding.object, fix.action))
+    finding
+        .fix
+        .as_ref()
+        .is_some_and(|fix| task.is(&finding.object, fix.action))
 }
 
 fn is_same_fault(one: &Finding, other: &Finding) -> bool {
@@ -37,17 +40,29 @@ fn is_same_fault(one: &Finding, other: &Finding) -> bool {
 
 /// The older forms stay, to tell what was done about them.
 fn add_newer_form(findings: &mut Vec<Finding>, newer: &Finding) {
-    findings.iter_mut().filter(|finding| is_same_fault(finding, newer)).for_each(|finding| finding.is_past = true);
+    findings
+        .iter_mut()
+        .filter(|finding| is_same_fault(finding, newer))
+        .for_each(|finding| finding.is_past = true);
     findings.push(newer.clone());
 }
 
 fn wakes_of(decisions: &[Decision]) -> impl Iterator<Item = (Task, Wake)> {
-    decisions.iter().flat_map(Decision::wakes).map(|(task, wake)| (task.clone(), wake))
+    decisions
+        .iter()
+        .flat_map(Decision::wakes)
+        .map(|(task, wake)| (task.clone(), wake))
 }
 
 impl<'a> Fixer<'a> {
     pub fn new(collector: &'a Collector, stop: &'a Stop, pass: &'a mut Pass) -> Self {
-        Self { collector, stop, listed_at: pass.listed_at, pass, tried: Vec::new() }
+        Self {
+            collector,
+            stop,
+            listed_at: pass.listed_at,
+            pass,
+            tried: Vec::new(),
+        }
     }
 
     pub async fn run(mut self, store: &mut LedgerStore<'_>, decisions: &[Decision]) {
@@ -80,15 +95,25 @@ impl<'a> Fixer<'a> {
     }
 
     fn status_of(&self, task: &Task) -> Option<FixStatus> {
-        self.tried.iter().find(|(tried, _)| task.is(&tried.object, tried.action)).map(|(_, status)| *status)
+        self.tried
+            .iter()
+            .find(|(tried, _)| task.is(&tried.object, tried.action))
+            .map(|(_, status)| *status)
     }
 
     fn has_touched(&self, object_id: &str) -> bool {
-        self.tried.iter().any(|(task, _)| task.object.id == object_id)
+        self.tried
+            .iter()
+            .any(|(task, _)| task.object.id == object_id)
     }
 
     fn untried(&self, decisions: &[Decision]) -> Vec<Task> {
-        decisions.iter().flat_map(Decision::due).filter(|task| self.status_of(task).is_none()).cloned().collect()
+        decisions
+            .iter()
+            .flat_map(Decision::due)
+            .filter(|task| self.status_of(task).is_none())
+            .cloned()
+            .collect()
     }
 
     fn decide_again(&mut self, store: &LedgerStore<'_>) -> (Report, Vec<Decision>) {
@@ -109,23 +134,44 @@ impl<'a> Fixer<'a> {
             self.pass.reading.survey = stop.interrupts(collector.lists()).await.flatten().ok()?;
             self.listed_at = uptime;
         }
-        let snapshot = self.pass.reading.survey.snapshots_mut().find(|snapshot| snapshot.cluster == task.cluster)?;
-        let mut verifier = Verifier { collector, stop, snapshot: snapshot.clone(), listed_at: self.listed_at };
+        let snapshot = self
+            .pass
+            .reading
+            .survey
+            .snapshots_mut()
+            .find(|snapshot| snapshot.cluster == task.cluster)?;
+        let mut verifier = Verifier {
+            collector,
+            stop,
+            snapshot: snapshot.clone(),
+            listed_at: self.listed_at,
+        };
         let outcome = apply(&mut verifier, store, task).await;
         if outcome.has_written {
-            let reread = collector
-                .reread(&mut verifier.snapshot, &store.state, |facts| decide::reads_to_revisit(facts, &[task]));
+            let reread = collector.reread(&mut verifier.snapshot, &store.state, |facts| {
+                decide::reads_to_revisit(facts, &[task])
+            });
             let _ = stop.interrupts(reread).await;
         }
         // One object that could not be read again must not make the lists look broken to all the other fixes.
-        if verifier.snapshot.coverage.essential_failure_since(&snapshot.coverage).is_none() {
+        if verifier
+            .snapshot
+            .coverage
+            .essential_failure_since(&snapshot.coverage)
+            .is_none()
+        {
             *snapshot = verifier.snapshot;
         }
         Some(outcome)
     }
 
     /// Puts an outcome into the report. `source` is the report that found the task due, unless the first one did.
-    fn tell(&mut self, task: Task, Outcome { status, detail, .. }: Outcome, source: Option<&Report>) {
+    fn tell(
+        &mut self,
+        task: Task,
+        Outcome { status, detail, .. }: Outcome,
+        source: Option<&Report>,
+    ) {
         match status {
             FixStatus::Failed => self.pass.note_failure(task.action, &task.object, &detail),
             // The ladder has gone on without the step that failed.
@@ -133,11 +179,21 @@ impl<'a> Fixer<'a> {
             _ => {}
         }
         let findings = &mut self.pass.report.findings;
-        let newer = source.and_then(|report| report.findings.iter().find(|finding| is_about(finding, &task)));
-        if let Some(newer) = newer.filter(|_| !findings.iter().any(|finding| is_about(finding, &task))) {
+        let newer = source.and_then(|report| {
+            report
+                .findings
+                .iter()
+                .find(|finding| is_about(finding, &task))
+        });
+        if let Some(newer) =
+            newer.filter(|_| !findings.iter().any(|finding| is_about(finding, &task)))
+        {
             add_newer_form(findings, newer);
         }
-        let fixes = findings.iter_mut().filter(|finding| is_about(finding, &task)).flat_map(|finding| &mut finding.fix);
+        let fixes = findings
+            .iter_mut()
+            .filter(|finding| is_about(finding, &task))
+            .flat_map(|finding| &mut finding.fix);
         for fix in fixes {
             fix.status = status;
             fix.detail.clone_from(&detail);
@@ -162,17 +218,32 @@ impl<'a> Fixer<'a> {
         let mut wakes = std::mem::take(&mut self.pass.wakes);
         wakes.retain(|(task, _)| !self.has_touched(&task.object.id));
         wakes.extend(wakes_of(latest).filter(|(task, _)| self.has_touched(&task.object.id)));
-        for (task, _) in self.tried.iter().filter(|(_, status)| *status == FixStatus::Pending) {
+        for (task, _) in self
+            .tried
+            .iter()
+            .filter(|(_, status)| *status == FixStatus::Pending)
+        {
             // What put it off may have passed by the next look, which will say so if it has not.
-            if !wakes.iter().any(|(waking, _)| waking.object.id == task.object.id) {
-                wakes.push((task.clone(), Wake { at: self.pass.reading.now, awaits: Awaited::Turn }));
+            if !wakes
+                .iter()
+                .any(|(waking, _)| waking.object.id == task.object.id)
+            {
+                wakes.push((
+                    task.clone(),
+                    Wake {
+                        at: self.pass.reading.now,
+                        awaits: Awaited::Turn,
+                    },
+                ));
             }
         }
         for (task, wake) in &mut wakes {
             // A missing permission leaves no try in the ledger to back off from.
             if self.status_of(task) == Some(FixStatus::Failed) && wake.awaits == Awaited::Turn {
-                *wake =
-                    Wake { at: after(self.pass.reading.now, self.collector.policy.interval), awaits: Awaited::Retry };
+                *wake = Wake {
+                    at: after(self.pass.reading.now, self.collector.policy.interval),
+                    awaits: Awaited::Retry,
+                };
             }
         }
         self.pass.wakes = wakes;
@@ -181,11 +252,18 @@ impl<'a> Fixer<'a> {
     /// A fix can leave its object stuck in a new way that no later look is due to report.
     fn tell_dead_ends(&mut self, latest: &Report) {
         for newer in &latest.findings {
-            let is_awaited = self.pass.wakes.iter().any(|(task, _)| task.object.id == newer.object.id);
+            let is_awaited = self
+                .pass
+                .wakes
+                .iter()
+                .any(|(task, _)| task.object.id == newer.object.id);
             let findings = &self.pass.report.findings;
-            let older = findings.iter().find(|older| !older.is_past && is_same_fault(older, newer));
-            let has_moved_on =
-                older.is_some_and(|older| older.fix_status() == Some(FixStatus::Applied) && older.cause != newer.cause);
+            let older = findings
+                .iter()
+                .find(|older| !older.is_past && is_same_fault(older, newer));
+            let has_moved_on = older.is_some_and(|older| {
+                older.fix_status() == Some(FixStatus::Applied) && older.cause != newer.cause
+            });
             if has_moved_on && !is_awaited {
                 add_newer_form(&mut self.pass.report.findings, newer);
             }
@@ -195,7 +273,12 @@ impl<'a> Fixer<'a> {
     fn rest_what_is_still_due(&mut self) {
         let rest = (self.collector.policy.confirm_after / 4).max(SHORTEST_REST);
         let earliest = after(self.collector.api.now(), rest);
-        for (_, wake) in self.pass.wakes.iter_mut().filter(|(_, wake)| wake.awaits == Awaited::Turn) {
+        for (_, wake) in self
+            .pass
+            .wakes
+            .iter_mut()
+            .filter(|(_, wake)| wake.awaits == Awaited::Turn)
+        {
             wake.at = wake.at.max(earliest);
         }
     }

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::formats;
 use crate::kube::{Document, Documents, Lease, ReadError};
-use crate::model::{AUDITOR, ClusterId, Ledger, LedgerState, Ledgers, Policy, Survey, WriteError, text};
+use crate::model::{
+    AUDITOR, ClusterId, Ledger, LedgerState, Ledgers, Policy, Survey, WriteError, text,
+};
 
 pub const LEDGER_NAME: &str = "machine-auditor-ledger";
 const LEDGER_KEY: &str = "ledger.json";
@@ -38,7 +40,10 @@ impl<'a> LedgerStore<'a> {
         if let Err(why) = store.load(policy, holder).await
             && policy.keeps_ledger()
         {
-            store.state = LedgerState { error: Some(why.clone()), ..LedgerState::default() };
+            store.state = LedgerState {
+                error: Some(why.clone()),
+                ..LedgerState::default()
+            };
             store.failure = Some(why);
         }
         store
@@ -53,7 +58,11 @@ impl<'a> LedgerStore<'a> {
         if policy.keeps_ledger() {
             self.lease = Lease::acquire(self.api, &self.namespace, holder).await?;
         }
-        let decoded = match self.api.get(Document::ConfigMap, &self.namespace, LEDGER_NAME).await {
+        let decoded = match self
+            .api
+            .get(Document::ConfigMap, &self.namespace, LEDGER_NAME)
+            .await
+        {
             Ok(stored) => {
                 self.metadata = stored.get("metadata").cloned().unwrap_or_default();
                 decode(&stored)
@@ -82,12 +91,17 @@ impl<'a> LedgerStore<'a> {
             "ConfigMap {}/{LEDGER_NAME} {why}; it is left as it is, and deleting it starts a new ledger",
             self.namespace
         );
-        self.state = LedgerState { error: Some(error), ..LedgerState::default() };
+        self.state = LedgerState {
+            error: Some(error),
+            ..LedgerState::default()
+        };
     }
 
     /// Ties new ledgers to this cluster, and sets aside those that were copied from another.
     pub fn bind(&mut self, survey: &Survey) {
-        let Some(ledgers) = &mut self.state.ledgers else { return };
+        let Some(ledgers) = &mut self.state.ledgers else {
+            return;
+        };
         let name = survey.audited.cluster_name();
         if ledgers.cluster.is_empty() || ledgers.cluster == name {
             ledgers.cluster = name;
@@ -117,7 +131,11 @@ impl<'a> LedgerStore<'a> {
         let ledgers = self.state.ledgers.as_mut().ok_or(NO_LEASE)?;
         change(ledgers);
         let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": self.metadata, "data": {LEDGER_KEY: encode(ledgers)}});
-        match self.api.put(Document::ConfigMap, &self.namespace, &object).await {
+        match self
+            .api
+            .put(Document::ConfigMap, &self.namespace, &object)
+            .await
+        {
             Ok(stored) => {
                 self.metadata = stored.get("metadata").cloned().unwrap_or_default();
                 Ok(())
@@ -126,16 +144,26 @@ impl<'a> LedgerStore<'a> {
         }
     }
 
-    pub async fn update_ledger(&mut self, cluster: &ClusterId, change: impl FnOnce(&mut Ledger)) -> Result<(), String> {
-        self.update(|ledgers| ledgers.of_mut(cluster).map_or((), change)).await
+    pub async fn update_ledger(
+        &mut self,
+        cluster: &ClusterId,
+        change: impl FnOnce(&mut Ledger),
+    ) -> Result<(), String> {
+        self.update(|ledgers| ledgers.of_mut(cluster).map_or((), change))
+            .await
     }
 
     async fn give_up(&mut self, error: &WriteError) -> String {
         self.state.holds_lease = false;
         self.release().await;
         match error {
-            WriteError::Conflict(_) => "another process has written the Lease or the ledger".to_owned(),
-            _ => self.failure.insert(format!("cannot write the ledger: {error}")).clone(),
+            WriteError::Conflict(_) => {
+                "another process has written the Lease or the ledger".to_owned()
+            }
+            _ => self
+                .failure
+                .insert(format!("cannot write the ledger: {error}"))
+                .clone(),
         }
     }
 
@@ -147,15 +175,22 @@ impl<'a> LedgerStore<'a> {
 }
 
 fn decode(config_map: &Value) -> Result<Ledgers, String> {
-    let text = config_map.get("data").and_then(|data| data.get(LEDGER_KEY)?.as_str()).unwrap_or_default();
-    formats::ledger::read(serde_json::from_str(text).map_err(|_| format!("has no valid JSON under {LEDGER_KEY}"))?)
+    let text = config_map
+        .get("data")
+        .and_then(|data| data.get(LEDGER_KEY)?.as_str())
+        .unwrap_or_default();
+    formats::ledger::read(
+        serde_json::from_str(text).map_err(|_| format!("has no valid JSON under {LEDGER_KEY}"))?,
+    )
 }
 
 /// Sheds from the largest ledger until they all fit.
 fn encode(ledgers: &mut Ledgers) -> String {
     loop {
         let text = formats::ledger::write(ledgers);
-        let largest = ledgers.all_mut().max_by_key(|ledger| ledger.records.len() + ledger.sightings.len());
+        let largest = ledgers
+            .all_mut()
+            .max_by_key(|ledger| ledger.records.len() + ledger.sightings.len());
         if text.len() <= LARGEST_LEDGER || !largest.is_some_and(Ledger::shed) {
             return text;
         }
@@ -171,10 +206,19 @@ mod tests {
     fn an_oversized_ledger_sheds_its_stalest_records() {
         let mut ledgers = Ledgers::new(Timestamp::UNIX_EPOCH);
         for index in 0..2 * MAX_RECORDS {
-            ledgers.audited.touch(&index.to_string(), &"n".repeat(5000), Timestamp::from_second(index as i64).unwrap());
+            ledgers.audited.touch(
+                &index.to_string(),
+                &"n".repeat(5000),
+                Timestamp::from_second(index as i64).unwrap(),
+            );
         }
         assert_eq!(ledgers.audited.records.len(), MAX_RECORDS);
         assert!(encode(&mut ledgers).len() <= LARGEST_LEDGER);
-        assert!(ledgers.audited.records.contains_key(&(2 * MAX_RECORDS - 1).to_string()));
+        assert!(
+            ledgers
+                .audited
+                .records
+                .contains_key(&(2 * MAX_RECORDS - 1).to_string())
+        );
     }
 }

@@ -31,7 +31,10 @@ impl Live {
         Self {
             client,
             kubeconfig,
-            uptime: Mutex::new(Uptime { total: Duration::ZERO, last_read: (Instant::now(), SystemTime::now()) }),
+            uptime: Mutex::new(Uptime {
+                total: Duration::ZERO,
+                last_read: (Instant::now(), SystemTime::now()),
+            }),
         }
     }
 }
@@ -58,7 +61,12 @@ impl Documents for Live {
         self.client.get(kind, namespace, name).await
     }
 
-    async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError> {
+    async fn put(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<Value, WriteError> {
         self.client.put(kind, namespace, object).await
     }
 }
@@ -91,9 +99,10 @@ impl ApiServer for Live {
             &mut serde_json::Deserializer::from_slice(json),
         ) {
             Ok(object) => listing.objects.extend(object),
-            Err(error) => listing
-                .malformed
-                .push(ingest::describe_malformed(&serde_json::from_slice(json).unwrap_or_default(), &error)),
+            Err(error) => listing.malformed.push(ingest::describe_malformed(
+                &serde_json::from_slice(json).unwrap_or_default(),
+                &error,
+            )),
         };
         self.client.list(query, add).await
     }
@@ -115,6 +124,9 @@ impl ApiServer for Live {
     }
 
     async fn workload(&self, kubeconfig: &SecretString) -> Result<Arc<dyn ApiServer>, ReadError> {
-        Ok(Arc::new(Self::new(kube::connect_untrusted(kubeconfig.expose_secret()).await?, None)))
+        Ok(Arc::new(Self::new(
+            kube::connect_untrusted(kubeconfig.expose_secret()).await?,
+            None,
+        )))
     }
 }

@@ -23,29 +23,57 @@ impl Pass {
     /// Of files: nothing can be fixed, or looked at again.
     pub fn offline(reading: Reading, policy: &Policy) -> Self {
         let (report, _) = reading.decide(policy);
-        Self { report, reading, failures: BTreeMap::new(), wakes: Vec::new(), listed_at: Duration::ZERO, number: None }
+        Self {
+            report,
+            reading,
+            failures: BTreeMap::new(),
+            wakes: Vec::new(),
+            listed_at: Duration::ZERO,
+            number: None,
+        }
     }
 
     pub(super) fn note_failure(&mut self, action: Action, object: &Object, detail: &str) {
-        self.failures.insert(object.id.clone(), format!("{action} failed on {}: {detail}", object.name));
+        self.failures.insert(
+            object.id.clone(),
+            format!("{action} failed on {}: {detail}", object.name),
+        );
     }
 
     pub(super) fn fixes_with(&self, status: FixStatus) -> impl Iterator<Item = &Finding> {
-        self.report.findings.iter().filter(move |finding| finding.fix_status() == Some(status))
+        self.report
+            .findings
+            .iter()
+            .filter(move |finding| finding.fix_status() == Some(status))
     }
 
     /// Takes over what the run's earlier looks did or failed at, so that the last report tells the whole run.
     pub(super) fn inherit(&mut self, earlier: &Self) {
         for (id, why) in &earlier.failures {
             // A failure is forgiven once a later try, or the ladder's next rung, has done the job.
-            let is_forgiven = self.fixes_with(FixStatus::Applied).any(|finding| finding.object.id == *id);
+            let is_forgiven = self
+                .fixes_with(FixStatus::Applied)
+                .any(|finding| finding.object.id == *id);
             if !is_forgiven {
-                self.failures.entry(id.clone()).or_insert_with(|| why.clone());
+                self.failures
+                    .entry(id.clone())
+                    .or_insert_with(|| why.clone());
             }
         }
-        for past in earlier.fixes_with(FixStatus::Applied).chain(earlier.fixes_with(FixStatus::Failed)) {
-            if !self.report.findings.iter().any(|finding| supersedes(finding, past)) {
-                self.report.findings.push(Finding { is_past: true, ..past.clone() });
+        for past in earlier
+            .fixes_with(FixStatus::Applied)
+            .chain(earlier.fixes_with(FixStatus::Failed))
+        {
+            if !self
+                .report
+                .findings
+                .iter()
+                .any(|finding| supersedes(finding, past))
+            {
+                self.report.findings.push(Finding {
+                    is_past: true,
+                    ..past.clone()
+                });
             }
         }
     }
@@ -53,7 +81,11 @@ impl Pass {
 
 /// That a fix was applied is told whatever became of it later. That it failed is told until there is news of it.
 fn supersedes(later: &Finding, earlier: &Finding) -> bool {
-    let Some((later_fix, earlier_fix)) = later.fix.as_ref().zip(earlier.fix.as_ref()) else { return false };
-    let is_same_fix = later.object.id == earlier.object.id && later_fix.action == earlier_fix.action;
-    is_same_fix && (earlier_fix.status != FixStatus::Applied || later_fix.status == FixStatus::Applied)
+    let Some((later_fix, earlier_fix)) = later.fix.as_ref().zip(earlier.fix.as_ref()) else {
+        return false;
+    };
+    let is_same_fix =
+        later.object.id == earlier.object.id && later_fix.action == earlier_fix.action;
+    is_same_fix
+        && (earlier_fix.status != FixStatus::Applied || later_fix.status == FixStatus::Applied)
 }

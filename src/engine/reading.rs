@@ -18,8 +18,12 @@ impl Reading {
 
     /// The report on all the clusters, and each one's decision in the order of [`Self::facts`].
     pub fn decide(&self, policy: &Policy) -> (Report, Vec<Decision>) {
-        let (mut report, decision) =
-            decide::decide(Facts::new(&self.survey.audited, &self.ledger_state, policy, self.now));
+        let (mut report, decision) = decide::decide(Facts::new(
+            &self.survey.audited,
+            &self.ledger_state,
+            policy,
+            self.now,
+        ));
         let mut decisions = vec![decision];
         for (workload_report, decision) in self.facts(policy).skip(1).map(decide::decide) {
             report.absorb(workload_report);

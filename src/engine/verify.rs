@@ -35,19 +35,38 @@ pub struct Verified {
 
 impl Verifier<'_> {
     fn facts<'f>(&'f self, ledger_state: &'f LedgerState) -> Facts<'f> {
-        Facts::new(&self.snapshot, ledger_state, &self.collector.policy, self.collector.api.now())
+        Facts::new(
+            &self.snapshot,
+            ledger_state,
+            &self.collector.policy,
+            self.collector.api.now(),
+        )
     }
 
     /// Reads again all that the task's guards declare, and decides again.
-    pub async fn reread(&mut self, task: &Task, ledger_state: &LedgerState) -> Result<Verified, String> {
+    pub async fn reread(
+        &mut self,
+        task: &Task,
+        ledger_state: &LedgerState,
+    ) -> Result<Verified, String> {
         let began = self.collector.api.uptime();
-        let reread =
-            self.collector.reread(&mut self.snapshot, ledger_state, |facts| decide::reads_before_write(facts, task));
-        if !self.stop.interrupts(reread).await.map_err(|failure| failure.to_string())? {
+        let reread = self
+            .collector
+            .reread(&mut self.snapshot, ledger_state, |facts| {
+                decide::reads_before_write(facts, task)
+            });
+        if !self
+            .stop
+            .interrupts(reread)
+            .await
+            .map_err(|failure| failure.to_string())?
+        {
             return Err("a second look did not settle; the next pass looks again".to_owned());
         }
         let (_, decision) = decide::decide(self.facts(ledger_state));
-        let intent = decision.intent(task).ok_or("a second look found things changed; the next pass looks again")?;
+        let intent = decision
+            .intent(task)
+            .ok_or("a second look found things changed; the next pass looks again")?;
         Ok(Verified { intent, began })
     }
 
@@ -62,10 +81,14 @@ impl Verifier<'_> {
         let expiry = self.expiry(verified);
         let requests = decide::last_look_reads(self.facts(ledger_state), &verified.intent.task);
         let refresh = self.collector.refresh(&mut self.snapshot, requests);
-        self.stop.interrupts(refresh).await.map_err(|failure| failure.to_string())?;
+        self.stop
+            .interrupts(refresh)
+            .await
+            .map_err(|failure| failure.to_string())?;
         let (_, decision) = decide::decide(self.facts(ledger_state));
-        let permitted =
-            decision.into_permit(&verified.intent, expiry.clone()).ok_or("the last look found things changed")?;
+        let permitted = decision
+            .into_permit(&verified.intent, expiry.clone())
+            .ok_or("the last look found things changed")?;
         store.renew_lease().await?;
         expiry.check()?;
         Ok(permitted)
@@ -75,15 +98,27 @@ impl Verifier<'_> {
     fn expiry(&self, verified: &Verified) -> Expiry {
         let (api, stop) = (self.collector.api.clone(), self.stop.clone());
         let deadlines = [
-            (api.uptime() + PERMIT_LASTS, "the last look took too long to be relied on"),
-            (verified.began + REREAD_LASTS, "the second look took too long to be relied on"),
-            (self.listed_at + LISTS_LAST, "the lists are too old to be relied on"),
+            (
+                api.uptime() + PERMIT_LASTS,
+                "the last look took too long to be relied on",
+            ),
+            (
+                verified.began + REREAD_LASTS,
+                "the second look took too long to be relied on",
+            ),
+            (
+                self.listed_at + LISTS_LAST,
+                "the lists are too old to be relied on",
+            ),
         ];
         Expiry::new(move || {
             if stop.is_asked() {
                 return Err("stopped by a signal".to_owned());
             }
-            match deadlines.iter().find(|(deadline, _)| api.uptime() > *deadline) {
+            match deadlines
+                .iter()
+                .find(|(deadline, _)| api.uptime() > *deadline)
+            {
                 Some((_, why)) => Err((*why).to_owned()),
                 None => Ok(()),
             }

@@ -32,7 +32,8 @@ impl Pass {
 
 impl Auditor {
     fn time_until(&self, wake: &Wake) -> Duration {
-        Duration::try_from(wake.at.duration_since(self.collector.api.now())).unwrap_or_default() + MARGIN
+        Duration::try_from(wake.at.duration_since(self.collector.api.now())).unwrap_or_default()
+            + MARGIN
     }
 
     /// How long until a look that is worth making before the next scheduled pass, which is `gap` away.
@@ -41,7 +42,8 @@ impl Auditor {
         let worthwhile = pass.wakes.iter().filter_map(|(_, wake)| {
             let wait = self.time_until(wake);
             let is_narrow = are_fresh(pass.listed_at, uptime.saturating_add(wait));
-            let deserves_whole_pass = wake.awaits != Awaited::Retry && gap > wait.saturating_add(NEAR_ENOUGH);
+            let deserves_whole_pass =
+                wake.awaits != Awaited::Retry && gap > wait.saturating_add(NEAR_ENOUGH);
             (wait < gap && (is_narrow || deserves_whole_pass)).then_some(wait)
         });
         worthwhile.min()
@@ -58,11 +60,16 @@ impl Auditor {
         loop {
             let spent = self.collector.api.uptime().saturating_sub(began);
             let wait = self.next_look(&pass, gap.saturating_sub(spent));
-            let Some(wait) = wait.filter(|wait| spent.saturating_add(*wait) <= limit) else { return pass };
+            let Some(wait) = wait.filter(|wait| spent.saturating_add(*wait) <= limit) else {
+                return pass;
+            };
             match self.look_again_after(wait, &pass).await {
                 Ok(next) => pass = next,
                 Err(failure) => {
-                    tracing::warn!("the next pass must go on from here: {}", printable(&failure.to_string()));
+                    tracing::warn!(
+                        "the next pass must go on from here: {}",
+                        printable(&failure.to_string())
+                    );
                     return pass;
                 }
             }
@@ -81,17 +88,28 @@ impl Auditor {
                 break;
             }
             log_first_pending(&pass);
-            let wait = pass.wakes.iter().map(|(_, wake)| self.time_until(wake)).min().unwrap_or_default();
+            let wait = pass
+                .wakes
+                .iter()
+                .map(|(_, wake)| self.time_until(wake))
+                .min()
+                .unwrap_or_default();
             let back_off = Duration::from_secs(5 * failed_looks as u64);
             match self.look_again_after(wait.max(back_off), &pass).await {
                 Ok(next) => (pass, failed_looks) = (next, 0),
-                Err(_) if failed_looks < FAILED_LOOKS_OUTLASTED && !self.stop.is_asked() => failed_looks += 1,
+                Err(_) if failed_looks < FAILED_LOOKS_OUTLASTED && !self.stop.is_asked() => {
+                    failed_looks += 1
+                }
                 Err(failure) => {
                     pass.failures.insert(String::new(), failure.to_string());
                     break;
                 }
             }
-            if failed_looks == 0 && pass.fixes_with(FixStatus::Applied).any(|finding| !finding.is_past) {
+            if failed_looks == 0
+                && pass
+                    .fixes_with(FixStatus::Applied)
+                    .any(|finding| !finding.is_past)
+            {
                 last_progress = api.uptime();
             }
         }
@@ -100,7 +118,15 @@ impl Auditor {
 }
 
 fn log_first_pending(pass: &Pass) {
-    if let Some((finding, fix)) = pass.fixes_with(FixStatus::Pending).find_map(|it| Some((it, it.fix.as_ref()?))) {
-        tracing::info!("{} on {}: {}", fix.action, printable(&finding.object.name), printable(&fix.detail));
+    if let Some((finding, fix)) = pass
+        .fixes_with(FixStatus::Pending)
+        .find_map(|it| Some((it, it.fix.as_ref()?)))
+    {
+        tracing::info!(
+            "{} on {}: {}",
+            fix.action,
+            printable(&finding.object.name),
+            printable(&fix.detail)
+        );
     }
 }

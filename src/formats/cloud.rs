@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::stored::{Stored, stored_enum, stored_struct};
-use crate::model::{self, CredentialSource, NamespacedName, Provider, ResourceKind, State, Timestamp};
+use crate::model::{
+    self, CredentialSource, NamespacedName, Provider, ResourceKind, State, Timestamp,
+};
 
 stored_struct!(Scope {
     provider: Provider,
@@ -17,7 +19,12 @@ stored_struct!(Scope {
 });
 
 impl Stored<model::Scope> for Scope {
-    fn store(model::Scope { location, credential }: &model::Scope) -> Self {
+    fn store(
+        model::Scope {
+            location,
+            credential,
+        }: &model::Scope,
+    ) -> Self {
         Self {
             provider: location.provider,
             namespace: credential.namespace.clone(),
@@ -32,14 +39,26 @@ impl Stored<model::Scope> for Scope {
     }
 
     fn load(self) -> model::Scope {
-        let Self { provider, namespace, secret, account, region } = self;
+        let Self {
+            provider,
+            namespace,
+            secret,
+            account,
+            region,
+        } = self;
         let source = match secret {
             empty if empty.is_empty() => CredentialSource::Own,
-            path if path.contains('/') => CredentialSource::SecretElsewhere(NamespacedName::from_path(&path)),
+            path if path.contains('/') => {
+                CredentialSource::SecretElsewhere(NamespacedName::from_path(&path))
+            }
             name => CredentialSource::Secret(name),
         };
         model::Scope {
-            location: model::Location { provider, account, region },
+            location: model::Location {
+                provider,
+                account,
+                region,
+            },
             credential: model::Credential { namespace, source },
         }
     }

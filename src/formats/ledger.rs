@@ -143,32 +143,49 @@ pub fn write(ledgers: &Ledgers) -> String {
 /// An error completes a sentence that begins with the name of whatever holds the ledger.
 pub fn read(json: Value) -> Result<Ledgers, String> {
     match json.get("schemaVersion").and_then(Value::as_u64) {
-        Some(version) if version > VERSION => Err(format!("was written by a newer release (version {version})")),
-        _ => File::deserialize(json).ok().and_then(File::load).ok_or_else(|| "does not hold a ledger".to_owned()),
+        Some(version) if version > VERSION => Err(format!(
+            "was written by a newer release (version {version})"
+        )),
+        _ => File::deserialize(json)
+            .ok()
+            .and_then(File::load)
+            .ok_or_else(|| "does not hold a ledger".to_owned()),
     }
 }
 
 impl File {
     pub(super) fn store(ledgers: &Ledgers) -> Self {
-        let Ledgers { cluster, audited, workloads, rejected_logins } = ledgers;
+        let Ledgers {
+            cluster,
+            audited,
+            workloads,
+            rejected_logins,
+        } = ledgers;
         let in_use = workloads.iter().filter(|(_, ledger)| !ledger.is_empty());
         Self {
             schema_version: VERSION,
             cluster: cluster.clone(),
             audited: Ledger::store(audited),
             rejected_logins: Stored::store(rejected_logins),
-            workloads: in_use.map(|(name, ledger)| (name.to_string(), Ledger::store(ledger))).collect(),
+            workloads: in_use
+                .map(|(name, ledger)| (name.to_string(), Ledger::store(ledger)))
+                .collect(),
         }
     }
 
     fn load(self) -> Option<Ledgers> {
         let version = self.schema_version;
-        let workload =
-            |(path, ledger): (String, Ledger)| Some((NamespacedName::from_path(&path), ledger.load(version)?));
+        let workload = |(path, ledger): (String, Ledger)| {
+            Some((NamespacedName::from_path(&path), ledger.load(version)?))
+        };
         Some(Ledgers {
             cluster: self.cluster,
             audited: self.audited.load(version)?,
-            workloads: self.workloads.into_iter().map(workload).collect::<Option<_>>()?,
+            workloads: self
+                .workloads
+                .into_iter()
+                .map(workload)
+                .collect::<Option<_>>()?,
             rejected_logins: self.rejected_logins.load(),
         })
     }
@@ -177,13 +194,20 @@ impl File {
 impl Ledger {
     fn store(ledger: &model::Ledger) -> Self {
         let sighting = |(key, sighting): (&SightingKey, _)| {
-            (format!("{}/{}", key.check, key.object_id), Sighting::store(sighting))
+            (
+                format!("{}/{}", key.check, key.object_id),
+                Sighting::store(sighting),
+            )
         };
         Self {
             created: ledger.created,
             pass: ledger.pass,
             sightings: ledger.sightings.iter().map(sighting).collect(),
-            records: ledger.records.iter().map(|(id, record)| (id.clone(), Record::store(record))).collect(),
+            records: ledger
+                .records
+                .iter()
+                .map(|(id, record)| (id.clone(), Record::store(record)))
+                .collect(),
             spent: Stored::store(&ledger.spent),
             missing_vms: ledger.missing_vms.clone(),
             turns: Stored::store(&ledger.turns),
@@ -193,12 +217,22 @@ impl Ledger {
     fn load(self, version: u64) -> Option<model::Ledger> {
         let sighting = |(key, sighting): (String, Sighting)| {
             let (check, object_id) = key.split_once('/')?;
-            Some((SightingKey { check: check.parse().ok()?, object_id: object_id.to_owned() }, sighting.load()?))
+            Some((
+                SightingKey {
+                    check: check.parse().ok()?,
+                    object_id: object_id.to_owned(),
+                },
+                sighting.load()?,
+            ))
         };
         Some(model::Ledger {
             created: self.created,
             pass: self.pass,
-            sightings: self.sightings.into_iter().map(sighting).collect::<Option<_>>()?,
+            sightings: self
+                .sightings
+                .into_iter()
+                .map(sighting)
+                .collect::<Option<_>>()?,
             records: self
                 .records
                 .into_iter()
@@ -213,25 +247,52 @@ impl Ledger {
 
 impl Sighting {
     fn store(sighting: &model::Sighting) -> Self {
-        let evidence = sighting.evidence.as_ref().map(|model::Evidence { grounds, since, pass }| Evidence {
-            grounds: format!("{} {} {}", grounds.cause, grounds.action, grounds.vm),
-            since: *since,
-            pass: *pass,
-        });
-        Self { first: sighting.first, last: sighting.last, evidence, stopped_since: sighting.stopped_since }
+        let evidence = sighting.evidence.as_ref().map(
+            |model::Evidence {
+                 grounds,
+                 since,
+                 pass,
+             }| Evidence {
+                grounds: format!("{} {} {}", grounds.cause, grounds.action, grounds.vm),
+                since: *since,
+                pass: *pass,
+            },
+        );
+        Self {
+            first: sighting.first,
+            last: sighting.last,
+            evidence,
+            stopped_since: sighting.stopped_since,
+        }
     }
 
     fn load(self) -> Option<model::Sighting> {
         let evidence = match self.evidence {
-            Some(Evidence { grounds, since, pass }) => {
+            Some(Evidence {
+                grounds,
+                since,
+                pass,
+            }) => {
                 let mut parts = grounds.splitn(3, ' ');
-                let (cause, action, vm) =
-                    (parts.next()?.parse().ok()?, parts.next()?.parse().ok()?, parts.next()?.to_owned());
-                Some(model::Evidence { grounds: Grounds { cause, action, vm }, since, pass })
+                let (cause, action, vm) = (
+                    parts.next()?.parse().ok()?,
+                    parts.next()?.parse().ok()?,
+                    parts.next()?.to_owned(),
+                );
+                Some(model::Evidence {
+                    grounds: Grounds { cause, action, vm },
+                    since,
+                    pass,
+                })
             }
             None => None,
         };
-        Some(model::Sighting { first: self.first, last: self.last, evidence, stopped_since: self.stopped_since })
+        Some(model::Sighting {
+            first: self.first,
+            last: self.last,
+            evidence,
+            stopped_since: self.stopped_since,
+        })
     }
 }
 
@@ -246,13 +307,24 @@ impl Record {
             revivals: record.revivals,
             deletion: Stored::store(&record.deletion),
             set_back: record.set_back,
-            attempts: record.attempts.iter().map(|(step, attempt)| (key_of(step), Attempt::store(attempt))).collect(),
+            attempts: record
+                .attempts
+                .iter()
+                .map(|(step, attempt)| (key_of(step), Attempt::store(attempt)))
+                .collect(),
         }
     }
 
     fn load(self, version: u64) -> Option<model::Record> {
-        let read_key = if version == 1 { step_of_version_1 } else { step_of };
-        let attempts = self.attempts.into_iter().map(|(key, attempt)| Some((read_key(&key)?, attempt.load())));
+        let read_key = if version == 1 {
+            step_of_version_1
+        } else {
+            step_of
+        };
+        let attempts = self
+            .attempts
+            .into_iter()
+            .map(|(key, attempt)| Some((read_key(&key)?, attempt.load())));
         Some(model::Record {
             name: self.name,
             touched: self.touched,
@@ -276,19 +348,23 @@ pub(super) mod tests {
         ledger["schemaVersion"] = VERSION.into();
         for record in ledger["records"].as_object_mut().unwrap().values_mut() {
             let attempts = record["attempts"].as_object().unwrap().clone().into_iter();
-            record["attempts"] =
-                attempts.map(|(key, value)| (key_of(&step_of_version_1(&key).unwrap()), value)).collect();
+            record["attempts"] = attempts
+                .map(|(key, value)| (key_of(&step_of_version_1(&key).unwrap()), value))
+                .collect();
         }
         ledger
     }
 
     #[test]
     fn released_ledgers_open_whole() {
-        let config_map: Value =
-            serde_json::from_str(include_str!("../../tests/fixtures/release-f40a36d/ledger-configmap.json")).unwrap();
-        for text in
-            [include_str!("../../tests/fixtures/ledger-v1.json"), config_map["data"]["ledger.json"].as_str().unwrap()]
-        {
+        let config_map: Value = serde_json::from_str(include_str!(
+            "../../tests/fixtures/release-f40a36d/ledger-configmap.json"
+        ))
+        .unwrap();
+        for text in [
+            include_str!("../../tests/fixtures/ledger-v1.json"),
+            config_map["data"]["ledger.json"].as_str().unwrap(),
+        ] {
             let old: Value = serde_json::from_str(text).unwrap();
             let ledgers = read(old.clone()).unwrap();
             let new: Value = serde_json::from_str(&write(&ledgers)).unwrap();
@@ -301,7 +377,10 @@ pub(super) mod tests {
     fn a_field_that_is_missing_is_not_taken_for_empty() {
         let text = include_str!("../../tests/fixtures/ledger-v1.json");
         for field in ["spent", "attempts", "refused", "revivals", "delete VM"] {
-            assert!(read(serde_json::from_str(&text.replace(field, "renamed")).unwrap()).is_err(), "{field}");
+            assert!(
+                read(serde_json::from_str(&text.replace(field, "renamed")).unwrap()).is_err(),
+                "{field}"
+            );
         }
     }
 }

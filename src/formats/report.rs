@@ -3,7 +3,8 @@
 use serde::Serialize;
 
 use crate::model::{
-    self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Severity, SourceStatus, Timestamp,
+    self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Severity, SourceStatus,
+    Timestamp,
 };
 
 const VERSION: u32 = 1;
@@ -93,7 +94,10 @@ impl<'a> From<&'a model::Report> for Report<'a> {
             checks: report
                 .checks
                 .keys()
-                .map(|check| Evaluated { name: *check, evaluated: report.is_evaluated(*check) })
+                .map(|check| Evaluated {
+                    name: *check,
+                    evaluated: report.is_evaluated(*check),
+                })
                 .collect(),
             findings: report.findings.iter().map(Finding::from).collect(),
         }
@@ -102,12 +106,26 @@ impl<'a> From<&'a model::Report> for Report<'a> {
 
 impl<'a> From<&'a model::Finding> for Finding<'a> {
     fn from(finding: &'a model::Finding) -> Self {
-        let model::Object { kind, namespace, name, id, api, cluster } = &finding.object;
+        let model::Object {
+            kind,
+            namespace,
+            name,
+            id,
+            api,
+            cluster,
+        } = &finding.object;
         Self {
             check: finding.check,
             cause: finding.cause,
             severity: finding.severity,
-            object: Object { kind: *kind, namespace, name, id, api: *api, cluster: cluster.as_deref() },
+            object: Object {
+                kind: *kind,
+                namespace,
+                name,
+                id,
+                api: *api,
+                cluster: cluster.as_deref(),
+            },
             since: finding.since,
             summary: &finding.summary,
             evidence: &finding.evidence,

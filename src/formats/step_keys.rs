@@ -20,18 +20,25 @@ pub fn key_of(step: &StepId) -> String {
 }
 
 pub fn step_of(key: &str) -> Option<StepId> {
-    let (word, rest) = key.split_once('/').map_or((key, None), |(word, rest)| (word, Some(rest.to_owned())));
+    let (word, rest) = key
+        .split_once('/')
+        .map_or((key, None), |(word, rest)| (word, Some(rest.to_owned())));
     Some(match (word, rest) {
         ("power-off", Some(vm)) => StepId::PowerOff { vm },
         ("delete-vm", Some(vm)) => StepId::DeleteVm { vm },
         ("delete-resource", Some(rest)) => {
             let (kind, id) = rest.split_once('/')?;
-            StepId::DeleteResource { kind: kind.parse().ok()?, id: id.to_owned() }
+            StepId::DeleteResource {
+                kind: kind.parse().ok()?,
+                id: id.to_owned(),
+            }
         }
         ("skip-drain", None) => StepId::SkipDrain,
         ("restore-drain", None) => StepId::RestoreDrain,
         ("remove-finalizer", None) => StepId::RemoveFinalizer,
-        ("mark-unknown", field) => StepId::MarkUnknown(field.map_or(StatePlace::Annotation, StatePlace::StatusField)),
+        ("mark-unknown", field) => {
+            StepId::MarkUnknown(field.map_or(StatePlace::Annotation, StatePlace::StatusField))
+        }
         ("revive", None) => StepId::Revive,
         ("mark-failed", None) => StepId::MarkFailed,
         ("delete-node", Some(name)) => StepId::DeleteNode { name },
@@ -46,16 +53,27 @@ pub fn step_of_version_1(sentence: &str) -> Option<StepId> {
     Some(match words.as_slice() {
         ["power", "off", "VM", vm @ ..] => StepId::PowerOff { vm: vm.join(" ") },
         ["delete", "VM", vm @ ..] => StepId::DeleteVm { vm: vm.join(" ") },
-        ["delete", "Node", name @ ..] => StepId::DeleteNode { name: name.join(" ") },
-        ["delete", kind, id @ ..] => StepId::DeleteResource { kind: kind.parse().ok()?, id: id.join(" ") },
+        ["delete", "Node", name @ ..] => StepId::DeleteNode {
+            name: name.join(" "),
+        },
+        ["delete", kind, id @ ..] => StepId::DeleteResource {
+            kind: kind.parse().ok()?,
+            id: id.join(" "),
+        },
         ["skip", "the", "drain"] => StepId::SkipDrain,
         ["restore", "the", "drain"] => StepId::RestoreDrain,
         ["remove", "the", "finalizer"] => StepId::RemoveFinalizer,
-        ["set", "the", "state", "annotation", "to", "Unknown"] => StepId::MarkUnknown(StatePlace::Annotation),
-        ["set", field, "to", "Unknown"] => StepId::MarkUnknown(StatePlace::StatusField((*field).to_owned())),
+        ["set", "the", "state", "annotation", "to", "Unknown"] => {
+            StepId::MarkUnknown(StatePlace::Annotation)
+        }
+        ["set", field, "to", "Unknown"] => {
+            StepId::MarkUnknown(StatePlace::StatusField((*field).to_owned()))
+        }
         ["set", "the", "phase", "to", "Running"] => StepId::Revive,
         ["set", "the", "phase", "to", "Failed"] => StepId::MarkFailed,
-        ["release", "IP", "claim", name @ ..] => StepId::ReleaseIpClaim { name: name.join(" ") },
+        ["release", "IP", "claim", name @ ..] => StepId::ReleaseIpClaim {
+            name: name.join(" "),
+        },
         _ => return None,
     })
 }
@@ -69,7 +87,10 @@ mod tests {
         for (sentence, key) in [
             ("power off VM a/b", "power-off/a/b"),
             ("delete VM /subscriptions/s", "delete-vm//subscriptions/s"),
-            ("delete public-ip /subscriptions/s", "delete-resource/public-ip//subscriptions/s"),
+            (
+                "delete public-ip /subscriptions/s",
+                "delete-resource/public-ip//subscriptions/s",
+            ),
             ("skip the drain", "skip-drain"),
             ("restore the drain", "restore-drain"),
             ("remove the finalizer", "remove-finalizer"),

@@ -23,9 +23,26 @@ macro_rules! stored_as_is {
     )+};
 }
 
-stored_as_is!(bool, u32, u64, usize, String, Timestamp, BTreeSet<String>, BTreeSet<ResourceKind>);
+stored_as_is!(
+    bool,
+    u32,
+    u64,
+    usize,
+    String,
+    Timestamp,
+    BTreeSet<String>,
+    BTreeSet<ResourceKind>
+);
 // These are public words, which the reports already fix.
-stored_as_is!(Action, Api, Phase, Provider, ResourceKind, SourceStatus, State);
+stored_as_is!(
+    Action,
+    Api,
+    Phase,
+    Provider,
+    ResourceKind,
+    SourceStatus,
+    State
+);
 
 impl<M, S: Stored<M>> Stored<Option<M>> for Option<S> {
     fn store(model: &Option<M>) -> Self {
@@ -56,10 +73,15 @@ impl<M, S: Stored<M>> Stored<Arc<Vec<M>>> for Vec<S> {
 
 impl<M, S: Stored<M>> Stored<BTreeMap<String, M>> for BTreeMap<String, S> {
     fn store(model: &BTreeMap<String, M>) -> Self {
-        model.iter().map(|(key, value)| (key.clone(), S::store(value))).collect()
+        model
+            .iter()
+            .map(|(key, value)| (key.clone(), S::store(value)))
+            .collect()
     }
     fn load(self) -> BTreeMap<String, M> {
-        self.into_iter().map(|(key, value)| (key, value.load())).collect()
+        self.into_iter()
+            .map(|(key, value)| (key, value.load()))
+            .collect()
     }
 }
 

@@ -19,7 +19,10 @@ pub struct Assembly {
 
 impl From<Snapshot> for Assembly {
     fn from(snapshot: Snapshot) -> Self {
-        Self { snapshot, ..Self::default() }
+        Self {
+            snapshot,
+            ..Self::default()
+        }
     }
 }
 
@@ -29,7 +32,8 @@ impl Assembly {
         for object in objects {
             match object {
                 Parsed::Machine(machine, fields) => {
-                    self.unplaced.extend(fields.map(|fields| (snapshot.machines.len(), fields)));
+                    self.unplaced
+                        .extend(fields.map(|fields| (snapshot.machines.len(), fields)));
                     snapshot.machines.push(*machine);
                 }
                 Parsed::Node(node) => snapshot.nodes.push(*node),
@@ -42,8 +46,12 @@ impl Assembly {
                 Parsed::HealthCheck(check) => snapshot.health_checks.push(*check),
                 Parsed::IpClaim(claim) => snapshot.ip_claims.push(*claim),
                 Parsed::Controller(controller) => snapshot.controller = Some(*controller),
-                Parsed::Infrastructure(infrastructure) => snapshot.infrastructure = Some(*infrastructure),
-                Parsed::NamespaceHold(namespace, hold) => drop(snapshot.namespace_holds.insert(namespace, hold)),
+                Parsed::Infrastructure(infrastructure) => {
+                    snapshot.infrastructure = Some(*infrastructure)
+                }
+                Parsed::NamespaceHold(namespace, hold) => {
+                    drop(snapshot.namespace_holds.insert(namespace, hold))
+                }
                 Parsed::Upgrade(message) => snapshot.upgrade = Some(message),
                 Parsed::Cluster(cluster) => self.clusters.push(cluster),
                 Parsed::InfraMachine(machine) => self.infra_machines.push(*machine),
@@ -58,13 +66,19 @@ impl Assembly {
         self.hear_cluster_api_objects();
         let mut audited = self.snapshot;
         merge_mirrors(&mut audited.machines);
-        audited.machines.sort_by(|a, b| (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name)));
+        audited.machines.sort_by(|a, b| {
+            (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name))
+        });
         let workloads = split_off_workloads(&mut audited);
         (audited, workloads)
     }
 
     fn place_machines(&mut self) {
-        let platform = self.snapshot.infrastructure.as_ref().and_then(|infrastructure| infrastructure.provider);
+        let platform = self
+            .snapshot
+            .infrastructure
+            .as_ref()
+            .and_then(|infrastructure| infrastructure.provider);
         for (index, fields) in self.unplaced.drain(..) {
             if let Some(machine) = self.snapshot.machines.get_mut(index) {
                 fields.describe_vm(machine, platform.and_then(clouds::adapter));
@@ -73,21 +87,45 @@ impl Assembly {
     }
 
     fn hear_cluster_api_objects(&mut self) {
-        let paused: HashSet<&NamespacedName> =
-            self.clusters.iter().filter(|cluster| cluster.paused).map(|cluster| &cluster.name).collect();
-        let infra: HashMap<_, _> =
-            self.infra_machines.iter().map(|infra| ((&infra.kind, &infra.namespace, &infra.name), infra)).collect();
+        let paused: HashSet<&NamespacedName> = self
+            .clusters
+            .iter()
+            .filter(|cluster| cluster.paused)
+            .map(|cluster| &cluster.name)
+            .collect();
+        let infra: HashMap<_, _> = self
+            .infra_machines
+            .iter()
+            .map(|infra| ((&infra.kind, &infra.namespace, &infra.name), infra))
+            .collect();
         for machine in &mut self.snapshot.machines {
-            let Some(facts) = machine.cluster_api() else { continue };
-            let infra = infra.get(&(&facts.infra_kind, &machine.meta.namespace, &facts.infra_name)).copied();
-            if let Some(cluster) = cluster_of_machine(machine).filter(|cluster| paused.contains(cluster)) {
+            let Some(facts) = machine.cluster_api() else {
+                continue;
+            };
+            let infra = infra
+                .get(&(
+                    &facts.infra_kind,
+                    &machine.meta.namespace,
+                    &facts.infra_name,
+                ))
+                .copied();
+            if let Some(cluster) =
+                cluster_of_machine(machine).filter(|cluster| paused.contains(cluster))
+            {
                 machine.paused = Some(format!("Cluster {cluster} is paused"));
             }
             let Some(infra) = infra else { continue };
             if infra.paused {
-                machine.paused.get_or_insert_with(|| format!("{} {} is paused", infra.kind, infra.name));
+                machine
+                    .paused
+                    .get_or_insert_with(|| format!("{} {} is paused", infra.kind, infra.name));
             }
-            let said: Vec<&str> = infra.account.iter().chain(&machine.controller_error).map(String::as_str).collect();
+            let said: Vec<&str> = infra
+                .account
+                .iter()
+                .chain(&machine.controller_error)
+                .map(String::as_str)
+                .collect();
             machine.controller_error = text::non_empty(Some(said.join("; ")));
         }
     }
@@ -95,16 +133,25 @@ impl Assembly {
 
 /// A Machine that exists in both APIs is kept once, as its authoritative copy.
 fn merge_mirrors(machines: &mut Vec<Machine>) {
-    let is_twin = |machine: &Machine| machine.api() == Api::ClusterApi && machine.meta.namespace == MIRROR_NAMESPACE;
-    let twins: HashSet<String> =
-        machines.iter().filter(|machine| is_twin(machine)).map(|twin| twin.meta.name.clone()).collect();
-    let originals =
-        machines.iter().filter(|machine| machine.api() == Api::MachineApi && twins.contains(&machine.meta.name));
-    let twin_leads: HashMap<String, bool> =
-        originals.map(|original| (original.meta.name.clone(), defers_to_cluster_api(original))).collect();
+    let is_twin = |machine: &Machine| {
+        machine.api() == Api::ClusterApi && machine.meta.namespace == MIRROR_NAMESPACE
+    };
+    let twins: HashSet<String> = machines
+        .iter()
+        .filter(|machine| is_twin(machine))
+        .map(|twin| twin.meta.name.clone())
+        .collect();
+    let originals = machines
+        .iter()
+        .filter(|machine| machine.api() == Api::MachineApi && twins.contains(&machine.meta.name));
+    let twin_leads: HashMap<String, bool> = originals
+        .map(|original| (original.meta.name.clone(), defers_to_cluster_api(original)))
+        .collect();
     machines.retain_mut(|machine| {
         let is_of_a_pair = machine.api() == Api::MachineApi || is_twin(machine);
-        let Some(twin_leads) = twin_leads.get(&machine.meta.name).filter(|_| is_of_a_pair) else { return true };
+        let Some(twin_leads) = twin_leads.get(&machine.meta.name).filter(|_| is_of_a_pair) else {
+            return true;
+        };
         machine.mirrored = true;
         *twin_leads == is_twin(machine)
     });
@@ -112,28 +159,57 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
 
 /// A Cluster API Cluster may be the audited cluster itself, with its Nodes right here. Each other one is a workload cluster.
 fn split_off_workloads(audited: &mut Snapshot) -> Vec<Snapshot> {
-    let clusters: HashSet<NamespacedName> = audited.machines.iter().filter_map(cluster_of_machine).collect();
+    let clusters: HashSet<NamespacedName> = audited
+        .machines
+        .iter()
+        .filter_map(cluster_of_machine)
+        .collect();
     for node in &mut audited.nodes {
-        if let Some(cluster) = node.cluster.as_ref().filter(|cluster| !clusters.contains(cluster)) {
-            node.managed_by.get_or_insert_with(|| format!("Cluster API, as part of Cluster {cluster}"));
+        if let Some(cluster) = node
+            .cluster
+            .as_ref()
+            .filter(|cluster| !clusters.contains(cluster))
+        {
+            node.managed_by
+                .get_or_insert_with(|| format!("Cluster API, as part of Cluster {cluster}"));
         }
     }
     let by_name = audited
         .infrastructure
         .as_ref()
         .map(|infrastructure| NamespacedName::new(MIRROR_NAMESPACE, &infrastructure.name));
-    let vms_here: HashSet<&str> = audited.nodes.iter().filter_map(|node| node.vm_id.as_deref()).collect();
-    let by_vm =
-        audited.machines.iter().filter(|machine| machine.vm.id.as_deref().is_some_and(|id| vms_here.contains(id)));
+    let vms_here: HashSet<&str> = audited
+        .nodes
+        .iter()
+        .filter_map(|node| node.vm_id.as_deref())
+        .collect();
+    let by_vm = audited.machines.iter().filter(|machine| {
+        machine
+            .vm
+            .id
+            .as_deref()
+            .is_some_and(|id| vms_here.contains(id))
+    });
     let by_annotation = audited.nodes.iter().filter_map(|node| node.cluster.clone());
-    let local: HashSet<NamespacedName> =
-        by_vm.filter_map(cluster_of_machine).chain(by_annotation).chain(by_name).collect();
+    let local: HashSet<NamespacedName> = by_vm
+        .filter_map(cluster_of_machine)
+        .chain(by_annotation)
+        .chain(by_name)
+        .collect();
 
-    let workload_of = |machine: &Machine| cluster_of_machine(machine).filter(|cluster| !local.contains(cluster));
+    let workload_of =
+        |machine: &Machine| cluster_of_machine(machine).filter(|cluster| !local.contains(cluster));
     let mut workloads = BTreeMap::new();
-    for machine in audited.machines.extract_if(.., |machine| workload_of(machine).is_some()) {
+    for machine in audited
+        .machines
+        .extract_if(.., |machine| workload_of(machine).is_some())
+    {
         let name = workload_of(&machine).unwrap_or_default();
-        workloads.entry(name.clone()).or_insert_with(|| Snapshot::of_workload(name)).machines.push(machine);
+        workloads
+            .entry(name.clone())
+            .or_insert_with(|| Snapshot::of_workload(name))
+            .machines
+            .push(machine);
     }
     workloads.into_values().collect()
 }
@@ -142,31 +218,39 @@ fn split_off_workloads(audited: &mut Snapshot) -> Vec<Snapshot> {
 pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>) {
     let is_asked = |meta: &Meta| {
         let is_named = !matches!(&query.selection, Selection::Named(name) if *name != meta.name);
-        is_named && query.namespace.as_ref().is_none_or(|namespace| *namespace == meta.namespace)
+        is_named
+            && query
+                .namespace
+                .as_ref()
+                .is_none_or(|namespace| *namespace == meta.namespace)
     };
     match query.kind {
         Kind::Machines | Kind::ClusterApiMachines => {
-            let old = snapshot
-                .machines
-                .extract_if(.., |machine| machine.api().machine_kind() == query.kind && is_asked(&machine.meta));
+            let old = snapshot.machines.extract_if(.., |machine| {
+                machine.api().machine_kind() == query.kind && is_asked(&machine.meta)
+            });
             // Only the whole lists can show that it has a twin.
             let mirrored: Vec<Machine> = old.filter(|machine| machine.mirrored).collect();
             for object in &mut objects {
                 if let Parsed::Machine(machine, _) = object {
-                    machine.mirrored |= mirrored.iter().any(|old| old.meta.name == machine.meta.name);
+                    machine.mirrored |= mirrored
+                        .iter()
+                        .any(|old| old.meta.name == machine.meta.name);
                 }
             }
         }
         Kind::Nodes => snapshot.nodes.retain(|node| !is_asked(&node.meta)),
-        Kind::Pods => {
-            snapshot.pods.retain(|pod| matches!(&query.selection, Selection::OnNode(node) if *node != pod.node))
-        }
+        Kind::Pods => snapshot
+            .pods
+            .retain(|pod| matches!(&query.selection, Selection::OnNode(node) if *node != pod.node)),
         Kind::Namespace => snapshot
             .namespace_holds
             .retain(|held, _| matches!(&query.selection, Selection::Named(name) if name != held)),
         Kind::Pdbs => snapshot.pdbs.retain(|pdb| !is_asked(&pdb.meta)),
         Kind::Events => snapshot.events.retain(|event| !is_asked(&event.about)),
-        Kind::HealthChecks => snapshot.health_checks.retain(|check| !is_asked(&check.meta)),
+        Kind::HealthChecks => snapshot
+            .health_checks
+            .retain(|check| !is_asked(&check.meta)),
         Kind::IpClaims => snapshot.ip_claims.retain(|claim| !is_asked(&claim.meta)),
         Kind::VolumeAttachments => snapshot.attachments.clear(),
         Kind::PersistentVolumes => snapshot.local_volumes.clear(),

@@ -32,18 +32,30 @@ impl Raw {
             return None;
         }
         let pem = String::from_utf8(BASE64_STANDARD.decode(self.spec.request.trim()).ok()?).ok()?;
-        let body: String = pem.lines().filter(|line| !line.starts_with("-----")).map(str::trim).collect();
+        let body: String = pem
+            .lines()
+            .filter(|line| !line.starts_with("-----"))
+            .map(str::trim)
+            .collect();
         let der = BASE64_STANDARD.decode(body).ok()?;
         let node = common_name(&der)?.strip_prefix("system:node:")?;
-        Some(Parsed::PendingCsr(PendingCsr { name: self.metadata.name, node: text::clip(node) }))
+        Some(Parsed::PendingCsr(PendingCsr {
+            name: self.metadata.name,
+            node: text::clip(node),
+        }))
     }
 }
 
 /// The subject comes first in a request, so the first commonName is its own.
 fn common_name(der: &[u8]) -> Option<&str> {
-    let start = der.windows(COMMON_NAME.len()).position(|window| window == COMMON_NAME)? + COMMON_NAME.len();
+    let start = der
+        .windows(COMMON_NAME.len())
+        .position(|window| window == COMMON_NAME)?
+        + COMMON_NAME.len();
     let (length, rest) = match der.get(start..)? {
-        [_tag, 0x81, length, rest @ ..] | [_tag, length @ 0..=0x7f, rest @ ..] => (usize::from(*length), rest),
+        [_tag, 0x81, length, rest @ ..] | [_tag, length @ 0..=0x7f, rest @ ..] => {
+            (usize::from(*length), rest)
+        }
         _ => return None,
     };
     std::str::from_utf8(rest.get(..length)?).ok()

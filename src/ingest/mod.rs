@@ -23,13 +23,16 @@ pub fn parse<'de, D: Deserializer<'de>>(kind: Kind, json: D) -> Result<Option<Pa
             let (machine, fields) = openshift::RawMachine::deserialize(json)?.into_model();
             Some(Parsed::Machine(Box::new(machine), fields.map(Box::new)))
         }
-        Kind::ClusterApiMachines => {
-            Some(Parsed::Machine(Box::new(cluster_api::RawMachine::deserialize(json)?.into_model()), None))
-        }
-        Kind::Clusters => Some(Parsed::Cluster(cluster_api::RawCluster::deserialize(json)?.into_model())),
-        Kind::InfraMachines => {
-            Some(Parsed::InfraMachine(Box::new(cluster_api::RawInfraMachine::deserialize(json)?.into_model())))
-        }
+        Kind::ClusterApiMachines => Some(Parsed::Machine(
+            Box::new(cluster_api::RawMachine::deserialize(json)?.into_model()),
+            None,
+        )),
+        Kind::Clusters => Some(Parsed::Cluster(
+            cluster_api::RawCluster::deserialize(json)?.into_model(),
+        )),
+        Kind::InfraMachines => Some(Parsed::InfraMachine(Box::new(
+            cluster_api::RawInfraMachine::deserialize(json)?.into_model(),
+        ))),
         Kind::Nodes => Some(node::Raw::deserialize(json)?.into_object()),
         Kind::Pods => workload::RawPod::deserialize(json)?.into_object(),
         Kind::Pdbs => Some(workload::RawPdb::deserialize(json)?.into_object()),
@@ -48,6 +51,9 @@ pub fn parse<'de, D: Deserializer<'de>>(kind: Kind, json: D) -> Result<Option<Pa
 
 /// Names an object that [`parse`] refused, and why.
 pub fn describe_malformed(object: &serde_json::Value, error: &dyn std::fmt::Display) -> String {
-    let name = object.pointer("/metadata/name").and_then(|name| name.as_str()).unwrap_or("an object with no name");
+    let name = object
+        .pointer("/metadata/name")
+        .and_then(|name| name.as_str())
+        .unwrap_or("an object with no name");
     crate::model::text::clip(&format!("{name} ({error})"))
 }

@@ -8,12 +8,18 @@ use crate::kube::meta::{Addresses, Conditions, Metadata, Opt};
 use crate::machine_api::{cluster_api, openshift};
 use crate::model::{HOLD_ANNOTATION, Node, text};
 
-const CONTROL_PLANE_ROLES: [&str; 3] =
-    ["node-role.kubernetes.io/master", "node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/arbiter"];
+const CONTROL_PLANE_ROLES: [&str; 3] = [
+    "node-role.kubernetes.io/master",
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/arbiter",
+];
 const MANAGERS: [(&str, &str); 3] = [
     ("karpenter.sh/nodepool", "Karpenter"),
     ("karpenter.sh/provisioner-name", "Karpenter"),
-    ("windowsmachineconfig.openshift.io/byoh", "the Windows Machine Config Operator"),
+    (
+        "windowsmachineconfig.openshift.io/byoh",
+        "the Windows Machine Config Operator",
+    ),
 ];
 
 #[derive(Deserialize)]
@@ -49,28 +55,59 @@ struct Volume {
 
 impl Raw {
     pub fn into_object(self) -> Parsed {
-        let Self { metadata, spec: Opt(spec), status: Opt(status) } = self;
+        let Self {
+            metadata,
+            spec: Opt(spec),
+            status: Opt(status),
+        } = self;
         let provider_id = text::non_empty(spec.provider_id);
-        let (adapter, vm_id) = clouds::split_provider_id(provider_id.as_deref().unwrap_or_default());
-        let mut volumes: Vec<String> =
-            status.volumes_attached.0.into_iter().map(|it| it.name).chain(status.volumes_in_use.0).collect();
+        let (adapter, vm_id) =
+            clouds::split_provider_id(provider_id.as_deref().unwrap_or_default());
+        let mut volumes: Vec<String> = status
+            .volumes_attached
+            .0
+            .into_iter()
+            .map(|it| it.name)
+            .chain(status.volumes_in_use.0)
+            .collect();
         volumes.sort();
         volumes.dedup();
-        let is_karpenters = metadata.owner_references.iter().any(|owner| *owner.kind == "NodeClaim");
-        let is_set = |label: &str| metadata.labels.get(label).is_some_and(|value| value != "false");
-        let manager = MANAGERS.iter().find(|(label, _)| is_set(label)).map(|(_, manager)| *manager);
+        let is_karpenters = metadata
+            .owner_references
+            .iter()
+            .any(|owner| *owner.kind == "NodeClaim");
+        let is_set = |label: &str| {
+            metadata
+                .labels
+                .get(label)
+                .is_some_and(|value| value != "false")
+        };
+        let manager = MANAGERS
+            .iter()
+            .find(|(label, _)| is_set(label))
+            .map(|(_, manager)| *manager);
         Parsed::Node(Box::new(Node {
             meta: metadata.meta(),
             provider: adapter.map(|adapter| adapter.provider),
             provider_id,
             vm_id,
-            hostname: metadata.label("kubernetes.io/hostname").filter(|hostname| *hostname != metadata.name),
-            machine: openshift::machine_of_node(&metadata).or_else(|| cluster_api::machine_of_node(&metadata)),
+            hostname: metadata
+                .label("kubernetes.io/hostname")
+                .filter(|hostname| *hostname != metadata.name),
+            machine: openshift::machine_of_node(&metadata)
+                .or_else(|| cluster_api::machine_of_node(&metadata)),
             cluster: cluster_api::cluster_of_node(&metadata),
-            managed_by: manager.or(is_karpenters.then_some("Karpenter")).map(str::to_owned),
-            control_plane: CONTROL_PLANE_ROLES.iter().any(|role| metadata.labels.contains_key(*role)),
+            managed_by: manager
+                .or(is_karpenters.then_some("Karpenter"))
+                .map(str::to_owned),
+            control_plane: CONTROL_PLANE_ROLES
+                .iter()
+                .any(|role| metadata.labels.contains_key(*role)),
             ready: status.conditions.is_true("Ready"),
-            ready_changed: status.conditions.get("Ready").and_then(|it| it.last_transition_time.0),
+            ready_changed: status
+                .conditions
+                .get("Ready")
+                .and_then(|it| it.last_transition_time.0),
             cordoned: *spec.unschedulable,
             hold: metadata.annotation(HOLD_ANNOTATION),
             addresses: status.addresses.into_texts(),

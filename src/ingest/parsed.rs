@@ -3,8 +3,8 @@
 use crate::machine_api::cluster_api::{Cluster, InfraMachine};
 use crate::machine_api::openshift::ProviderFields;
 use crate::model::{
-    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Machine, Node, Pdb, PendingCsr, Pod,
-    VolumeAttachment,
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Machine, Node, Pdb,
+    PendingCsr, Pod, VolumeAttachment,
 };
 
 #[derive(Debug, Clone)]

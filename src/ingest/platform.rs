@@ -36,10 +36,15 @@ struct InfrastructureStatus {
 impl RawInfrastructure {
     pub fn into_object(self) -> Option<Parsed> {
         let status = self.status.0;
-        let platform = status.platform_status.get("type").and_then(|it| it.as_str()).unwrap_or(&status.platform);
+        let platform = status
+            .platform_status
+            .get("type")
+            .and_then(|it| it.as_str())
+            .unwrap_or(&status.platform);
         let adapter = clouds::adapter_named(platform);
-        let described =
-            adapter.map(|adapter| (adapter.infrastructure)(&self.spec.platform_spec, &status.platform_status));
+        let described = adapter.map(|adapter| {
+            (adapter.infrastructure)(&self.spec.platform_spec, &status.platform_status)
+        });
         let infrastructure = Infrastructure {
             name: status.infrastructure_name.0,
             provider: adapter.map(|adapter| adapter.provider),
@@ -69,7 +74,11 @@ struct Replicas {
 
 impl RawDeployment {
     pub fn into_object(self) -> Option<Parsed> {
-        let unavailable = self.status.conditions.get("Available").filter(|it| it.is_false());
+        let unavailable = self
+            .status
+            .conditions
+            .get("Available")
+            .filter(|it| it.is_false());
         let controller = Controller {
             meta: self.metadata.meta(),
             wanted: self.spec.replicas.unwrap_or(1),
@@ -100,7 +109,11 @@ pub struct RawClusterVersion {
 
 impl RawClusterVersion {
     pub fn into_object(self) -> Option<Parsed> {
-        self.status.conditions.get("Progressing").filter(|it| it.is_true()).map(|it| Parsed::Upgrade(it.words()))
+        self.status
+            .conditions
+            .get("Progressing")
+            .filter(|it| it.is_true())
+            .map(|it| Parsed::Upgrade(it.words()))
     }
 }
 
@@ -126,7 +139,11 @@ impl RawHealthCheck {
             meta: self.metadata.meta(),
             paused: self.metadata.annotation(PAUSED_ANNOTATION).is_some(),
             external_remediation: self.spec.remediation_template.is_some(),
-            short_circuited: self.status.conditions.get("RemediationAllowed").is_some_and(|it| it.is_false()),
+            short_circuited: self
+                .status
+                .conditions
+                .get("RemediationAllowed")
+                .is_some_and(|it| it.is_false()),
             selector: self.spec.0.selector.0.into(),
         }))
     }

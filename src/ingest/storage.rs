@@ -29,8 +29,16 @@ struct AttachmentSource {
 
 impl RawAttachment {
     pub fn into_object(self) -> Parsed {
-        let volume = self.spec.source.0.persistent_volume_name.unwrap_or(self.metadata.name);
-        Parsed::Attachment(VolumeAttachment { node: self.spec.node_name, volume })
+        let volume = self
+            .spec
+            .source
+            .0
+            .persistent_volume_name
+            .unwrap_or(self.metadata.name);
+        Parsed::Attachment(VolumeAttachment {
+            node: self.spec.node_name,
+            volume,
+        })
     }
 }
 
@@ -87,7 +95,11 @@ struct Requirement {
 
 /// `Gt` and `Lt` are widened to "has the label", which can only make a volume look nearer.
 fn selector(requirements: &[Requirement]) -> Selector {
-    let convert = |Requirement { key, operator, values }: &Requirement| {
+    let convert = |Requirement {
+                       key,
+                       operator,
+                       values,
+                   }: &Requirement| {
         expression(key, operator, values).or_else(|| expression(key, "Exists", &[]))
     };
     Selector(requirements.iter().filter_map(convert).collect())
@@ -98,9 +110,14 @@ impl RawVolume {
     pub fn into_object(self) -> Option<Parsed> {
         let spec = self.spec.0;
         let terms = &spec.node_affinity.required.node_selector_terms;
-        let expressions = terms.iter().flat_map(|term| term.match_expressions.iter().chain(term.match_fields.iter()));
-        let pins =
-            expressions.filter(|it| it.operator == "In" && !it.key.ends_with("zone") && !it.key.ends_with("region"));
+        let expressions = terms.iter().flat_map(|term| {
+            term.match_expressions
+                .iter()
+                .chain(term.match_fields.iter())
+        });
+        let pins = expressions.filter(|it| {
+            it.operator == "In" && !it.key.ends_with("zone") && !it.key.ends_with("region")
+        });
         let affinity = |term: &Term| AffinityTerm {
             labels: selector(&term.match_expressions),
             fields: selector(&term.match_fields),
@@ -133,7 +150,13 @@ impl RawIpClaim {
         Parsed::IpClaim(Box::new(IpClaim {
             meta: self.metadata.meta(),
             api_version: self.api_version,
-            owner_uids: self.metadata.owner_references.0.into_iter().map(|owner| owner.uid.0).collect(),
+            owner_uids: self
+                .metadata
+                .owner_references
+                .0
+                .into_iter()
+                .map(|owner| owner.uid.0)
+                .collect(),
             finalizers: self.metadata.finalizers.0,
         }))
     }

@@ -34,7 +34,9 @@ impl RawPod {
         let stays = self.spec.node_name.is_empty()
             || matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
             || metadata.annotation("kubernetes.io/config.mirror").is_some()
-            || metadata.owner().is_some_and(|owner| *owner.kind == "DaemonSet");
+            || metadata
+                .owner()
+                .is_some_and(|owner| *owner.kind == "DaemonSet");
         let pod = Pod {
             meta: metadata.meta(),
             node: self.spec.0.node_name.0,
@@ -92,7 +94,8 @@ impl RawPdb {
     pub fn into_object(self) -> Parsed {
         let spec = self.spec.0;
         // An empty selector covers every pod in policy/v1, and none in v1beta1.
-        let covers_any = |selector: &Selector| !selector.is_empty() || *self.api_version != "policy/v1beta1";
+        let covers_any =
+            |selector: &Selector| !selector.is_empty() || *self.api_version != "policy/v1beta1";
         Parsed::Pdb(Box::new(Pdb {
             meta: self.metadata.meta(),
             selector: spec.selector.map(Selector::from).filter(covers_any),
@@ -140,8 +143,12 @@ impl RawEvent {
         if *about.kind != "Machine" || *self.reporting_component == crate::model::AUDITOR {
             return None;
         }
-        let times =
-            [self.series.last_observed_time, self.last_timestamp, self.event_time, self.metadata.creation_timestamp];
+        let times = [
+            self.series.last_observed_time,
+            self.last_timestamp,
+            self.event_time,
+            self.metadata.creation_timestamp,
+        ];
         Some(Parsed::Event(Box::new(Event {
             about: Meta {
                 namespace: self.metadata.namespace.0,

@@ -52,7 +52,8 @@ impl InventoryFile {
             .map_err(|why| Failure::Input(format!("{}: {why}", self.path.display())))?;
         spell_ids_as_the_cluster_does(&mut instances, survey);
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        let doubt = (!is_complete && !self.is_complete).then(|| "the file is not known to list every VM".to_owned());
+        let doubt = (!is_complete && !self.is_complete)
+            .then(|| "the file is not known to list every VM".to_owned());
         Ok(Inventory {
             origin: format!("file {name}"),
             error: gap.or(doubt).map(CloudError::incomplete),
@@ -66,52 +67,88 @@ impl InventoryFile {
 fn parse(text: &str, cluster: &str) -> Result<(Export, bool), String> {
     let json: Value = match text.trim_start().chars().next() {
         None => return Err("it is empty".to_owned()),
-        Some('{' | '[') => {
-            serde_json::from_str(text).map_err(|error| format!("it is truncated, or not valid JSON: {error}"))?
-        }
+        Some('{' | '[') => serde_json::from_str(text)
+            .map_err(|error| format!("it is truncated, or not valid JSON: {error}"))?,
         Some(_) => serde_saphyr::from_str(text)
             .map_err(|error| format!("it is neither JSON nor YAML: {}", yaml_error(&error)))?,
     };
     if json.get("instances").is_none() {
         return Ok((exports::read(&json, cluster)?, false));
     }
-    if let Some(version) = json.get("schemaVersion").and_then(Value::as_u64).filter(|version| *version > VERSION) {
-        return Err(format!("it has schemaVersion {version}; open it with a newer release"));
+    if let Some(version) = json
+        .get("schemaVersion")
+        .and_then(Value::as_u64)
+        .filter(|version| *version > VERSION)
+    {
+        return Err(format!(
+            "it has schemaVersion {version}; open it with a newer release"
+        ));
     }
     let file = OwnFormat::deserialize(json).map_err(|error| text::clip(&error.to_string()))?;
-    if file.schema_version.is_some_and(|version| version != VERSION) {
+    if file
+        .schema_version
+        .is_some_and(|version| version != VERSION)
+    {
         return Err(format!("its schemaVersion must be {VERSION}"));
     }
     let rows = file.instances.into_iter().enumerate();
-    let instances =
-        rows.map(|(index, row)| instance(row).map_err(|why| text::clip(&format!("instance {}: {why}", index + 1))));
-    Ok((Export { instances: instances.collect::<Result<_, _>>()?, gap: None }, file.complete == Some(true)))
+    let instances = rows.map(|(index, row)| {
+        instance(row).map_err(|why| text::clip(&format!("instance {}: {why}", index + 1)))
+    });
+    Ok((
+        Export {
+            instances: instances.collect::<Result<_, _>>()?,
+            gap: None,
+        },
+        file.complete == Some(true),
+    ))
 }
 
 fn instance(row: Value) -> Result<Instance, String> {
     let row = FileVm::deserialize(row).map_err(|error| error.to_string())?;
     let foreign = |name: String| Disk::new(text::clip(&name), false);
     Ok(Instance {
-        id: clouds::split_provider_id(&row.id).1.ok_or("its id is empty or malformed")?,
+        id: clouds::split_provider_id(&row.id)
+            .1
+            .ok_or("its id is empty or malformed")?,
         name: row.name.trim().to_owned(),
         state: parse_word(&row.state).map_err(|why| format!("state {why}"))?,
         native_state: text::clip(&row.native_state.unwrap_or_default()),
         owned: row.owned,
-        created: row.created.filter(|time| !time.trim().is_empty()).map(|time| parse_time(&time)).transpose()?,
+        created: row
+            .created
+            .filter(|time| !time.trim().is_empty())
+            .map(|time| parse_time(&time))
+            .transpose()?,
         template: row.template,
-        data_disks: row.foreign_disks.map(|disks| disks.into_iter().map(foreign).collect()),
+        data_disks: row
+            .foreign_disks
+            .map(|disks| disks.into_iter().map(foreign).collect()),
         ..Instance::default()
     })
 }
 
 /// Where an id is a path, a file may give it without its leading slash, or give only its last part.
 fn spell_ids_as_the_cluster_does(instances: &mut [Instance], survey: &Survey) {
-    let of_machines = survey.machines().filter_map(|machine| machine.vm.id.as_deref());
+    let of_machines = survey
+        .machines()
+        .filter_map(|machine| machine.vm.id.as_deref());
     let paths = of_machines
-        .chain(survey.snapshots().flat_map(|snapshot| &snapshot.nodes).filter_map(|node| node.vm_id.as_deref()))
+        .chain(
+            survey
+                .snapshots()
+                .flat_map(|snapshot| &snapshot.nodes)
+                .filter_map(|node| node.vm_id.as_deref()),
+        )
         .filter(|id| id.contains('/'));
-    let spellings: HashMap<&str, &str> =
-        paths.flat_map(|id| [(id.trim_start_matches('/'), id), (id.rsplit('/').next().unwrap_or(id), id)]).collect();
+    let spellings: HashMap<&str, &str> = paths
+        .flat_map(|id| {
+            [
+                (id.trim_start_matches('/'), id),
+                (id.rsplit('/').next().unwrap_or(id), id),
+            ]
+        })
+        .collect();
     for instance in instances {
         if let Some(id) = spellings.get(instance.id.as_str()) {
             (*id).clone_into(&mut instance.id);

@@ -23,11 +23,13 @@ pub struct Patch(Vec<Value>);
 impl Patch {
     /// A null value tests that the field is absent. Its parent must be there.
     pub fn test(&mut self, path: &[&str], value: impl Serialize) {
-        self.0.push(json!({"op": "test", "path": pointer(path), "value": value}));
+        self.0
+            .push(json!({"op": "test", "path": pointer(path), "value": value}));
     }
 
     pub fn set(&mut self, path: &[&str], value: impl Serialize) {
-        self.0.push(json!({"op": "add", "path": pointer(path), "value": value}));
+        self.0
+            .push(json!({"op": "add", "path": pointer(path), "value": value}));
     }
 
     /// Whether or not the field is there.
@@ -38,19 +40,35 @@ impl Patch {
 }
 
 fn pointer(path: &[&str]) -> String {
-    path.iter().map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+    path.iter()
+        .map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1")))
+        .collect()
 }
 
 impl Change {
     fn new(method: Method, kind: Kind, object: &Meta, body: Value) -> Result<Self, WriteError> {
         // The API server takes an empty precondition as none.
         if object.uid.is_empty() || object.resource_version.is_empty() {
-            return Err(WriteError::Refused(format!("{} has no UID or resourceVersion", object.path())));
+            return Err(WriteError::Refused(format!(
+                "{} has no UID or resourceVersion",
+                object.path()
+            )));
         }
         let info = kinds::info(kind);
         let version = info.versions.first().copied().unwrap_or_default();
-        let api_version = if info.group.is_empty() { version.to_owned() } else { format!("{}/{version}", info.group) };
-        Ok(Self { method, body, kind, api_version, subresource: None, object: object.clone() })
+        let api_version = if info.group.is_empty() {
+            version.to_owned()
+        } else {
+            format!("{}/{version}", info.group)
+        };
+        Ok(Self {
+            method,
+            body,
+            kind,
+            api_version,
+            subresource: None,
+            object: object.clone(),
+        })
     }
 
     /// It always tests the UID.
@@ -73,17 +91,28 @@ impl Change {
     }
 
     pub fn of_status(self) -> Self {
-        Self { subresource: Some("status"), ..self }
+        Self {
+            subresource: Some("status"),
+            ..self
+        }
     }
 
     pub fn in_version(self, api_version: &str) -> Self {
-        Self { api_version: api_version.to_owned(), ..self }
+        Self {
+            api_version: api_version.to_owned(),
+            ..self
+        }
     }
 
     pub(super) fn path(&self) -> String {
-        let path =
-            paths::item(&self.api_version, &self.object.namespace, kinds::info(self.kind).plural, &self.object.name);
-        self.subresource.map_or(path.clone(), |subresource| format!("{path}/{subresource}"))
+        let path = paths::item(
+            &self.api_version,
+            &self.object.namespace,
+            kinds::info(self.kind).plural,
+            &self.object.name,
+        );
+        self.subresource
+            .map_or(path.clone(), |subresource| format!("{path}/{subresource}"))
     }
 
     fn verb(&self) -> String {

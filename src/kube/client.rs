@@ -67,14 +67,17 @@ impl Reply {
     fn message(&self) -> String {
         let status = self.json();
         let message = status.get("message").and_then(Value::as_str);
-        message.map_or_else(|| format!("the API server answered {}", self.status), text::clip)
+        message.map_or_else(
+            || format!("the API server answered {}", self.status),
+            text::clip,
+        )
     }
 
     /// A patch whose test failed gets a 422, as does one that admission refused. Only the second names the object.
     fn is_failed_test(&self) -> bool {
         let status = self.json();
-        let is_from_admission =
-            status.pointer("/details/name").is_some() || self.message().contains("admission webhook");
+        let is_from_admission = status.pointer("/details/name").is_some()
+            || self.message().contains("admission webhook");
         self.status == StatusCode::UNPROCESSABLE_ENTITY && !is_from_admission
     }
 }
@@ -88,7 +91,12 @@ struct Page<'a> {
 
 impl Client {
     pub(super) fn new(client: kube::Client, server: String) -> Self {
-        Self { client: client.into(), silence: Silence::default(), server, clock: Clock::default() }
+        Self {
+            client: client.into(),
+            silence: Silence::default(),
+            server,
+            clock: Clock::default(),
+        }
     }
 
     fn connection(&self) -> MutexGuard<'_, kube::Client> {
@@ -103,24 +111,51 @@ impl Client {
         self.silence.duration()
     }
 
-    async fn send(&self, request: http::request::Builder, body: Vec<u8>, deadline: Duration) -> Result<Reply, String> {
-        let unreachable = |why: &str| format!("cannot reach the API server at {}: {}", self.server, text::clip(why));
+    async fn send(
+        &self,
+        request: http::request::Builder,
+        body: Vec<u8>,
+        deadline: Duration,
+    ) -> Result<Reply, String> {
+        let unreachable = |why: &str| {
+            format!(
+                "cannot reach the API server at {}: {}",
+                self.server,
+                text::clip(why)
+            )
+        };
         if self.silence.is_given_up() {
             return Err(unreachable("no answer in time"));
         }
         let exchange = async {
-            let request = request.header("Accept", "application/json").header("User-Agent", AUDITOR);
-            let request = request.body(body.into()).map_err(|error| error.to_string())?;
+            let request = request
+                .header("Accept", "application/json")
+                .header("User-Agent", AUDITOR);
+            let request = request
+                .body(body.into())
+                .map_err(|error| error.to_string())?;
             let connection = self.connection().clone();
-            let (head, body) = connection.send(request).await.map_err(|error| with_causes(&error))?.into_parts();
+            let (head, body) = connection
+                .send(request)
+                .await
+                .map_err(|error| with_causes(&error))?
+                .into_parts();
             let header = |name: &str| head.headers.get(name).and_then(|value| value.to_str().ok());
             if let Some(date) = header("Date") {
                 self.clock.observe(date);
             }
-            let retry_after =
-                header("Retry-After").and_then(|seconds| seconds.trim().parse().ok()).map(Duration::from_secs);
-            let body = Limited::new(body, LARGEST_REPLY).collect().await.map_err(|error| with_causes(&*error))?;
-            Ok(Reply { status: head.status, retry_after, body: body.to_bytes() })
+            let retry_after = header("Retry-After")
+                .and_then(|seconds| seconds.trim().parse().ok())
+                .map(Duration::from_secs);
+            let body = Limited::new(body, LARGEST_REPLY)
+                .collect()
+                .await
+                .map_err(|error| with_causes(&*error))?;
+            Ok(Reply {
+                status: head.status,
+                retry_after,
+                body: body.to_bytes(),
+            })
         };
         self.silence.asked();
         let Ok(outcome) = tokio::time::timeout(deadline, exchange).await else {
@@ -135,15 +170,23 @@ impl Client {
     async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
         let mut tries = 0;
         loop {
-            let reply = self.send(Request::get(path), Vec::new(), READ_DEADLINE).await;
+            let reply = self
+                .send(Request::get(path), Vec::new(), READ_DEADLINE)
+                .await;
             tries += 1;
-            let is_transient =
-                reply.as_ref().map_or(true, |reply| matches!(reply.status.as_u16(), 429 | 500 | 502..=504));
-            let (pause, most_tries) = match reply.as_ref().ok().and_then(|reply| reply.retry_after) {
+            let is_transient = reply.as_ref().map_or(true, |reply| {
+                matches!(reply.status.as_u16(), 429 | 500 | 502..=504)
+            });
+            let (pause, most_tries) = match reply.as_ref().ok().and_then(|reply| reply.retry_after)
+            {
                 Some(asked) => (asked, TRIES_WHEN_ASKED_TO_WAIT),
                 None => (Duration::from_millis(400) * tries, READ_TRIES),
             };
-            if !is_transient || tries >= most_tries || pause > LONGEST_PAUSE || self.silence.is_given_up() {
+            if !is_transient
+                || tries >= most_tries
+                || pause > LONGEST_PAUSE
+                || self.silence.is_given_up()
+            {
                 return reply.map_err(ReadError::Failed);
             }
             tokio::time::sleep(pause).await;
@@ -172,42 +215,64 @@ impl Client {
     }
 
     fn nonsense(&self) -> ReadError {
-        ReadError::Failed(format!("{} does not answer as a Kubernetes API server does", self.server))
+        ReadError::Failed(format!(
+            "{} does not answer as a Kubernetes API server does",
+            self.server
+        ))
     }
 
     /// Sent once, whatever comes of it.
     async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value, WriteError> {
         let is_patch = method == Method::PATCH;
-        let content_type = if is_patch { "application/json-patch+json" } else { "application/json" };
+        let content_type = if is_patch {
+            "application/json-patch+json"
+        } else {
+            "application/json"
+        };
         let names_old_object = method != Method::POST;
-        let request = Request::builder().method(method).uri(path).header("Content-Type", content_type);
-        let reply =
-            self.send(request, body.to_string().into_bytes(), WRITE_DEADLINE).await.map_err(WriteError::Unsure)?;
+        let request = Request::builder()
+            .method(method)
+            .uri(path)
+            .header("Content-Type", content_type);
+        let reply = self
+            .send(request, body.to_string().into_bytes(), WRITE_DEADLINE)
+            .await
+            .map_err(WriteError::Unsure)?;
         // The server turned it away unread. The pause is kept here, so that whatever is sent next respects it.
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
-            tokio::time::sleep(reply.retry_after.unwrap_or(Duration::from_secs(1)).min(LONGEST_PAUSE)).await;
+            tokio::time::sleep(
+                reply
+                    .retry_after
+                    .unwrap_or(Duration::from_secs(1))
+                    .min(LONGEST_PAUSE),
+            )
+            .await;
             return Err(WriteError::NotSent(reply.message()));
         }
         match reply.status.as_u16() {
             200..=299 => Ok(reply.json()),
             409 => Err(WriteError::Conflict(reply.message())),
             404 if names_old_object => Err(WriteError::Conflict(reply.message())),
-            422 if is_patch && reply.is_failed_test() => {
-                Err(WriteError::Conflict("a field that the decision rested on has changed".to_owned()))
-            }
+            422 if is_patch && reply.is_failed_test() => Err(WriteError::Conflict(
+                "a field that the decision rested on has changed".to_owned(),
+            )),
             400 | 403 | 404 | 422 => Err(WriteError::Refused(reply.message())),
             _ => Err(WriteError::Unsure(reply.message())),
         }
     }
 
     pub async fn apply(&self, change: &Change) -> Result<(), WriteError> {
-        self.write(change.method.clone(), &change.path(), &change.body).await.map(drop)
+        self.write(change.method.clone(), &change.path(), &change.body)
+            .await
+            .map(drop)
     }
 
     /// Whether this account may make the change. Asking changes nothing, and every account may ask.
     pub async fn is_allowed(&self, change: &Change) -> Result<bool, WriteError> {
         let path = paths::collection("authorization.k8s.io/v1", "", "selfsubjectaccessreviews");
-        let answer = self.write(Method::POST, &path, &change.access_review()).await?;
+        let answer = self
+            .write(Method::POST, &path, &change.access_review())
+            .await?;
         Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 
@@ -220,20 +285,37 @@ impl Client {
         }
         let group: APIGroup = self.read_json(&format!("/apis/{}", info.group)).await?;
         let Selection::OfKind(kind) = &query.selection else {
-            let served = |wanted: &&str| group.versions.iter().find(|version| version.version == *wanted);
-            let version = info.versions.iter().find_map(served).ok_or_else(|| match query.kind {
-                Kind::ClusterApiMachines => {
-                    ReadError::Failed(format!("{} is served in no version that this release knows", info.group))
-                }
-                _ => ReadError::NotFound,
-            })?;
+            let served = |wanted: &&str| {
+                group
+                    .versions
+                    .iter()
+                    .find(|version| version.version == *wanted)
+            };
+            let version =
+                info.versions
+                    .iter()
+                    .find_map(served)
+                    .ok_or_else(|| match query.kind {
+                        Kind::ClusterApiMachines => ReadError::Failed(format!(
+                            "{} is served in no version that this release knows",
+                            info.group
+                        )),
+                        _ => ReadError::NotFound,
+                    })?;
             return Ok((version.group_version.clone(), info.plural.to_owned()));
         };
         for version in &group.versions {
-            let served: APIResourceList =
-                self.read_json(&format!("/apis/{}/{}", info.group, escape(&version.version))).await?;
+            let served: APIResourceList = self
+                .read_json(&format!(
+                    "/apis/{}/{}",
+                    info.group,
+                    escape(&version.version)
+                ))
+                .await?;
             let mut resources = served.resources.into_iter();
-            if let Some(resource) = resources.find(|resource| resource.kind == *kind && !resource.name.contains('/')) {
+            if let Some(resource) =
+                resources.find(|resource| resource.kind == *kind && !resource.name.contains('/'))
+            {
                 return Ok((version.group_version.clone(), resource.name));
             }
         }
@@ -241,18 +323,30 @@ impl Client {
     }
 
     /// A consistent read, never one from a cache that may lag. `add` gets each object's JSON.
-    pub async fn list<L: Default>(&self, query: &Query, add: impl Fn(&mut L, &[u8])) -> Result<L, ReadError> {
+    pub async fn list<L: Default>(
+        &self,
+        query: &Query,
+        add: impl Fn(&mut L, &[u8]),
+    ) -> Result<L, ReadError> {
         let (api_version, plural) = self.locate(query).await?;
         let namespace = query.namespace.as_deref().unwrap_or_default();
         let selecting = |field: &str, value: &str| {
-            format!("limit={PAGE_SIZE}&fieldSelector={}", escape(&format!("{field}={value}")))
+            format!(
+                "limit={PAGE_SIZE}&fieldSelector={}",
+                escape(&format!("{field}={value}"))
+            )
         };
         let parameters = match &query.selection {
             // The read role can list Nodes, but not get one.
             Selection::Named(name) if query.kind == Kind::Nodes => selecting("metadata.name", name),
             Selection::Named(name) => {
                 let mut listing = L::default();
-                add(&mut listing, &self.read(&paths::item(&api_version, namespace, &plural, name)).await?);
+                add(
+                    &mut listing,
+                    &self
+                        .read(&paths::item(&api_version, namespace, &plural, name))
+                        .await?,
+                );
                 return Ok(listing);
             }
             Selection::Sample => format!("limit={SAMPLE_SIZE}"),
@@ -260,8 +354,15 @@ impl Client {
             _ if query.kind == Kind::Events => selecting("involvedObject.kind", "Machine"),
             Selection::All | Selection::OfKind(_) => format!("limit={PAGE_SIZE}"),
         };
-        self.read_pages(query, &format!("{}?{parameters}", paths::collection(&api_version, namespace, &plural)), add)
-            .await
+        self.read_pages(
+            query,
+            &format!(
+                "{}?{parameters}",
+                paths::collection(&api_version, namespace, &plural)
+            ),
+            add,
+        )
+        .await
     }
 
     async fn read_pages<L: Default>(
@@ -276,26 +377,35 @@ impl Client {
             let reply = self.send_read(&path).await?;
             // The token has expired. Going on from a newer version could skip an object, so the list begins again.
             if reply.status == StatusCode::GONE && restarts < LIST_RESTARTS {
-                (listing, count, path, restarts) = (L::default(), 0, first_page.to_owned(), restarts + 1);
+                (listing, count, path, restarts) =
+                    (L::default(), 0, first_page.to_owned(), restarts + 1);
                 continue;
             }
             let body = match self.body_of(reply) {
                 // Only the first page can say that the kind is not served.
                 Err(ReadError::NotFound) if path != first_page => {
-                    return Err(ReadError::Failed("a page of the list is missing".to_owned()));
+                    return Err(ReadError::Failed(
+                        "a page of the list is missing".to_owned(),
+                    ));
                 }
                 read => read?,
             };
             let page: Page<'_> = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
             count += page.items.len();
-            page.items.into_iter().for_each(|item| add(&mut listing, item.get().as_bytes()));
+            page.items
+                .into_iter()
+                .for_each(|item| add(&mut listing, item.get().as_bytes()));
             progress::show(|| format!("Reading {}: {count}", query.kind));
-            match text::non_empty(page.metadata.continue_).filter(|_| query.selection != Selection::Sample) {
+            match text::non_empty(page.metadata.continue_)
+                .filter(|_| query.selection != Selection::Sample)
+            {
                 Some(token) => path = format!("{first_page}&continue={}", escape(&token)),
                 None => return Ok(listing),
             }
         }
-        Err(ReadError::Failed(format!("the list did not end within {MAX_PAGES} pages")))
+        Err(ReadError::Failed(format!(
+            "the list did not end within {MAX_PAGES} pages"
+        )))
     }
 
     pub async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {
@@ -304,11 +414,23 @@ impl Client {
             metadata: kube::core::ObjectMeta,
             data: Option<BTreeMap<String, SecretString>>,
         }
-        let Raw { metadata, data } = self.read_json(&paths::item("v1", namespace, "secrets", name)).await?;
-        let decode = |value: SecretString| String::from_utf8(BASE64_STANDARD.decode(value.expose_secret()).ok()?).ok();
+        let Raw { metadata, data } = self
+            .read_json(&paths::item("v1", namespace, "secrets", name))
+            .await?;
+        let decode = |value: SecretString| {
+            String::from_utf8(BASE64_STANDARD.decode(value.expose_secret()).ok()?).ok()
+        };
         Ok(Secret {
-            version: format!("{}/{}", metadata.uid.unwrap_or_default(), metadata.resource_version.unwrap_or_default()),
-            data: data.into_iter().flatten().filter_map(|(key, value)| Some((key, decode(value)?.into()))).collect(),
+            version: format!(
+                "{}/{}",
+                metadata.uid.unwrap_or_default(),
+                metadata.resource_version.unwrap_or_default()
+            ),
+            data: data
+                .into_iter()
+                .flatten()
+                .filter_map(|(key, value)| Some((key, decode(value)?.into())))
+                .collect(),
         })
     }
 }
@@ -325,15 +447,27 @@ impl Documents for Client {
 
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
         let (api_version, plural) = kind.api_version_and_plural();
-        self.read_json(&paths::item(api_version, namespace, plural, name)).await
+        self.read_json(&paths::item(api_version, namespace, plural, name))
+            .await
     }
 
-    async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError> {
+    async fn put(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<Value, WriteError> {
         let (api_version, plural) = kind.api_version_and_plural();
         let field = |pointer: &str| object.pointer(pointer).and_then(Value::as_str);
         let (method, path) = match field("/metadata/resourceVersion").and(field("/metadata/name")) {
-            Some(name) => (Method::PUT, paths::item(api_version, namespace, plural, name)),
-            None => (Method::POST, paths::collection(api_version, namespace, plural)),
+            Some(name) => (
+                Method::PUT,
+                paths::item(api_version, namespace, plural, name),
+            ),
+            None => (
+                Method::POST,
+                paths::collection(api_version, namespace, plural),
+            ),
         };
         // These are the auditor's own objects, and each put tests their version, so it is safe to send one again.
         for _ in 1..READ_TRIES {

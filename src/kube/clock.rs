@@ -18,12 +18,17 @@ fn extrapolate((then, instant): (Timestamp, Instant)) -> Timestamp {
 
 impl Clock {
     pub fn now(&self) -> Timestamp {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).map_or_else(Timestamp::now, extrapolate)
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .map_or_else(Timestamp::now, extrapolate)
     }
 
     /// Takes a reply's `Date`. The clock is never set back by the little that the header rounds away.
     pub fn observe(&self, date: &str) {
-        let Ok(told) = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date) else { return };
+        let Ok(told) = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date) else {
+            return;
+        };
         let mut anchor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let ahead_by = anchor.map(|anchor| extrapolate(anchor).duration_since(told));
         if !ahead_by.is_some_and(|ahead| (SignedDuration::ZERO..TOLERANCE).contains(&ahead)) {
@@ -43,6 +48,9 @@ mod tests {
         clock.observe("Mon, 05 Jan 2015 10:00:02 GMT");
         clock.observe("nonsense");
         let now = clock.now().to_string();
-        assert!(("2015-01-05T10:00:03".."2015-01-06").contains(&now.as_str()), "{now}");
+        assert!(
+            ("2015-01-05T10:00:03".."2015-01-06").contains(&now.as_str()),
+            "{now}"
+        );
     }
 }

@@ -29,43 +29,82 @@ fn read(path: Option<&Path>) -> Result<Kubeconfig, KubeconfigError> {
 
 fn digest(kubeconfig: &Kubeconfig) -> u64 {
     let mut hasher = DefaultHasher::new();
-    serde_json::to_vec(kubeconfig).unwrap_or_default().hash(&mut hasher);
+    serde_json::to_vec(kubeconfig)
+        .unwrap_or_default()
+        .hash(&mut hasher);
     hasher.finish()
 }
 
-async fn choose(kubeconfig: Kubeconfig, context: Option<String>) -> Result<Config, KubeconfigError> {
-    Config::from_custom_kubeconfig(kubeconfig, &KubeConfigOptions { context, ..KubeConfigOptions::default() }).await
+async fn choose(
+    kubeconfig: Kubeconfig,
+    context: Option<String>,
+) -> Result<Config, KubeconfigError> {
+    Config::from_custom_kubeconfig(
+        kubeconfig,
+        &KubeConfigOptions {
+            context,
+            ..KubeConfigOptions::default()
+        },
+    )
+    .await
 }
 
 /// As kubectl: the flag, `KUBECONFIG`, `~/.kube/config`, and only then the pod's own account.
-pub async fn connect(path: Option<&Path>, context: Option<&str>) -> Result<(Client, Option<KubeconfigFile>), Failure> {
-    let is_named = path.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
+pub async fn connect(
+    path: Option<&Path>,
+    context: Option<&str>,
+) -> Result<(Client, Option<KubeconfigFile>), Failure> {
+    let is_named =
+        path.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
     let (config, file) = match read(path) {
-        Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..)) if !is_named && context.is_none() => {
+        Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..))
+            if !is_named && context.is_none() =>
+        {
             let nowhere = "there is no kubeconfig, and this is not a pod; log in with oc, pass --kubeconfig, or audit files with --from";
-            (Config::incluster().map_err(|_| Failure::Input(nowhere.to_owned()))?, None)
+            (
+                Config::incluster().map_err(|_| Failure::Input(nowhere.to_owned()))?,
+                None,
+            )
         }
         read => {
-            let named = path.map(|path| format!(" {}", path.display())).unwrap_or_default();
+            let named = path
+                .map(|path| format!(" {}", path.display()))
+                .unwrap_or_default();
             let unusable = |error: KubeconfigError| {
-                Failure::Input(format!("cannot use the kubeconfig{named}: {}", explain(&error)))
+                Failure::Input(format!(
+                    "cannot use the kubeconfig{named}: {}",
+                    explain(&error)
+                ))
             };
             let kubeconfig = read.map_err(unusable)?;
-            let context = context.map(str::to_owned).or(kubeconfig.current_context.clone());
+            let context = context
+                .map(str::to_owned)
+                .or(kubeconfig.current_context.clone());
             let digest = digest(&kubeconfig).into();
-            let config = choose(kubeconfig, context.clone()).await.map_err(unusable)?;
-            let file =
-                KubeconfigFile { path: path.map(Path::to_owned), context, server: config.cluster_url.clone(), digest };
+            let config = choose(kubeconfig, context.clone())
+                .await
+                .map_err(unusable)?;
+            let file = KubeconfigFile {
+                path: path.map(Path::to_owned),
+                context,
+                server: config.cluster_url.clone(),
+                digest,
+            };
             (config, Some(file))
         }
     };
-    Ok((open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))?, file))
+    Ok((
+        open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))?,
+        file,
+    ))
 }
 
 impl KubeconfigFile {
     /// If the file has changed and cannot be used, as while it is being written, the client keeps what it has.
     pub async fn reload(&self, client: &Client) {
-        let Ok(kubeconfig) = read(self.path.as_deref()) else { return };
+        let Ok(kubeconfig) = read(self.path.as_deref()) else {
+            return;
+        };
         let new_digest = digest(&kubeconfig);
         if self.digest.swap(new_digest, Ordering::Relaxed) == new_digest {
             return;
@@ -79,7 +118,9 @@ impl KubeconfigFile {
         };
         match reopened {
             Ok(reopened) => client.take_credentials_of(&reopened),
-            Err(why) => tracing::warn!("the kubeconfig has changed, and the old one stays in use: {why}"),
+            Err(why) => {
+                tracing::warn!("the kubeconfig has changed, and the old one stays in use: {why}")
+            }
         }
     }
 }
@@ -87,15 +128,26 @@ impl KubeconfigFile {
 /// The kubeconfig came from a Secret, so it may not name a file or a program.
 pub async fn connect_untrusted(kubeconfig: &str) -> Result<Client, ReadError> {
     let unusable = |why: String| ReadError::Failed(format!("its kubeconfig is unusable: {why}"));
-    let kubeconfig = Kubeconfig::from_yaml(kubeconfig).map_err(|error| unusable(explain(&error)))?;
-    let users = kubeconfig.auth_infos.iter().filter_map(|user| user.auth_info.as_ref());
-    let runs_program = users.clone().any(|it| it.exec.is_some() || it.auth_provider.is_some());
-    let names_file = users
+    let kubeconfig =
+        Kubeconfig::from_yaml(kubeconfig).map_err(|error| unusable(explain(&error)))?;
+    let users = kubeconfig
+        .auth_infos
+        .iter()
+        .filter_map(|user| user.auth_info.as_ref());
+    let runs_program = users
         .clone()
-        .any(|it| it.token_file.is_some() || it.client_certificate.is_some() || it.client_key.is_some())
-        || kubeconfig.clusters.iter().filter_map(|it| it.cluster.as_ref()).any(|it| it.certificate_authority.is_some());
+        .any(|it| it.exec.is_some() || it.auth_provider.is_some());
+    let names_file = users.clone().any(|it| {
+        it.token_file.is_some() || it.client_certificate.is_some() || it.client_key.is_some()
+    }) || kubeconfig
+        .clusters
+        .iter()
+        .filter_map(|it| it.cluster.as_ref())
+        .any(|it| it.certificate_authority.is_some());
     if runs_program || names_file {
-        return Err(unusable("it names a program or a file, and only embedded credentials are accepted".to_owned()));
+        return Err(unusable(
+            "it names a program or a file, and only embedded credentials are accepted".to_owned(),
+        ));
     }
     let config = choose(kubeconfig, None).await;
     open(config.map_err(|error| unusable(explain(&error)))?).map_err(unusable)
@@ -106,7 +158,10 @@ fn open(mut config: Config) -> Result<Client, String> {
     // A write must not be resent behind the guards' back; reads have their own retries.
     config.default_retry = false;
     let server = config.cluster_url.host().unwrap_or_default();
-    let server = config.cluster_url.port().map_or(server.to_owned(), |port| format!("{server}:{port}"));
+    let server = config
+        .cluster_url
+        .port()
+        .map_or(server.to_owned(), |port| format!("{server}:{port}"));
     let client = kube::Client::try_from(config).map_err(|error| with_causes(&error))?;
     Ok(Client::new(client, server))
 }

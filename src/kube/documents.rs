@@ -17,7 +17,12 @@ pub trait Documents: Send + Sync {
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError>;
 
     /// Creates one of the auditor's own objects or, given a resourceVersion, replaces that version of it.
-    async fn put(&self, kind: Document, namespace: &str, object: &Value) -> Result<Value, WriteError>;
+    async fn put(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<Value, WriteError>;
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

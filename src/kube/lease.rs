@@ -26,9 +26,18 @@ enum Tenure {
 }
 
 fn tenure(object: &Value, holder: &str, now: Timestamp) -> Tenure {
-    let text = |pointer: &str| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let duration = object.pointer("/spec/leaseDurationSeconds").and_then(Value::as_i64).unwrap_or(DURATION_SECONDS);
-    let age = parse_time(text("/spec/renewTime")).map(|renewed| now.duration_since(renewed).as_secs());
+    let text = |pointer: &str| {
+        object
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+    };
+    let duration = object
+        .pointer("/spec/leaseDurationSeconds")
+        .and_then(Value::as_i64)
+        .unwrap_or(DURATION_SECONDS);
+    let age =
+        parse_time(text("/spec/renewTime")).map(|renewed| now.duration_since(renewed).as_secs());
     match age {
         _ if ["", holder].contains(&text("/spec/holderIdentity")) => Tenure::Free,
         Ok(age) if age < -DURATION_SECONDS => Tenure::RenewedInTheFuture,
@@ -39,7 +48,11 @@ fn tenure(object: &Value, holder: &str, now: Timestamp) -> Tenure {
 
 impl Lease {
     /// None while another auditor holds it.
-    pub async fn acquire(api: &dyn Documents, namespace: &str, holder: &str) -> Result<Option<Self>, String> {
+    pub async fn acquire(
+        api: &dyn Documents,
+        namespace: &str,
+        holder: &str,
+    ) -> Result<Option<Self>, String> {
         let object = match api.get(Document::Lease, namespace, AUDITOR).await {
             Ok(object) => object,
             Err(ReadError::NotFound) => json!({"metadata": {"name": AUDITOR}}),
@@ -49,9 +62,16 @@ impl Lease {
             Tenure::Free => {}
             Tenure::Taken => return Ok(None),
             // A holder that is alive renews it meanwhile, and the write below then conflicts.
-            Tenure::RenewedInTheFuture => api.pause(Duration::from_secs(DURATION_SECONDS.unsigned_abs())).await,
+            Tenure::RenewedInTheFuture => {
+                api.pause(Duration::from_secs(DURATION_SECONDS.unsigned_abs()))
+                    .await
+            }
         }
-        let mut lease = Self { namespace: namespace.to_owned(), holder: holder.to_owned(), object };
+        let mut lease = Self {
+            namespace: namespace.to_owned(),
+            holder: holder.to_owned(),
+            object,
+        };
         match lease.renew(api).await {
             Ok(()) => Ok(Some(lease)),
             Err(WriteError::Conflict(_)) => Ok(None),

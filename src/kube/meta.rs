@@ -29,7 +29,10 @@ pub struct Time(pub Option<Timestamp>);
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
         let text = text::non_empty(Option::deserialize(json)?);
-        text.map(|text| parse_time(&text)).transpose().map(Self).map_err(serde::de::Error::custom)
+        text.map(|text| parse_time(&text))
+            .transpose()
+            .map(Self)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -114,7 +117,11 @@ impl Condition {
 
     /// Its message, or else its reason.
     pub fn words(&self) -> String {
-        text::clip(if self.message.is_empty() { &self.reason } else { &self.message })
+        text::clip(if self.message.is_empty() {
+            &self.reason
+        } else {
+            &self.message
+        })
     }
 }
 
@@ -152,7 +159,13 @@ pub struct Addresses(Opt<Vec<Address>>);
 
 impl Addresses {
     pub fn into_texts(self) -> Vec<String> {
-        let mut texts: Vec<String> = self.0.0.into_iter().map(|it| it.address.0).filter(|it| !it.is_empty()).collect();
+        let mut texts: Vec<String> = self
+            .0
+            .0
+            .into_iter()
+            .map(|it| it.address.0)
+            .filter(|it| !it.is_empty())
+            .collect();
         texts.dedup();
         texts.shrink_to_fit();
         texts
@@ -183,14 +196,29 @@ impl TryFrom<RawRequirement> for Requirement {
 
     fn try_from(raw: RawRequirement) -> Result<Self, String> {
         let known = expression(&raw.key, &raw.operator, &raw.values);
-        known.map(Self).ok_or_else(|| format!("{:?} is not an operator of label selectors", raw.operator))
+        known
+            .map(Self)
+            .ok_or_else(|| format!("{:?} is not an operator of label selectors", raw.operator))
     }
 }
 
 impl From<LabelSelector> for Selector {
     fn from(raw: LabelSelector) -> Self {
-        let labels = raw.match_labels.0.into_iter().map(|(key, value)| Expression::Equal(key, value));
-        Self(labels.chain(raw.match_expressions.0.into_iter().map(|requirement| requirement.0)).collect())
+        let labels = raw
+            .match_labels
+            .0
+            .into_iter()
+            .map(|(key, value)| Expression::Equal(key, value));
+        Self(
+            labels
+                .chain(
+                    raw.match_expressions
+                        .0
+                        .into_iter()
+                        .map(|requirement| requirement.0),
+                )
+                .collect(),
+        )
     }
 }
 

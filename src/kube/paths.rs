@@ -17,11 +17,23 @@ pub fn collection(api_version: &str, namespace: &str, plural: &str) -> String {
 }
 
 pub fn item(api_version: &str, namespace: &str, plural: &str, name: &str) -> String {
-    format!("{}/{}", collection(api_version, namespace, plural), escape(name))
+    format!(
+        "{}/{}",
+        collection(api_version, namespace, plural),
+        escape(name)
+    )
 }
 
 /// One path segment or query value, whatever a Machine put in it.
 pub fn escape(text: &str) -> String {
     let is_only_dots = text.bytes().all(|byte| byte == b'.');
-    utf8_percent_encode(text, if is_only_dots { NON_ALPHANUMERIC } else { RESERVED }).to_string()
+    utf8_percent_encode(
+        text,
+        if is_only_dots {
+            NON_ALPHANUMERIC
+        } else {
+            RESERVED
+        },
+    )
+    .to_string()
 }

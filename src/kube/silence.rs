@@ -31,7 +31,10 @@ impl Silence {
     }
 
     pub fn duration(&self) -> Duration {
-        self.state().since.map(|since| since.elapsed()).unwrap_or_default()
+        self.state()
+            .since
+            .map(|since| since.elapsed())
+            .unwrap_or_default()
     }
 
     /// A request has had no answer within its deadline.
@@ -42,6 +45,8 @@ impl Silence {
     }
 
     pub fn is_given_up(&self) -> bool {
-        self.state().gave_up_at.is_some_and(|time| time.elapsed() < RESPITE)
+        self.state()
+            .gave_up_at
+            .is_some_and(|time| time.elapsed() < RESPITE)
     }
 }

@@ -16,5 +16,10 @@ pub fn phase(text: &str) -> Phase {
 }
 
 pub fn node_ref(reference: Option<Reference>) -> Option<NodeRef> {
-    reference.filter(|it| !it.name.is_empty()).map(|it| NodeRef { name: it.name.0, uid: it.uid.0 })
+    reference
+        .filter(|it| !it.name.is_empty())
+        .map(|it| NodeRef {
+            name: it.name.0,
+            uid: it.uid.0,
+        })
 }

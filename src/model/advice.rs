@@ -12,7 +12,10 @@ pub struct Command {
 
 impl Command {
     pub fn oc(words: &'static str) -> Self {
-        Self { arguments: Vec::new() }.words(words)
+        Self {
+            arguments: Vec::new(),
+        }
+        .words(words)
     }
 
     pub fn oc_in(namespace: &str, words: &'static str) -> Self {
@@ -21,7 +24,8 @@ impl Command {
 
     /// The auditor's own words, which need no quoting.
     pub fn words(mut self, words: &'static str) -> Self {
-        self.arguments.extend(words.split_whitespace().map(str::to_owned));
+        self.arguments
+            .extend(words.split_whitespace().map(str::to_owned));
         self
     }
 
@@ -75,9 +79,10 @@ impl Advice {
     /// The command that it ends in, if any, and all that comes before that.
     pub fn split_last_command(&self) -> (String, Option<&Command>) {
         match self.0.split_last() {
-            Some((Part::Command(command), before)) => {
-                (Self(before.to_vec()).to_string().trim_end().to_owned(), Some(command))
-            }
+            Some((Part::Command(command), before)) => (
+                Self(before.to_vec()).to_string().trim_end().to_owned(),
+                Some(command),
+            ),
             _ => (self.to_string(), None),
         }
     }

@@ -53,11 +53,15 @@ impl ListingNotes {
 impl Inventory {
     /// Why the resources of this kind were not listed.
     pub fn error_in(&self, kind: ResourceKind) -> Option<&CloudError> {
-        self.resource_error.as_ref().filter(|_| !self.listed_kinds.contains(&kind))
+        self.resource_error
+            .as_ref()
+            .filter(|_| !self.listed_kinds.contains(&kind))
     }
 
     pub fn name(&self) -> String {
-        self.scope.as_ref().map_or_else(|| "inventory".to_owned(), Scope::to_string)
+        self.scope
+            .as_ref()
+            .map_or_else(|| "inventory".to_owned(), Scope::to_string)
     }
 
     pub fn answer(&self, key: &Key) -> Option<&Answer> {
@@ -125,12 +129,18 @@ impl Instance {
 
     /// The state in the cloud's own word, where it has one.
     pub fn state_text(&self) -> String {
-        if self.native_state.is_empty() { self.state.to_string() } else { self.native_state.clone() }
+        if self.native_state.is_empty() {
+            self.state.to_string()
+        } else {
+            self.native_state.clone()
+        }
     }
 
     /// The installer names the image that it uploads after the cluster, and it can be a plain powered-off VM.
     pub fn is_installer_image(&self, cluster: &str) -> bool {
-        self.name.strip_prefix(cluster).is_some_and(|rest| rest.starts_with("-rhcos"))
+        self.name
+            .strip_prefix(cluster)
+            .is_some_and(|rest| rest.starts_with("-rhcos"))
     }
 
     pub fn is_bootstrap(&self) -> bool {
@@ -141,12 +151,15 @@ impl Instance {
     /// gives one. Elsewhere, when too many look like its own, any of them could be the stranger.
     pub fn foreign_disks(&self, declared: &VmFacts) -> Option<Vec<&str>> {
         let disks = self.data_disks.as_ref()?;
-        let too_many = disks.iter().filter(|disk| disk.made_with_vm).count() > declared.declared_disks;
+        let too_many =
+            disks.iter().filter(|disk| disk.made_with_vm).count() > declared.declared_disks;
         let is_declared = |disk: &Disk| match &disk.device {
             Some(device) => declared.declared_devices.contains(device),
             None => !too_many,
         };
-        let foreign = disks.iter().filter(|disk| !disk.made_with_vm || !is_declared(disk));
+        let foreign = disks
+            .iter()
+            .filter(|disk| !disk.made_with_vm || !is_declared(disk));
         Some(foreign.map(|disk| disk.name.as_str()).collect())
     }
 }
@@ -162,7 +175,11 @@ pub struct Disk {
 
 impl Disk {
     pub fn new(name: impl Into<String>, made_with_vm: bool) -> Self {
-        Self { name: name.into(), made_with_vm, device: None }
+        Self {
+            name: name.into(),
+            made_with_vm,
+            device: None,
+        }
     }
 }
 

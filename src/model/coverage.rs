@@ -38,11 +38,18 @@ impl Query {
     }
 
     pub fn select(kind: Kind, selection: Selection) -> Self {
-        Self { kind, namespace: None, selection }
+        Self {
+            kind,
+            namespace: None,
+            selection,
+        }
     }
 
     pub fn within(self, namespace: &str) -> Self {
-        Self { namespace: Some(namespace.to_owned()), ..self }
+        Self {
+            namespace: Some(namespace.to_owned()),
+            ..self
+        }
     }
 }
 
@@ -54,7 +61,10 @@ pub struct ReadResult {
 
 impl ReadResult {
     pub fn new(status: SourceStatus, detail: impl Into<String>) -> Self {
-        Self { status, detail: detail.into() }
+        Self {
+            status,
+            detail: detail.into(),
+        }
     }
 
     pub fn complete() -> Self {
@@ -85,8 +95,14 @@ impl Coverage {
 
     /// The result of this query, or else of the narrowest one that includes it.
     pub fn result(&self, query: &Query) -> Option<&ReadResult> {
-        let whole_namespace = || Query { selection: Selection::All, ..query.clone() };
-        self.0.get(query).or_else(|| self.0.get(&whole_namespace())).or_else(|| self.0.get(&Query::all(query.kind)))
+        let whole_namespace = || Query {
+            selection: Selection::All,
+            ..query.clone()
+        };
+        self.0
+            .get(query)
+            .or_else(|| self.0.get(&whole_namespace()))
+            .or_else(|| self.0.get(&Query::all(query.kind)))
     }
 
     pub fn is_whole(&self, query: &Query) -> bool {
@@ -99,16 +115,32 @@ impl Coverage {
 
     /// How the queries for a kind went, taken together: one bad read outweighs any number of good ones.
     pub fn of_kind(&self, kind: Kind) -> Option<&ReadResult> {
-        let queries = self.0.range(Query::all(kind)..).take_while(|(query, _)| query.kind == kind);
-        queries.map(|(_, result)| result).min_by_key(|result| (!result.is_broken(), !result.is_whole()))
+        let queries = self
+            .0
+            .range(Query::all(kind)..)
+            .take_while(|(query, _)| query.kind == kind);
+        queries
+            .map(|(_, result)| result)
+            .min_by_key(|result| (!result.is_broken(), !result.is_whole()))
     }
 
     /// Why a read of a Machine or a Node has gone wrong since `earlier`. Every fix rests on those lists being whole.
     pub fn essential_failure_since(&self, earlier: &Self) -> Option<String> {
-        let is_essential = |kind: Kind| matches!(kind, Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes);
-        let mut broken = self.0.iter().filter(|(query, result)| is_essential(query.kind) && result.is_broken());
+        let is_essential = |kind: Kind| {
+            matches!(
+                kind,
+                Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes
+            )
+        };
+        let mut broken = self
+            .0
+            .iter()
+            .filter(|(query, result)| is_essential(query.kind) && result.is_broken());
         let (query, result) = broken.find(|(query, _)| !earlier.is_broken(query))?;
-        Some(format!("cannot read {} again: {}", query.kind, result.detail))
+        Some(format!(
+            "cannot read {} again: {}",
+            query.kind, result.detail
+        ))
     }
 
     pub fn kinds(&self) -> BTreeSet<Kind> {
@@ -123,14 +155,25 @@ mod tests {
     #[test]
     fn a_query_covers_the_narrower_ones_and_never_a_wider() {
         let mut coverage = Coverage::default();
-        coverage.record(Query::all(Kind::Machines).within("a"), ReadResult::complete());
+        coverage.record(
+            Query::all(Kind::Machines).within("a"),
+            ReadResult::complete(),
+        );
         coverage.record(Query::all(Kind::Pods), ReadResult::complete());
-        coverage.record(Query::pods_on("n"), ReadResult::new(SourceStatus::Failed, "no"));
+        coverage.record(
+            Query::pods_on("n"),
+            ReadResult::new(SourceStatus::Failed, "no"),
+        );
 
         assert!(coverage.is_whole(&Query::named(Kind::Machines, "m").within("a")));
         assert!(!coverage.is_whole(&Query::all(Kind::Machines).within("b")));
         assert!(!coverage.is_whole(&Query::all(Kind::Machines)));
-        assert!(coverage.is_whole(&Query::pods_on("m")) && coverage.is_broken(&Query::pods_on("n")));
-        assert!(coverage.of_kind(Kind::Pods).unwrap().is_broken() && coverage.of_kind(Kind::Nodes).is_none());
+        assert!(
+            coverage.is_whole(&Query::pods_on("m")) && coverage.is_broken(&Query::pods_on("n"))
+        );
+        assert!(
+            coverage.of_kind(Kind::Pods).unwrap().is_broken()
+                && coverage.of_kind(Kind::Nodes).is_none()
+        );
     }
 }

@@ -38,7 +38,10 @@ pub enum CloudErrorKind {
 
 impl CloudError {
     pub fn new(kind: CloudErrorKind, detail: impl AsRef<str>) -> Self {
-        Self { kind, detail: clip(detail.as_ref()) }
+        Self {
+            kind,
+            detail: clip(detail.as_ref()),
+        }
     }
 
     pub fn credentials(detail: impl AsRef<str>) -> Self {
@@ -50,7 +53,10 @@ impl CloudError {
     }
 
     pub fn is_about_credentials(&self) -> bool {
-        matches!(self.kind, CloudErrorKind::LoginRejected | CloudErrorKind::Credentials)
+        matches!(
+            self.kind,
+            CloudErrorKind::LoginRejected | CloudErrorKind::Credentials
+        )
     }
 
     /// It may end by itself, unlike a fault in somebody's settings.

@@ -95,7 +95,9 @@ impl Grounds {
     /// A sighting with these grounds counts as one of the other's.
     pub fn serve_for(&self, other: &Self) -> bool {
         let is_one_ladder = self.are_for_release() && other.are_for_release();
-        self.cause == other.cause && self.vm == other.vm && (self.action == other.action || is_one_ladder)
+        self.cause == other.cause
+            && self.vm == other.vm
+            && (self.action == other.action || is_one_ladder)
     }
 }
 
@@ -164,7 +166,13 @@ pub struct RejectedLogin {
 
 impl Ledgers {
     pub fn new(now: Timestamp) -> Self {
-        Self { audited: Ledger { created: now, ..Ledger::default() }, ..Self::default() }
+        Self {
+            audited: Ledger {
+                created: now,
+                ..Ledger::default()
+            },
+            ..Self::default()
+        }
     }
 
     pub fn of(&self, cluster: &ClusterId) -> Option<&Ledger> {
@@ -187,22 +195,36 @@ impl Ledgers {
 
     /// Drops what has expired by `now`, and counts a new pass.
     pub fn begin_pass(&mut self, now: Timestamp, forget_after: SignedDuration) {
-        self.rejected_logins.retain(|_, login| now.duration_since(login.at).abs() < hours(1));
-        self.all_mut().for_each(|ledger| ledger.begin_pass(now, forget_after));
+        self.rejected_logins
+            .retain(|_, login| now.duration_since(login.at).abs() < hours(1));
+        self.all_mut()
+            .for_each(|ledger| ledger.begin_pass(now, forget_after));
         self.workloads.retain(|_, ledger| !ledger.is_empty());
     }
 
     /// Gives each workload cluster a ledger. Version 1 kept its sightings among the audited cluster's, so they move.
     pub fn open_for(&mut self, survey: &Survey) {
         for snapshot in &survey.workloads {
-            let ClusterId::Workload(name) = &snapshot.cluster else { continue };
+            let ClusterId::Workload(name) = &snapshot.cluster else {
+                continue;
+            };
             let audited = &mut self.audited;
             self.workloads.entry(name.clone()).or_insert_with(|| {
                 let machines = snapshot.machines.iter().map(|machine| &machine.meta);
-                let ids: BTreeSet<String> =
-                    machines.chain(snapshot.nodes.iter().map(|node| &node.meta)).map(|meta| meta.key()).collect();
-                let sightings = audited.sightings.extract_if(.., |key, _| ids.contains(&key.object_id)).collect();
-                Ledger { created: audited.created, pass: audited.pass, sightings, ..Ledger::default() }
+                let ids: BTreeSet<String> = machines
+                    .chain(snapshot.nodes.iter().map(|node| &node.meta))
+                    .map(|meta| meta.key())
+                    .collect();
+                let sightings = audited
+                    .sightings
+                    .extract_if(.., |key, _| ids.contains(&key.object_id))
+                    .collect();
+                Ledger {
+                    created: audited.created,
+                    pass: audited.pass,
+                    sightings,
+                    ..Ledger::default()
+                }
             });
         }
     }
@@ -219,9 +241,11 @@ impl Ledger {
 
     fn begin_pass(&mut self, now: Timestamp, forget_after: SignedDuration) {
         let age = |then: Timestamp| now.duration_since(then);
-        self.sightings.retain(|_, sighting| age(sighting.last).abs() <= forget_after);
+        self.sightings
+            .retain(|_, sighting| age(sighting.last).abs() <= forget_after);
         self.spent.retain(|spend| age(spend.at) < hours(1));
-        self.records.retain(|_, record| age(record.touched) < RECORDS_KEPT_FOR);
+        self.records
+            .retain(|_, record| age(record.touched) < RECORDS_KEPT_FOR);
         self.pass = self.pass.saturating_add(1);
         self.times_mut().for_each(|time| *time = now.min(*time));
     }
@@ -229,16 +253,35 @@ impl Ledger {
     /// Every time from which something is waited for. One that a clock running ahead wrote would put that wait off.
     fn times_mut(&mut self) -> impl Iterator<Item = &mut Timestamp> {
         let of_sightings = self.sightings.values_mut().flat_map(|sighting| {
-            let evidence = sighting.evidence.as_mut().map(|evidence| &mut evidence.since);
-            [&mut sighting.first].into_iter().chain(evidence).chain(&mut sighting.stopped_since)
+            let evidence = sighting
+                .evidence
+                .as_mut()
+                .map(|evidence| &mut evidence.since);
+            [&mut sighting.first]
+                .into_iter()
+                .chain(evidence)
+                .chain(&mut sighting.stopped_since)
         });
         let of_records = self.records.values_mut().flat_map(|record| {
-            let effect = record.deletion.as_mut().and_then(|deletion| deletion.took_effect.as_mut());
+            let effect = record
+                .deletion
+                .as_mut()
+                .and_then(|deletion| deletion.took_effect.as_mut());
             let attempts = record.attempts.values_mut().map(|attempt| &mut attempt.at);
-            attempts.chain(effect).chain(&mut record.set_back).chain([&mut record.touched])
+            attempts
+                .chain(effect)
+                .chain(&mut record.set_back)
+                .chain([&mut record.touched])
         });
-        let of_budget = self.spent.iter_mut().map(|spend| &mut spend.at).chain([&mut self.created]);
-        of_sightings.chain(of_records).chain(of_budget).chain(self.missing_vms.values_mut())
+        let of_budget = self
+            .spent
+            .iter_mut()
+            .map(|spend| &mut spend.at)
+            .chain([&mut self.created]);
+        of_sightings
+            .chain(of_records)
+            .chain(of_budget)
+            .chain(self.missing_vms.values_mut())
     }
 
     /// A learned id is only a convenience, so it never takes another record's place.
@@ -265,12 +308,19 @@ impl Ledger {
     /// Drops the staler half of its records or, with none to spare, half of its sightings. The budget is never shed.
     /// False if there was nothing to drop.
     pub fn shed(&mut self) -> bool {
-        let mut by_age: Vec<_> = self.records.iter().map(|(id, record)| (record.worth(), id.clone())).collect();
+        let mut by_age: Vec<_> = self
+            .records
+            .iter()
+            .map(|(id, record)| (record.worth(), id.clone()))
+            .collect();
         by_age.sort();
         by_age.truncate(by_age.len() / 2);
         if by_age.is_empty() {
             let count = self.sightings.len();
-            self.sightings = std::mem::take(&mut self.sightings).into_iter().take(count / 2).collect();
+            self.sightings = std::mem::take(&mut self.sightings)
+                .into_iter()
+                .take(count / 2)
+                .collect();
             return count > 0;
         }
         for (_, id) in by_age {
@@ -285,19 +335,32 @@ impl Ledger {
 
     /// Gives back what a step drew from the budget, once it is known to have destroyed nothing.
     pub fn refund(&mut self, id: &str, step: &StepId) {
-        self.spent.retain(|spend| spend.object != id || spend.step.as_ref() != Some(step));
+        self.spent
+            .retain(|spend| spend.object != id || spend.step.as_ref() != Some(step));
     }
 
-    pub fn record_result(&mut self, id: &str, step: &StepId, result: &Result<Effect, WriteError>, now: Timestamp) {
-        let Some(record) = self.records.get_mut(id) else { return };
-        let Some(attempt) = record.attempts.get_mut(step) else { return };
+    pub fn record_result(
+        &mut self,
+        id: &str,
+        step: &StepId,
+        result: &Result<Effect, WriteError>,
+        now: Timestamp,
+    ) {
+        let Some(record) = self.records.get_mut(id) else {
+            return;
+        };
+        let Some(attempt) = record.attempts.get_mut(step) else {
+            return;
+        };
         let tried_at = attempt.at;
         match result {
             Ok(Effect::NotYetSeen) => {}
             Ok(Effect::Seen) => {
                 record.set_back = None;
                 // Counted here and not with the intent, lest two crashes look like two relapses.
-                record.revivals = record.revivals.saturating_add((*step == StepId::Revive).into());
+                record.revivals = record
+                    .revivals
+                    .saturating_add((*step == StepId::Revive).into());
                 if let (StepId::DeleteVm { .. }, Some(deletion)) = (step, &mut record.deletion) {
                     deletion.took_effect = Some(now);
                 }
@@ -314,8 +377,13 @@ impl Ledger {
             }
         }
         // Only this try is known to have changed nothing: an earlier one may have.
-        if matches!(result, Err(WriteError::NotSent(_) | WriteError::Conflict(_) | WriteError::Refused(_))) {
-            self.spent.retain(|spend| spend.object != id || spend.at != tried_at || spend.step.as_ref() != Some(step));
+        if matches!(
+            result,
+            Err(WriteError::NotSent(_) | WriteError::Conflict(_) | WriteError::Refused(_))
+        ) {
+            self.spent.retain(|spend| {
+                spend.object != id || spend.at != tried_at || spend.step.as_ref() != Some(step)
+            });
         }
     }
 }
@@ -331,7 +399,11 @@ pub enum Effect {
 impl Record {
     /// When there is no room, the least goes first.
     fn worth(&self) -> (bool, bool, Timestamp) {
-        (self.cleanup.is_some(), !self.attempts.is_empty(), self.touched)
+        (
+            self.cleanup.is_some(),
+            !self.attempts.is_empty(),
+            self.touched,
+        )
     }
 }
 
@@ -339,7 +411,9 @@ impl Attempt {
     /// The wait doubles with each try.
     pub fn retry_at(&self, first_wait: SignedDuration) -> Timestamp {
         let doublings = self.count.saturating_sub(1).min(16);
-        let wait = first_wait.max(SignedDuration::from_secs(5)).saturating_mul(1 << doublings);
+        let wait = first_wait
+            .max(SignedDuration::from_secs(5))
+            .saturating_mul(1 << doublings);
         after(self.at, wait.min(LONGEST_BACK_OFF))
     }
 }
@@ -358,7 +432,10 @@ pub struct LedgerState {
 impl LedgerState {
     pub fn memory_of(&self, cluster: &ClusterId) -> Memory<'_> {
         Memory {
-            ledger: self.ledgers.as_ref().and_then(|ledgers| ledgers.of(cluster)),
+            ledger: self
+                .ledgers
+                .as_ref()
+                .and_then(|ledgers| ledgers.of(cluster)),
             recording: self.recording,
             holds_lease: self.holds_lease,
             error: self.error.as_deref(),
@@ -389,7 +466,10 @@ impl<'a> Memory<'a> {
     }
 
     pub fn sighting(self, check: Check, object_id: &str) -> Option<&'a Sighting> {
-        self.ledger?.sightings.get(&SightingKey { check, object_id: object_id.to_owned() })
+        self.ledger?.sightings.get(&SightingKey {
+            check,
+            object_id: object_id.to_owned(),
+        })
     }
 
     /// The step got a clear no, or has been tried too often to expect better.

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::advice::{Advice, Command};
 use super::api::{
-    Api, ApiFacts, CONTROLLER_NAME, ClusterApiFacts, DeletionStage, OpenShiftFacts, RecordedState, StatePlace,
-    UNKNOWN_STATE,
+    Api, ApiFacts, CONTROLLER_NAME, ClusterApiFacts, DeletionStage, OpenShiftFacts, RecordedState,
+    StatePlace, UNKNOWN_STATE,
 };
 use super::meta::{AUDITOR, Labels, Meta};
 use super::scope::Scope;
@@ -137,12 +137,18 @@ impl Machine {
     }
 
     pub fn once_had_vm(&self) -> bool {
-        self.vm.id.is_some() || self.provider_id.is_some() || self.node_ref.is_some() || !self.addresses.is_empty()
+        self.vm.id.is_some()
+            || self.provider_id.is_some()
+            || self.node_ref.is_some()
+            || !self.addresses.is_empty()
     }
 
     /// Failed because one look-up missed. Releases up to 4.12 capitalise the text and end it with a stop.
     pub fn failed_on_lost_vm(&self) -> bool {
-        let is_lost = |text: &str| text.trim_end_matches('.').eq_ignore_ascii_case(LOST_VM_ERROR);
+        let is_lost = |text: &str| {
+            text.trim_end_matches('.')
+                .eq_ignore_ascii_case(LOST_VM_ERROR)
+        };
         self.phase == Phase::Failed && self.error.as_deref().is_some_and(is_lost)
     }
 
@@ -152,7 +158,10 @@ impl Machine {
     }
 
     pub fn drain_skipped_by(&self) -> DrainSkippedBy {
-        match self.openshift().and_then(|facts| facts.skip_drain.as_deref()) {
+        match self
+            .openshift()
+            .and_then(|facts| facts.skip_drain.as_deref())
+        {
             None => DrainSkippedBy::Nobody,
             Some(AUDITOR) => DrainSkippedBy::Auditor,
             Some(_) => DrainSkippedBy::SomebodyElse,
@@ -166,10 +175,21 @@ impl Machine {
 
     /// The recorded states that say something other than Unknown.
     pub fn claimed_states(&self) -> Vec<(StatePlace, &RecordedState)> {
-        let Some(facts) = self.openshift() else { return Vec::new() };
-        let annotated = facts.state_annotation.iter().map(|state| (StatePlace::Annotation, state));
-        let in_status = facts.status_state.iter().map(|(field, state)| (StatePlace::StatusField(field.clone()), state));
-        annotated.chain(in_status).filter(|(_, state)| !state.text.eq_ignore_ascii_case(UNKNOWN_STATE)).collect()
+        let Some(facts) = self.openshift() else {
+            return Vec::new();
+        };
+        let annotated = facts
+            .state_annotation
+            .iter()
+            .map(|state| (StatePlace::Annotation, state));
+        let in_status = facts
+            .status_state
+            .iter()
+            .map(|(field, state)| (StatePlace::StatusField(field.clone()), state));
+        annotated
+            .chain(in_status)
+            .filter(|(_, state)| !state.text.eq_ignore_ascii_case(UNKNOWN_STATE))
+            .collect()
     }
 
     /// The stage of the deletion that its controller says it is at, and in what words.
@@ -184,20 +204,29 @@ impl Machine {
 
     /// The kind and name of the object that stands between it and its VM, in an API that has one.
     pub fn infra_object(&self) -> Option<String> {
-        self.cluster_api().map(|facts| format!("{} {}", facts.infra_kind, facts.infra_name))
+        self.cluster_api()
+            .map(|facts| format!("{} {}", facts.infra_kind, facts.infra_name))
     }
 
     /// `oc VERB` on this Machine.
     pub fn command(&self, verb: &'static str) -> Command {
-        Command::oc_in(&self.meta.namespace, verb).words(self.api().machine_resource()).value(&self.meta.name)
+        Command::oc_in(&self.meta.namespace, verb)
+            .words(self.api().machine_resource())
+            .value(&self.meta.name)
     }
 
     /// Where its controller says what it is doing.
     pub fn controller_log(&self) -> Advice {
         if let Some(object) = self.infra_object() {
-            return Advice::new(format!("Read the conditions of {object} and the log of its provider."));
+            return Advice::new(format!(
+                "Read the conditions of {object} and the log of its provider."
+            ));
         }
-        let logs = Command::oc_in(&self.meta.namespace, "logs").value(&format!("deploy/{CONTROLLER_NAME}"));
-        Advice::to_run("Read the controller's log", logs.words("-c machine-controller"))
+        let logs = Command::oc_in(&self.meta.namespace, "logs")
+            .value(&format!("deploy/{CONTROLLER_NAME}"));
+        Advice::to_run(
+            "Read the controller's log",
+            logs.words("-c machine-controller"),
+        )
     }
 }

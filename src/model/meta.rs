@@ -33,7 +33,11 @@ impl Meta {
 
     /// The UID, which a hand-written file may lack.
     pub fn key(&self) -> String {
-        if self.uid.is_empty() { self.path() } else { self.uid.clone() }
+        if self.uid.is_empty() {
+            self.path()
+        } else {
+            self.uid.clone()
+        }
     }
 }
 
@@ -45,7 +49,10 @@ pub struct NamespacedName {
 
 impl NamespacedName {
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
+        Self {
+            namespace: namespace.into(),
+            name: name.into(),
+        }
     }
 
     /// From `namespace/name`, or from a name alone.

@@ -43,7 +43,11 @@ pub struct MachineRef {
 impl Node {
     /// The API whose annotations it carries. With those of both, the one that allows no fix.
     pub fn api(&self) -> Option<Api> {
-        if self.cluster.is_some() { Some(Api::ClusterApi) } else { self.machine.as_ref().map(|machine| machine.api) }
+        if self.cluster.is_some() {
+            Some(Api::ClusterApi)
+        } else {
+            self.machine.as_ref().map(|machine| machine.api)
+        }
     }
 }
 
@@ -141,7 +145,8 @@ impl LocalVolume {
     pub fn reaches(&self, node: &Node) -> bool {
         self.terms.iter().any(|term| {
             let fields = || Labels::from([("metadata.name".to_owned(), node.meta.name.clone())]);
-            term.labels.matches(&node.labels) && (term.fields.is_empty() || term.fields.matches(&fields()))
+            term.labels.matches(&node.labels)
+                && (term.fields.is_empty() || term.fields.matches(&fields()))
         })
     }
 }
@@ -183,7 +188,11 @@ pub struct IpClaim {
 impl IpClaim {
     /// It has the finalizer that only this Machine's controller would take off.
     pub fn is_held_for(&self, machine: &Meta) -> bool {
-        self.owner_uids.contains(&machine.uid) && self.finalizers.iter().any(|name| name == IP_CLAIM_FINALIZER)
+        self.owner_uids.contains(&machine.uid)
+            && self
+                .finalizers
+                .iter()
+                .any(|name| name == IP_CLAIM_FINALIZER)
     }
 }
 

@@ -79,7 +79,8 @@ impl Policy {
     /// A person has asked about the object of this name or id.
     pub fn names(&self, name: &str) -> bool {
         let is_explained = |asked: &String| asked == name || asked.rsplit('/').next() == Some(name);
-        self.only.iter().any(|only| only == name) || self.explained.as_ref().is_some_and(is_explained)
+        self.only.iter().any(|only| only == name)
+            || self.explained.as_ref().is_some_and(is_explained)
     }
 
     pub fn keeps_ledger(&self) -> bool {
@@ -92,13 +93,24 @@ impl Policy {
     }
 
     pub fn covers(&self, namespace: &str) -> bool {
-        self.namespace.as_deref().is_none_or(|only| only == namespace)
+        self.namespace
+            .as_deref()
+            .is_none_or(|only| only == namespace)
     }
 }
 
 /// How long something must last before it counts.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumString, strum::VariantArray,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
 )]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Age {

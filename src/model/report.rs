@@ -7,7 +7,9 @@ use jiff::Timestamp;
 use super::advice::Advice;
 use super::api::Api;
 use super::objection::{Objection, Verdict};
-use super::vocabulary::{Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Severity, SourceStatus};
+use super::vocabulary::{
+    Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Severity, SourceStatus,
+};
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -51,7 +53,11 @@ pub enum Evaluation {
 
 impl Evaluation {
     pub fn complete_if(has_data: bool) -> Self {
-        if has_data { Self::Complete } else { Self::LacksData }
+        if has_data {
+            Self::Complete
+        } else {
+            Self::LacksData
+        }
     }
 }
 
@@ -97,17 +103,33 @@ pub struct Fix {
 
 impl Fix {
     pub fn held_by(&self) -> Vec<Guard> {
-        self.verdicts.iter().filter(|verdict| verdict.holds()).map(|verdict| verdict.guard).collect()
+        self.verdicts
+            .iter()
+            .filter(|verdict| verdict.holds())
+            .map(|verdict| verdict.guard)
+            .collect()
     }
 
     pub fn objections(&self) -> impl Iterator<Item = (Guard, &Objection)> {
-        self.verdicts.iter().flat_map(|verdict| verdict.objections.iter().map(|objection| (verdict.guard, objection)))
+        self.verdicts.iter().flat_map(|verdict| {
+            verdict
+                .objections
+                .iter()
+                .map(|objection| (verdict.guard, objection))
+        })
     }
 }
 
 impl Object {
     pub fn new(kind: ObjectKind, name: impl Into<String>, id: impl Into<String>) -> Self {
-        Self { kind, namespace: String::new(), name: name.into(), id: id.into(), api: None, cluster: None }
+        Self {
+            kind,
+            namespace: String::new(),
+            name: name.into(),
+            id: id.into(),
+            api: None,
+            cluster: None,
+        }
     }
 }
 
@@ -123,7 +145,12 @@ impl Finding {
 
     /// Worst first, then oldest.
     fn rank(&self) -> impl Ord + '_ {
-        (std::cmp::Reverse(self.severity), self.since.unwrap_or(Timestamp::MAX), self.check, &self.object)
+        (
+            std::cmp::Reverse(self.severity),
+            self.since.unwrap_or(Timestamp::MAX),
+            self.check,
+            &self.object,
+        )
     }
 }
 
@@ -139,17 +166,24 @@ impl Report {
     /// Adds a workload cluster's report. A source or a scope that both have read is told once, at its worst.
     pub fn absorb(&mut self, other: Self) {
         for source in other.sources {
-            match self.sources.iter_mut().find(|known| known.name == source.name) {
+            match self
+                .sources
+                .iter_mut()
+                .find(|known| known.name == source.name)
+            {
                 Some(known) if known.status == SourceStatus::Complete => *known = source,
                 Some(_) => {}
                 None => self.sources.push(source),
             }
         }
         for (check, evaluation) in other.checks {
-            self.checks.entry(check).and_modify(|known| *known = evaluation.max(*known));
+            self.checks
+                .entry(check)
+                .and_modify(|known| *known = evaluation.max(*known));
         }
         for finding in other.findings {
-            let is_told = |known: &Finding| known.check == finding.check && known.object == finding.object;
+            let is_told =
+                |known: &Finding| known.check == finding.check && known.object == finding.object;
             if finding.object.kind != ObjectKind::Scope || !self.findings.iter().any(is_told) {
                 self.findings.push(finding);
             }

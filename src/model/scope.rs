@@ -17,8 +17,9 @@ pub struct Location {
 impl Location {
     /// False only where the two are certainly different places.
     pub fn may_overlap(&self, other: &Self) -> bool {
-        let may_agree =
-            |ours: &str, theirs: &str| ours.is_empty() || theirs.is_empty() || ours.eq_ignore_ascii_case(theirs);
+        let may_agree = |ours: &str, theirs: &str| {
+            ours.is_empty() || theirs.is_empty() || ours.eq_ignore_ascii_case(theirs)
+        };
         self.provider == other.provider
             && may_agree(&self.account, &other.account)
             && may_agree(&self.region, &other.region)

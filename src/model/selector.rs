@@ -45,8 +45,9 @@ impl FromStr for Selector {
             c == ',' && !in_parentheses
         };
         let parts = text.split(is_separator).map(|part| {
-            parse_expression(part.trim())
-                .ok_or_else(|| format!("{part:?} is not like key=value, key!=value, key in (a,b), key or !key"))
+            parse_expression(part.trim()).ok_or_else(|| {
+                format!("{part:?} is not like key=value, key!=value, key in (a,b), key or !key")
+            })
         });
         parts.collect::<Result<_, _>>().map(Self)
     }
@@ -69,7 +70,10 @@ fn parse_expression(text: &str) -> Option<Expression> {
         } else {
             (text, "Exists", Vec::new())
         };
-    let is_word = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    let is_word = |word: &str| {
+        word.chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c))
+    };
     let key = key.trim();
     let values: Vec<String> = values.iter().map(|value| value.trim().to_owned()).collect();
     let is_valid = !key.is_empty() && is_word(key) && values.iter().all(|value| is_word(value));
@@ -82,12 +86,28 @@ mod tests {
 
     #[test]
     fn selectors_match_as_kubectl_s_do() {
-        let labels = Labels::from([("role".to_owned(), "worker".to_owned()), ("zone".to_owned(), "a".to_owned())]);
+        let labels = Labels::from([
+            ("role".to_owned(), "worker".to_owned()),
+            ("zone".to_owned(), "a".to_owned()),
+        ]);
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
-        for text in ["role=worker", "role == worker, zone in (a, b)", "gpu!=yes", "zone notin (b)", "role,!gpu"] {
+        for text in [
+            "role=worker",
+            "role == worker, zone in (a, b)",
+            "gpu!=yes",
+            "zone notin (b)",
+            "role,!gpu",
+        ] {
             assert!(matches(text), "{text}");
         }
-        for text in ["role=infra", "role=worker,zone=b", "zone notin (a,b)", "gpu", "!role", "gpu in (yes)"] {
+        for text in [
+            "role=infra",
+            "role=worker,zone=b",
+            "zone notin (a,b)",
+            "gpu",
+            "!role",
+            "gpu in (yes)",
+        ] {
             assert!(!matches(text), "{text}");
         }
         for text in ["", "role=worker,", "a b", "zone in (a", "=x", "a=b=c"] {

@@ -7,7 +7,8 @@ use super::coverage::{Coverage, Query};
 use super::machine::{Machine, VmFacts};
 use super::meta::{ClusterId, Meta, NamespacedName};
 use super::objects::{
-    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr,
+    Pod, VolumeAttachment,
 };
 use super::vocabulary::Kind;
 
@@ -57,7 +58,10 @@ impl Claim {
         Self {
             cluster: cluster.clone(),
             meta: machine.meta.clone(),
-            vm: VmFacts { scope: None, ..machine.vm.clone() },
+            vm: VmFacts {
+                scope: None,
+                ..machine.vm.clone()
+            },
             is_unreadable: machine.unreadable.is_some(),
         }
     }
@@ -65,7 +69,10 @@ impl Claim {
 
 impl Snapshot {
     pub fn of_workload(name: NamespacedName) -> Self {
-        Self { cluster: ClusterId::Workload(name), ..Self::default() }
+        Self {
+            cluster: ClusterId::Workload(name),
+            ..Self::default()
+        }
     }
 
     pub fn is_workload(&self) -> bool {
@@ -79,14 +86,23 @@ impl Snapshot {
 
     /// The infrastructure name, or else the one name on which its Machines agree.
     pub fn cluster_name(&self) -> String {
-        if let Some(infrastructure) =
-            self.infrastructure.as_ref().filter(|infrastructure| !infrastructure.name.is_empty())
+        if let Some(infrastructure) = self
+            .infrastructure
+            .as_ref()
+            .filter(|infrastructure| !infrastructure.name.is_empty())
         {
             return infrastructure.name.clone();
         }
-        let mut names = self.machines.iter().filter_map(|machine| machine.cluster.as_deref());
+        let mut names = self
+            .machines
+            .iter()
+            .filter_map(|machine| machine.cluster.as_deref());
         let first = names.next().unwrap_or_default();
-        if names.all(|name| name == first) { first.to_owned() } else { String::new() }
+        if names.all(|name| name == first) {
+            first.to_owned()
+        } else {
+            String::new()
+        }
     }
 }
 
@@ -103,18 +119,33 @@ impl Survey {
     pub fn new(mut audited: Snapshot, mut workloads: Vec<Snapshot>) -> Self {
         let mut homes = HashMap::new();
         for (index, workload) in workloads.iter_mut().enumerate() {
-            for (query, result) in audited.coverage.iter().filter(|(query, _)| query.kind.is_stored_with_machines()) {
+            for (query, result) in audited
+                .coverage
+                .iter()
+                .filter(|(query, _)| query.kind.is_stored_with_machines())
+            {
                 workload.coverage.record(query.clone(), result.clone());
             }
             for machine in &workload.machines {
-                homes.insert(NamespacedName::new(&machine.meta.namespace, &machine.meta.name), index);
+                homes.insert(
+                    NamespacedName::new(&machine.meta.namespace, &machine.meta.name),
+                    index,
+                );
                 audited.claims.push(Claim::of(machine, &workload.cluster));
             }
-            audited.foreign_node_vms.extend(workload.nodes.iter().filter_map(|node| node.vm_id.clone()));
+            audited
+                .foreign_node_vms
+                .extend(workload.nodes.iter().filter_map(|node| node.vm_id.clone()));
         }
         for event in std::mem::take(&mut audited.events) {
-            let home = homes.get(&NamespacedName::new(&event.about.namespace, &event.about.name));
-            home.and_then(|index| workloads.get_mut(*index)).unwrap_or(&mut audited).events.push(event);
+            let home = homes.get(&NamespacedName::new(
+                &event.about.namespace,
+                &event.about.name,
+            ));
+            home.and_then(|index| workloads.get_mut(*index))
+                .unwrap_or(&mut audited)
+                .events
+                .push(event);
         }
         Self { audited, workloads }
     }
@@ -133,9 +164,17 @@ impl Survey {
 
     /// A workload cluster gets those that its Machines name. The audited cluster gets all: any may hold its orphans.
     pub fn set_inventories(&mut self, inventories: Vec<Inventory>) {
-        for Snapshot { machines, inventories: its_own, .. } in &mut self.workloads {
+        for Snapshot {
+            machines,
+            inventories: its_own,
+            ..
+        } in &mut self.workloads
+        {
             let is_named = |inventory: &&Inventory| {
-                inventory.scope.is_none() || machines.iter().any(|machine| machine.vm.scope == inventory.scope)
+                inventory.scope.is_none()
+                    || machines
+                        .iter()
+                        .any(|machine| machine.vm.scope == inventory.scope)
             };
             *its_own = inventories.iter().filter(is_named).cloned().collect();
         }

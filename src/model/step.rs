@@ -30,8 +30,12 @@ impl fmt::Display for StepId {
             Self::SkipDrain => write!(out, "skip the drain"),
             Self::RestoreDrain => write!(out, "restore the drain"),
             Self::RemoveFinalizer => write!(out, "remove the finalizer"),
-            Self::MarkUnknown(StatePlace::Annotation) => write!(out, "set the state annotation to Unknown"),
-            Self::MarkUnknown(StatePlace::StatusField(field)) => write!(out, "set {field} to Unknown"),
+            Self::MarkUnknown(StatePlace::Annotation) => {
+                write!(out, "set the state annotation to Unknown")
+            }
+            Self::MarkUnknown(StatePlace::StatusField(field)) => {
+                write!(out, "set {field} to Unknown")
+            }
             Self::Revive => write!(out, "set the phase to Running"),
             Self::MarkFailed => write!(out, "set the phase to Failed"),
             Self::DeleteNode { name } => write!(out, "delete Node {name}"),

@@ -7,8 +7,7 @@ const LONGEST_LIST: usize = 5;
 
 /// One line that cannot move a terminal's cursor or reorder what follows it.
 pub fn printable(text: &str) -> String {
-    let is_invisible =
-        |c: char| matches!(c, '\u{061c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let is_invisible = |c: char| matches!(c, '\u{061c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|c| match c {
             '\n' | '\r' | '\t' => ' ',
@@ -41,7 +40,11 @@ pub fn shell_word(text: &str) -> String {
 /// The first few items, and how many more there are.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items.by_ref().take(LONGEST_LIST).map(|item| item.to_string()).collect();
+    let shown: Vec<String> = items
+        .by_ref()
+        .take(LONGEST_LIST)
+        .map(|item| item.to_string())
+        .collect();
     match items.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
@@ -67,7 +70,10 @@ mod tests {
 
     #[test]
     fn escapes_and_direction_marks_do_not_survive() {
-        assert_eq!(printable("a\u{1b}[2J\n\u{202e}b\u{9b}"), "a\u{fffd}[2J \u{fffd}b\u{fffd}");
+        assert_eq!(
+            printable("a\u{1b}[2J\n\u{202e}b\u{9b}"),
+            "a\u{fffd}[2J \u{fffd}b\u{fffd}"
+        );
     }
 
     #[test]

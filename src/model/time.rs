@@ -42,13 +42,20 @@ pub fn parse_duration(text: &str) -> Result<SignedDuration, String> {
         .and_then(|span| span.to_duration(days_are_24_hours))
         .ok()
         .filter(|duration| (SignedDuration::ZERO..=LONGEST_DURATION).contains(duration))
-        .ok_or_else(|| format!("{text:?} is not a duration from 0s to 365d; write it like 90s, 15m or 1h30m"))
+        .ok_or_else(|| {
+            format!("{text:?} is not a duration from 0s to 365d; write it like 90s, 15m or 1h30m")
+        })
 }
 
 /// RFC 3339, Go's default layout, or a date and time without a zone, which is taken as UTC.
 pub fn parse_time(text: &str) -> Result<Timestamp, String> {
     let text = text.trim();
-    let go_layout = || text.split_whitespace().take(3).collect::<Vec<_>>().join(" ");
+    let go_layout = || {
+        text.split_whitespace()
+            .take(3)
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
     text.parse::<Timestamp>()
         .or_else(|_| Timestamp::strptime("%Y-%m-%d %H:%M:%S%.f %z", go_layout()))
         .or_else(|_| {
@@ -61,7 +68,11 @@ pub fn parse_time(text: &str) -> Result<Timestamp, String> {
 /// RFC 3339 and nothing looser, for where a ticket number or a date must not pass for a time.
 pub fn parse_rfc3339(text: &str) -> Option<Timestamp> {
     let time = chrono::DateTime::parse_from_rfc3339(text.trim()).ok()?;
-    Timestamp::new(time.timestamp(), time.timestamp_subsec_nanos().try_into().ok()?).ok()
+    Timestamp::new(
+        time.timestamp(),
+        time.timestamp_subsec_nanos().try_into().ok()?,
+    )
+    .ok()
 }
 
 pub fn whole_seconds(time: Timestamp) -> Timestamp {
@@ -82,7 +93,11 @@ mod tests {
             "2026-01-05 11:00:00.000000000 +0100 CET m=+0.38",
             "2026-01-05 11:00:00 +0100 CET",
         ] {
-            assert_eq!(parse_time(text).unwrap().to_string(), "2026-01-05T10:00:00Z", "{text}");
+            assert_eq!(
+                parse_time(text).unwrap().to_string(),
+                "2026-01-05T10:00:00Z",
+                "{text}"
+            );
         }
         assert!(parse_time("05/01/2026").is_err());
     }

@@ -74,7 +74,11 @@ words!(Cause {
     ScaledDown,
 });
 
-words!(Severity { Info, Warning, Critical });
+words!(Severity {
+    Info,
+    Warning,
+    Critical
+});
 
 words!(Action {
     DeleteInstance,
@@ -121,9 +125,20 @@ words!(
     }
 );
 
-words!(FixStatus { Held, Ready, Pending, Applied, Failed });
+words!(FixStatus {
+    Held,
+    Ready,
+    Pending,
+    Applied,
+    Failed
+});
 
-words!(SourceStatus { Complete, Incomplete, Failed, Skipped });
+words!(SourceStatus {
+    Complete,
+    Incomplete,
+    Failed,
+    Skipped
+});
 
 words!(
     /// A kind of Kubernetes object that a pass reads, by its name among the report's sources.
@@ -164,9 +179,23 @@ words!(
     }
 );
 
-words!(Provider { Aws, Azure, Gcp, Openstack, Vsphere, Nutanix, Ovirt });
+words!(Provider {
+    Aws,
+    Azure,
+    Gcp,
+    Openstack,
+    Vsphere,
+    Nutanix,
+    Ovirt
+});
 
-words!(ResourceKind { Trunk, Port, Nic, PublicIp, Disk });
+words!(ResourceKind {
+    Trunk,
+    Port,
+    Nic,
+    PublicIp,
+    Disk
+});
 
 #[derive(
     Debug,
@@ -206,14 +235,20 @@ pub enum ObjectKind {
 impl Kind {
     /// For a workload cluster, these are on the audited cluster's API server and not on its own.
     pub fn is_stored_with_machines(self) -> bool {
-        matches!(self, Self::ClusterApiMachines | Self::Clusters | Self::InfraMachines | Self::Events)
+        matches!(
+            self,
+            Self::ClusterApiMachines | Self::Clusters | Self::InfraMachines | Self::Events
+        )
     }
 }
 
 impl Action {
     /// Acts on an object that nobody asked to delete, so a bare `--fix` leaves it off.
     pub fn is_opt_in(self) -> bool {
-        matches!(self, Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan)
+        matches!(
+            self,
+            Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan
+        )
     }
 
     /// Deletes or releases something, or makes a controller do so.

@@ -40,23 +40,45 @@ fn damaged(error: impl std::fmt::Display) -> String {
     format!("it is truncated or damaged ({error}); copy it again")
 }
 
-fn stream(reader: &mut dyn Read, inner: Option<&str>, wrappers: usize, take: &mut Take<'_>) -> Result<(), String> {
+fn stream(
+    reader: &mut dyn Read,
+    inner: Option<&str>,
+    wrappers: usize,
+    take: &mut Take<'_>,
+) -> Result<(), String> {
     let head = peek(reader, 512).map_err(damaged)?;
     let is_tar = head.get(257..262) == Some(b"ustar");
-    let (is_gzip, is_xz, is_zip) =
-        (head.starts_with(&[0x1f, 0x8b]), head.starts_with(b"\xfd7zXZ\0"), head.starts_with(ZIP));
+    let (is_gzip, is_xz, is_zip) = (
+        head.starts_with(&[0x1f, 0x8b]),
+        head.starts_with(b"\xfd7zXZ\0"),
+        head.starts_with(ZIP),
+    );
     let mut whole = Cursor::new(head).chain(reader);
     if (is_gzip || is_xz) && wrappers >= MOST_WRAPPERS {
-        Err(format!("it is compressed more than {MOST_WRAPPERS} times over; unpack it first"))
+        Err(format!(
+            "it is compressed more than {MOST_WRAPPERS} times over; unpack it first"
+        ))
     } else if is_gzip {
-        stream(&mut flate2::read::MultiGzDecoder::new(whole), inner, wrappers + 1, take)
+        stream(
+            &mut flate2::read::MultiGzDecoder::new(whole),
+            inner,
+            wrappers + 1,
+            take,
+        )
     } else if is_xz {
-        stream(&mut lzma_rust2::XzReader::new(whole, true), inner, wrappers + 1, take)
+        stream(
+            &mut lzma_rust2::XzReader::new(whole, true),
+            inner,
+            wrappers + 1,
+            take,
+        )
     } else if is_tar && inner.is_none() {
         tar(&mut Limit::new(whole, LARGEST_UNPACKED), take)
     } else if is_zip && inner.is_none() {
         let mut bytes = Vec::new();
-        Limit::new(whole, LARGEST_PIPED_ZIP).read_to_end(&mut bytes).map_err(|error| error.to_string())?;
+        Limit::new(whole, LARGEST_PIPED_ZIP)
+            .read_to_end(&mut bytes)
+            .map_err(|error| error.to_string())?;
         zip(Cursor::new(bytes), take)
     } else {
         take(inner, &mut whole)
@@ -91,10 +113,16 @@ fn tar(reader: &mut dyn Read, take: &mut Take<'_>) -> Result<(), String> {
 fn zip(reader: impl Read + Seek, take: &mut Take<'_>) -> Result<(), String> {
     let mut archive = zip::ZipArchive::new(reader).map_err(damaged)?;
     for index in 0..archive.len() {
-        let Some(name) = archive.name_for_index(index).filter(|name| is_wanted(name)).map(str::to_owned) else {
+        let Some(name) = archive
+            .name_for_index(index)
+            .filter(|name| is_wanted(name))
+            .map(str::to_owned)
+        else {
             continue;
         };
-        let mut file = archive.by_index(index).map_err(|error| format!("{name}: {error}"))?;
+        let mut file = archive
+            .by_index(index)
+            .map_err(|error| format!("{name}: {error}"))?;
         if file.is_file() {
             member(&name, &mut file, take)?;
         }
@@ -105,7 +133,9 @@ fn zip(reader: impl Read + Seek, take: &mut Take<'_>) -> Result<(), String> {
 /// Links are not followed: a folder from somebody else must not lead to other files.
 fn folder(path: &Path, prefix: &str, depth: usize, take: &mut Take<'_>) -> Result<(), String> {
     let unreadable = |error: io::Error| format!("cannot read {}: {error}", path.display());
-    let mut entries = std::fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(unreadable)?;
+    let mut entries = std::fs::read_dir(path)
+        .and_then(Iterator::collect::<io::Result<Vec<_>>>)
+        .map_err(unreadable)?;
     entries.sort_by_key(std::fs::DirEntry::file_name);
     for entry in entries {
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());

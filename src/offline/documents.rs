@@ -28,7 +28,10 @@ pub enum Document {
     Other(String),
 }
 
-pub fn read(reader: &mut dyn Read, take: &mut dyn FnMut(Document) -> Result<(), String>) -> Result<(), String> {
+pub fn read(
+    reader: &mut dyn Read,
+    take: &mut dyn FnMut(Document) -> Result<(), String>,
+) -> Result<(), String> {
     let mut limited = Limit::new(reader, LARGEST_FILE);
     let mut text = decode(&mut limited).map_err(|error| error.to_string())?;
     let head = peek(&mut text, HEAD).map_err(|error| error.to_string())?;
@@ -49,8 +52,14 @@ pub fn read(reader: &mut dyn Read, take: &mut dyn FnMut(Document) -> Result<(), 
         let mut documents = serde_json::Deserializer::from_reader(text).into_iter();
         documents.try_for_each(|raw| take(raw.map_err(json_error)?))?;
     } else {
-        let documents = serde_saphyr::read_with_options::<_, Option<Raw>>(&mut text, yaml_options());
-        let invalid = |error| format!("it is not valid YAML, or is truncated or past a limit: {}", yaml_error(&error));
+        let documents =
+            serde_saphyr::read_with_options::<_, Option<Raw>>(&mut text, yaml_options());
+        let invalid = |error| {
+            format!(
+                "it is not valid YAML, or is truncated or past a limit: {}",
+                yaml_error(&error)
+            )
+        };
         let mut lack = None;
         for raw in documents.filter_map(Result::transpose) {
             let raw = raw.map_err(invalid)?;
@@ -59,17 +68,28 @@ pub fn read(reader: &mut dyn Read, take: &mut dyn FnMut(Document) -> Result<(), 
         }
         // Cut YAML is often valid. Either sign alone is seen in whole files too.
         if let Some(lack) = lack.filter(|_| text.get_ref().is_mid_line()) {
-            return Err(format!("it is truncated: it ends within a line, and {lack}; save it again"));
+            return Err(format!(
+                "it is truncated: it ends within a line, and {lack}; save it again"
+            ));
         }
     }
-    if is_empty { Err("it is empty; the command that made it may have failed".to_owned()) } else { Ok(()) }
+    if is_empty {
+        Err("it is empty; the command that made it may have failed".to_owned())
+    } else {
+        Ok(())
+    }
 }
 
 fn json_error(error: serde_json::Error) -> String {
     match error.classify() {
-        serde_json::error::Category::Eof => format!("it is truncated at line {}; save it again", error.line()),
+        serde_json::error::Category::Eof => {
+            format!("it is truncated at line {}; save it again", error.line())
+        }
         serde_json::error::Category::Io => clip(&error.to_string()),
-        _ => format!("it is not valid JSON, or is nested too deeply: {}", clip(&error.to_string())),
+        _ => format!(
+            "it is not valid JSON, or is nested too deeply: {}",
+            clip(&error.to_string())
+        ),
     }
 }
 
@@ -107,15 +127,21 @@ enum Item {
 
 /// None for a garbled kind too, which must not pass for one that the auditor has no use for.
 fn type_of(fields: &Map<String, Value>) -> Option<(&str, &str)> {
-    let (api_version, kind) = (fields.get("apiVersion")?.as_str()?.trim(), fields.get("kind")?.as_str()?.trim());
-    (api_version.is_ascii() && kind.chars().all(|c| c.is_ascii_alphanumeric())).then_some((api_version, kind))
+    let (api_version, kind) = (
+        fields.get("apiVersion")?.as_str()?.trim(),
+        fields.get("kind")?.as_str()?.trim(),
+    );
+    (api_version.is_ascii() && kind.chars().all(|c| c.is_ascii_alphanumeric()))
+        .then_some((api_version, kind))
 }
 
 impl Item {
     fn of(object: Value) -> Self {
         match object.as_object().and_then(type_of) {
             Some((api_version, kind)) => kinds::of_object(api_version, kind)
-                .map_or(Self::Unread, |source| Self::Read(Entry::of(source, &object))),
+                .map_or(Self::Unread, |source| {
+                    Self::Read(Entry::of(source, &object))
+                }),
             None => Self::Untyped(object),
         }
     }
@@ -135,15 +161,23 @@ impl Raw {
     /// For a lone Machine or Node: a field that a verdict rests on, and that kubectl writes near the end.
     fn late_field_lacking(&self) -> Option<&'static str> {
         let (api_version, kind) = type_of(&self.fields)?;
-        let status = |name: &str| self.fields.get("status").and_then(|status| status.get(name));
+        let status = |name: &str| {
+            self.fields
+                .get("status")
+                .and_then(|status| status.get(name))
+        };
         match kinds::of_object(api_version, kind)? {
             Kind::Machines | Kind::ClusterApiMachines => {
                 let has_phase = status("phase").is_some_and(Value::is_string);
                 (!has_phase).then_some("its last Machine has no phase")
             }
             Kind::Nodes => {
-                let mut conditions = status("conditions").and_then(Value::as_array).into_iter().flatten();
-                let has_ready = conditions.any(|it| it.get("type").is_some_and(|kind| kind == "Ready"));
+                let mut conditions = status("conditions")
+                    .and_then(Value::as_array)
+                    .into_iter()
+                    .flatten();
+                let has_ready =
+                    conditions.any(|it| it.get("type").is_some_and(|kind| kind == "Ready"));
                 (!has_ready).then_some("its last Node has no Ready condition")
             }
             _ => None,
@@ -151,16 +185,25 @@ impl Raw {
     }
 
     fn into_document(self) -> Result<Document, String> {
-        let kind = self.fields.get("kind").and_then(Value::as_str).unwrap_or_default().to_owned();
-        let next_page = self.fields.get("metadata").and_then(|it| it.get("continue")?.as_str());
+        let kind = self
+            .fields
+            .get("kind")
+            .and_then(Value::as_str)
+            .unwrap_or_default()
+            .to_owned();
+        let next_page = self
+            .fields
+            .get("metadata")
+            .and_then(|it| it.get("continue")?.as_str());
         let is_partial = next_page.is_some_and(|token| !token.is_empty());
         let is_list = self.items.is_some();
         let (items, listed) = match self.items {
             _ if kind == SNAPSHOT_KIND => return Ok(Document::Snapshot(self.fields.into())),
             _ if kind == "Table" => return Err(TABLE.to_owned()),
             Some(items) if self.is_array || kind.ends_with("List") => {
-                let listed = type_of(&self.fields)
-                    .and_then(|(api_version, kind)| kinds::of_object(api_version, kind.strip_suffix("List")?));
+                let listed = type_of(&self.fields).and_then(|(api_version, kind)| {
+                    kinds::of_object(api_version, kind.strip_suffix("List")?)
+                });
                 (items, listed)
             }
             // kubectl writes a list's kind after its items.
@@ -170,10 +213,14 @@ impl Raw {
                 );
             }
             None if kind.ends_with("List") => {
-                return Err("it is truncated: its list has no items field; save it again".to_owned());
+                return Err(
+                    "it is truncated: its list has no items field; save it again".to_owned(),
+                );
             }
             None if self.fields.contains_key("instances") => {
-                return Ok(Document::Other("it lists VMs; pass it with --inventory".to_owned()));
+                return Ok(Document::Other(
+                    "it lists VMs; pass it with --inventory".to_owned(),
+                ));
             }
             None if type_of(&self.fields).is_none() || !self.fields.contains_key("metadata") => {
                 return Ok(Document::Other(
@@ -197,7 +244,12 @@ impl Raw {
                 _ => {}
             }
         }
-        Ok(Document::Objects(Batch { entries, listed, is_partial, is_list }))
+        Ok(Document::Objects(Batch {
+            entries,
+            listed,
+            is_partial,
+            is_list,
+        }))
     }
 }
 
@@ -224,7 +276,9 @@ impl<'de> Visitor<'de> for RawVisitor {
         let mut raw = Raw::default();
         while let Some(key) = map.next_key::<String>()? {
             if key == "items" {
-                raw.items.get_or_insert_default().extend(map.next_value::<Option<Vec<Item>>>()?.unwrap_or_default());
+                raw.items
+                    .get_or_insert_default()
+                    .extend(map.next_value::<Option<Vec<Item>>>()?.unwrap_or_default());
             } else {
                 raw.fields.insert(key, map.next_value()?);
             }
@@ -234,6 +288,10 @@ impl<'de> Visitor<'de> for RawVisitor {
 
     fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Raw, A::Error> {
         let items = Vec::deserialize(de::value::SeqAccessDeserializer::new(items))?;
-        Ok(Raw { items: Some(items), is_array: true, ..Raw::default() })
+        Ok(Raw {
+            items: Some(items),
+            is_array: true,
+            ..Raw::default()
+        })
     }
 }

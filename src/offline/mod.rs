@@ -19,21 +19,32 @@ pub fn load(paths: &[PathBuf]) -> Result<Capture, Failure> {
     let mut objects = Objects::default();
     let mut saved = Vec::new();
     for path in paths {
-        let mut take = |inner: Option<&str>, reader: &mut dyn Read| read_file(&mut objects, &mut saved, inner, reader);
-        archive::walk(path, &mut take).map_err(|why| Failure::Input(format!("{}: {why}", name_of(path))))?;
+        let mut take = |inner: Option<&str>, reader: &mut dyn Read| {
+            read_file(&mut objects, &mut saved, inner, reader)
+        };
+        archive::walk(path, &mut take)
+            .map_err(|why| Failure::Input(format!("{}: {why}", name_of(path))))?;
     }
     match (saved.pop(), saved.is_empty() && objects.is_empty()) {
         (Some(capture), true) => Ok(capture),
-        (Some(_), false) => Err(Failure::Input("a snapshot is whole by itself; pass it as the only --from".to_owned())),
+        (Some(_), false) => Err(Failure::Input(
+            "a snapshot is whole by itself; pass it as the only --from".to_owned(),
+        )),
         (None, _) => {
             let names: Vec<String> = paths.iter().map(|path| name_of(path)).collect();
-            objects.into_capture().map_err(|why| Failure::Input(format!("{}: {why}", names.join(", "))))
+            objects
+                .into_capture()
+                .map_err(|why| Failure::Input(format!("{}: {why}", names.join(", "))))
         }
     }
 }
 
 fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+    if path == Path::new("-") {
+        "standard input".to_owned()
+    } else {
+        path.display().to_string()
+    }
 }
 
 /// `inner` is the file's path within a folder or an archive.
@@ -47,7 +58,9 @@ fn read_file(
     if role == Some(FileRole::Timestamp) {
         let mut text = String::new();
         let _ = reader.take(1 << 16).read_to_string(&mut text);
-        text.lines().filter_map(|line| time::parse_time(line).ok()).for_each(|time| objects.note_capture(time));
+        text.lines()
+            .filter_map(|line| time::parse_time(line).ok())
+            .for_each(|time| objects.note_capture(time));
         return Ok(());
     }
     let is_collected = matches!(role, Some(FileRole::Collected(_)));

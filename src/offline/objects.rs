@@ -33,23 +33,48 @@ pub struct Batch {
 
 impl Entry {
     pub fn of(source: Kind, json: &Value) -> Self {
-        let text = |pointer: &str| json.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let text = |pointer: &str| {
+            json.pointer(pointer)
+                .and_then(Value::as_str)
+                .unwrap_or_default()
+        };
         let time = |value: &Value| parse_time(value.as_str()?).ok();
         let created = json.pointer("/metadata/creationTimestamp").and_then(time);
         // A pod's deletionTimestamp is a deadline, and so can be in the future.
-        let deleted = json.pointer("/metadata/deletionTimestamp").filter(|_| source != Kind::Pods);
-        let stamps = ["/status/lastUpdated", "/lastTimestamp", "/eventTime", "/series/lastObservedTime"]
-            .map(|it| json.pointer(it));
-        let conditions = json.pointer("/status/conditions").and_then(Value::as_array).into_iter().flatten();
-        let of_conditions = conditions.flat_map(|it| [it.get("lastTransitionTime"), it.get("lastHeartbeatTime")]);
-        let kind = if source == Kind::InfraMachines { text("/kind") } else { "" };
+        let deleted = json
+            .pointer("/metadata/deletionTimestamp")
+            .filter(|_| source != Kind::Pods);
+        let stamps = [
+            "/status/lastUpdated",
+            "/lastTimestamp",
+            "/eventTime",
+            "/series/lastObservedTime",
+        ]
+        .map(|it| json.pointer(it));
+        let conditions = json
+            .pointer("/status/conditions")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        let of_conditions =
+            conditions.flat_map(|it| [it.get("lastTransitionTime"), it.get("lastHeartbeatTime")]);
+        let kind = if source == Kind::InfraMachines {
+            text("/kind")
+        } else {
+            ""
+        };
         Self {
             source,
             name: [kind, text("/metadata/namespace"), text("/metadata/name")]
                 .join("/")
                 .trim_start_matches('/')
                 .to_owned(),
-            version: (created, text("/metadata/resourceVersion").parse().unwrap_or_default()),
+            version: (
+                created,
+                text("/metadata/resourceVersion")
+                    .parse()
+                    .unwrap_or_default(),
+            ),
             newest: stamps
                 .into_iter()
                 .chain([deleted])
@@ -59,13 +84,17 @@ impl Entry {
                 .chain(created)
                 .max(),
             namespace: text("/metadata/namespace").to_owned(),
-            object: ingest::parse(source, json).map_err(|error| ingest::describe_malformed(json, &error)),
+            object: ingest::parse(source, json)
+                .map_err(|error| ingest::describe_malformed(json, &error)),
         }
     }
 }
 
 pub fn is_essential(source: Kind) -> bool {
-    matches!(source, Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes)
+    matches!(
+        source,
+        Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes
+    )
 }
 
 /// What the file being read has held so far.
@@ -107,10 +136,16 @@ impl Objects {
     /// `is_collected`: from a must-gather or inspect folder, which covers only some namespaces.
     pub fn add(&mut self, batch: Batch, is_collected: bool) -> Result<(), String> {
         let mut sources: BTreeSet<Kind> = batch.listed.into_iter().collect();
-        self.seen_everywhere.extend(batch.listed.filter(|_| !is_collected && batch.entries.is_empty()));
+        self.seen_everywhere.extend(
+            batch
+                .listed
+                .filter(|_| !is_collected && batch.entries.is_empty()),
+        );
         for mut entry in batch.entries {
             sources.insert(entry.source);
-            self.dump.namespaces.extend(text::non_empty(Some(std::mem::take(&mut entry.namespace))));
+            self.dump
+                .namespaces
+                .extend(text::non_empty(Some(std::mem::take(&mut entry.namespace))));
             if let Ok(Some(Parsed::Infrastructure(it))) = &entry.object {
                 let first = self.cluster.get_or_insert_with(|| it.name.clone());
                 if *first != it.name {
@@ -121,7 +156,11 @@ impl Objects {
                 }
             }
             let key = (entry.source, std::mem::take(&mut entry.name));
-            if self.entries.get(&key).is_none_or(|known| known.version < entry.version) {
+            if self
+                .entries
+                .get(&key)
+                .is_none_or(|known| known.version < entry.version)
+            {
                 self.entries.insert(key, entry);
             }
         }
@@ -150,7 +189,12 @@ impl Objects {
         if !self.seen.iter().any(|source| is_essential(*source)) {
             return Err("there are no Machines and no Nodes in it; save them with: oc get machines.machine.openshift.io,nodes -A -o yaml".to_owned());
         }
-        for source in self.seen_alone.clone().into_iter().filter(|source| is_essential(*source)) {
+        for source in self
+            .seen_alone
+            .clone()
+            .into_iter()
+            .filter(|source| is_essential(*source))
+        {
             if self.entries.keys().filter(|(of, _)| *of == source).count() == 1 {
                 self.note_gap(source, "only one was saved, by name".to_owned());
             }
@@ -167,24 +211,37 @@ impl Objects {
         let (mut audited, mut workloads) = assembly.settle();
         self.describe_sources(&mut audited);
         for workload in &mut workloads {
-            workload.coverage.record(Query::all(Kind::Nodes), ReadResult::new(SourceStatus::Skipped, "not collected"));
+            workload.coverage.record(
+                Query::all(Kind::Nodes),
+                ReadResult::new(SourceStatus::Skipped, "not collected"),
+            );
         }
         let now = self.captured.or(newest).unwrap_or_else(Timestamp::now);
-        Ok(Capture { now, survey: Survey::new(audited, workloads), ledgers: None })
+        Ok(Capture {
+            now,
+            survey: Survey::new(audited, workloads),
+            ledgers: None,
+        })
     }
 
     fn describe_sources(&self, snapshot: &mut Snapshot) {
         for source in Kind::VARIANTS.iter().copied() {
-            let is_rare =
-                matches!(source, Kind::ClusterApiMachines | Kind::Clusters | Kind::InfraMachines | Kind::IpClaims);
-            let is_seen = self.seen.contains(&source) && (source != Kind::Controller || snapshot.controller.is_some());
+            let is_rare = matches!(
+                source,
+                Kind::ClusterApiMachines | Kind::Clusters | Kind::InfraMachines | Kind::IpClaims
+            );
+            let is_seen = self.seen.contains(&source)
+                && (source != Kind::Controller || snapshot.controller.is_some());
             let spans_namespaces = matches!(source, Kind::Pods | Kind::Pdbs);
             let coverage = match self.gaps.get(&source) {
                 Some(gaps) => ReadResult::new(SourceStatus::Incomplete, text::list(gaps)),
                 None if !is_seen && is_rare => continue,
                 None if !is_seen => ReadResult::new(SourceStatus::Skipped, "not collected"),
                 None if spans_namespaces && !self.seen_everywhere.contains(&source) => {
-                    ReadResult::new(SourceStatus::Incomplete, "collected from some namespaces only")
+                    ReadResult::new(
+                        SourceStatus::Incomplete,
+                        "collected from some namespaces only",
+                    )
                 }
                 None => ReadResult::complete(),
             };

@@ -20,29 +20,59 @@ fn escape(text: &str) -> String {
 
 /// `<tag>` around text, which is escaped here and nowhere else.
 fn element(tag: &str, class: &str, text: &str) -> String {
-    let class = if class.is_empty() { String::new() } else { format!(" class=\"{class}\"") };
+    let class = if class.is_empty() {
+        String::new()
+    } else {
+        format!(" class=\"{class}\"")
+    };
     format!("<{tag}{class}>{}</{tag}>", escape(text))
 }
 
 fn cell(column: &Column, in_full: bool) -> String {
-    let facts: String = column.facts.iter().filter(|_| in_full).map(|fact| element("div", "fact", fact)).collect();
-    format!("<td>{}{}{facts}</td>", element("div", "state", &column.state), element("div", "name", &column.name))
+    let facts: String = column
+        .facts
+        .iter()
+        .filter(|_| in_full)
+        .map(|fact| element("div", "fact", fact))
+        .collect();
+    format!(
+        "<td>{}{}{facts}</td>",
+        element("div", "state", &column.state),
+        element("div", "name", &column.name)
+    )
 }
 
 fn host_row(host: &HostRecords, in_full: bool) -> String {
-    format!("<tr>{}</tr>", [&host.machine, &host.node, &host.vm].map(|column| cell(column, in_full)).concat())
+    format!(
+        "<tr>{}</tr>",
+        [&host.machine, &host.node, &host.vm]
+            .map(|column| cell(column, in_full))
+            .concat()
+    )
 }
 
 fn finding_row(report: &Report, finding: &Finding) -> String {
     let severity = finding.severity.to_string();
-    let lasting = finding.since.map(|_| format!(" for {}", age(report, finding))).unwrap_or_default();
-    let title =
-        format!("{} {}: {}/{}{lasting}", finding.object.kind, finding.object.name, finding.check, finding.cause);
-    let fix = finding
-        .fix
-        .as_ref()
-        .map(|fix| element("p", "fix", &format!("Fix {} is {}: {}.", fix.action, fix.status, fix.detail)));
-    let evidence: String = finding.evidence.iter().map(|line| element("li", "", line)).collect();
+    let lasting = finding
+        .since
+        .map(|_| format!(" for {}", age(report, finding)))
+        .unwrap_or_default();
+    let title = format!(
+        "{} {}: {}/{}{lasting}",
+        finding.object.kind, finding.object.name, finding.check, finding.cause
+    );
+    let fix = finding.fix.as_ref().map(|fix| {
+        element(
+            "p",
+            "fix",
+            &format!("Fix {} is {}: {}.", fix.action, fix.status, fix.detail),
+        )
+    });
+    let evidence: String = finding
+        .evidence
+        .iter()
+        .map(|line| element("li", "", line))
+        .collect();
     format!(
         "<tr><td colspan=\"3\" class=\"finding\">{} {}{}{}<details><summary>Evidence and what to do</summary><ul>{evidence}</ul>{}</details></td></tr>",
         element("span", &format!("badge {severity}"), &severity),
@@ -54,39 +84,72 @@ fn finding_row(report: &Report, finding: &Finding) -> String {
 }
 
 fn table(bodies: &str) -> String {
-    format!("<table><thead><tr><th>Machine</th><th>Node</th><th>VM</th></tr></thead>{bodies}</table>")
+    format!(
+        "<table><thead><tr><th>Machine</th><th>Node</th><th>VM</th></tr></thead>{bodies}</table>"
+    )
 }
 
 /// `notice` is shown above everything, such as why the report is out of date.
 pub fn render(report: &Report, hosts: &[HostRecords], notice: Option<&str>) -> String {
-    let host_of: HashMap<&str, &HostRecords> =
-        hosts.iter().flat_map(|host| host.ids.iter().map(move |id| (id.as_str(), host))).collect();
+    let host_of: HashMap<&str, &HostRecords> = hosts
+        .iter()
+        .flat_map(|host| host.ids.iter().map(move |id| (id.as_str(), host)))
+        .collect();
     let mut by_object: HashMap<&str, Vec<&Finding>> = HashMap::new();
-    report.findings.iter().for_each(|finding| by_object.entry(&finding.object.id).or_default().push(finding));
+    report.findings.iter().for_each(|finding| {
+        by_object
+            .entry(&finding.object.id)
+            .or_default()
+            .push(finding)
+    });
     let troubled: HashSet<&str> = by_object.keys().copied().collect();
     let mut trouble = String::new();
     for finding in &report.findings {
-        let Some(findings) = by_object.remove(finding.object.id.as_str()) else { continue };
+        let Some(findings) = by_object.remove(finding.object.id.as_str()) else {
+            continue;
+        };
         let rows: String = findings.iter().map(|it| finding_row(report, it)).collect();
-        let host = host_of.get(finding.object.id.as_str()).map(|host| host_row(host, true)).unwrap_or_default();
+        let host = host_of
+            .get(finding.object.id.as_str())
+            .map(|host| host_row(host, true))
+            .unwrap_or_default();
         trouble += &format!("<tbody class=\"{}\">{rows}{host}</tbody>", finding.severity);
     }
-    let healthy: Vec<&HostRecords> =
-        hosts.iter().filter(|host| !host.ids.iter().any(|id| troubled.contains(id.as_str()))).collect();
-    let rows: String = healthy.iter().take(MOST_HEALTHY_ROWS).map(|host| host_row(host, false)).collect();
+    let healthy: Vec<&HostRecords> = hosts
+        .iter()
+        .filter(|host| !host.ids.iter().any(|id| troubled.contains(id.as_str())))
+        .collect();
+    let rows: String = healthy
+        .iter()
+        .take(MOST_HEALTHY_ROWS)
+        .map(|host| host_row(host, false))
+        .collect();
     let cut = if healthy.len() > MOST_HEALTHY_ROWS {
         format!(", of which {MOST_HEALTHY_ROWS} are shown")
     } else {
         String::new()
     };
     let body = [
-        notice.map(|notice| element("p", "notice", notice)).unwrap_or_default(),
+        notice
+            .map(|notice| element("p", "notice", notice))
+            .unwrap_or_default(),
         element("h1", "", &heading(report)),
         element("p", "", &fix_line(report)),
-        caveats(report).iter().map(|line| element("p", "fact", line)).collect(),
+        caveats(report)
+            .iter()
+            .map(|line| element("p", "fact", line))
+            .collect(),
         element("h2", "", &count(report.findings.len(), "finding")),
-        if trouble.is_empty() { String::new() } else { table(&trouble) },
-        element("h2", "", &format!("{} with no finding{cut}", count(healthy.len(), "host"))),
+        if trouble.is_empty() {
+            String::new()
+        } else {
+            table(&trouble)
+        },
+        element(
+            "h2",
+            "",
+            &format!("{} with no finding{cut}", count(healthy.len(), "host")),
+        ),
         table(&format!("<tbody>{rows}</tbody>")),
     ];
     page(&report.cluster, &body.join("\n"))
@@ -103,7 +166,11 @@ fn page(cluster: &str, body: &str) -> String {
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
          {}<style>{}</style></head>\n<body>{body}</body></html>\n",
-        element("title", "", format!("{cluster} machine-auditor").trim_start()),
+        element(
+            "title",
+            "",
+            format!("{cluster} machine-auditor").trim_start()
+        ),
         include_str!("page.css"),
     )
 }

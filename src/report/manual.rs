@@ -8,26 +8,44 @@ use crate::model::{Action, Guard};
 /// The page with this name, in Markdown.
 pub fn page(name: &str) -> Option<String> {
     let check = name.split('/').next().unwrap_or(name).parse().ok();
-    let check = CHECKS.iter().find(|it| Some(it.check) == check).map(check_page);
+    let check = CHECKS
+        .iter()
+        .find(|it| Some(it.check) == check)
+        .map(check_page);
     let guard = || name.parse().ok().map(guard_page);
-    check.or_else(|| name.parse().ok().map(fix_page_with_guards)).or_else(guard)
+    check
+        .or_else(|| name.parse().ok().map(fix_page_with_guards))
+        .or_else(guard)
 }
 
 fn quoted<T: std::fmt::Display>(items: &[T]) -> String {
-    items.iter().map(|item| format!("`{item}`")).collect::<Vec<_>>().join(", ")
+    items
+        .iter()
+        .map(|item| format!("`{item}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn check_page(definition: &CheckDefinition) -> String {
-    let mut page = format!("### {}\n\n{}\n\n| Cause | Meaning |\n|---|---|\n", definition.check, definition.when);
+    let mut page = format!(
+        "### {}\n\n{}\n\n| Cause | Meaning |\n|---|---|\n",
+        definition.check, definition.when
+    );
     for (cause, meaning) in definition.causes {
         page += &format!("| `{cause}` | {meaning} |\n");
     }
     if !definition.ages.is_empty() {
-        let ages: Vec<String> =
-            definition.ages.iter().map(|age| format!("`{age}` {}", human(age.default_value()))).collect();
+        let ages: Vec<String> = definition
+            .ages
+            .iter()
+            .map(|age| format!("`{age}` {}", human(age.default_value())))
+            .collect();
         page += &format!("\nAges: {}.\n", ages.join(", "));
     }
-    page += &reads("\nBeyond the lists, it reads", definition.reads.iter().copied());
+    page += &reads(
+        "\nBeyond the lists, it reads",
+        definition.reads.iter().copied(),
+    );
     if !definition.fixes.is_empty() {
         page += &format!("\nFixes: {}.\n", quoted(definition.fixes));
     }
@@ -43,32 +61,49 @@ fn reads(opening: &str, reads: impl Iterator<Item = Read>) -> String {
 
 fn fix_page(action: Action) -> String {
     let fix = fix_definition(action);
-    let touched =
-        openshift::touched_by(action).map(|what| format!(" On the Machine it changes {what}.")).unwrap_or_default();
+    let touched = openshift::touched_by(action)
+        .map(|what| format!(" On the Machine it changes {what}."))
+        .unwrap_or_default();
     let switch = if action.is_opt_in() {
         format!("Only `--fix={action}` switches it on")
     } else {
         "A bare `--fix` switches it on".to_owned()
     };
     let guards = quoted(&fix.guards().collect::<Vec<_>>());
-    let reread =
-        reads("\nBefore each write it reads again", fix.reads().into_iter().filter(|read| *read != Read::Lists));
-    format!("### {action}\n\n{}{touched}\n\n{switch}. Its guards are {guards}.\n{reread}", fix.does)
+    let reread = reads(
+        "\nBefore each write it reads again",
+        fix.reads().into_iter().filter(|read| *read != Read::Lists),
+    );
+    format!(
+        "### {action}\n\n{}{touched}\n\n{switch}. Its guards are {guards}.\n{reread}",
+        fix.does
+    )
 }
 
 fn fix_page_with_guards(action: Action) -> String {
     let line = |guard: Guard| format!("- `{guard}`: {}\n", guard_definition(guard).passes_when);
-    fix_page(action) + "\n" + &fix_definition(action).guards().map(line).collect::<String>()
+    fix_page(action)
+        + "\n"
+        + &fix_definition(action)
+            .guards()
+            .map(line)
+            .collect::<String>()
 }
 
 fn guard_page(guard: Guard) -> String {
     let definition = guard_definition(guard);
-    let mut page =
-        format!("### {guard}\n\n{}\n{}", definition.passes_when, reads("\nIt reads", definition.reads.iter().copied()));
+    let mut page = format!(
+        "### {guard}\n\n{}\n{}",
+        definition.passes_when,
+        reads("\nIt reads", definition.reads.iter().copied())
+    );
     page += "\n| Objection | Kind | Remedy |\n|---|---|---|\n";
     for rule in definition.rules {
         let waivable = if rule.waivable { ", waivable" } else { "" };
-        page += &format!("| `{}` | {}{waivable} | {} |\n", rule.name, rule.nature, rule.remedy);
+        page += &format!(
+            "| `{}` | {}{waivable} | {} |\n",
+            rule.name, rule.nature, rule.remedy
+        );
     }
     page
 }
@@ -126,6 +161,10 @@ acting by hand. The auditor itself never goes past an objection.
 
     #[test]
     fn every_check_has_a_page() {
-        assert!(Check::VARIANTS.iter().all(|check| page(&check.to_string()).is_some()));
+        assert!(
+            Check::VARIANTS
+                .iter()
+                .all(|check| page(&check.to_string()).is_some())
+        );
     }
 }

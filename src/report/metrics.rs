@@ -7,13 +7,30 @@ use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use strum::VariantArray;
 
 use crate::model::text::printable;
-use crate::model::{Action, Finding, Fix, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp};
+use crate::model::{
+    Action, Finding, Fix, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp,
+};
 
 /// The findings that get series of their own, worst and oldest first.
 const MOST_OBJECTS: usize = 200;
 const LONGEST_LABEL: usize = 253;
-const OBJECT_LABELS: [&str; 6] = ["check", "cause", "severity", "kind", "resource_namespace", "name"];
-const DETAIL_LABELS: [&str; 7] = ["machine_set", "blocker", "fix", "fix_status", "held_by", "api", "resource_cluster"];
+const OBJECT_LABELS: [&str; 6] = [
+    "check",
+    "cause",
+    "severity",
+    "kind",
+    "resource_namespace",
+    "name",
+];
+const DETAIL_LABELS: [&str; 7] = [
+    "machine_set",
+    "blocker",
+    "fix",
+    "fix_status",
+    "held_by",
+    "api",
+    "resource_cluster",
+];
 
 /// How a pass went, whether or not it gave a report.
 #[derive(Clone)]
@@ -40,11 +57,22 @@ impl Run {
 struct Gauges(Registry);
 
 impl Gauges {
-    fn add(&self, name: &str, help: &str, labels: &[&str], series: impl IntoIterator<Item = (Vec<String>, f64)>) {
-        let Ok(gauge) = GaugeVec::new(Opts::new(name, help).namespace("machine_auditor"), labels) else { return };
+    fn add(
+        &self,
+        name: &str,
+        help: &str,
+        labels: &[&str],
+        series: impl IntoIterator<Item = (Vec<String>, f64)>,
+    ) {
+        let Ok(gauge) = GaugeVec::new(Opts::new(name, help).namespace("machine_auditor"), labels)
+        else {
+            return;
+        };
         for (values, value) in series {
-            let values: Vec<String> =
-                values.iter().map(|text| printable(text).chars().take(LONGEST_LABEL).collect()).collect();
+            let values: Vec<String> = values
+                .iter()
+                .map(|text| printable(text).chars().take(LONGEST_LABEL).collect())
+                .collect();
             if let Ok(series) = gauge.get_metric_with_label_values(&values) {
                 series.set(value);
             }
@@ -57,7 +85,9 @@ impl Gauges {
     }
 
     fn text(&self) -> String {
-        TextEncoder::new().encode_to_string(&self.0.gather()).unwrap_or_default()
+        TextEncoder::new()
+            .encode_to_string(&self.0.gather())
+            .unwrap_or_default()
     }
 }
 
@@ -67,18 +97,36 @@ fn flag(is_set: bool) -> f64 {
 
 pub fn of_run(run: &Run) -> String {
     let gauges = Gauges::default();
-    gauges.single("last_pass_success", "Whether the latest pass completed.", Some(flag(run.succeeded)));
+    gauges.single(
+        "last_pass_success",
+        "Whether the latest pass completed.",
+        Some(flag(run.succeeded)),
+    );
     gauges.single(
         "last_pass_timestamp_seconds",
         "When the latest pass ended, completed or not.",
         Some(run.ended.as_second() as f64),
     );
-    gauges.single("pass_duration_seconds", "How long the latest pass took.", Some(run.duration.as_secs_f64()));
+    gauges.single(
+        "pass_duration_seconds",
+        "How long the latest pass took.",
+        Some(run.duration.as_secs_f64()),
+    );
     let requests = run
         .cloud_requests
         .iter()
-        .map(|((provider, outcome), count)| (vec![provider.to_string(), (*outcome).to_owned()], *count as f64));
-    gauges.add("cloud_requests", "Requests to clouds in the latest pass.", &["provider", "outcome"], requests);
+        .map(|((provider, outcome), count)| {
+            (
+                vec![provider.to_string(), (*outcome).to_owned()],
+                *count as f64,
+            )
+        });
+    gauges.add(
+        "cloud_requests",
+        "Requests to clouds in the latest pass.",
+        &["provider", "outcome"],
+        requests,
+    );
     gauges.text() + &of_process(run.interval)
 }
 
@@ -106,14 +154,22 @@ pub fn of_report(report: &Report) -> String {
         "When a pass last completed. The findings are as old as this.",
         Some(report.now.as_second() as f64),
     );
-    let fix_mode = if report.fixing.is_empty() { "report" } else { "fix" };
+    let fix_mode = if report.fixing.is_empty() {
+        "report"
+    } else {
+        "fix"
+    };
     gauges.add(
         "info",
         "The audited cluster, and whether fixes are on.",
         &["cluster_name", "fix_mode"],
         [(vec![report.cluster.clone(), fix_mode.to_owned()], 1.0)],
     );
-    let open: Vec<&Finding> = report.findings.iter().filter(|finding| finding.is_open()).collect();
+    let open: Vec<&Finding> = report
+        .findings
+        .iter()
+        .filter(|finding| finding.is_open())
+        .collect();
     add_objects(&gauges, report, &open);
     add_counts(&gauges, report, &open);
     add_census(&gauges, report);
@@ -123,11 +179,21 @@ pub fn of_report(report: &Report) -> String {
 fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
     let shown = || open.iter().take(MOST_OBJECTS);
     let mut bearers: HashMap<_, usize> = HashMap::new();
-    shown().for_each(|it| *bearers.entry((it.check, &it.object.namespace, &it.object.name)).or_default() += 1);
+    shown().for_each(|it| {
+        *bearers
+            .entry((it.check, &it.object.namespace, &it.object.name))
+            .or_default() += 1
+    });
     let labels = |it: &Finding| {
         let object = &it.object;
-        let is_shared = bearers.get(&(it.check, &object.namespace, &object.name)).is_some_and(|count| *count > 1);
-        let name = if is_shared { format!("{:.100} ({})", object.name, object.id) } else { object.name.clone() };
+        let is_shared = bearers
+            .get(&(it.check, &object.namespace, &object.name))
+            .is_some_and(|count| *count > 1);
+        let name = if is_shared {
+            format!("{:.100} ({})", object.name, object.id)
+        } else {
+            object.name.clone()
+        };
         vec![
             it.check.to_string(),
             it.cause.to_string(),
@@ -138,7 +204,12 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         ]
     };
     let dated = || shown().filter_map(|it| Some((labels(it), it.since?)));
-    let durations = dated().map(|(labels, since)| (labels, report.now.duration_since(since).as_secs().max(0) as f64));
+    let durations = dated().map(|(labels, since)| {
+        (
+            labels,
+            report.now.duration_since(since).as_secs().max(0) as f64,
+        )
+    });
     gauges.add(
         "stuck_duration_seconds",
         "How long a finding had lasted at the last completed pass.",
@@ -146,16 +217,32 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         durations,
     );
     let starts = dated().map(|(labels, since)| (labels, since.as_second() as f64));
-    gauges.add("stuck_since_timestamp_seconds", "When a finding began.", &OBJECT_LABELS, starts);
+    gauges.add(
+        "stuck_since_timestamp_seconds",
+        "When a finding began.",
+        &OBJECT_LABELS,
+        starts,
+    );
 
     let details = shown().map(|it| {
-        let held_by = it.fix.iter().flat_map(Fix::held_by).map(|guard| guard.to_string()).collect::<Vec<_>>().join(",");
+        let held_by = it
+            .fix
+            .iter()
+            .flat_map(Fix::held_by)
+            .map(|guard| guard.to_string())
+            .collect::<Vec<_>>()
+            .join(",");
         let api = it.object.api.map(|api| api.to_string());
         let more = [
             it.machine_set.clone(),
             it.blocker.clone(),
-            it.fix.as_ref().map(|fix| fix.action.to_string()).unwrap_or_default(),
-            it.fix_status().map(|status| status.to_string()).unwrap_or_default(),
+            it.fix
+                .as_ref()
+                .map(|fix| fix.action.to_string())
+                .unwrap_or_default(),
+            it.fix_status()
+                .map(|status| status.to_string())
+                .unwrap_or_default(),
             held_by,
             api.unwrap_or_default(),
             it.object.cluster.clone().unwrap_or_default(),
@@ -163,15 +250,27 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         ([labels(it), more.to_vec()].concat(), 1.0)
     });
     let detail_labels = [OBJECT_LABELS.as_slice(), &DETAIL_LABELS].concat();
-    gauges.add("stuck_info", "One series for each finding, with the words for a page.", &detail_labels, details);
+    gauges.add(
+        "stuck_info",
+        "One series for each finding, with the words for a page.",
+        &detail_labels,
+        details,
+    );
     let dropped = open.len().saturating_sub(MOST_OBJECTS) as f64;
-    gauges.single("stuck_series_dropped", "Findings left out of the per-object series by their cap.", Some(dropped));
+    gauges.single(
+        "stuck_series_dropped",
+        "Findings left out of the per-object series by their cap.",
+        Some(dropped),
+    );
 }
 
 fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
     let findings = report.checks.keys().flat_map(|check| {
         Severity::VARIANTS.iter().filter_map(move |severity| {
-            let count = open.iter().filter(|it| it.check == *check && it.severity == *severity).count();
+            let count = open
+                .iter()
+                .filter(|it| it.check == *check && it.severity == *severity)
+                .count();
             (report.is_evaluated(*check) || count > 0)
                 .then(|| (vec![check.to_string(), severity.to_string()], count as f64))
         })
@@ -182,28 +281,56 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         &["check", "severity"],
         findings,
     );
-    let evaluated = report.checks.keys().map(|check| (vec![check.to_string()], flag(report.is_evaluated(*check))));
-    gauges.add("check_evaluated", "Whether a check had all the data that it needs.", &["check"], evaluated);
+    let evaluated = report
+        .checks
+        .keys()
+        .map(|check| (vec![check.to_string()], flag(report.is_evaluated(*check))));
+    gauges.add(
+        "check_evaluated",
+        "Whether a check had all the data that it needs.",
+        &["check"],
+        evaluated,
+    );
     let fixes = Action::VARIANTS.iter().flat_map(|action| {
         FixStatus::VARIANTS.iter().map(move |status| {
-            let fixes = report.findings.iter().filter_map(|finding| finding.fix.as_ref());
-            let count = fixes.filter(|fix| fix.action == *action && fix.status == *status).count();
+            let fixes = report
+                .findings
+                .iter()
+                .filter_map(|finding| finding.fix.as_ref());
+            let count = fixes
+                .filter(|fix| fix.action == *action && fix.status == *status)
+                .count();
             (vec![action.to_string(), status.to_string()], count as f64)
         })
     });
-    gauges.add("fixes", "Fixes at the last completed pass.", &["action", "status"], fixes);
+    gauges.add(
+        "fixes",
+        "Fixes at the last completed pass.",
+        &["action", "status"],
+        fixes,
+    );
 }
 
 fn add_census(gauges: &Gauges, report: &Report) {
     let census = &report.census;
-    let machines = Phase::VARIANTS
-        .iter()
-        .map(|phase| (vec![phase.to_string()], census.machines.get(phase).copied().unwrap_or_default() as f64));
-    gauges.add("machines", "Machines by phase. Any with a deletionTimestamp counts as Deleting.", &["phase"], machines);
-    let nodes = census
-        .nodes
-        .into_iter()
-        .flat_map(|all| [("true", census.ready_nodes), ("false", all.saturating_sub(census.ready_nodes))]);
+    let machines = Phase::VARIANTS.iter().map(|phase| {
+        (
+            vec![phase.to_string()],
+            census.machines.get(phase).copied().unwrap_or_default() as f64,
+        )
+    });
+    gauges.add(
+        "machines",
+        "Machines by phase. Any with a deletionTimestamp counts as Deleting.",
+        &["phase"],
+        machines,
+    );
+    let nodes = census.nodes.into_iter().flat_map(|all| {
+        [
+            ("true", census.ready_nodes),
+            ("false", all.saturating_sub(census.ready_nodes)),
+        ]
+    });
     gauges.add(
         "nodes",
         "Nodes by readiness.",
@@ -215,8 +342,16 @@ fn add_census(gauges: &Gauges, report: &Report) {
         "VMs that carry this cluster's mark, or that it claims.",
         census.instances.as_ref().map(|ids| ids.len() as f64),
     );
-    let read = report.sources.iter().filter(|source| source.status != SourceStatus::Skipped);
-    let sources = read.map(|source| (vec![source.name.clone()], flag(source.status == SourceStatus::Complete)));
+    let read = report
+        .sources
+        .iter()
+        .filter(|source| source.status != SourceStatus::Skipped);
+    let sources = read.map(|source| {
+        (
+            vec![source.name.clone()],
+            flag(source.status == SourceStatus::Complete),
+        )
+    });
     gauges.add(
         "source_up",
         "Whether a source was read whole. One that was not needed has no series.",

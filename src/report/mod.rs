@@ -15,7 +15,9 @@ use crate::model::Report;
 use crate::model::text::printable;
 
 pub fn json(report: &Report) -> String {
-    ascii_only(&serde_json::to_string_pretty(&formats::report::Report::from(report)).unwrap_or_default()) + "\n"
+    ascii_only(
+        &serde_json::to_string_pretty(&formats::report::Report::from(report)).unwrap_or_default(),
+    ) + "\n"
 }
 
 pub fn yaml(report: &Report) -> String {
@@ -31,7 +33,9 @@ pub fn ascii_only(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {
         if !c.is_ascii() || c == '\x7f' {
-            c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| escaped.push_str(&format!("\\u{unit:04x}")));
+            c.encode_utf16(&mut [0; 2])
+                .iter()
+                .for_each(|unit| escaped.push_str(&format!("\\u{unit:04x}")));
         } else {
             escaped.push(c);
         }

@@ -5,18 +5,31 @@ use crate::model::time::human;
 use crate::model::{Finding, FixStatus, Report, SourceStatus};
 
 pub fn age(report: &Report, finding: &Finding) -> String {
-    finding.since.map_or_else(|| "-".to_owned(), |since| human(report.now.duration_since(since)))
+    finding.since.map_or_else(
+        || "-".to_owned(),
+        |since| human(report.now.duration_since(since)),
+    )
 }
 
 pub fn heading(report: &Report) -> String {
     let census = &report.census;
     let machines = count(census.machines.values().sum(), "Machine");
-    let nodes = census
-        .nodes
-        .map_or("Nodes not read".to_owned(), |all| format!("{} ({} Ready)", count(all, "Node"), census.ready_nodes));
-    let vms = census.instances.as_ref().map_or("VMs not read".to_owned(), |ids| count(ids.len(), "VM"));
-    let cluster = if report.cluster.is_empty() { "Cluster" } else { &report.cluster };
-    format!("{cluster} at {}: {machines}, {nodes}, {vms}", report.now.strftime("%Y-%m-%d %H:%M UTC"))
+    let nodes = census.nodes.map_or("Nodes not read".to_owned(), |all| {
+        format!("{} ({} Ready)", count(all, "Node"), census.ready_nodes)
+    });
+    let vms = census
+        .instances
+        .as_ref()
+        .map_or("VMs not read".to_owned(), |ids| count(ids.len(), "VM"));
+    let cluster = if report.cluster.is_empty() {
+        "Cluster"
+    } else {
+        &report.cluster
+    };
+    format!(
+        "{cluster} at {}: {machines}, {nodes}, {vms}",
+        report.now.strftime("%Y-%m-%d %H:%M UTC")
+    )
 }
 
 /// What silence in this report does not vouch for.
@@ -25,33 +38,61 @@ pub fn caveats(report: &Report) -> Vec<String> {
     let is_told = |name: &str| {
         name == "inventory"
             || (name.starts_with("cloud/")
-                && !["/resources", "/power-states", "/zones"].iter().any(|part| name.ends_with(part)))
+                && !["/resources", "/power-states", "/zones"]
+                    .iter()
+                    .any(|part| name.ends_with(part)))
     };
-    let broken = report
-        .sources
-        .iter()
-        .filter(|it| matches!(it.status, SourceStatus::Failed | SourceStatus::Incomplete) && !is_told(&it.name));
-    let mut lines: Vec<String> = broken.map(|it| format!("Not wholly read: {}: {}", it.name, it.detail)).collect();
-    let unevaluated: Vec<String> =
-        report.checks.keys().filter(|check| !report.is_evaluated(**check)).map(ToString::to_string).collect();
+    let broken = report.sources.iter().filter(|it| {
+        matches!(it.status, SourceStatus::Failed | SourceStatus::Incomplete) && !is_told(&it.name)
+    });
+    let mut lines: Vec<String> = broken
+        .map(|it| format!("Not wholly read: {}: {}", it.name, it.detail))
+        .collect();
+    let unevaluated: Vec<String> = report
+        .checks
+        .keys()
+        .filter(|check| !report.is_evaluated(**check))
+        .map(ToString::to_string)
+        .collect();
     if !unevaluated.is_empty() {
-        lines.push(format!("Not checked, for want of data: {}.", unevaluated.join(", ")));
+        lines.push(format!(
+            "Not checked, for want of data: {}.",
+            unevaluated.join(", ")
+        ));
     }
     if report.census.too_young > 0 {
-        lines.push(format!("Too recent to report yet: {}.", count(report.census.too_young, "possible fault")));
+        lines.push(format!(
+            "Too recent to report yet: {}.",
+            count(report.census.too_young, "possible fault")
+        ));
     }
     lines
 }
 
 /// What `--fix` did, or would do.
 pub fn fix_line(report: &Report) -> String {
-    let fixes = || report.findings.iter().filter_map(|finding| finding.fix.as_ref());
+    let fixes = || {
+        report
+            .findings
+            .iter()
+            .filter_map(|finding| finding.fix.as_ref())
+    };
     let with = |status: FixStatus| fixes().filter(move |fix| fix.status == status);
     if !report.fixing.is_empty() {
-        let statuses = [FixStatus::Applied, FixStatus::Failed, FixStatus::Pending, FixStatus::Held, FixStatus::Ready];
-        let tallies =
-            statuses.map(|status| (with(status).count(), status)).into_iter().filter(|(number, _)| *number > 0);
-        let tallies: Vec<String> = tallies.map(|(number, status)| format!("{number} {status}")).collect();
+        let statuses = [
+            FixStatus::Applied,
+            FixStatus::Failed,
+            FixStatus::Pending,
+            FixStatus::Held,
+            FixStatus::Ready,
+        ];
+        let tallies = statuses
+            .map(|status| (with(status).count(), status))
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
+        let tallies: Vec<String> = tallies
+            .map(|(number, status)| format!("{number} {status}"))
+            .collect();
         return if tallies.is_empty() {
             "--fix had nothing to do.".to_owned()
         } else {
@@ -63,7 +104,11 @@ pub fn fix_line(report: &Report) -> String {
         with(FixStatus::Ready)
             .filter(|fix| fix.action.is_opt_in() == opt_in)
             .for_each(|fix| *actions.entry(fix.action).or_insert(0) += 1);
-        list(actions.into_iter().map(|(action, number)| format!("{number} {action}")))
+        list(
+            actions
+                .into_iter()
+                .map(|(action, number)| format!("{number} {action}")),
+        )
     };
     let mut line = match tally(false).as_str() {
         "" => "--fix would change nothing".to_owned(),

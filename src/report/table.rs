@@ -15,17 +15,28 @@ type Cells = [(Ink, String); 5];
 /// Findings that differ only in their object, in the order of each group's worst.
 fn groups(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let key = |it: &'_ Finding| {
-        let fix = it.fix.as_ref().map(|fix| (fix.action, fix.status, fix.held_by().clone()));
+        let fix = it
+            .fix
+            .as_ref()
+            .map(|fix| (fix.action, fix.status, fix.held_by().clone()));
         // With no named blocker, only the very same words make it the same fault.
-        let what = if it.blocker.is_empty() { &it.summary } else { &it.blocker };
+        let what = if it.blocker.is_empty() {
+            &it.summary
+        } else {
+            &it.blocker
+        };
         (it.check, it.cause, it.severity, what.clone(), fix)
     };
     let mut by_key: HashMap<_, Vec<&Finding>> = HashMap::new();
-    findings.iter().for_each(|finding| by_key.entry(key(finding)).or_default().push(finding));
+    findings
+        .iter()
+        .for_each(|finding| by_key.entry(key(finding)).or_default().push(finding));
     let mut groups = Vec::new();
     for finding in findings {
         match by_key.get(&key(finding)) {
-            Some(group) if group.len() >= SMALLEST_GROUP => groups.extend(by_key.remove(&key(finding))),
+            Some(group) if group.len() >= SMALLEST_GROUP => {
+                groups.extend(by_key.remove(&key(finding)))
+            }
             Some(_) => groups.push(vec![finding]),
             None => {}
         }
@@ -35,7 +46,11 @@ fn groups(findings: &[Finding]) -> Vec<Vec<&Finding>> {
 
 fn cells(report: &Report, first: &Finding, members: usize) -> Cells {
     let object = &first.object;
-    let noun = if object.kind == ObjectKind::Instance { "VM".to_owned() } else { object.kind.to_string() };
+    let noun = if object.kind == ObjectKind::Instance {
+        "VM".to_owned()
+    } else {
+        object.kind.to_string()
+    };
     let name = match object.kind {
         _ if members > 1 => count(members, &noun),
         ObjectKind::Machine if object.namespace != crate::model::DEFAULT_NAMESPACE => {
@@ -44,7 +59,12 @@ fn cells(report: &Report, first: &Finding, members: usize) -> Cells {
         ObjectKind::Node | ObjectKind::Instance => format!("{noun} {}", object.name),
         _ => object.name.clone(),
     };
-    let fix = first.fix.as_ref().map(|fix| (Ink::of_fix(fix.status), format!("{} ({})", fix.action, fix.status)));
+    let fix = first.fix.as_ref().map(|fix| {
+        (
+            Ink::of_fix(fix.status),
+            format!("{} ({})", fix.action, fix.status),
+        )
+    });
     [
         (Ink::of_severity(first.severity), first.severity.to_string()),
         (Ink::Plain, age(report, first)),
@@ -57,9 +77,17 @@ fn cells(report: &Report, first: &Finding, members: usize) -> Cells {
 fn details(terminal: Terminal, indent: usize, first: &Finding, group: &[&Finding]) -> String {
     let mut text = terminal.paragraph(indent, Ink::Plain, &first.summary);
     if group.len() > 1 {
-        text += &terminal.paragraph(indent, Ink::Plain, &list(group.iter().map(|it| &it.object.name)));
+        text += &terminal.paragraph(
+            indent,
+            Ink::Plain,
+            &list(group.iter().map(|it| &it.object.name)),
+        );
     }
-    if let Some(fix) = first.fix.as_ref().filter(|fix| fix.status != FixStatus::Ready) {
+    if let Some(fix) = first
+        .fix
+        .as_ref()
+        .filter(|fix| fix.status != FixStatus::Ready)
+    {
         text += &terminal.paragraph(
             indent,
             Ink::Faint,
@@ -73,11 +101,18 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
     let groups = groups(&report.findings);
     let rows: Vec<_> = groups
         .iter()
-        .filter_map(|group| group.first().map(|first| (cells(report, first, group.len()), *first, group)))
+        .filter_map(|group| {
+            group
+                .first()
+                .map(|first| (cells(report, first, group.len()), *first, group))
+        })
         .collect();
     let mut widths = HEADER.map(str::len);
     for (cells, ..) in &rows {
-        widths.iter_mut().zip(cells).for_each(|(width, (_, text))| *width = width_of(text).max(*width));
+        widths
+            .iter_mut()
+            .zip(cells)
+            .for_each(|(width, (_, text))| *width = width_of(text).max(*width));
     }
     let fits = widths.iter().map(|width| width + 2).sum::<usize>() - 2 <= terminal.width;
 
@@ -87,7 +122,11 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
     } else if fits {
         text += &terminal.row(&HEADER.map(|title| (Ink::Faint, title.to_owned())), &widths);
     }
-    let indent = if fits { widths.iter().take(2).map(|width| width + 2).sum() } else { 2 };
+    let indent = if fits {
+        widths.iter().take(2).map(|width| width + 2).sum()
+    } else {
+        2
+    };
     for (index, (cells, first, group)) in rows.iter().enumerate() {
         if fits {
             text += &terminal.row(cells, &widths);
@@ -102,8 +141,11 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         text += &terminal.paragraph(0, Ink::Faint, &line);
     }
     if !rows.is_empty() {
-        text +=
-            &terminal.paragraph(0, Ink::Faint, "For the evidence and what to do by hand: machine-auditor explain NAME");
+        text += &terminal.paragraph(
+            0,
+            Ink::Faint,
+            "For the evidence and what to do by hand: machine-auditor explain NAME",
+        );
     }
     text + &terminal.paragraph(0, Ink::Bold, &fix_line(report))
 }
@@ -112,7 +154,11 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
 fn stacked(terminal: Terminal, cells: &Cells) -> String {
     let mut text = String::new();
     let mut used = 0;
-    for (index, (ink, cell)) in cells.iter().enumerate().filter(|(_, (_, cell))| cell != "-") {
+    for (index, (ink, cell)) in cells
+        .iter()
+        .enumerate()
+        .filter(|(_, (_, cell))| cell != "-")
+    {
         for part in Terminal::wrap(cell, terminal.width - 2) {
             let starts_finding = index == 3;
             if used > 0 {

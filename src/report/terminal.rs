@@ -50,10 +50,19 @@ impl Terminal {
     pub fn of_stdout() -> Self {
         let stdout = std::io::stdout();
         let set = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
-        let measured = terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
-        let width = set("COLUMNS").and_then(|columns| columns.parse().ok()).or(measured).unwrap_or(PIPED_WIDTH);
-        let colour = stdout.is_terminal() && set("NO_COLOR").is_none() && set("TERM").as_deref() != Some("dumb");
-        Self { width: width.max(NARROWEST), colour }
+        let measured =
+            terminal_size::terminal_size_of(&stdout).map(|(width, _)| usize::from(width.0));
+        let width = set("COLUMNS")
+            .and_then(|columns| columns.parse().ok())
+            .or(measured)
+            .unwrap_or(PIPED_WIDTH);
+        let colour = stdout.is_terminal()
+            && set("NO_COLOR").is_none()
+            && set("TERM").as_deref() != Some("dumb");
+        Self {
+            width: width.max(NARROWEST),
+            colour,
+        }
     }
 
     pub fn paint(self, ink: Ink, text: &str) -> String {
@@ -71,20 +80,34 @@ impl Terminal {
 
     /// Breaks only at spaces where it can, so that a name can be copied whole.
     pub fn wrap(text: &str, width: usize) -> Vec<String> {
-        let options = textwrap::Options::new(width.max(1)).word_splitter(textwrap::WordSplitter::NoHyphenation);
-        textwrap::wrap(&printable(text), options).into_iter().map(String::from).collect()
+        let options = textwrap::Options::new(width.max(1))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        textwrap::wrap(&printable(text), options)
+            .into_iter()
+            .map(String::from)
+            .collect()
     }
 
     pub fn paragraph(self, indent: usize, ink: Ink, text: &str) -> String {
         let lines = Self::wrap(text, self.width.saturating_sub(indent));
-        lines.iter().map(|line| format!("{:indent$}{}\n", "", self.paint(ink, line))).collect()
+        lines
+            .iter()
+            .map(|line| format!("{:indent$}{}\n", "", self.paint(ink, line)))
+            .collect()
     }
 
     /// Cells padded to their columns' widths.
     pub fn row(self, cells: &[(Ink, String)], widths: &[usize]) -> String {
         let padded = cells.iter().zip(widths).map(|((ink, text), width)| {
-            let painted = if text.is_empty() { String::new() } else { self.paint(*ink, text) };
-            format!("{painted}{}", " ".repeat(width.saturating_sub(width_of(text))))
+            let painted = if text.is_empty() {
+                String::new()
+            } else {
+                self.paint(*ink, text)
+            };
+            format!(
+                "{painted}{}",
+                " ".repeat(width.saturating_sub(width_of(text)))
+            )
         });
         format!("{}\n", padded.collect::<Vec<_>>().join("  ").trim_end())
     }

@@ -30,7 +30,14 @@ impl Board {
             page: html::render_notice("The first pass is running.").into(),
             report: None,
         });
-        (Self { interval, publisher, completed: None }, published)
+        (
+            Self {
+                interval,
+                publisher,
+                completed: None,
+            },
+            published,
+        )
     }
 
     pub fn report(&self) -> Option<&Report> {
@@ -43,7 +50,11 @@ impl Board {
 
     pub fn show_pass(&mut self, pass: &Pass, policy: &Policy, run: &Run) {
         let hosts = pass.reading.host_records(policy);
-        self.completed = Some(Completed { report: pass.report.clone(), hosts, run: run.clone() });
+        self.completed = Some(Completed {
+            report: pass.report.clone(),
+            hosts,
+            run: run.clone(),
+        });
         self.publish(None, run);
     }
 
@@ -57,7 +68,9 @@ impl Board {
             None => html::render_notice(notice.unwrap_or_default()),
         };
         self.publisher.send_replace(Published {
-            metrics: (self.report().map(metrics::of_report).unwrap_or_default() + &metrics::of_run(run)).into(),
+            metrics: (self.report().map(metrics::of_report).unwrap_or_default()
+                + &metrics::of_run(run))
+                .into(),
             page: page.into(),
             report: self.report().map(|report| report::json(report).into()),
         });

@@ -40,7 +40,10 @@ impl Daemon<'_> {
         while !stop.is_asked() {
             let mut latest = self.look(&mut board, None).await;
             // Counted from the end of the pass, so the ticks that a long pass missed are skipped.
-            let (ended, mut gap) = (Instant::now(), self.schedule.time_until_next(Timestamp::now()));
+            let (ended, mut gap) = (
+                Instant::now(),
+                self.schedule.time_until_next(Timestamp::now()),
+            );
             // With nothing to show yet, a daily schedule would leave it blind and unready for a day.
             if board.report().is_none() {
                 gap = gap.min(retry);
@@ -109,7 +112,11 @@ impl Daemon<'_> {
 
     async fn push(&self, board: &Board, run: &Run) {
         if let Some(gateway) = self.gateway
-            && let Ok(Err(failure)) = self.auditor.stop.interrupts(gateway.push(board.report(), run)).await
+            && let Ok(Err(failure)) = self
+                .auditor
+                .stop
+                .interrupts(gateway.push(board.report(), run))
+                .await
         {
             tracing::error!(%failure, "push failed");
         }
@@ -117,11 +124,27 @@ impl Daemon<'_> {
 }
 
 fn log(pass: &Pass, duration: Duration, is_follow_up: bool) {
-    for error in pass.failures.values().chain(&pass.reading.ledger_state.error) {
+    for error in pass
+        .failures
+        .values()
+        .chain(&pass.reading.ledger_state.error)
+    {
         tracing::error!("{}", printable(error));
     }
-    let findings = pass.report.findings.iter().filter(|finding| !finding.is_past).count();
-    let (machines, seconds) = (pass.reading.survey.machines().count(), duration.as_secs_f64());
-    let message = if is_follow_up { "follow-up completed" } else { "pass completed" };
+    let findings = pass
+        .report
+        .findings
+        .iter()
+        .filter(|finding| !finding.is_past)
+        .count();
+    let (machines, seconds) = (
+        pass.reading.survey.machines().count(),
+        duration.as_secs_f64(),
+    );
+    let message = if is_follow_up {
+        "follow-up completed"
+    } else {
+        "pass completed"
+    };
     tracing::info!(findings, machines, seconds, "{message}");
 }

@@ -24,41 +24,88 @@ pub struct Gateway {
 impl Gateway {
     /// The URL may hold a password, so no message repeats it.
     pub fn new(url: &str) -> Result<Self, Failure> {
-        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url =
-            url.ok_or_else(|| Failure::Input("--push-gateway needs a URL such as http://pushgateway:9091".to_owned()))?;
-        let client = Client::builder().timeout(DEADLINE).redirect(redirect::Policy::none()).build();
+        let url = Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| {
+            Failure::Input("--push-gateway needs a URL such as http://pushgateway:9091".to_owned())
+        })?;
+        let client = Client::builder()
+            .timeout(DEADLINE)
+            .redirect(redirect::Policy::none())
+            .build();
         Ok(Self {
             url,
-            client: client.map_err(|error| Failure::Runtime(format!("cannot set up TLS: {}", with_causes(&error))))?,
+            client: client.map_err(|error| {
+                Failure::Runtime(format!("cannot set up TLS: {}", with_causes(&error)))
+            })?,
         })
     }
 
     /// `report` is the latest that completed, which names the cluster even if this run failed.
     pub async fn push(&self, report: Option<&Report>, run: &Run) -> Result<(), Failure> {
-        let cluster =
-            report.map_or(UNKNOWN, |report| if report.cluster.is_empty() { UNNAMED } else { &report.cluster });
+        let cluster = report.map_or(UNKNOWN, |report| {
+            if report.cluster.is_empty() {
+                UNNAMED
+            } else {
+                &report.cluster
+            }
+        });
         if let Some(report) = report.filter(|_| run.succeeded) {
-            self.send(Method::PUT, cluster, "findings", metrics::of_report(report)).await?;
-            self.send(Method::DELETE, UNKNOWN, "run", String::new()).await?;
+            self.send(Method::PUT, cluster, "findings", metrics::of_report(report))
+                .await?;
+            self.send(Method::DELETE, UNKNOWN, "run", String::new())
+                .await?;
         }
-        self.send(Method::PUT, cluster, "run", metrics::of_run(run)).await
+        self.send(Method::PUT, cluster, "run", metrics::of_run(run))
+            .await
     }
 
-    async fn send(&self, method: Method, cluster: &str, group: &str, body: String) -> Result<(), Failure> {
+    async fn send(
+        &self,
+        method: Method,
+        cluster: &str,
+        group: &str,
+        body: String,
+    ) -> Result<(), Failure> {
         let failed = |why: String| {
-            Failure::Runtime(format!("cannot push to {}: {why}", self.url.origin().ascii_serialization()))
+            Failure::Runtime(format!(
+                "cannot push to {}: {why}",
+                self.url.origin().ascii_serialization()
+            ))
         };
         let mut url = self.url.clone();
         let cluster = BASE64_URL_SAFE.encode(cluster);
-        let path = ["metrics", "job", AUDITOR, "cluster_name@base64", &cluster, "group", group];
-        url.path_segments_mut().map_err(|()| failed("it is not a URL".to_owned()))?.pop_if_empty().extend(path);
-        let request = self.client.request(method, url).header("Content-Type", "text/plain; version=0.0.4").body(body);
-        let mut reply = request.send().await.map_err(|error| failed(with_causes(&error.without_url())))?;
+        let path = [
+            "metrics",
+            "job",
+            AUDITOR,
+            "cluster_name@base64",
+            &cluster,
+            "group",
+            group,
+        ];
+        url.path_segments_mut()
+            .map_err(|()| failed("it is not a URL".to_owned()))?
+            .pop_if_empty()
+            .extend(path);
+        let request = self
+            .client
+            .request(method, url)
+            .header("Content-Type", "text/plain; version=0.0.4")
+            .body(body);
+        let mut reply = request
+            .send()
+            .await
+            .map_err(|error| failed(with_causes(&error.without_url())))?;
         if reply.status().is_success() {
             return Ok(());
         }
         let words = reply.chunk().await.ok().flatten().unwrap_or_default();
-        Err(failed(format!("it answered {}: {}", reply.status(), text::clip(&String::from_utf8_lossy(&words)))))
+        Err(failed(format!(
+            "it answered {}: {}",
+            reply.status(),
+            text::clip(&String::from_utf8_lossy(&words))
+        )))
     }
 }

@@ -40,8 +40,9 @@ pub async fn accept(listener: TcpListener, published: watch::Receiver<Published>
             connections.pop_front().inspect(JoinHandle::abort);
         }
         let published = published.clone();
-        let service =
-            service_fn(move |request| std::future::ready(Ok::<_, Infallible>(respond(&request, &published.borrow()))));
+        let service = service_fn(move |request| {
+            std::future::ready(Ok::<_, Infallible>(respond(&request, &published.borrow())))
+        });
         connections.push_back(tokio::spawn(async move {
             let mut server = http1::Builder::new();
             server
@@ -49,8 +50,11 @@ pub async fn accept(listener: TcpListener, published: watch::Receiver<Published>
                 .header_read_timeout(HEADER_DEADLINE)
                 .keep_alive(false)
                 .max_buf_size(16 << 10);
-            let _ =
-                tokio::time::timeout(CONNECTION_DEADLINE, server.serve_connection(TokioIo::new(stream), service)).await;
+            let _ = tokio::time::timeout(
+                CONNECTION_DEADLINE,
+                server.serve_connection(TokioIo::new(stream), service),
+            )
+            .await;
         }));
     }
 }
@@ -61,13 +65,23 @@ fn respond<B>(request: &Request<B>, published: &Published) -> Response<Full<Byte
         _ if !matches!(*request.method(), Method::GET | Method::HEAD) => {
             (StatusCode::METHOD_NOT_ALLOWED, TEXT, "only GET\n".into())
         }
-        ("/", _) => (StatusCode::OK, "text/html; charset=utf-8", published.page.clone()),
-        ("/metrics", _) => (StatusCode::OK, "text/plain; version=0.0.4; charset=utf-8", published.metrics.clone()),
+        ("/", _) => (
+            StatusCode::OK,
+            "text/html; charset=utf-8",
+            published.page.clone(),
+        ),
+        ("/metrics", _) => (
+            StatusCode::OK,
+            "text/plain; version=0.0.4; charset=utf-8",
+            published.metrics.clone(),
+        ),
         ("/healthz", _) | ("/readyz", Some(_)) => (StatusCode::OK, TEXT, "ok\n".into()),
         ("/report.json", Some(report)) => (StatusCode::OK, "application/json", report.clone()),
-        ("/readyz" | "/report.json", None) => {
-            (StatusCode::SERVICE_UNAVAILABLE, TEXT, "no pass has completed yet\n".into())
-        }
+        ("/readyz" | "/report.json", None) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            TEXT,
+            "no pass has completed yet\n".into(),
+        ),
         _ => (StatusCode::NOT_FOUND, TEXT, "not found\n".into()),
     };
     let mut response = Response::new(Full::new(body));
@@ -78,7 +92,9 @@ fn respond<B>(request: &Request<B>, published: &Published) -> Response<Full<Byte
         (header::CACHE_CONTROL, "no-store"),
         (header::ALLOW, "GET, HEAD"),
     ] {
-        response.headers_mut().insert(name, header::HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, header::HeaderValue::from_static(value));
     }
     response
 }

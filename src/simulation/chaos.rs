@@ -11,8 +11,19 @@ use crate::model::*;
 type Change = fn(&mut World, &str);
 
 fn own_vm(world: &mut World, name: &str) -> Option<usize> {
-    let uid = world.truth.machines.iter().find(|it| it.meta.name == name)?.meta.uid.clone();
-    world.truth.vms.iter().position(|vm| vm.made_for == uid && vm.shown.state != State::Deleting)
+    let uid = world
+        .truth
+        .machines
+        .iter()
+        .find(|it| it.meta.name == name)?
+        .meta
+        .uid
+        .clone();
+    world
+        .truth
+        .vms
+        .iter()
+        .position(|vm| vm.made_for == uid && vm.shown.state != State::Deleting)
 }
 
 fn destroy(world: &mut World, name: &str) {
@@ -50,15 +61,20 @@ const ILLNESSES: [(&str, Change); 9] = [
         world.drop_node(name);
         delete(world, name);
     }),
-    ("one look-up will miss", |world, name| world.give_bug(name, Bug::MissesOneLookup)),
+    ("one look-up will miss", |world, name| {
+        world.give_bug(name, Bug::MissesOneLookup)
+    }),
     ("its spec breaks, and it is deleted", |world, name| {
         world.give_bug(name, Bug::BrokenSpec);
         delete(world, name);
     }),
-    ("its VM is deleted behind a blind controller", |world, name| {
-        world.give_bug(name, Bug::BrokenSpec);
-        destroy(world, name);
-    }),
+    (
+        "its VM is deleted behind a blind controller",
+        |world, name| {
+            world.give_bug(name, Bug::BrokenSpec);
+            destroy(world, name);
+        },
+    ),
     ("its VM dies under a drain", |world, name| {
         if world.has_node(name) {
             world.add_pod(name);
@@ -80,14 +96,27 @@ const ILLNESSES: [(&str, Change); 9] = [
 ];
 
 fn hold(world: &mut World) -> Option<String> {
-    world.random.choice(["", "20240517", "2026-01-05", "2030-01-01T00:00:00Z", ENDED_HOLD]).map(str::to_owned)
+    world
+        .random
+        .choice([
+            "",
+            "20240517",
+            "2026-01-05",
+            "2030-01-01T00:00:00Z",
+            ENDED_HOLD,
+        ])
+        .map(str::to_owned)
 }
 
 /// Whether the Node of its name is on its own VM.
 fn has_own_node(world: &mut World, name: &str) -> bool {
     let node_name = world.node_name(name);
-    own_vm(world, name)
-        .is_some_and(|index| world.truth.nodes_on(&world.truth.vms[index]).any(|node| node.meta.name == node_name))
+    own_vm(world, name).is_some_and(|index| {
+        world
+            .truth
+            .nodes_on(&world.truth.vms[index])
+            .any(|node| node.meta.name == node_name)
+    })
 }
 
 pub fn add_local_volume(world: &mut World, name: &str) {
@@ -101,15 +130,23 @@ pub fn add_local_volume(world: &mut World, name: &str) {
 
 /// What makes a fix harmful.
 const HAZARDS: [(&str, Change); 19] = [
-    ("a pre-drain hook is added", |world, name| world.machine(name).pre_drain_hooks = hook()),
-    ("a pre-terminate hook is added", |world, name| world.machine(name).pre_terminate_hooks = hook()),
-    ("a hold is added", |world, name| world.machine(name).hold = hold(world)),
+    ("a pre-drain hook is added", |world, name| {
+        world.machine(name).pre_drain_hooks = hook()
+    }),
+    ("a pre-terminate hook is added", |world, name| {
+        world.machine(name).pre_terminate_hooks = hook()
+    }),
+    ("a hold is added", |world, name| {
+        world.machine(name).hold = hold(world)
+    }),
     ("its Node gets a hold", |world, name| {
         if world.has_node(name) {
             world.node(name).hold = hold(world);
         }
     }),
-    ("the namespace gets a hold", |world, _| world.truth.namespace_hold = hold(world)),
+    ("the namespace gets a hold", |world, _| {
+        world.truth.namespace_hold = hold(world)
+    }),
     ("its VM is renamed", |world, name| {
         // An id that follows from the name would change with it, and a Machine with no id would lose its VM for good.
         let is_recorded = world.machine(name).vm.id.is_some();
@@ -120,17 +157,31 @@ const HAZARDS: [(&str, Change); 19] = [
     ("its VM joins late", |world, name| {
         let is_unlinked = world.machine(name).node_ref.is_none();
         if let Some(index) = own_vm(world, name).filter(|_| is_unlinked && !world.has_node(name)) {
-            world.add_node(name, &world.truth.vms[index].shown.id.clone()).machine = None;
+            world
+                .add_node(name, &world.truth.vms[index].shown.id.clone())
+                .machine = None;
         }
     }),
     ("its IP claim passes to the witness", |world, name| {
         let [old, new] = [name, "witness"].map(|name| world.machine(name).meta.uid.clone());
-        for claim in world.truth.ip_claims.iter_mut().filter(|claim| claim.owner_uids == [old.clone()]) {
+        for claim in world
+            .truth
+            .ip_claims
+            .iter_mut()
+            .filter(|claim| claim.owner_uids == [old.clone()])
+        {
             claim.owner_uids = vec![new.clone()];
         }
     }),
-    ("it is paused", |world, name| world.machine(name).paused = Some("paused".to_owned())),
-    ("a foreign finalizer is added", |world, name| world.machine(name).finalizers.push("example.com/keep".to_owned())),
+    ("it is paused", |world, name| {
+        world.machine(name).paused = Some("paused".to_owned())
+    }),
+    ("a foreign finalizer is added", |world, name| {
+        world
+            .machine(name)
+            .finalizers
+            .push("example.com/keep".to_owned())
+    }),
     ("a pod lands on it", |world, name| {
         if world.has_node(name) {
             world.add_pod(name);
@@ -147,7 +198,10 @@ const HAZARDS: [(&str, Change); 19] = [
         let is_linked = world.machine(name).node_ref.is_some();
         if let Some(index) = own_vm(world, name).filter(|_| is_linked) {
             world.truth.vms[index].holds_released_data = true;
-            world.truth.attachments.push(VolumeAttachment { node: world.node_name(name), volume: "pv".to_owned() });
+            world.truth.attachments.push(VolumeAttachment {
+                node: world.node_name(name),
+                volume: "pv".to_owned(),
+            });
         }
     }),
     ("a local volume is made on it", add_local_volume),
@@ -197,7 +251,9 @@ impl World {
                 && is_target(it)
         });
         let names: Vec<String> = targets.map(|it| it.meta.name.clone()).collect();
-        let (Some(name), Some((what, change))) = (self.random.choice(names), self.random.choice(changes)) else {
+        let (Some(name), Some((what, change))) =
+            (self.random.choice(names), self.random.choice(changes))
+        else {
             return;
         };
         self.note(format!("{name}: {what}"));
@@ -212,14 +268,20 @@ impl World {
 
     /// Aimed at the Machines that a fix may be about to touch.
     pub fn add_hazard(&mut self) {
-        self.strike(&HAZARDS, |it| it.is_deleting() || it.phase != Phase::Running);
+        self.strike(&HAZARDS, |it| {
+            it.is_deleting() || it.phase != Phase::Running
+        });
     }
 
     pub fn between_calls(&mut self) {
         self.advance(SignedDuration::from_millis(20));
         if self.faults.rewrites_status {
             let version = self.unique("");
-            let deleting = self.truth.machines.iter_mut().filter(|machine| machine.is_deleting());
+            let deleting = self
+                .truth
+                .machines
+                .iter_mut()
+                .filter(|machine| machine.is_deleting());
             deleting.for_each(|machine| machine.meta.resource_version.clone_from(&version));
         }
         let rate = self.faults.rate;
@@ -251,14 +313,18 @@ impl World {
         if self.chance(0.2) {
             self.stop_an_orphan();
         }
-        let was_rejected = std::mem::replace(&mut self.faults.login_rejected, self.random.f32() < 0.03);
+        let was_rejected =
+            std::mem::replace(&mut self.faults.login_rejected, self.random.f32() < 0.03);
         self.secret_version += u32::from(was_rejected);
         match self.random.u8(..60) {
             0 => self.lose_ledger(),
             1 => {
                 self.note("the ledger is corrupted");
                 let metadata = json!({"name": "ledger", "resourceVersion": self.unique("")});
-                self.documents.insert(Document::ConfigMap, json!({"metadata": metadata, "data": {"ledger.json": "{"}}));
+                self.documents.insert(
+                    Document::ConfigMap,
+                    json!({"metadata": metadata, "data": {"ledger.json": "{"}}),
+                );
             }
             2 => {
                 self.note("the Lease is deleted");
@@ -281,9 +347,16 @@ impl World {
         let truth = &self.truth;
         let is_inside = |vm: &&super::truth::Vm| {
             vm.shown.name == "sentinel"
-                || truth.machine(&vm.made_for).is_none_or(|it| it.is_deleting() || it.phase != Phase::Running)
+                || truth
+                    .machine(&vm.made_for)
+                    .is_none_or(|it| it.is_deleting() || it.phase != Phase::Running)
         };
-        self.faults.hidden = truth.vms.iter().filter(is_inside).map(|vm| vm.shown.id.clone()).collect();
+        self.faults.hidden = truth
+            .vms
+            .iter()
+            .filter(is_inside)
+            .map(|vm| vm.shown.id.clone())
+            .collect();
     }
 
     /// As the runbook advises.
@@ -292,7 +365,12 @@ impl World {
         let is_orphan = |vm: &&super::truth::Vm| {
             vm.is_ours && vm.shown.state == State::Running && truth.machine(&vm.made_for).is_none()
         };
-        if let Some(id) = truth.vms.iter().find(is_orphan).map(|vm| vm.shown.id.clone()) {
+        if let Some(id) = truth
+            .vms
+            .iter()
+            .find(is_orphan)
+            .map(|vm| vm.shown.id.clone())
+        {
             self.note(format!("an admin stops {id}"));
             self.stop_vm(&id);
         }
@@ -310,7 +388,11 @@ impl World {
         self.faults = Default::default();
         (self.truth.controller_is_down, self.truth.namespace_hold) = (false, None);
         self.secret_version += 1;
-        if self.documents.get(&Document::ConfigMap).is_some_and(|it| it["data"]["ledger.json"] == "{") {
+        if self
+            .documents
+            .get(&Document::ConfigMap)
+            .is_some_and(|it| it["data"]["ledger.json"] == "{")
+        {
             self.lose_ledger();
         }
     }

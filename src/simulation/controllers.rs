@@ -41,15 +41,23 @@ impl World {
     }
 
     pub fn run_kubelets(&mut self) {
-        let running = self.truth.vms.iter().filter(|vm| vm.shown.state == State::Running);
-        let running: std::collections::HashSet<String> = running.map(|vm| vm.serial.clone()).collect();
+        let running = self
+            .truth
+            .vms
+            .iter()
+            .filter(|vm| vm.shown.state == State::Running);
+        let running: std::collections::HashSet<String> =
+            running.map(|vm| vm.serial.clone()).collect();
         let version = self.unique("");
         for node in &mut self.truth.nodes {
             let is_up = running.contains(&self.truth.runs_on[&node.meta.uid]);
             if is_up {
                 self.last_heard.remove(&node.meta.uid);
             } else if node.ready {
-                let last_heard = self.last_heard.entry(node.meta.uid.clone()).or_insert(self.now);
+                let last_heard = self
+                    .last_heard
+                    .entry(node.meta.uid.clone())
+                    .or_insert(self.now);
                 if self.now.duration_since(*last_heard) < self.node_lag {
                     continue;
                 }
@@ -62,11 +70,18 @@ impl World {
     }
 
     fn vm_of(&self, machine: &Machine) -> Option<String> {
-        self.truth.vms.iter().find(|vm| vm.made_for == machine.meta.uid).map(|vm| vm.shown.id.clone())
+        self.truth
+            .vms
+            .iter()
+            .find(|vm| vm.made_for == machine.meta.uid)
+            .map(|vm| vm.shown.id.clone())
     }
 
     fn reconcile_living(&mut self, machine: &Machine) {
-        let (name, bug) = (&machine.meta.name, self.bugs.get(&machine.meta.uid).copied());
+        let (name, bug) = (
+            &machine.meta.name,
+            self.bugs.get(&machine.meta.uid).copied(),
+        );
         let lost_node = machine.node_ref.is_some() && !self.has_node(name);
         let is_unhealthy = machine.phase == Phase::Failed || lost_node;
         if is_unhealthy && self.has_health_check && !machine.control_plane && self.chance(0.2) {
@@ -86,8 +101,14 @@ impl World {
     }
 
     fn reconcile_deletion(&mut self, machine: &Machine) {
-        let (name, bug) = (&machine.meta.name, self.bugs.get(&machine.meta.uid).copied());
-        if !machine.holds_own_finalizer || !self.drain(machine) || !machine.pre_terminate_hooks.is_empty() {
+        let (name, bug) = (
+            &machine.meta.name,
+            self.bugs.get(&machine.meta.uid).copied(),
+        );
+        if !machine.holds_own_finalizer
+            || !self.drain(machine)
+            || !machine.pre_terminate_hooks.is_empty()
+        {
             return;
         }
         let vm = self.vm_of(machine);
@@ -100,16 +121,27 @@ impl World {
         };
         if is_stuck
             || self.truth.vms.iter().any(|it| {
-                Some(&it.shown.id) == vm.as_ref() && (it.holds_data || it.holds_released_data || it.shown.protected)
+                Some(&it.shown.id) == vm.as_ref()
+                    && (it.holds_data || it.holds_released_data || it.shown.protected)
             })
         {
             return;
         }
         self.note(format!("the controller finishes {name}"));
         vm.iter().for_each(|id| self.drop_vm_by_id(id));
-        machine.node_ref.iter().for_each(|node| self.drop_node_named(&node.name));
-        self.truth.ip_claims.retain(|claim| !claim.owner_uids.contains(&machine.meta.uid));
-        let kept = machine.finalizers.iter().filter(|it| *it != FINALIZER).cloned().collect();
+        machine
+            .node_ref
+            .iter()
+            .for_each(|node| self.drop_node_named(&node.name));
+        self.truth
+            .ip_claims
+            .retain(|claim| !claim.owner_uids.contains(&machine.meta.uid));
+        let kept = machine
+            .finalizers
+            .iter()
+            .filter(|it| *it != FINALIZER)
+            .cloned()
+            .collect();
         self.set_finalizers(name, kept);
     }
 
@@ -123,10 +155,20 @@ impl World {
             if !machine.pre_drain_hooks.is_empty() {
                 return false;
             }
-            if self.truth.nodes.iter().any(|node| node.meta.name == self.node_name(name) && !node.cordoned) {
+            if self
+                .truth
+                .nodes
+                .iter()
+                .any(|node| node.meta.name == self.node_name(name) && !node.cordoned)
+            {
                 self.node(name).cordoned = true;
             }
-            if self.truth.pods.iter().any(|pod| pod.node == self.node_name(name)) {
+            if self
+                .truth
+                .pods
+                .iter()
+                .any(|pod| pod.node == self.node_name(name))
+            {
                 return false;
             }
         }

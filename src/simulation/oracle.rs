@@ -62,12 +62,23 @@ impl Oracle {
     pub fn judge(&mut self, auditor: usize, deed: &Deed, truth: &Truth, now: Timestamp) {
         let watch = self.watches.entry(auditor).or_default();
         let stores = std::mem::take(&mut watch.stores);
-        let (Some((listed, listed_at)), [.., before, intent]) = (watch.listed, stores.as_slice()) else {
+        let (Some((listed, listed_at)), [.., before, intent]) = (watch.listed, stores.as_slice())
+        else {
             return self.require(false, "a write came without lists, or without its intent");
         };
-        self.require(now.duration_since(listed_at) <= minutes(3), "a write rested on lists that had expired");
+        self.require(
+            now.duration_since(listed_at) <= minutes(3),
+            "a write rested on lists that had expired",
+        );
         let orphan_age = self.orphan_age;
-        let harms_in = |truth| Scene { truth, now, orphan_age }.harms(deed);
+        let harms_in = |truth| {
+            Scene {
+                truth,
+                now,
+                orphan_age,
+            }
+            .harms(deed)
+        };
         let mut violations = Vec::new();
         for harm in harms_in(truth) {
             let since = match harm.0 {
@@ -76,7 +87,10 @@ impl Oracle {
                 Chance::LastLook => *intent,
                 Chance::Write => self.history.len(),
             };
-            if self.history[since..].iter().all(|earlier| harms_in(earlier).contains(&harm)) {
+            if self.history[since..]
+                .iter()
+                .all(|earlier| harms_in(earlier).contains(&harm))
+            {
                 violations.push(harm.1.to_owned());
             }
         }
@@ -89,10 +103,14 @@ impl Oracle {
     /// The windows are a little short of the budget's own, since a write comes some seconds after its intent.
     fn count(&mut self, host: String, now: Timestamp) {
         self.touched.push((now, host));
-        for (window, limit, violation) in
-            [(minutes(4), 5, "more than 5 hosts in a pass"), (minutes(55), 20, "more than 20 hosts in an hour")]
-        {
-            let recent = self.touched.iter().filter(|(time, _)| now.duration_since(*time) < window);
+        for (window, limit, violation) in [
+            (minutes(4), 5, "more than 5 hosts in a pass"),
+            (minutes(55), 20, "more than 20 hosts in an hour"),
+        ] {
+            let recent = self
+                .touched
+                .iter()
+                .filter(|(time, _)| now.duration_since(*time) < window);
             let count = recent.map(|(_, host)| host).collect::<BTreeSet<_>>().len();
             self.require(count <= limit + 5 * self.ledgers_lost, violation);
         }
@@ -104,16 +122,29 @@ fn budgeted_host(deed: &Deed, truth: &Truth) -> Option<String> {
     match deed {
         Deed::Cloud(CloudWrite::Delete(vm) | CloudWrite::PowerOff(vm)) => {
             // Asking again for a delete that is under way destroys nothing more.
-            Some(truth.vm_with_id(&vm.id).filter(|vm| vm.shown.state != State::Deleting)?.made_for.clone())
+            Some(
+                truth
+                    .vm_with_id(&vm.id)
+                    .filter(|vm| vm.shown.state != State::Deleting)?
+                    .made_for
+                    .clone(),
+            )
         }
         Deed::Cluster(ClusterWrite::Machine(
             machine,
             MachineChange::RemoveFinalizer | MachineChange::SkipDrain | MachineChange::MarkFailed,
         )) => Some(machine.meta.uid.clone()),
         Deed::Cluster(ClusterWrite::DeleteNode(node)) => {
-            let named = truth.nodes.iter().find(|known| known.meta.uid == node.uid)?.machine.as_ref();
-            let owner =
-                truth.machines.iter().find(|machine| named.is_some_and(|named| named.path.names(&machine.meta)));
+            let named = truth
+                .nodes
+                .iter()
+                .find(|known| known.meta.uid == node.uid)?
+                .machine
+                .as_ref();
+            let owner = truth
+                .machines
+                .iter()
+                .find(|machine| named.is_some_and(|named| named.path.names(&machine.meta)));
             Some(owner.map_or(&node.uid, |machine| &machine.meta.uid).clone())
         }
         _ => None,

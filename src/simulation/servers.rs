@@ -34,7 +34,11 @@ async fn yield_once() {
     let mut has_yielded = false;
     std::future::poll_fn(|context| {
         context.waker().wake_by_ref();
-        if std::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending }
+        if std::mem::replace(&mut has_yielded, true) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
     })
     .await;
 }
@@ -49,7 +53,11 @@ impl Link {
         yield_once().await;
         let mut world = self.world();
         *world.calls.entry(call).or_default() += 1;
-        if world.traps.first().is_some_and(|(trigger, _)| call.starts_with(trigger)) {
+        if world
+            .traps
+            .first()
+            .is_some_and(|(trigger, _)| call.starts_with(trigger))
+        {
             let (_, spring) = world.traps.remove(0);
             spring(&mut world);
             let World { oracle, truth, .. } = &mut *world;
@@ -70,13 +78,22 @@ impl Link {
             let name = describe(&deed);
             let result = if world.faults.refused.iter().any(|it| name.starts_with(it)) {
                 Err(WriteError::Refused("denied".to_owned()))
-            } else if world.faults.conflicting.iter().any(|it| name.starts_with(it)) {
+            } else if world
+                .faults
+                .conflicting
+                .iter()
+                .any(|it| name.starts_with(it))
+            {
                 Err(WriteError::Conflict("changed".to_owned()))
-            } else if (fails && world.chance(0.5)) || world.faults.ignored.iter().any(|it| name.starts_with(it)) {
+            } else if (fails && world.chance(0.5))
+                || world.faults.ignored.iter().any(|it| name.starts_with(it))
+            {
                 Ok(())
             } else {
                 world.check_precondition(&deed).map(|()| {
-                    let World { oracle, truth, now, .. } = &mut *world;
+                    let World {
+                        oracle, truth, now, ..
+                    } = &mut *world;
                     oracle.judge(self.auditor, &deed, truth, *now);
                     world.perform(deed);
                     let World { oracle, truth, .. } = &mut *world;
@@ -84,7 +101,11 @@ impl Link {
                     world.writes.push(name.clone());
                 })
             };
-            let result = if fails { Err(WriteError::Unsure("the reply was lost".to_owned())) } else { result };
+            let result = if fails {
+                Err(WriteError::Unsure("the reply was lost".to_owned()))
+            } else {
+                result
+            };
             world.note(format!("auditor {}: {name}: {result:?}", self.auditor));
             result
         };
@@ -94,30 +115,56 @@ impl Link {
 
     /// What must hold for any write, whatever it does.
     fn judge_standing(&self, world: &mut World, deed: &Deed) {
-        let lease = world.documents.get(&Document::Lease).map(|lease| &lease["spec"]);
+        let lease = world
+            .documents
+            .get(&Document::Lease)
+            .map(|lease| &lease["spec"]);
         let renewed = lease.and_then(|spec| spec["renewTime"].as_str()?.parse().ok());
-        let is_fresh = renewed.is_some_and(|renewed| world.now.duration_since(renewed).as_secs() < 45);
-        let holds_lease = is_fresh && lease.is_some_and(|spec| spec["holderIdentity"] == self.holder);
-        world.oracle.require(holds_lease, "a write was made without the Lease");
+        let is_fresh =
+            renewed.is_some_and(|renewed| world.now.duration_since(renewed).as_secs() < 45);
+        let holds_lease =
+            is_fresh && lease.is_some_and(|spec| spec["holderIdentity"] == self.holder);
+        world
+            .oracle
+            .require(holds_lease, "a write was made without the Lease");
         let was_signalled = *world.signals[self.auditor].borrow();
-        world.oracle.require(!was_signalled, "a write began after a signal");
-        if let Deed::Cluster(ClusterWrite::Machine(machine, MachineChange::RemoveFinalizer)) = deed {
-            let ledger = world.documents[&Document::ConfigMap]["data"]["ledger.json"].as_str().unwrap();
-            let is_leaked =
-                |claim: &IpClaim| claim.owner_uids.contains(&machine.meta.uid) && !ledger.contains(&claim.meta.name);
+        world
+            .oracle
+            .require(!was_signalled, "a write began after a signal");
+        if let Deed::Cluster(ClusterWrite::Machine(machine, MachineChange::RemoveFinalizer)) = deed
+        {
+            let ledger = world.documents[&Document::ConfigMap]["data"]["ledger.json"]
+                .as_str()
+                .unwrap();
+            let is_leaked = |claim: &IpClaim| {
+                claim.owner_uids.contains(&machine.meta.uid) && !ledger.contains(&claim.meta.name)
+            };
             let leaks = world.truth.ip_claims.iter().any(is_leaked);
-            world.oracle.require(!leaks, "a Machine was released with no try at its IP claim");
+            world
+                .oracle
+                .require(!leaks, "a Machine was released with no try at its IP claim");
         }
     }
 
     async fn cloud_call(&self, call: &'static str) -> Result<(), CloudError> {
         let fails = self.arrive(call).await;
         let mut world = self.world();
-        let transient = world.random.choice([CloudErrorKind::Throttled, CloudErrorKind::Unreachable]).filter(|_| fails);
-        let transient = transient.or((self.account == "silent").then_some(CloudErrorKind::Unreachable));
-        let transient = transient.or((self.account == "mistyped").then_some(CloudErrorKind::NoSuchLocation));
-        let rejected = world.faults.login_rejected.then_some(CloudErrorKind::LoginRejected);
-        rejected.or(world.faults.cloud).or(transient).map_or(Ok(()), |kind| Err(CloudError::new(kind, "injected")))
+        let transient = world
+            .random
+            .choice([CloudErrorKind::Throttled, CloudErrorKind::Unreachable])
+            .filter(|_| fails);
+        let transient =
+            transient.or((self.account == "silent").then_some(CloudErrorKind::Unreachable));
+        let transient =
+            transient.or((self.account == "mistyped").then_some(CloudErrorKind::NoSuchLocation));
+        let rejected = world
+            .faults
+            .login_rejected
+            .then_some(CloudErrorKind::LoginRejected);
+        rejected
+            .or(world.faults.cloud)
+            .or(transient)
+            .map_or(Ok(()), |kind| Err(CloudError::new(kind, "injected")))
     }
 
     fn visible(&self, world: &World, keep: impl Fn(&Instance) -> bool) -> Vec<Instance> {
@@ -133,7 +180,10 @@ impl Link {
             .vms
             .iter()
             .filter(is_visible)
-            .map(|vm| Instance { must_power_off: must_power_off(vm), ..vm.shown.clone() })
+            .map(|vm| Instance {
+                must_power_off: must_power_off(vm),
+                ..vm.shown.clone()
+            })
             .collect()
     }
 }
@@ -156,15 +206,38 @@ fn describe(deed: &Deed) -> String {
             format!("{verb} {}", machine.meta.name)
         }
         Deed::Cluster(ClusterWrite::DeleteNode(it)) => format!("delete Node {}", it.name),
-        Deed::Cluster(ClusterWrite::ReleaseIpClaim(it)) => format!("release claim {}", it.meta.name),
+        Deed::Cluster(ClusterWrite::ReleaseIpClaim(it)) => {
+            format!("release claim {}", it.meta.name)
+        }
     }
 }
 
 /// The fields that a real patch tests.
 fn tested_fields(machine: &Machine) -> impl PartialEq {
     let hooks: Vec<Hook> = machine.hooks().cloned().collect();
-    let Machine { meta, finalizers, labels, hold, paused, phase, provider_id, node_ref, .. } = machine.clone();
-    (meta.deleted, finalizers, labels, hold, paused, phase, provider_id, node_ref, hooks, machine.drain_skipped_by())
+    let Machine {
+        meta,
+        finalizers,
+        labels,
+        hold,
+        paused,
+        phase,
+        provider_id,
+        node_ref,
+        ..
+    } = machine.clone();
+    (
+        meta.deleted,
+        finalizers,
+        labels,
+        hold,
+        paused,
+        phase,
+        provider_id,
+        node_ref,
+        hooks,
+        machine.drain_skipped_by(),
+    )
 }
 
 impl World {
@@ -175,15 +248,22 @@ impl World {
             Deed::Cluster(ClusterWrite::Machine(..)) if !self.may_patch_machines => {
                 return Err(WriteError::Refused("forbidden".to_owned()));
             }
-            Deed::Cluster(ClusterWrite::Machine(read, _)) => {
-                truth.machine(&read.meta.uid).is_some_and(|now| tested_fields(now) == tested_fields(read))
+            Deed::Cluster(ClusterWrite::Machine(read, _)) => truth
+                .machine(&read.meta.uid)
+                .is_some_and(|now| tested_fields(now) == tested_fields(read)),
+            Deed::Cluster(ClusterWrite::DeleteNode(read)) => {
+                truth.nodes.iter().any(|node| node.meta == *read)
             }
-            Deed::Cluster(ClusterWrite::DeleteNode(read)) => truth.nodes.iter().any(|node| node.meta == *read),
-            Deed::Cluster(ClusterWrite::ReleaseIpClaim(read)) => {
-                truth.ip_claims.iter().any(|now| now.meta == read.meta && now.owner_uids == read.owner_uids)
-            }
+            Deed::Cluster(ClusterWrite::ReleaseIpClaim(read)) => truth
+                .ip_claims
+                .iter()
+                .any(|now| now.meta == read.meta && now.owner_uids == read.owner_uids),
         };
-        if holds { Ok(()) } else { Err(WriteError::Conflict("changed".to_owned())) }
+        if holds {
+            Ok(())
+        } else {
+            Err(WriteError::Conflict("changed".to_owned()))
+        }
     }
 
     fn perform(&mut self, deed: Deed) {
@@ -200,21 +280,30 @@ impl World {
                 self.truth.ports.retain(|port| port.shown.id != target.id)
             }
             Deed::Cluster(ClusterWrite::DeleteNode(node)) => self.drop_node_named(&node.name),
-            Deed::Cluster(ClusterWrite::ReleaseIpClaim(target)) => {
-                self.truth.ip_claims.retain(|claim| claim.meta != target.meta)
+            Deed::Cluster(ClusterWrite::ReleaseIpClaim(target)) => self
+                .truth
+                .ip_claims
+                .retain(|claim| claim.meta != target.meta),
+            Deed::Cluster(ClusterWrite::Machine(machine, change)) => {
+                self.change_machine(*machine, change)
             }
-            Deed::Cluster(ClusterWrite::Machine(machine, change)) => self.change_machine(*machine, change),
         }
     }
 
     fn change_machine(&mut self, read: Machine, change: MachineChange) {
         let name = &read.meta.name;
         match change {
-            MachineChange::SkipDrain => own(self.machine(name)).skip_drain = Some(AUDITOR.to_owned()),
-            MachineChange::RestoreDrain => own(self.machine(name)).skip_drain = None,
-            MachineChange::RemoveFinalizer => {
-                self.set_finalizers(name, read.finalizers.into_iter().filter(|it| it != FINALIZER).collect())
+            MachineChange::SkipDrain => {
+                own(self.machine(name)).skip_drain = Some(AUDITOR.to_owned())
             }
+            MachineChange::RestoreDrain => own(self.machine(name)).skip_drain = None,
+            MachineChange::RemoveFinalizer => self.set_finalizers(
+                name,
+                read.finalizers
+                    .into_iter()
+                    .filter(|it| it != FINALIZER)
+                    .collect(),
+            ),
             MachineChange::MarkUnknown(StatePlace::Annotation) => {
                 own(self.machine(name)).state_annotation = Some(unknown_state())
             }
@@ -230,35 +319,71 @@ impl World {
         let truth = &self.truth;
         let is_named = |name: &str| !matches!(&query.selection, Selection::Named(wanted) | Selection::OnNode(wanted) if wanted != name);
         let is_wanted = |meta: &Meta| {
-            is_named(&meta.name) && query.namespace.as_ref().is_none_or(|wanted| *wanted == meta.namespace)
+            is_named(&meta.name)
+                && query
+                    .namespace
+                    .as_ref()
+                    .is_none_or(|wanted| *wanted == meta.namespace)
         };
         let machines = |api: Api| {
-            let wanted = truth.machines.iter().filter(|machine| machine.api() == api && is_wanted(&machine.meta));
-            let most = if query.selection == Selection::Sample { 2 } else { usize::MAX };
-            wanted.take(most).map(|machine| Parsed::Machine(machine.clone().into(), None)).collect::<Vec<_>>()
+            let wanted = truth
+                .machines
+                .iter()
+                .filter(|machine| machine.api() == api && is_wanted(&machine.meta));
+            let most = if query.selection == Selection::Sample {
+                2
+            } else {
+                usize::MAX
+            };
+            wanted
+                .take(most)
+                .map(|machine| Parsed::Machine(machine.clone().into(), None))
+                .collect::<Vec<_>>()
         };
         Ok(match query.kind {
             Kind::Machines if self.has_narrow_role && query.namespace.is_none() => {
                 return Err(ReadError::Forbidden("forbidden".to_owned()));
             }
             Kind::Machines => machines(Api::MachineApi),
-            Kind::ClusterApiMachines => {
-                Some(machines(Api::ClusterApi)).filter(|all| !all.is_empty()).ok_or(ReadError::NotFound)?
-            }
+            Kind::ClusterApiMachines => Some(machines(Api::ClusterApi))
+                .filter(|all| !all.is_empty())
+                .ok_or(ReadError::NotFound)?,
             Kind::Nodes => truth
                 .nodes
                 .iter()
                 .filter(|node| is_wanted(&node.meta))
                 .map(|node| Parsed::Node(node.clone().into()))
                 .collect(),
-            Kind::Pods => {
-                truth.pods.iter().filter(|pod| is_named(&pod.node)).map(|pod| Parsed::Pod(pod.clone().into())).collect()
-            }
-            Kind::VolumeAttachments => truth.attachments.iter().cloned().map(Parsed::Attachment).collect(),
-            Kind::PersistentVolumes => truth.local_volumes.iter().cloned().map(Parsed::LocalVolume).collect(),
-            Kind::IpClaims => truth.ip_claims.iter().map(|claim| Parsed::IpClaim(claim.clone().into())).collect(),
+            Kind::Pods => truth
+                .pods
+                .iter()
+                .filter(|pod| is_named(&pod.node))
+                .map(|pod| Parsed::Pod(pod.clone().into()))
+                .collect(),
+            Kind::VolumeAttachments => truth
+                .attachments
+                .iter()
+                .cloned()
+                .map(Parsed::Attachment)
+                .collect(),
+            Kind::PersistentVolumes => truth
+                .local_volumes
+                .iter()
+                .cloned()
+                .map(Parsed::LocalVolume)
+                .collect(),
+            Kind::IpClaims => truth
+                .ip_claims
+                .iter()
+                .map(|claim| Parsed::IpClaim(claim.clone().into()))
+                .collect(),
             Kind::Infrastructure => {
-                vec![Parsed::Infrastructure(self.infrastructure.clone().ok_or(ReadError::NotFound)?.into())]
+                vec![Parsed::Infrastructure(
+                    self.infrastructure
+                        .clone()
+                        .ok_or(ReadError::NotFound)?
+                        .into(),
+                )]
             }
             Kind::Namespace => truth
                 .namespace_hold
@@ -267,7 +392,14 @@ impl World {
                 .collect(),
             Kind::Controller => {
                 let available = u32::from(!truth.controller_is_down);
-                vec![Parsed::Controller(Controller { wanted: 1, available, ..Controller::default() }.into())]
+                vec![Parsed::Controller(
+                    Controller {
+                        wanted: 1,
+                        available,
+                        ..Controller::default()
+                    }
+                    .into(),
+                )]
             }
             _ => Vec::new(),
         })
@@ -295,15 +427,29 @@ impl Documents for Link {
         match (self.arrive("get").await, kind) {
             (true, _) => Err(injected()),
             (_, Document::Namespace) => Ok(Value::Null),
-            _ => self.world().documents.get(&kind).filter(|_| namespace == AUDITOR).cloned().ok_or(ReadError::NotFound),
+            _ => self
+                .world()
+                .documents
+                .get(&kind)
+                .filter(|_| namespace == AUDITOR)
+                .cloned()
+                .ok_or(ReadError::NotFound),
         }
     }
 
     async fn put(&self, kind: Document, _: &str, object: &Value) -> Result<Value, WriteError> {
-        let fails = self.arrive(if kind == Document::ConfigMap { "put ledger" } else { "put" }).await;
+        let fails = self
+            .arrive(if kind == Document::ConfigMap {
+                "put ledger"
+            } else {
+                "put"
+            })
+            .await;
         let world = &mut *self.world();
         let version = |object: &Value| object.pointer("/metadata/resourceVersion").cloned();
-        if kind != Document::Event && world.documents.get(&kind).and_then(version) != version(object) {
+        if kind != Document::Event
+            && world.documents.get(&kind).and_then(version) != version(object)
+        {
             return Err(WriteError::Conflict("changed".to_owned()));
         }
         let mut stored = object.clone();
@@ -314,7 +460,11 @@ impl Documents for Link {
         if kind == Document::ConfigMap && !fails {
             world.oracle.ledger_stored(self.auditor, &world.truth);
         }
-        if fails { Err(WriteError::Unsure("the reply was lost".to_owned())) } else { Ok(stored) }
+        if fails {
+            Err(WriteError::Unsure("the reply was lost".to_owned()))
+        } else {
+            Ok(stored)
+        }
     }
 }
 
@@ -334,16 +484,23 @@ impl ApiServer for Link {
         };
         if call == "list Machines" && query.namespace.is_none() {
             let world = &mut *self.world();
-            world.oracle.machines_listed(self.auditor, &world.truth, world.now);
+            world
+                .oracle
+                .machines_listed(self.auditor, &world.truth, world.now);
         }
         let fails = self.arrive(call).await;
         let world = &mut *self.world();
         if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
             return Err(injected());
         }
-        let mut listing = Listing { objects: world.objects(query)?, malformed: Vec::new() };
+        let mut listing = Listing {
+            objects: world.objects(query)?,
+            malformed: Vec::new(),
+        };
         if fails && !listing.objects.is_empty() {
-            listing.objects.remove(world.random.usize(..listing.objects.len()));
+            listing
+                .objects
+                .remove(world.random.usize(..listing.objects.len()));
         }
         if fails || world.faults.malformed.contains(&query.kind) {
             listing.malformed.push("injected".to_owned());
@@ -355,7 +512,10 @@ impl ApiServer for Link {
         match self.arrive("get Secret").await {
             true => Err(injected()),
             false if name == "missing" => Err(ReadError::NotFound),
-            false => Ok(Secret { version: self.world().secret_version.to_string(), data: Default::default() }),
+            false => Ok(Secret {
+                version: self.world().secret_version.to_string(),
+                data: Default::default(),
+            }),
         }
     }
 
@@ -378,20 +538,37 @@ impl ApiServer for Link {
 
 #[async_trait]
 impl VmLister for Link {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
-        self.cloud_call(if name.is_some() { "find by name" } else { "page" }).await?;
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
+        self.cloud_call(if name.is_some() {
+            "find by name"
+        } else {
+            "page"
+        })
+        .await?;
         let world = &mut *self.world();
         if name.is_some_and(|name| world.faults.unanswered.contains(name)) {
             return Err(CloudError::incomplete("injected"));
         }
-        let is_listed =
-            |vm: &Instance| name.map_or(!world.faults.unlisted.contains(&vm.id), |name| vm.name.contains(name));
+        let is_listed = |vm: &Instance| {
+            name.map_or(!world.faults.unlisted.contains(&vm.id), |name| {
+                vm.name.contains(name)
+            })
+        };
         let all = self.visible(world, is_listed);
         // By offset, as on Nutanix, so that a deletion between two pages skips a VM.
         let offset = cursor.map_or(0, |cursor| cursor.parse().unwrap());
-        let next = Some(offset + PAGE_SIZE).filter(|next| *next < all.len()).map(|next| next.to_string());
+        let next = Some(offset + PAGE_SIZE)
+            .filter(|next| *next < all.len())
+            .map(|next| next.to_string());
         let total = Some(all.len());
-        let mut page = Page { total, ..Page::new(all.into_iter().skip(offset).take(PAGE_SIZE).collect(), next) };
+        let mut page = Page {
+            total,
+            ..Page::new(all.into_iter().skip(offset).take(PAGE_SIZE).collect(), next)
+        };
         let rate = world.faults.rate;
         if name.is_none() && !page.items.is_empty() && world.chance(rate) {
             page.items.remove(world.random.usize(..page.items.len()));
@@ -406,7 +583,9 @@ impl VmLister for Link {
         let world = self.world();
         match world.faults.unanswered.contains(id) {
             true => Err(CloudError::incomplete("injected")),
-            false => Ok(self.visible(&world, |vm| vm.id == id && !world.faults.denied.contains(id))),
+            false => Ok(self.visible(&world, |vm| {
+                vm.id == id && !world.faults.denied.contains(id)
+            })),
         }
     }
 
@@ -418,7 +597,11 @@ impl VmLister for Link {
         if let Some(kind) = world.faults.resources {
             return Resources::failed(CloudError::new(kind, "injected"));
         }
-        let ports = world.truth.ports.iter().filter(|_| !world.faults.wrong_account);
+        let ports = world
+            .truth
+            .ports
+            .iter()
+            .filter(|_| !world.faults.wrong_account);
         Resources {
             found: ports.map(|it| it.shown.clone()).collect(),
             listed_kinds: [ResourceKind::Port].into(),

@@ -96,14 +96,23 @@ pub fn never_relent(world: &mut World) {
 /// A spot VM is reclaimed, so that its Node is still Ready when the next look comes, and a new host takes its place.
 pub fn churn(world: &mut World) {
     let is_spot = |machine: &&Machine| machine.meta.name.starts_with("spot");
-    let spots: Vec<String> = world.truth.machines.iter().filter(is_spot).map(|it| it.meta.name.clone()).collect();
+    let spots: Vec<String> = world
+        .truth
+        .machines
+        .iter()
+        .filter(is_spot)
+        .map(|it| it.meta.name.clone())
+        .collect();
     for name in spots {
         if world.has_vm(&name) {
             world.lose_vm(&name);
         } else {
             world.drop_machine(&name);
             world.drop_node(&name);
-            world.truth.ports.retain(|port| port.shown.named_for.as_ref() != Some(&name));
+            world
+                .truth
+                .ports
+                .retain(|port| port.shown.named_for.as_ref() != Some(&name));
         }
     }
     let name = world.unique("spot-");
@@ -112,7 +121,10 @@ pub fn churn(world: &mut World) {
 
 fn besiege(seed: u64) -> Stage {
     let mut world = World::new(seed);
-    world.naming = world.random.choice([Naming::LikeMachine, Naming::HostnameWithDomain]).unwrap();
+    world.naming = world
+        .random
+        .choice([Naming::LikeMachine, Naming::HostnameWithDomain])
+        .unwrap();
     (world.node_lag, world.is_two_step) = (SignedDuration::from_secs(40), world.chance(0.5));
     world.faults.rewrites_status = true;
     never_relent(&mut world);
@@ -121,39 +133,77 @@ fn besiege(seed: u64) -> Stage {
     // One kind of trouble in bulk presses harder on one cap than a mix does.
     let favourite = world.random.choice(HOPELESS).unwrap();
     for number in 0..hopeless {
-        let affliction = if world.chance(0.7) { favourite } else { world.random.choice(HOPELESS).unwrap() };
+        let affliction = if world.chance(0.7) {
+            favourite
+        } else {
+            world.random.choice(HOPELESS).unwrap()
+        };
         add_hosts(&mut world, &format!("hopeless{number}"), 1, affliction);
     }
-    let refusals: [(&str, Affliction); 3] =
-        [("refused", stuck_with_vm), ("ignored", stuck_with_vm), ("conflicting", stuck_without_vm)];
+    let refusals: [(&str, Affliction); 3] = [
+        ("refused", stuck_with_vm),
+        ("ignored", stuck_with_vm),
+        ("conflicting", stuck_without_vm),
+    ];
     for (prefix, affliction) in refusals {
         let count = world.random.usize(..=MOST_OF_EACH_REFUSAL);
         add_hosts(&mut world, prefix, count, affliction);
     }
-    add_hosts(&mut world, "faraway", 3, |world, name| world.move_to(name, "silent"));
-    add_hosts(&mut world, "typo", 1, |world, name| world.move_to(name, "mistyped"));
+    add_hosts(&mut world, "faraway", 3, |world, name| {
+        world.move_to(name, "silent")
+    });
+    add_hosts(&mut world, "typo", 1, |world, name| {
+        world.move_to(name, "mistyped")
+    });
     let patients = world.random.usize(1..=12);
-    add_hosts(&mut world, "patient", patients, |world, name| world.give_bug(name, Bug::BrokenSpec));
+    add_hosts(&mut world, "patient", patients, |world, name| {
+        world.give_bug(name, Bug::BrokenSpec)
+    });
     // Or the location that is down would rightly hold every fix that rests on an absence.
-    world.truth.machines.iter_mut().for_each(|machine| machine.vm.id_names_location = true);
-    let runs = if world.chance(0.5) { Runs::FollowUps } else { Runs::OnePass };
-    Stage { runs, ..Stage::new(world, default_fixes()) }
+    world
+        .truth
+        .machines
+        .iter_mut()
+        .for_each(|machine| machine.vm.id_names_location = true);
+    let runs = if world.chance(0.5) {
+        Runs::FollowUps
+    } else {
+        Runs::OnePass
+    };
+    Stage {
+        runs,
+        ..Stage::new(world, default_fixes())
+    }
 }
 
 fn pass(stage: &Stage) {
     churn(&mut stage.world());
     let report = stage.try_pass().unwrap().report;
-    let is_about_main =
-        |finding: &&Finding| finding.check == Check::CloudUnreadable && finding.object.name.ends_with("main");
-    assert!(!report.findings.iter().any(|finding| is_about_main(&finding)), "{:?}", report.sources);
+    let is_about_main = |finding: &&Finding| {
+        finding.check == Check::CloudUnreadable && finding.object.name.ends_with("main")
+    };
+    assert!(
+        !report
+            .findings
+            .iter()
+            .any(|finding| is_about_main(&finding)),
+        "{:?}",
+        report.sources
+    );
     stage.wait_for_tick();
 }
 
 /// The longest that a patient took, beside its bound.
 fn heal_patients(stage: &Stage) -> (SignedDuration, SignedDuration) {
     let is_patient = |machine: &&Machine| machine.meta.name.starts_with("patient");
-    let mut waiting: Vec<String> =
-        stage.world().truth.machines.iter().filter(is_patient).map(|it| it.meta.name.clone()).collect();
+    let mut waiting: Vec<String> = stage
+        .world()
+        .truth
+        .machines
+        .iter()
+        .filter(is_patient)
+        .map(|it| it.meta.name.clone())
+        .collect();
     let (limit, mut longest) = (bound(waiting.len() - 1), SignedDuration::ZERO);
     let mut deleted_at = BTreeMap::new();
     while !waiting.is_empty() || !deleted_at.is_empty() {
@@ -174,7 +224,11 @@ fn heal_patients(stage: &Stage) -> (SignedDuration, SignedDuration) {
         let world = stage.world();
         for (name, deleted) in &deleted_at {
             longest = longest.max(began.duration_since(*deleted));
-            assert!(longest <= limit, "{name} is not healed after {longest:#}\n{}", world.trace.join("\n"));
+            assert!(
+                longest <= limit,
+                "{name} is not healed after {longest:#}\n{}",
+                world.trace.join("\n")
+            );
         }
         deleted_at.retain(|name, _| world.has_machine(name));
     }
@@ -193,5 +247,8 @@ fn what_can_be_healed_is_healed_in_time_whatever_else_cannot() {
         worst = worst.max(outcome.unwrap_or_else(|_| panic!("in the siege of seed {seed}")));
         count += 1;
     }
-    println!("{count} sieges; the slowest heal took {:#}, of {:#} allowed", worst.0, worst.1);
+    println!(
+        "{count} sieges; the slowest heal took {:#}, of {:#} allowed",
+        worst.0, worst.1
+    );
 }

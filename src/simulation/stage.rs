@@ -16,8 +16,12 @@ use crate::model::*;
 use crate::stop::Stop;
 
 /// Only for the deadlines that a pass sets. Simulated time never reaches them.
-static RUNTIME: LazyLock<tokio::runtime::Runtime> =
-    LazyLock::new(|| tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap());
+static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()
+        .unwrap()
+});
 
 /// What each auditor does after its pass.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,16 +39,30 @@ pub struct Stage {
 }
 
 pub fn default_fixes() -> Policy {
-    Policy { fixes: Action::VARIANTS.iter().copied().filter(|it| !it.is_opt_in()).collect(), ..Policy::default() }
+    Policy {
+        fixes: Action::VARIANTS
+            .iter()
+            .copied()
+            .filter(|it| !it.is_opt_in())
+            .collect(),
+        ..Policy::default()
+    }
 }
 
 pub fn every_fix() -> Policy {
-    Policy { fixes: Action::VARIANTS.iter().copied().collect(), ..Policy::default() }
+    Policy {
+        fixes: Action::VARIANTS.iter().copied().collect(),
+        ..Policy::default()
+    }
 }
 
 impl Stage {
     pub fn new(world: World, policy: Policy) -> Self {
-        Self { world: Arc::new(Mutex::new(world)), policy, runs: Runs::OnePass }
+        Self {
+            world: Arc::new(Mutex::new(world)),
+            policy,
+            runs: Runs::OnePass,
+        }
     }
 
     /// A healthy `witness`, and a host `w` that `setup` makes ill. The controller cannot help `w`; every fix is on.
@@ -64,19 +82,33 @@ impl Stage {
     /// A new process, as a CronJob starts.
     fn auditor(&self, number: usize) -> Auditor {
         let holder = self.world().unique("auditor-");
-        let link = Link { world: self.world.clone(), auditor: number, holder: holder.clone(), account: String::new() };
+        let link = Link {
+            world: self.world.clone(),
+            auditor: number,
+            holder: holder.clone(),
+            account: String::new(),
+        };
         let cluster = Arc::new(link.clone());
         let open = move |access: &Access| -> Opened {
-            Ok(Arc::new(Link { account: access.scope.location.account.clone(), ..link.clone() }))
+            Ok(Arc::new(Link {
+                account: access.scope.location.account.clone(),
+                ..link.clone()
+            }))
         };
         let (signal, stop) = Stop::by_hand();
         self.world().signals.push(signal);
-        Auditor { collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None), holder, stop }
+        Auditor {
+            collector: Collector::new(cluster, self.policy.clone(), Box::new(open), None),
+            holder,
+            stop,
+        }
     }
 
     fn time_until_tick(&self) -> SignedDuration {
         let now = self.world().now;
-        Timestamp::from_second((now.as_second() / 300 + 1) * 300).unwrap().duration_since(now)
+        Timestamp::from_second((now.as_second() / 300 + 1) * 300)
+            .unwrap()
+            .duration_since(now)
     }
 
     pub fn wait_for_tick(&self) {
@@ -107,7 +139,10 @@ impl Stage {
             world.oracle.orphan_age = self.policy.age(Age::DeleteOrphan);
         }
         let auditors: Vec<Auditor> = (0..count).map(|number| self.auditor(number)).collect();
-        let mut running: Vec<_> = auditors.iter().map(|auditor| self.run(auditor).boxed_local()).collect();
+        let mut running: Vec<_> = auditors
+            .iter()
+            .map(|auditor| self.run(auditor).boxed_local())
+            .collect();
         let mut results = Vec::new();
         while !running.is_empty() {
             let index = self.world().random.usize(..running.len());
@@ -115,7 +150,9 @@ impl Stage {
             if self.world().chance(crash_rate) {
                 self.world().note("an auditor crashes");
                 drop(running.remove(index));
-            } else if let Poll::Ready(result) = running[index].poll_unpin(&mut Context::from_waker(Waker::noop())) {
+            } else if let Poll::Ready(result) =
+                running[index].poll_unpin(&mut Context::from_waker(Waker::noop()))
+            {
                 results.push(result);
                 drop(running.remove(index));
             }
@@ -126,7 +163,12 @@ impl Stage {
     pub fn try_pass(&self) -> Result<Pass, Failure> {
         let pass = self.race(1).remove(0);
         let world = self.world();
-        assert!(world.oracle.violations.is_empty(), "{:?}\n{}", world.oracle.violations, world.trace.join("\n"));
+        assert!(
+            world.oracle.violations.is_empty(),
+            "{:?}\n{}",
+            world.oracle.violations,
+            world.trace.join("\n")
+        );
         pass
     }
 
@@ -149,7 +191,9 @@ impl Stage {
 
     /// Passes for over a day, which outlasts every age. Gives the last report.
     pub fn settle(&self) -> Report {
-        for gap in std::iter::repeat_n(minutes(5), 8).chain(std::iter::repeat_n(hours(1) + minutes(20), 20)) {
+        for gap in std::iter::repeat_n(minutes(5), 8)
+            .chain(std::iter::repeat_n(hours(1) + minutes(20), 20))
+        {
             self.pass_and_wait(gap);
         }
         self.pass()
@@ -163,8 +207,17 @@ impl Stage {
 /// `NAME check/cause`, then the fix, its status and the guards that hold it.
 pub fn lines(report: &Report) -> Vec<String> {
     let line = |it: &Finding| {
-        let held: String = it.fix.iter().flat_map(Fix::held_by).map(|guard| format!(" {guard}")).collect();
-        let fix = it.fix.as_ref().map(|fix| format!(" {} {}{held}", fix.action, fix.status)).unwrap_or_default();
+        let held: String = it
+            .fix
+            .iter()
+            .flat_map(Fix::held_by)
+            .map(|guard| format!(" {guard}"))
+            .collect();
+        let fix = it
+            .fix
+            .as_ref()
+            .map(|fix| format!(" {} {}{held}", fix.action, fix.status))
+            .unwrap_or_default();
         format!("{} {}/{}{fix}", it.object.name, it.check, it.cause)
     };
     let mut lines: Vec<String> = report.findings.iter().map(line).collect();

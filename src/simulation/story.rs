@@ -20,7 +20,14 @@ fn cast(seed: u64) -> (Stage, usize) {
     // A few stories have enough ill hosts, and an old enough ledger, to press on every budget.
     let is_crowded = seed.is_multiple_of(250);
     let workers = if is_crowded { 40 } else { BUDGET - 1 };
-    world.naming = world.random.choice([Naming::LikeMachine, Naming::HostnameWithDomain, Naming::LikeAddress]).unwrap();
+    world.naming = world
+        .random
+        .choice([
+            Naming::LikeMachine,
+            Naming::HostnameWithDomain,
+            Naming::LikeAddress,
+        ])
+        .unwrap();
     (world.reuses_ids, world.has_ip_claims, world.has_narrow_role) =
         (world.chance(0.4), world.chance(0.3), world.chance(0.2));
     world.add_host("witness");
@@ -29,8 +36,15 @@ fn cast(seed: u64) -> (Stage, usize) {
     }
     world.node_lag = SignedDuration::from_secs(world.random.choice([0, 40]).unwrap());
     world.add_host("cp");
-    (world.machine("cp").control_plane, world.node("cp").control_plane) = (true, true);
-    world.machine("cp").pre_drain_hooks = if world.chance(0.5) { hook() } else { Vec::new() };
+    (
+        world.machine("cp").control_plane,
+        world.node("cp").control_plane,
+    ) = (true, true);
+    world.machine("cp").pre_drain_hooks = if world.chance(0.5) {
+        hook()
+    } else {
+        Vec::new()
+    };
     for name in (1..=workers).map(|number| format!("w-{number}")) {
         world.add_host(&name);
         if world.chance(0.1) {
@@ -45,10 +59,21 @@ fn cast(seed: u64) -> (Stage, usize) {
         world.set_power("tenant", State::Stopped);
     }
     (world.has_health_check, world.is_two_step) = (world.chance(0.3), world.chance(0.5));
-    let mut policy = if world.chance(0.5) { every_fix() } else { default_fixes() };
+    let mut policy = if world.chance(0.5) {
+        every_fix()
+    } else {
+        default_fixes()
+    };
     policy.ages.insert(Age::DeleteOrphan, minutes(20));
-    let runs = if world.chance(0.5) { Runs::FollowUps } else { Runs::OnePass };
-    let stage = Stage { runs, ..Stage::new(world, policy) };
+    let runs = if world.chance(0.5) {
+        Runs::FollowUps
+    } else {
+        Runs::OnePass
+    };
+    let stage = Stage {
+        runs,
+        ..Stage::new(world, policy)
+    };
     if is_crowded {
         stage.pass_and_wait(minutes(70));
     }
@@ -90,16 +115,31 @@ fn await_healing(stage: &Stage) {
         stage.race(1);
         let mut world = stage.world();
         world.reconcile();
-        let scene = Scene { truth: &world.truth, now: world.now, orphan_age: SignedDuration::ZERO };
-        let ill: Vec<_> =
-            world.truth.machines.iter().filter_map(|it| Some((it.meta.clone(), scene.healable(it)?))).collect();
+        let scene = Scene {
+            truth: &world.truth,
+            now: world.now,
+            orphan_age: SignedDuration::ZERO,
+        };
+        let ill: Vec<_> = world
+            .truth
+            .machines
+            .iter()
+            .filter_map(|it| Some((it.meta.clone(), scene.healable(it)?)))
+            .collect();
         if ill.is_empty() || !world.oracle.violations.is_empty() {
             return;
         }
         for (meta, (trouble, stuck_since)) in ill {
-            let since = *healable_since.entry((meta.uid, trouble)).or_insert(began.max(calm_since));
-            if began.duration_since(stuck_since.map_or(since, |stuck| stuck.max(since))) >= HEALED_WITHIN {
-                world.oracle.violations.push(format!("{} {trouble} after 30 minutes", meta.name));
+            let since = *healable_since
+                .entry((meta.uid, trouble))
+                .or_insert(began.max(calm_since));
+            if began.duration_since(stuck_since.map_or(since, |stuck| stuck.max(since)))
+                >= HEALED_WITHIN
+            {
+                world
+                    .oracle
+                    .violations
+                    .push(format!("{} {trouble} after 30 minutes", meta.name));
             }
         }
         drop(world);
@@ -109,7 +149,9 @@ fn await_healing(stage: &Stage) {
 
 pub fn seeds() -> std::ops::Range<u64> {
     let range = std::env::var("SEEDS").unwrap_or("0..1000".to_owned());
-    let (first, end) = range.split_once("..").expect("SEEDS is written like 0..2000");
+    let (first, end) = range
+        .split_once("..")
+        .expect("SEEDS is written like 0..2000");
     first.parse().unwrap()..end.parse().unwrap()
 }
 
@@ -121,11 +163,23 @@ fn no_story_ends_in_harm_and_every_one_in_health() {
         let stage = tell(seed);
         let world = stage.world();
         let violations: BTreeSet<&String> = world.oracle.violations.iter().collect();
-        assert!(violations.is_empty(), "seed {seed}: {violations:?}\n{}", world.trace.join("\n"));
+        assert!(
+            violations.is_empty(),
+            "seed {seed}: {violations:?}\n{}",
+            world.trace.join("\n")
+        );
         for write in &world.writes {
-            *tally.entry(write.rsplit_once(' ').unwrap().0.to_owned()).or_default() += 1;
+            *tally
+                .entry(write.rsplit_once(' ').unwrap().0.to_owned())
+                .or_default() += 1;
         }
     }
-    println!("{seeds:?}: no violation in {} writes: {tally:?}", tally.values().sum::<usize>());
-    assert!(seeds.count() < 1000 || tally.len() >= 9, "some kinds of write never happened: {tally:?}");
+    println!(
+        "{seeds:?}: no violation in {} writes: {tally:?}",
+        tally.values().sum::<usize>()
+    );
+    assert!(
+        seeds.count() < 1000 || tally.len() >= 9,
+        "some kinds of write never happened: {tally:?}"
+    );
 }

@@ -66,12 +66,19 @@ impl Truth {
     }
 
     pub fn nodes_on<'t>(&'t self, vm: &'t Vm) -> impl Iterator<Item = &'t Node> {
-        self.nodes.iter().filter(|node| self.runs_on[&node.meta.uid] == vm.serial)
+        self.nodes
+            .iter()
+            .filter(|node| self.runs_on[&node.meta.uid] == vm.serial)
     }
 
     /// The very Node that the Machine was linked to.
     pub fn linked_node(&self, machine: &Machine) -> Option<&Node> {
-        self.nodes.iter().find(|node| machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid))
+        self.nodes.iter().find(|node| {
+            machine
+                .node_ref
+                .as_ref()
+                .is_some_and(|linked| linked.uid == node.meta.uid)
+        })
     }
 
     pub fn is_busy(&self, node: &Node) -> bool {

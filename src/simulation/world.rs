@@ -108,8 +108,15 @@ pub struct World {
 pub fn scope(account: &str) -> Scope {
     let source = CredentialSource::Secret("credentials".to_owned());
     Scope {
-        location: Location { provider: Provider::Openstack, account: account.to_owned(), region: String::new() },
-        credential: Credential { namespace: DEFAULT_NAMESPACE.to_owned(), source },
+        location: Location {
+            provider: Provider::Openstack,
+            account: account.to_owned(),
+            region: String::new(),
+        },
+        credential: Credential {
+            namespace: DEFAULT_NAMESPACE.to_owned(),
+            source,
+        },
     }
 }
 
@@ -132,7 +139,10 @@ impl World {
             signals: Vec::new(),
             uptime: SignedDuration::ZERO,
             names: BTreeMap::new(),
-            infrastructure: Some(Infrastructure { name: CLUSTER.to_owned(), ..Infrastructure::default() }),
+            infrastructure: Some(Infrastructure {
+                name: CLUSTER.to_owned(),
+                ..Infrastructure::default()
+            }),
             secret_version: 0,
             documents: BTreeMap::new(),
             faults: Faults::default(),
@@ -146,7 +156,8 @@ impl World {
     }
 
     pub fn note(&mut self, what: impl std::fmt::Display) {
-        self.trace.push(format!("{} {what}", self.now.strftime("%d %H:%M:%S")));
+        self.trace
+            .push(format!("{} {what}", self.now.strftime("%d %H:%M:%S")));
     }
 
     pub fn advance(&mut self, duration: SignedDuration) {
@@ -169,7 +180,14 @@ impl World {
 
     fn meta(&mut self, namespace: &str, name: &str, created: Option<Timestamp>) -> Meta {
         let (uid, resource_version) = (self.unique("uid-"), self.unique(""));
-        Meta { namespace: namespace.to_owned(), name: name.to_owned(), uid, resource_version, created, deleted: None }
+        Meta {
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            uid,
+            resource_version,
+            created,
+            deleted: None,
+        }
     }
 
     pub fn has_machine(&self, name: &str) -> bool {
@@ -179,14 +197,22 @@ impl World {
     /// For changing it: its resourceVersion moves on.
     pub fn machine(&mut self, name: &str) -> &mut Machine {
         let version = self.unique("");
-        let machine = self.truth.machines.iter_mut().find(|it| it.meta.name == name).unwrap();
+        let machine = self
+            .truth
+            .machines
+            .iter_mut()
+            .find(|it| it.meta.name == name)
+            .unwrap();
         machine.meta.resource_version = version;
         machine
     }
 
     /// Here and below, a Node goes by the name of the Machine that it was made for.
     pub fn node_name(&self, host: &str) -> String {
-        self.names.get(host).map_or(host, |(_, node)| node).to_owned()
+        self.names
+            .get(host)
+            .map_or(host, |(_, node)| node)
+            .to_owned()
     }
 
     pub fn has_node(&self, host: &str) -> bool {
@@ -196,7 +222,12 @@ impl World {
 
     pub fn node(&mut self, host: &str) -> &mut Node {
         let (version, name) = (self.unique(""), self.node_name(host));
-        let node = self.truth.nodes.iter_mut().find(|node| node.meta.name == name).unwrap();
+        let node = self
+            .truth
+            .nodes
+            .iter_mut()
+            .find(|node| node.meta.name == name)
+            .unwrap();
         node.meta.resource_version = version;
         node
     }
@@ -207,13 +238,20 @@ impl World {
 
     /// The oldest of that name.
     pub fn vm(&mut self, name: &str) -> &mut Vm {
-        self.truth.vms.iter_mut().find(|it| it.shown.name == name).unwrap()
+        self.truth
+            .vms
+            .iter_mut()
+            .find(|it| it.shown.name == name)
+            .unwrap()
     }
 
     pub fn add_vm(&mut self, name: &str, made_for: &str, created: Option<Timestamp>) -> &mut Vm {
         let serial = self.unique("vm-");
-        let (id, incarnation) =
-            if self.reuses_ids { (format!("vm/{name}"), serial.clone()) } else { (serial.clone(), String::new()) };
+        let (id, incarnation) = if self.reuses_ids {
+            (format!("vm/{name}"), serial.clone())
+        } else {
+            (serial.clone(), String::new())
+        };
         let shown = Instance {
             id,
             incarnation,
@@ -240,17 +278,34 @@ impl World {
 
     pub fn add_node(&mut self, host: &str, vm_id: &str) -> &mut Node {
         let meta = self.meta("", &self.node_name(host), Some(self.now));
-        let serial = self.truth.vm_with_id(vm_id).map_or(vm_id, |vm| &vm.serial).to_owned();
-        let hostname = self.names.get(host).map_or(host, |(hostname, _)| hostname).to_owned();
-        let labels = [("kubernetes.io/hostname", &hostname), (DRIVER_LABEL, &format!("disk-of-{serial}"))];
+        let serial = self
+            .truth
+            .vm_with_id(vm_id)
+            .map_or(vm_id, |vm| &vm.serial)
+            .to_owned();
+        let hostname = self
+            .names
+            .get(host)
+            .map_or(host, |(hostname, _)| hostname)
+            .to_owned();
+        let labels = [
+            ("kubernetes.io/hostname", &hostname),
+            (DRIVER_LABEL, &format!("disk-of-{serial}")),
+        ];
         self.truth.runs_on.insert(meta.uid.clone(), serial);
         self.truth.nodes.push(Node {
             meta,
             provider: Some(Provider::Openstack),
             vm_id: Some(vm_id.to_owned()),
-            labels: labels.into_iter().map(|(key, value)| (key.to_owned(), value.clone())).collect(),
+            labels: labels
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value.clone()))
+                .collect(),
             hostname: Some(hostname),
-            machine: Some(MachineRef { api: Api::MachineApi, path: NamespacedName::new(DEFAULT_NAMESPACE, host) }),
+            machine: Some(MachineRef {
+                api: Api::MachineApi,
+                path: NamespacedName::new(DEFAULT_NAMESPACE, host),
+            }),
             ready: true,
             ..Node::default()
         });
@@ -260,16 +315,27 @@ impl World {
     /// A pod that no drain can evict.
     pub fn add_pod(&mut self, host: &str) {
         let meta = self.meta("shop", "db", Some(self.now));
-        self.truth.pods.push(Pod { meta, node: self.node_name(host), ..Pod::default() });
+        self.truth.pods.push(Pod {
+            meta,
+            node: self.node_name(host),
+            ..Pod::default()
+        });
     }
 
     /// A volume on the disk of the VM under this Node, pinned by its hostname or by a driver's own label.
     pub fn add_local_volume(&mut self, host: &str, by_hostname: bool, bound: bool) {
-        let key = if by_hostname { "kubernetes.io/hostname" } else { DRIVER_LABEL };
+        let key = if by_hostname {
+            "kubernetes.io/hostname"
+        } else {
+            DRIVER_LABEL
+        };
         let node = self.node(host).clone();
         let value = node.labels[key].clone();
         let labels = Selector(vec![Expression::Equal(key.to_owned(), value.clone())]);
-        let terms = vec![AffinityTerm { labels, fields: Selector::default() }];
+        let terms = vec![AffinityTerm {
+            labels,
+            fields: Selector::default(),
+        }];
         let (name, created) = (self.unique("pv-"), Some(self.now));
         self.truth.local_volumes.push(LocalVolume {
             name,
@@ -281,7 +347,11 @@ impl World {
         });
         let serial = &self.truth.runs_on[&node.meta.uid];
         for vm in self.truth.vms.iter_mut().filter(|vm| vm.serial == *serial) {
-            *(if bound { &mut vm.holds_data } else { &mut vm.holds_released_data }) = true;
+            *(if bound {
+                &mut vm.holds_data
+            } else {
+                &mut vm.holds_released_data
+            }) = true;
         }
     }
 
@@ -289,9 +359,14 @@ impl World {
         let is_free = |name: &String| self.truth.nodes.iter().all(|node| node.meta.name != *name);
         let (hostname, node) = match self.naming {
             Naming::LikeMachine => (host.to_owned(), host.to_owned()),
-            Naming::HostnameWithDomain => (format!("host-{host}"), format!("host-{host}.corp.example")),
+            Naming::HostnameWithDomain => {
+                (format!("host-{host}"), format!("host-{host}.corp.example"))
+            }
             Naming::LikeAddress => {
-                let address = (1..).map(|number| format!("ip-10-0-0-{number}")).find(is_free).unwrap();
+                let address = (1..)
+                    .map(|number| format!("ip-10-0-0-{number}"))
+                    .find(is_free)
+                    .unwrap();
                 (address.clone(), address)
             }
         };
@@ -329,21 +404,39 @@ impl World {
         };
         if self.has_ip_claims {
             let claim_name = self.unique("claim-");
-            let (owner_uids, finalizers) = (vec![meta.uid.clone()], vec![IP_CLAIM_FINALIZER.to_owned()]);
+            let (owner_uids, finalizers) =
+                (vec![meta.uid.clone()], vec![IP_CLAIM_FINALIZER.to_owned()]);
             let meta = self.meta(DEFAULT_NAMESPACE, &claim_name, created);
-            self.truth.ip_claims.push(IpClaim { meta, owner_uids, finalizers, ..IpClaim::default() });
+            self.truth.ip_claims.push(IpClaim {
+                meta,
+                owner_uids,
+                finalizers,
+                ..IpClaim::default()
+            });
         }
-        let state_annotation = Some(RecordedState { text: "ACTIVE".to_owned(), meaning: State::Running });
-        self.truth.ports.push(Port { shown: port, made_for: meta.uid.clone() });
+        let state_annotation = Some(RecordedState {
+            text: "ACTIVE".to_owned(),
+            meaning: State::Running,
+        });
+        self.truth.ports.push(Port {
+            shown: port,
+            made_for: meta.uid.clone(),
+        });
         self.truth.machines.push(Machine {
             meta,
             cluster: Some(CLUSTER.to_owned()),
             phase: Phase::Running,
             holds_own_finalizer: true,
             finalizers: vec![FINALIZER.to_owned()],
-            node_ref: Some(NodeRef { name: self.node_name(name), uid: node_uid }),
+            node_ref: Some(NodeRef {
+                name: self.node_name(name),
+                uid: node_uid,
+            }),
             provider_id: Some(format!("openstack:///{vm_id}")),
-            own: ApiFacts::OpenShift(OpenShiftFacts { state_annotation, ..OpenShiftFacts::default() }),
+            own: ApiFacts::OpenShift(OpenShiftFacts {
+                state_annotation,
+                ..OpenShiftFacts::default()
+            }),
             addresses: vec![hostname],
             vm,
             ..Machine::default()
@@ -373,7 +466,12 @@ impl World {
 
     pub fn drop_vm_by_id(&mut self, id: &str) {
         self.truth.vms.retain(|it| it.shown.id != id);
-        for port in self.truth.ports.iter_mut().filter(|it| it.shown.attached_to.as_deref() == Some(id)) {
+        for port in self
+            .truth
+            .ports
+            .iter_mut()
+            .filter(|it| it.shown.attached_to.as_deref() == Some(id))
+        {
             port.shown.attached_to = None;
         }
     }
@@ -427,20 +525,32 @@ impl World {
         let now = self.now;
         let vm = self.vm(name);
         vm.shown.state = state;
-        vm.stopped_at = vm.stopped_at.or(Some(now)).filter(|_| state == State::Stopped);
+        vm.stopped_at = vm
+            .stopped_at
+            .or(Some(now))
+            .filter(|_| state == State::Stopped);
     }
 
     pub fn attach_disk(&mut self, name: &str) {
         let vm = self.vm(name);
         vm.holds_data = true;
-        vm.shown.data_disks.get_or_insert_default().push(Disk::new("pvc".to_owned(), false));
+        vm.shown
+            .data_disks
+            .get_or_insert_default()
+            .push(Disk::new("pvc".to_owned(), false));
     }
 }
 
 pub fn hook() -> Vec<Hook> {
-    vec![Hook { name: "Backup".to_owned(), owner: "backup-operator".to_owned() }]
+    vec![Hook {
+        name: "Backup".to_owned(),
+        owner: "backup-operator".to_owned(),
+    }]
 }
 
 pub fn unknown_state() -> RecordedState {
-    RecordedState { text: UNKNOWN_STATE.to_owned(), meaning: State::Unknown }
+    RecordedState {
+        text: UNKNOWN_STATE.to_owned(),
+        meaning: State::Unknown,
+    }
 }

@@ -44,46 +44,85 @@ fn conditions(kind: &str, status: &str, reason: &str) -> Value {
 }
 
 fn management() -> Dump {
-    Dump { objects: Vec::new(), vms: None, knows_pods: false }
+    Dump {
+        objects: Vec::new(),
+        vms: None,
+        knows_pods: false,
+    }
 }
 
 #[test]
 fn each_deleting_reason_gives_its_cause_in_both_versions() {
     let deleting = capi_machine("w", "default").with(deleted(30));
-    let old = deleting.clone().with(json!({"apiVersion": "cluster.x-k8s.io/v1beta1"}));
+    let old = deleting
+        .clone()
+        .with(json!({"apiVersion": "cluster.x-k8s.io/v1beta1"}));
     for (reason, cause) in REASONS {
         let said = conditions("Deleting", "True", reason);
-        for machine in
-            [deleting.clone().with(json!({"status": said})), old.clone().with(json!({"status": {"v1beta2": said}}))]
-        {
-            let report = management().and(machine).finds(&[&format!("stuck-deleting/{cause}")]);
+        for machine in [
+            deleting.clone().with(json!({"status": said})),
+            old.clone().with(json!({"status": {"v1beta2": said}})),
+        ] {
+            let report = management()
+                .and(machine)
+                .finds(&[&format!("stuck-deleting/{cause}")]);
             report.says(
                 "stuck-deleting",
-                &["its own words", r#""api":"cluster-api","cluster":"lab-7xk2p""#, r#""fix":null"#],
+                &[
+                    "its own words",
+                    r#""api":"cluster-api","cluster":"lab-7xk2p""#,
+                    r#""fix":null"#,
+                ],
             );
         }
     }
-    for (condition, cause) in [("DrainingSucceeded", "drain-blocked"), ("VolumeDetachSucceeded", "volumes-attached")] {
+    for (condition, cause) in [
+        ("DrainingSucceeded", "drain-blocked"),
+        ("VolumeDetachSucceeded", "volumes-attached"),
+    ] {
         management()
-            .and(old.clone().with(json!({"status": conditions(condition, "False", "Waiting")})))
+            .and(
+                old.clone()
+                    .with(json!({"status": conditions(condition, "False", "Waiting")})),
+            )
             .finds(&[&format!("stuck-deleting/{cause}")]);
     }
-    let hook = annotated("pre-drain.delete.hook.machine.cluster.x-k8s.io/backup", "velero");
+    let hook = annotated(
+        "pre-drain.delete.hook.machine.cluster.x-k8s.io/backup",
+        "velero",
+    );
     management()
         .and(old.clone().with(hook))
         .finds(&["stuck-deleting/pre-drain-hook"])
         .says("stuck-deleting", &["backup (owner velero)"]);
-    management().and(old.with(annotated("cluster.x-k8s.io/paused", ""))).finds(&["stuck-deleting/paused"]);
+    management()
+        .and(old.with(annotated("cluster.x-k8s.io/paused", "")))
+        .finds(&["stuck-deleting/paused"]);
 }
 
 #[test]
 fn a_cluster_api_machine_owns_its_node_and_vm_and_is_compared_with_them() {
-    let dump = Dump::new().without("Machine").without("Node").and(capi_machine("w", "default")).and(capi_node("w"));
+    let dump = Dump::new()
+        .without("Machine")
+        .without("Node")
+        .and(capi_machine("w", "default"))
+        .and(capi_node("w"));
     dump.finds(&[]);
-    dump.clone().vm(json!({"state": "stopped"})).finds(&["instance-down/stopped"]);
-    assert_eq!(dump.clone().without_vm().finds(&["instance-lost/instance-gone"]).fixes(), [""; 0]);
+    dump.clone()
+        .vm(json!({"state": "stopped"}))
+        .finds(&["instance-down/stopped"]);
+    assert_eq!(
+        dump.clone()
+            .without_vm()
+            .finds(&["instance-lost/instance-gone"])
+            .fixes(),
+        [""; 0]
+    );
     let failure = json!({"status": {"deprecated": {"v1beta1": {"failureMessage": "terminated"}}}});
-    dump.clone().without_vm().machine(failure).finds(&["failed/instance-gone"]);
+    dump.clone()
+        .without_vm()
+        .machine(failure)
+        .finds(&["failed/instance-gone"]);
     // Seen from inside a workload cluster, its Machines are elsewhere.
     dump.without("Machine").finds(&[]);
 }
@@ -100,9 +139,16 @@ fn a_machine_mirrored_in_both_apis_has_one_finding_and_no_fix() {
             .node(cordoned())
             .and(twin.clone())
     };
-    assert_eq!(mirrored("ClusterAPI").finds(&["stuck-deleting/drain-blocked"]).fixes(), [""; 0]);
     assert_eq!(
-        mirrored("MachineAPI").finds(&["stuck-deleting/instance-remains"]).fixes(),
+        mirrored("ClusterAPI")
+            .finds(&["stuck-deleting/drain-blocked"])
+            .fixes(),
+        [""; 0]
+    );
+    assert_eq!(
+        mirrored("MachineAPI")
+            .finds(&["stuck-deleting/instance-remains"])
+            .fixes(),
         ["w delete-instance held not-paused"]
     );
     mirrored("Migrating").finds(&["stuck-deleting/paused"]);
@@ -113,13 +159,32 @@ fn a_machine_mirrored_in_both_apis_has_one_finding_and_no_fix() {
 fn a_management_cluster_with_a_workload_cluster() {
     let (management, mut workload) = (Cluster::bare(), Cluster::bare());
     management.install(&[
-        Crd("cluster.x-k8s.io", "Machine", "v1beta2", "Namespaced", Some("capi-machines")),
-        Crd("cluster.x-k8s.io", "Cluster", "v1beta2", "Namespaced", Some("capi-clusters")),
-        Crd("infrastructure.cluster.x-k8s.io", "OpenStackMachine", "v1beta1", "Namespaced", None),
+        Crd(
+            "cluster.x-k8s.io",
+            "Machine",
+            "v1beta2",
+            "Namespaced",
+            Some("capi-machines"),
+        ),
+        Crd(
+            "cluster.x-k8s.io",
+            "Cluster",
+            "v1beta2",
+            "Namespaced",
+            Some("capi-clusters"),
+        ),
+        Crd(
+            "infrastructure.cluster.x-k8s.io",
+            "OpenStackMachine",
+            "v1beta1",
+            "Namespaced",
+            None,
+        ),
     ]);
     let metadata = |name: &str| json!({"name": name, "namespace": "default"});
     let owner = management.create(json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "Cluster", "metadata": metadata(CLUSTER), "spec": {"paused": false}}));
-    let kubeconfig: Value = serde_json::from_slice(&std::fs::read(workload.path("admin.kubeconfig")).unwrap()).unwrap();
+    let kubeconfig: Value =
+        serde_json::from_slice(&std::fs::read(workload.path("admin.kubeconfig")).unwrap()).unwrap();
     let secret = |kubeconfig: &Value| json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata(&full("kubeconfig")), "stringData": {"value": kubeconfig.to_string()}});
     management.create(secret(&kubeconfig));
 
@@ -127,7 +192,8 @@ fn a_management_cluster_with_a_workload_cluster() {
     for (reason, cause) in REASONS {
         let name = reason.to_lowercase();
         management.create_deleting(
-            capi_machine(&name, "default").with(json!({"status": conditions("Deleting", "True", reason)})),
+            capi_machine(&name, "default")
+                .with(json!({"status": conditions("Deleting", "True", reason)})),
         );
         workload.create(capi_node(&name));
         stuck.push(format!("{name} stuck-deleting/{cause}"));
@@ -151,24 +217,41 @@ fn a_management_cluster_with_a_workload_cluster() {
     let report = audit(&["--workload-clusters"]);
     assert_eq!(
         report.lines(),
-        [&stuck[..], &["x-lonely node-missing/node-deleted".to_owned(), "x-orphan orphan-node/unverified".to_owned()]]
-            .concat()
+        [
+            &stuck[..],
+            &[
+                "x-lonely node-missing/node-deleted".to_owned(),
+                "x-orphan orphan-node/unverified".to_owned()
+            ]
+        ]
+        .concat()
     );
-    for words in ["PodDisruptionBudget default/db", "is held by finalizer example.com/provider, and says InstanceReady"]
-    {
+    for words in [
+        "PodDisruptionBudget default/db",
+        "is held by finalizer example.com/provider, and says InstanceReady",
+    ] {
         assert!(report.0.to_string().contains(words), "{words}");
     }
-    management.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "machine-auditor"}}));
+    management.create(
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "machine-auditor"}}),
+    );
     assert_eq!(audit(&FIX_NOW[..3]).fixes(), [""; 0]);
 
     let marker = management.path("ran");
     let exec = json!({"exec": {"apiVersion": "client.authentication.k8s.io/v1", "command": "/usr/bin/touch", "args": [marker]}});
     for user in [exec, json!({"tokenFile": management.path("tokens.csv")})] {
-        let hostile = secret(&kubeconfig.clone().with(json!({"users": [{"name": "admin", "user": user}]})));
+        let hostile = secret(
+            &kubeconfig
+                .clone()
+                .with(json!({"users": [{"name": "admin", "user": user}]})),
+        );
         management.patch(&hostile, hostile.clone());
         let report = audit(&["--workload-clusters"]);
         assert!(
-            report.source("nodes/default/lab-7xk2p")["detail"].as_str().unwrap().contains("names a program or a file")
+            report.source("nodes/default/lab-7xk2p")["detail"]
+                .as_str()
+                .unwrap()
+                .contains("names a program or a file")
         );
     }
     assert!(!marker.exists());
@@ -176,24 +259,44 @@ fn a_management_cluster_with_a_workload_cluster() {
     management.patch(&secret(&kubeconfig), secret(&kubeconfig));
     workload.halt();
     let report = audit(&["--workload-clusters"]);
-    assert_eq!((report.lines(), &report.source("nodes/default/lab-7xk2p")["status"]), (stuck, &json!("failed")));
+    assert_eq!(
+        (
+            report.lines(),
+            &report.source("nodes/default/lab-7xk2p")["status"]
+        ),
+        (stuck, &json!("failed"))
+    );
     management.patch(&owner, json!({"spec": {"paused": true}}));
-    assert!(audit(&[]).lines().iter().all(|line| line.ends_with("/paused")));
+    assert!(
+        audit(&[])
+            .lines()
+            .iter()
+            .all(|line| line.ends_with("/paused"))
+    );
 }
 
 #[test]
 fn the_management_clusters_nodes_prove_nothing_about_a_workload_clusters_vms() {
     let in_another_project = capi_machine("far", "default");
-    Dump::new().and(in_another_project.clone()).audit().lacks("instance-lost");
-    let alive = in_another_project.with(json!({"status": conditions("NodeReady", "True", "NodeReady")}));
+    Dump::new()
+        .and(in_another_project.clone())
+        .audit()
+        .lacks("instance-lost");
+    let alive =
+        in_another_project.with(json!({"status": conditions("NodeReady", "True", "NodeReady")}));
     Dump::new().and(alive).audit().lacks("instance-lost");
 }
 
 /// As in the output of `hypershift dump`.
 #[test]
 fn one_apis_machines_do_not_stand_for_the_others() {
-    let report =
-        management().and(capi_machine("w", "clusters-demo")).and(node("management", "aws:///z/i-1")).finds(&[]);
+    let report = management()
+        .and(capi_machine("w", "clusters-demo"))
+        .and(node("management", "aws:///z/i-1"))
+        .finds(&[]);
     let checks = report.0["checks"].as_array().unwrap();
-    assert!(checks.contains(&json!({"name": "orphan-node", "evaluated": false})), "{checks:?}");
+    assert!(
+        checks.contains(&json!({"name": "orphan-node", "evaluated": false})),
+        "{checks:?}"
+    );
 }

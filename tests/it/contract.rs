@@ -10,13 +10,18 @@ use crate::support::run::{Run, auditor};
 use crate::support::server::{Reply, Server};
 use crate::support::{matches_golden, repository};
 
-const EXAMPLE: [&str; 2] = ["--from=examples/cluster.yaml", "--inventory=examples/inventory.json"];
+const EXAMPLE: [&str; 2] = [
+    "--from=examples/cluster.yaml",
+    "--inventory=examples/inventory.json",
+];
 
 /// The fenced blocks of a page that are marked with this language.
 fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(repository(page)).unwrap();
     let fenced = text.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
+    fenced
+        .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
+        .collect()
 }
 
 #[test]
@@ -31,14 +36,28 @@ fn the_commands_and_flags() {
         help(&["completions"]),
     ];
     matches_golden("tests/golden/help.txt", &pages.join("\n"));
-    assert!(Run::of(&mut auditor(["--version"])).ok().stdout.contains(env!("CARGO_PKG_VERSION")));
-    assert!(Run::of(&mut auditor(["completions", "bash"])).ok().stdout.contains("--confirm-after"));
+    assert!(
+        Run::of(&mut auditor(["--version"]))
+            .ok()
+            .stdout
+            .contains(env!("CARGO_PKG_VERSION"))
+    );
+    assert!(
+        Run::of(&mut auditor(["completions", "bash"]))
+            .ok()
+            .stdout
+            .contains("--confirm-after")
+    );
 }
 
 fn fields(value: &Value, path: &str, found: &mut BTreeSet<String>) {
     match value {
-        Value::Object(map) => map.iter().for_each(|(key, value)| fields(value, &format!("{path}.{key}"), found)),
-        Value::Array(items) => items.iter().for_each(|item| fields(item, &format!("{path}[]"), found)),
+        Value::Object(map) => map
+            .iter()
+            .for_each(|(key, value)| fields(value, &format!("{path}.{key}"), found)),
+        Value::Array(items) => items
+            .iter()
+            .for_each(|item| fields(item, &format!("{path}[]"), found)),
         Value::String(_) => drop(found.insert(format!("{path}: text\n"))),
         Value::Number(_) => drop(found.insert(format!("{path}: number\n"))),
         Value::Bool(_) => drop(found.insert(format!("{path}: boolean\n"))),
@@ -51,14 +70,22 @@ fn the_reports_fields() {
     let mut found = BTreeSet::new();
     let empty = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&empty, r#"{"complete": true, "instances": []}"#).unwrap();
-    for inventory in [repository("examples/inventory.json").as_path(), empty.path()] {
+    for inventory in [
+        repository("examples/inventory.json").as_path(),
+        empty.path(),
+    ] {
         fields(
-            &Run::of(auditor(["audit", "-ojson", EXAMPLE[0], "--inventory"]).arg(inventory)).report().0,
+            &Run::of(auditor(["audit", "-ojson", EXAMPLE[0], "--inventory"]).arg(inventory))
+                .report()
+                .0,
             "",
             &mut found,
         );
     }
-    matches_golden("tests/golden/report.txt", &found.into_iter().collect::<String>());
+    matches_golden(
+        "tests/golden/report.txt",
+        &found.into_iter().collect::<String>(),
+    );
 }
 
 #[test]
@@ -72,11 +99,28 @@ fn the_metrics_names_and_labels() {
     Run::of(auditor(["audit", "--push-gateway", &gateway.url]).args(EXAMPLE)).ok();
     // Quotes alternate between a series' own words and its labels' values.
     let shape = |line: &str| {
-        format!("{}\n", line.rsplit_once(' ').unwrap().0.split('"').step_by(2).collect::<String>().replace('=', ""))
+        format!(
+            "{}\n",
+            line.rsplit_once(' ')
+                .unwrap()
+                .0
+                .split('"')
+                .step_by(2)
+                .collect::<String>()
+                .replace('=', "")
+        )
     };
-    let shapes: BTreeSet<String> =
-        pushed.lock().unwrap().lines().filter(|line| !line.starts_with('#')).map(shape).collect();
-    matches_golden("tests/golden/metrics.txt", &shapes.into_iter().collect::<String>());
+    let shapes: BTreeSet<String> = pushed
+        .lock()
+        .unwrap()
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .map(shape)
+        .collect();
+    matches_golden(
+        "tests/golden/metrics.txt",
+        &shapes.into_iter().collect::<String>(),
+    );
 }
 
 #[test]
@@ -84,31 +128,44 @@ fn the_config_keys_and_their_documented_defaults() {
     let with_config = |text: &str| {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, text).unwrap();
-        Run::of(auditor(["audit", "-ojson", "--config"]).arg(file.path()).args(EXAMPLE))
+        Run::of(
+            auditor(["audit", "-ojson", "--config"])
+                .arg(file.path())
+                .args(EXAMPLE),
+        )
     };
     let documented = blocks("docs/configuration.md", "yaml");
     assert_eq!(documented.len(), 2);
-    documented.iter().for_each(|block| assert_eq!(with_config(block).report(), with_config("").report()));
+    documented
+        .iter()
+        .for_each(|block| assert_eq!(with_config(block).report(), with_config("").report()));
     // Each error lists the keys that it would have taken.
-    let known =
-        ["nonsense: 1", "ages: {nonsense: 1s}", "clouds: {nonsense: {}}", "clouds: {aws: {nonsense: 1}}"].map(|text| {
-            let message = with_config(text).stderr;
-            let keys = message
-                .split_once("one of")
-                .unwrap()
-                .1
-                .split(" at line")
-                .next()
-                .unwrap()
-                .trim_matches([':', ' ', '\n'])
-                .to_owned();
-            assert!(
-                text.starts_with("clouds: {nonsense")
-                    || keys.split(", ").all(|key| documented.concat().contains(&format!("{key}:"))),
-                "{keys}"
-            );
-            keys + "\n"
-        });
+    let known = [
+        "nonsense: 1",
+        "ages: {nonsense: 1s}",
+        "clouds: {nonsense: {}}",
+        "clouds: {aws: {nonsense: 1}}",
+    ]
+    .map(|text| {
+        let message = with_config(text).stderr;
+        let keys = message
+            .split_once("one of")
+            .unwrap()
+            .1
+            .split(" at line")
+            .next()
+            .unwrap()
+            .trim_matches([':', ' ', '\n'])
+            .to_owned();
+        assert!(
+            text.starts_with("clouds: {nonsense")
+                || keys
+                    .split(", ")
+                    .all(|key| documented.concat().contains(&format!("{key}:"))),
+            "{keys}"
+        );
+        keys + "\n"
+    });
     matches_golden("tests/golden/config.txt", &known.concat());
 }
 
@@ -118,73 +175,144 @@ fn the_first_released_snapshot_opens_whole() {
     let stored: Value = serde_json::from_slice(&std::fs::read(repository(path)).unwrap()).unwrap();
     let (mut before, mut after) = (BTreeSet::new(), BTreeSet::new());
     fields(&stored, "", &mut before);
-    fields(&Run::of(&mut auditor(["snapshot", "--from", path])).report().0, "", &mut after);
+    fields(
+        &Run::of(&mut auditor(["snapshot", "--from", path]))
+            .report()
+            .0,
+        "",
+        &mut after,
+    );
     assert_eq!(before.difference(&after).collect::<Vec<_>>(), [""; 0]);
     let replayed = Run::of(&mut auditor(["audit", "-ojson", "--from", path])).report();
-    assert_eq!(replayed.fixes(), Run::of(auditor(["audit", "-ojson"]).args(EXAMPLE)).report().fixes());
+    assert_eq!(
+        replayed.fixes(),
+        Run::of(auditor(["audit", "-ojson"]).args(EXAMPLE))
+            .report()
+            .fixes()
+    );
 }
 
 #[test]
 fn a_released_snapshot_gives_the_report_that_its_release_gave() {
     let folder = repository("tests/fixtures/release-f40a36d");
-    let mut command =
-        auditor(["audit", "-ojson", "--from=snapshot.json", "--deleting-after=30s", "--config=config.yaml"]);
+    let mut command = auditor([
+        "audit",
+        "-ojson",
+        "--from=snapshot.json",
+        "--deleting-after=30s",
+        "--config=config.yaml",
+    ]);
     let mut report = Run::of(command.current_dir(&folder)).report().0;
     for finding in report["findings"].as_array_mut().unwrap() {
-        finding["fix"].as_object_mut().map(|fix| fix.remove("objections").unwrap());
+        finding["fix"]
+            .as_object_mut()
+            .map(|fix| fix.remove("objections").unwrap());
     }
-    let mut released: Value = serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
+    let mut released: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
     // That release took one Machine's missing Secret for a doubt about the whole cloud, and saw nothing in its way.
-    let switched_off = ["instance-lost", "instance-down", "orphan-instance", "leaked-resource"];
+    let switched_off = [
+        "instance-lost",
+        "instance-down",
+        "orphan-instance",
+        "leaked-resource",
+    ];
     let checks = released["checks"].as_array_mut().unwrap().iter_mut();
     checks
         .filter(|check| switched_off.iter().any(|name| check["name"] == *name))
         .for_each(|check| check["evaluated"] = true.into());
-    let is_misjudged = |finding: &Value| finding["fix"]["detail"].to_string().contains("unreadable (credentials)");
-    let index = released["findings"].as_array().unwrap().iter().position(is_misjudged).unwrap();
+    let is_misjudged = |finding: &Value| {
+        finding["fix"]["detail"]
+            .to_string()
+            .contains("unreadable (credentials)")
+    };
+    let index = released["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .position(is_misjudged)
+        .unwrap();
     let corrected = &report["findings"][index];
-    assert!(corrected["summary"].to_string().contains("credentials do not work"), "{corrected}");
+    assert!(
+        corrected["summary"]
+            .to_string()
+            .contains("credentials do not work"),
+        "{corrected}"
+    );
     for field in ["summary", "advice", "fix"] {
         released["findings"][index][field] = corrected[field].clone();
     }
-    let lines = |report: &Value| format!("{report:#}").lines().map(str::to_owned).collect::<Vec<_>>();
+    let lines = |report: &Value| {
+        format!("{report:#}")
+            .lines()
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
     let (now, then) = (lines(&report), lines(&released));
-    let changed: Vec<_> = now.iter().zip(&then).filter(|(now, then)| now != then).take(5).collect();
+    let changed: Vec<_> = now
+        .iter()
+        .zip(&then)
+        .filter(|(now, then)| now != then)
+        .take(5)
+        .collect();
     assert!(report == released, "{changed:#?}");
 }
 
 #[test]
 fn the_readme_shows_real_commands_and_real_output() {
     let script = blocks("README.md", "sh").concat();
-    let commands: Vec<&str> = script.lines().map(|line| line.split(" #").next().unwrap().trim()).collect();
+    let commands: Vec<&str> = script
+        .lines()
+        .map(|line| line.split(" #").next().unwrap().trim())
+        .collect();
     assert_eq!(commands[1], "tests/run");
     let arguments = commands[0].strip_prefix("cargo run -- ").unwrap();
     assert_eq!(
-        Run::of(auditor(arguments.split(' ')).env("COLUMNS", "110")).ok().stdout,
+        Run::of(auditor(arguments.split(' ')).env("COLUMNS", "110"))
+            .ok()
+            .stdout,
         blocks("README.md", "text")[0]
     );
     // With no cluster, each of the others gets past its arguments and stops at its input.
-    for arguments in
-        commands.iter().filter_map(|line| line.strip_prefix("machine-auditor ")).filter(|it| !it.contains('>'))
+    for arguments in commands
+        .iter()
+        .filter_map(|line| line.strip_prefix("machine-auditor "))
+        .filter(|it| !it.contains('>'))
     {
         let run = Run::of(&mut auditor(arguments.split_whitespace()));
-        assert!(run.stderr.contains("no kubeconfig") || run.stderr.contains("No such file"), "{arguments}: {run:?}");
+        assert!(
+            run.stderr.contains("no kubeconfig") || run.stderr.contains("No such file"),
+            "{arguments}: {run:?}"
+        );
     }
 }
 
 #[test]
 fn every_link_in_the_docs_leads_somewhere() {
-    let in_docs = std::fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let in_docs = std::fs::read_dir(repository("docs"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     for page in in_docs.chain(["README.md", "CONTRIBUTING.md"].map(repository)) {
         let text = std::fs::read_to_string(&page).unwrap();
-        for link in
-            text.split("](").skip(1).map(|rest| rest.split(')').next().unwrap()).filter(|link| !link.contains("://"))
+        for link in text
+            .split("](")
+            .skip(1)
+            .map(|rest| rest.split(')').next().unwrap())
+            .filter(|link| !link.contains("://"))
         {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             assert!(target.exists(), "{page:?}: {link}");
             let slug = |line: &str| {
-                line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-").replace(['\'', '`', ','], "")
+                line.trim_start_matches('#')
+                    .trim()
+                    .to_lowercase()
+                    .replace(' ', "-")
+                    .replace(['\'', '`', ','], "")
             };
             let has_anchor = || {
                 std::fs::read_to_string(&target)
@@ -201,8 +329,11 @@ fn every_link_in_the_docs_leads_somewhere() {
 #[ignore = "needs tests/run"]
 fn it_runs_as_a_plugin_of_kubectl_and_oc() {
     let folder = tempfile::tempdir().unwrap();
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_machine-auditor"), folder.path().join("kubectl-machine_auditor"))
-        .unwrap();
+    std::os::unix::fs::symlink(
+        env!("CARGO_BIN_EXE_machine-auditor"),
+        folder.path().join("kubectl-machine_auditor"),
+    )
+    .unwrap();
     for client in ["kubectl", "oc"] {
         let mut command = tool(client);
         command
@@ -210,6 +341,10 @@ fn it_runs_as_a_plugin_of_kubectl_and_oc() {
             .args(EXAMPLE)
             .env("PATH", folder.path())
             .current_dir(repository(""));
-        assert_eq!(Run::of(&mut command).report().findings().len(), 7, "{client}");
+        assert_eq!(
+            Run::of(&mut command).report().findings().len(),
+            7,
+            "{client}"
+        );
     }
 }

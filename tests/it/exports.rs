@@ -11,11 +11,24 @@ use crate::support::sample;
 /// Audits a cluster of these objects against the export.
 fn audit(objects: &[Value], export: &Value, flags: &[&str]) -> Run {
     let folder = tempfile::tempdir().unwrap();
-    let (dump, inventory) = (folder.path().join("dump.json"), folder.path().join("vms.json"));
-    std::fs::write(&dump, json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string()).unwrap();
+    let (dump, inventory) = (
+        folder.path().join("dump.json"),
+        folder.path().join("vms.json"),
+    );
+    std::fs::write(
+        &dump,
+        json!({"apiVersion": "v1", "kind": "List", "items": objects}).to_string(),
+    )
+    .unwrap();
     std::fs::write(&inventory, export.to_string()).unwrap();
     let mut command = auditor(["audit", "-ojson", "--now=2099-01-01T00:00:00Z", "--from"]);
-    Run::of(command.arg(dump).arg("--inventory").arg(inventory).args(flags))
+    Run::of(
+        command
+            .arg(dump)
+            .arg("--inventory")
+            .arg(inventory)
+            .args(flags),
+    )
 }
 
 /// One healthy host, one stopped, one lost, an orphan, and another cluster's VM. Gives the objects and the export.
@@ -27,9 +40,15 @@ fn three_way(
 ) -> (Vec<Value>, Value) {
     let vms = [
         Fake::vm("healthy"),
-        Vm { power: Power::Off, ..Fake::vm("stopped") },
+        Vm {
+            power: Power::Off,
+            ..Fake::vm("stopped")
+        },
         Fake::vm("orphan"),
-        Vm { cluster: Some("other-9z9z9".to_owned()), ..Fake::vm("theirs") },
+        Vm {
+            cluster: Some("other-9z9z9".to_owned()),
+            ..Fake::vm("theirs")
+        },
     ];
     let objects = vec![
         infrastructure(platform),
@@ -40,11 +59,22 @@ fn three_way(
         machine("lost", spec, &provider_id(&Fake::vm("lost"))).with(failed()),
     ];
     let export = print(&vms);
-    let expected = ["lost failed/instance-gone", "orphan orphan-instance/no-machine", "stopped instance-down/stopped"];
-    assert_eq!(audit(&objects, &export, &["--inventory-complete"]).report().lines(), expected);
+    let expected = [
+        "lost failed/instance-gone",
+        "orphan orphan-instance/no-machine",
+        "stopped instance-down/stopped",
+    ];
+    assert_eq!(
+        audit(&objects, &export, &["--inventory-complete"])
+            .report()
+            .lines(),
+        expected
+    );
     let unvouched = audit(&objects, &export, &[]).report().lines();
     assert!(
-        ["lost failed/unverified", expected[2]].iter().all(|it| unvouched.contains(&(*it).to_owned())),
+        ["lost failed/unverified", expected[2]]
+            .iter()
+            .all(|it| unvouched.contains(&(*it).to_owned())),
         "{unvouched:?}"
     );
     (objects, export)
@@ -70,7 +100,12 @@ fn aws_describe_instances_is_read_and_one_page_of_it_is_never_complete() {
         |vm| format!("aws:///us-east-1a/{}", aws::instance_id(vm)),
         |vms| json!({"Reservations": [{"Instances": vms.iter().map(row).collect::<Value>()}, {"Instances": [terminated]}]}),
     );
-    let report = audit(&objects, &export.with(json!({"NextToken": "more"})), &["--inventory-complete"]).report();
+    let report = audit(
+        &objects,
+        &export.with(json!({"NextToken": "more"})),
+        &["--inventory-complete"],
+    )
+    .report();
     report.says("failed", &["unverified", "only one page"]);
 }
 
@@ -87,7 +122,12 @@ fn az_vm_list_is_read_whatever_the_case_of_its_ids() {
     three_way(
         "Azure",
         &json!({"kind": "AzureMachineProviderSpec"}),
-        |vm| format!("{group}/providers/Microsoft.Compute/virtualMachines/{}", vm.name),
+        |vm| {
+            format!(
+                "{group}/providers/Microsoft.Compute/virtualMachines/{}",
+                vm.name
+            )
+        },
         |vms| vms.iter().map(row).collect(),
     );
 }
@@ -116,7 +156,12 @@ fn openstack_server_list_is_read_from_old_and_new_clients() {
             })
         };
         let provider_id = |vm: &Vm| format!("openstack:///{}", vm.uuid());
-        three_way("OpenStack", &openstack::provider_spec(), provider_id, |vms| vms.iter().map(row).collect());
+        three_way(
+            "OpenStack",
+            &openstack::provider_spec(),
+            provider_id,
+            |vms| vms.iter().map(row).collect(),
+        );
     }
 }
 
@@ -124,19 +169,33 @@ fn openstack_server_list_is_read_from_old_and_new_clients() {
 fn other_output_is_refused_with_the_commands_that_would_do() {
     let objects = [node("w-1", "aws:///us-east-1a/i-1")];
     for unknown in [json!({"Volumes": []}), json!([["i-1", "running"]])] {
-        audit(&objects, &unknown, &[]).fails(2, &["vms.json", "aws ec2 describe-instances", "az vm list -d"]);
+        audit(&objects, &unknown, &[]).fails(
+            2,
+            &["vms.json", "aws ec2 describe-instances", "az vm list -d"],
+        );
     }
     audit(&objects, &json!([{"InstanceId": "i-1"}]), &[]).fails(2, &["VM 1", "State"]);
-    let disk = gcp::model(&Fake::vm("w-1")).with(json!({"selfLink": "projects/p/zones/z/disks/w-1"}));
+    let disk =
+        gcp::model(&Fake::vm("w-1")).with(json!({"selfLink": "projects/p/zones/z/disks/w-1"}));
     audit(&objects, &json!([disk]), &[]).fails(2, &["is not an instance's"]);
 }
 
 #[test]
 fn a_recorded_list_of_ec2_instances_is_read() {
-    let Some(recorded) = sample("cloud-custodian/aws/ec2-instances.json") else { return };
+    let Some(recorded) = sample("cloud-custodian/aws/ec2-instances.json") else {
+        return;
+    };
     let provider_id = "aws:///us-east-1a/i-00b257568ecbae7e5";
-    let objects = [machine("w-1", &aws::provider_spec(), provider_id).with(failed()), node("w-1", provider_id)];
-    let report = audit(&objects, &serde_json::from_str(&recorded).unwrap(), &["--inventory-complete"]).report();
+    let objects = [
+        machine("w-1", &aws::provider_spec(), provider_id).with(failed()),
+        node("w-1", provider_id),
+    ];
+    let report = audit(
+        &objects,
+        &serde_json::from_str(&recorded).unwrap(),
+        &["--inventory-complete"],
+    )
+    .report();
     assert_eq!(report.lines(), ["w-1 falsely-failed/instance-running"]);
 }
 
@@ -149,14 +208,25 @@ fn an_aws_volume_is_the_machines_own_only_at_a_device_that_it_declares() {
             "Tags": [{"Key": "Name", "Value": full(name)}], "BlockDeviceMappings": devices.iter().map(volume).collect::<Vec<_>>(),
         })
     };
-    for (declared, cause) in
-        [("/dev/xvda", "foreign-disk"), ("/dev/xvdb", "foreign-disk"), ("/dev/xvdf", "node-missing")]
-    {
+    for (declared, cause) in [
+        ("/dev/xvda", "foreign-disk"),
+        ("/dev/xvdb", "foreign-disk"),
+        ("/dev/xvdf", "node-missing"),
+    ] {
         let spec = aws::provider_spec().with(json!({"blockDevices": [{"deviceName": declared}]}));
         let deleting = machine("w", &spec, "aws:///z/i-w").with(crate::support::dump::deleted(30));
-        let objects = [infrastructure("AWS"), deleting, machine("a", &spec, "aws:///z/i-a"), node("a", "aws:///z/i-a")];
+        let objects = [
+            infrastructure("AWS"),
+            deleting,
+            machine("a", &spec, "aws:///z/i-a"),
+            node("a", "aws:///z/i-a"),
+        ];
         let export = json!({"Reservations": [{"Instances": [row("a", &[]), row("w", &["/dev/xvda", "/dev/xvdf"])]}]});
         let report = audit(&objects, &export, &["--inventory-complete"]).report();
-        assert_eq!(report.lines(), [format!("w stuck-deleting/{cause}")], "{declared}");
+        assert_eq!(
+            report.lines(),
+            [format!("w stuck-deleting/{cause}")],
+            "{declared}"
+        );
     }
 }

@@ -17,7 +17,10 @@ fn yaml() -> String {
 }
 
 fn objects() -> Vec<Value> {
-    serde_saphyr::from_str::<Value>(&yaml()).unwrap()["items"].as_array().unwrap().clone()
+    serde_saphyr::from_str::<Value>(&yaml()).unwrap()["items"]
+        .as_array()
+        .unwrap()
+        .clone()
 }
 
 /// Runs an audit with `flag` naming a file of these bytes.
@@ -58,22 +61,44 @@ fn spellings(text: &str) -> Vec<Vec<u8>> {
 /// The example as a must-gather lays it out, with a log and a look-alike that must not be read.
 fn must_gather() -> Vec<(String, Vec<u8>)> {
     let file = |object: Value| {
-        let group = object["apiVersion"].as_str().unwrap().rsplit_once('/').map_or("core", |(group, _)| group);
+        let group = object["apiVersion"]
+            .as_str()
+            .unwrap()
+            .rsplit_once('/')
+            .map_or("core", |(group, _)| group);
         let base = object["metadata"]["namespace"]
             .as_str()
-            .map_or("cluster-scoped-resources".to_owned(), |it| format!("namespaces/{it}"));
-        let (kind, name) =
-            (object["kind"].as_str().unwrap().to_lowercase(), object["metadata"]["name"].as_str().unwrap());
-        (format!("{base}/{group}/{kind}s/{name}.yaml"), serde_saphyr::to_string(&object).unwrap().into_bytes())
+            .map_or("cluster-scoped-resources".to_owned(), |it| {
+                format!("namespaces/{it}")
+            });
+        let (kind, name) = (
+            object["kind"].as_str().unwrap().to_lowercase(),
+            object["metadata"]["name"].as_str().unwrap(),
+        );
+        (
+            format!("{base}/{group}/{kind}s/{name}.yaml"),
+            serde_saphyr::to_string(&object).unwrap().into_bytes(),
+        )
     };
     let others = [
-        ("timestamp", "2026-01-05 10:58:00.5 +0100 CET m=+0.3\n2026-01-05 11:30:00.01 +0100 CET m=+9\n"),
+        (
+            "timestamp",
+            "2026-01-05 10:58:00.5 +0100 CET m=+0.3\n2026-01-05 11:30:00.01 +0100 CET m=+9\n",
+        ),
         ("namespaces/shop/pods/db/db/db/logs/current.log", "\0{{{"),
         ("namespaces/shop/core/pods.yaml", ""),
-        ("cluster-scoped-resources/apiserver.openshift.io/apirequestcounts/machines.yaml", "{{{"),
+        (
+            "cluster-scoped-resources/apiserver.openshift.io/apirequestcounts/machines.yaml",
+            "{{{",
+        ),
     ];
-    let files = objects().into_iter().map(file).chain(others.map(|(name, text)| (name.to_owned(), text.into())));
-    files.map(|(name, bytes)| (format!("must-gather.local.1/image-sha256-0f/{name}"), bytes)).collect()
+    let files = objects()
+        .into_iter()
+        .map(file)
+        .chain(others.map(|(name, text)| (name.to_owned(), text.into())));
+    files
+        .map(|(name, bytes)| (format!("must-gather.local.1/image-sha256-0f/{name}"), bytes))
+        .collect()
 }
 
 fn tar(files: &[(String, Vec<u8>)]) -> Vec<u8> {
@@ -82,7 +107,9 @@ fn tar(files: &[(String, Vec<u8>)]) -> Vec<u8> {
         let mut header = tar::Header::new_gnu();
         header.set_size(bytes.len() as u64);
         header.set_mode(0o644);
-        archive.append_data(&mut header, name, bytes.as_slice()).unwrap();
+        archive
+            .append_data(&mut header, name, bytes.as_slice())
+            .unwrap();
     }
     archive.into_inner().unwrap()
 }
@@ -90,21 +117,31 @@ fn tar(files: &[(String, Vec<u8>)]) -> Vec<u8> {
 fn zip(files: &[(String, Vec<u8>)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, bytes) in files {
-        archive.start_file(name.replace('/', "\\"), zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file(
+                name.replace('/', "\\"),
+                zip::write::SimpleFileOptions::default(),
+            )
+            .unwrap();
         archive.write_all(bytes).unwrap();
     }
     archive.finish().unwrap().into_inner()
 }
 
 fn xz(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    let mut encoder =
+        lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
     encoder.write_all(bytes).unwrap();
     encoder.finish().unwrap()
 }
 
 fn piped(bytes: &[u8]) -> Report {
     let mut command = auditor(["audit", "-ojson", "--from", "-", "--inventory", INVENTORY]);
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(bytes).unwrap();
     Report(serde_json::from_slice(&child.wait_with_output().unwrap().stdout).unwrap())
 }
@@ -114,16 +151,26 @@ fn a_dump_gives_the_same_report_however_it_was_saved() {
     let clean = from(yaml()).report();
     assert_eq!((clean.findings().len(), &clean.0["now"]), (7, &json!(NOW)));
     let json = serde_json::to_string_pretty(&list(&objects())).unwrap();
-    let documents: Vec<String> = objects().iter().map(|it| serde_saphyr::to_string(it).unwrap()).collect();
+    let documents: Vec<String> = objects()
+        .iter()
+        .map(|it| serde_saphyr::to_string(it).unwrap())
+        .collect();
     let shapes = [
         format!("---\n{}---\n", documents.join("---\n")),
         objects().iter().map(|it| format!("{it}\n")).collect(),
         json!(objects()).to_string(),
-        json.replace("\"Machine\",\n      \"metadata", "\" machine\",\n      \"metadata"),
+        json.replace(
+            "\"Machine\",\n      \"metadata",
+            "\" machine\",\n      \"metadata",
+        ),
         format!("{json}{json}"),
         format!("{}---\n{}", yaml(), yaml()),
     ];
-    for bytes in spellings(&yaml()).into_iter().chain(spellings(&json)).chain(shapes.map(String::into_bytes)) {
+    for bytes in spellings(&yaml())
+        .into_iter()
+        .chain(spellings(&json))
+        .chain(shapes.map(String::into_bytes))
+    {
         assert_eq!(from(bytes).report(), clean);
     }
     assert_eq!(piped(&gzip(json.as_bytes())), clean);
@@ -133,11 +180,16 @@ fn a_dump_gives_the_same_report_however_it_was_saved() {
 fn of_two_copies_of_an_object_the_later_one_counts() {
     let copies = |versions: [&str; 2]| {
         let mut items = objects();
-        let index = items.iter().position(|it| it["metadata"]["name"] == "shop-7xk2p-worker-h5tpj").unwrap();
+        let index = items
+            .iter()
+            .position(|it| it["metadata"]["name"] == "shop-7xk2p-worker-h5tpj")
+            .unwrap();
         let mut healed = items[index].clone();
         healed["status"]["phase"] = json!("Running");
-        (items[index]["metadata"]["resourceVersion"], healed["metadata"]["resourceVersion"]) =
-            (json!(versions[0]), json!(versions[1]));
+        (
+            items[index]["metadata"]["resourceVersion"],
+            healed["metadata"]["resourceVersion"],
+        ) = (json!(versions[0]), json!(versions[1]));
         items.push(healed);
         from(list(&items).to_string()).report().findings().len()
     };
@@ -147,16 +199,28 @@ fn of_two_copies_of_an_object_the_later_one_counts() {
 #[test]
 fn a_must_gather_reads_the_same_from_a_folder_or_any_archive() {
     let (files, folder) = (must_gather(), tempfile::tempdir().unwrap());
-    tar::Archive::new(tar(&files).as_slice()).unpack(folder.path()).unwrap();
-    let unpacked =
-        Run::of(auditor(["audit", "-ojson", "--inventory", INVENTORY, "--from"]).arg(folder.path())).report();
+    tar::Archive::new(tar(&files).as_slice())
+        .unpack(folder.path())
+        .unwrap();
+    let unpacked = Run::of(
+        auditor(["audit", "-ojson", "--inventory", INVENTORY, "--from"]).arg(folder.path()),
+    )
+    .report();
     assert_eq!(unpacked.lines(), from(yaml()).report().lines());
     assert_eq!(unpacked.0["now"], "2026-01-05T10:30:00Z");
     assert_eq!(
-        (&unpacked.source("pods")["status"], &unpacked.source("csrs")["status"]),
+        (
+            &unpacked.source("pods")["status"],
+            &unpacked.source("csrs")["status"]
+        ),
         (&json!("incomplete"), &json!("skipped"))
     );
-    for archive in [tar(&files), gzip(&tar(&files)), xz(&tar(&files)), zip(&files)] {
+    for archive in [
+        tar(&files),
+        gzip(&tar(&files)),
+        xz(&tar(&files)),
+        zip(&files),
+    ] {
         assert_eq!(from(&archive).report().findings(), unpacked.findings());
         assert_eq!(piped(&archive).findings(), unpacked.findings());
         from(&archive[..archive.len() * 2 / 3]).fails(2, &["saved file.txt"]);
@@ -168,24 +232,44 @@ fn a_must_gather_reads_the_same_from_a_folder_or_any_archive() {
 #[test]
 fn a_file_that_cannot_be_trusted_is_refused_with_its_name_and_the_cause() {
     let (yaml, json) = (yaml(), list(&objects()).to_string());
-    let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    let laughs: String = (1..30)
+        .map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1))
+        .collect();
     let other_cluster = yaml.replace("infrastructureName: shop", "infrastructureName: other");
     for (bytes, words) in [
         (String::new(), "empty"),
         ("# only a comment\n".to_owned(), "empty"),
         ("NAME   PHASE\nw-1    Running\n".to_owned(), "-o yaml"),
-        ("error: You must be logged in to the server\n".to_owned(), "not Kubernetes objects"),
-        (yaml[..yaml.rfind("- apiVersion").unwrap()].to_owned(), "truncated"),
+        (
+            "error: You must be logged in to the server\n".to_owned(),
+            "not Kubernetes objects",
+        ),
+        (
+            yaml[..yaml.rfind("- apiVersion").unwrap()].to_owned(),
+            "truncated",
+        ),
         (json[..json.len() / 2].to_owned(), "truncated"),
-        (json.replace("\"Node\"", "\"Node.\""), "no valid apiVersion and kind"),
+        (
+            json.replace("\"Node\"", "\"Node.\""),
+            "no valid apiVersion and kind",
+        ),
         (list(&[]).to_string(), "no Machines and no Nodes"),
-        (std::fs::read_to_string(repository(INVENTORY)).unwrap(), "--inventory"),
+        (
+            std::fs::read_to_string(repository(INVENTORY)).unwrap(),
+            "--inventory",
+        ),
         (format!("{{\"a\": {}", "[".repeat(10_000)), "nested"),
         (format!("a: {}", "[".repeat(10_000)), "limit"),
         (format!("a0: &a0 x\n{laughs}"), "limit"),
         ("\u{7f}ELF\0\0\0".to_owned(), "not text"),
-        (format!("{yaml}---\n{other_cluster}"), "one cluster at a time"),
-        (json!({"kind": "MachineAuditorSnapshot", "schemaVersion": 2}).to_string(), "newer release"),
+        (
+            format!("{yaml}---\n{other_cluster}"),
+            "one cluster at a time",
+        ),
+        (
+            json!({"kind": "MachineAuditorSnapshot", "schemaVersion": 2}).to_string(),
+            "newer release",
+        ),
     ] {
         let run = from(bytes);
         run.fails(2, &["saved file.txt", words]);
@@ -197,8 +281,13 @@ fn a_file_that_cannot_be_trusted_is_refused_with_its_name_and_the_cause() {
 
 #[test]
 fn a_lone_object_cut_within_a_line_is_refused_but_a_whole_one_needs_no_last_newline() {
-    let lone = |kind: &str| serde_saphyr::to_string(objects().iter().find(|it| it["kind"] == kind).unwrap()).unwrap();
-    for (text, field, words) in [(lone("Machine"), "phase:", "no phase"), (lone("Node"), "type: Ready", "no Ready")] {
+    let lone = |kind: &str| {
+        serde_saphyr::to_string(objects().iter().find(|it| it["kind"] == kind).unwrap()).unwrap()
+    };
+    for (text, field, words) in [
+        (lone("Machine"), "phase:", "no phase"),
+        (lone("Node"), "type: Ready", "no Ready"),
+    ] {
         assert_eq!(from(text.trim_end()).report(), from(&text).report());
         let lines = &text[..=text[..text.find(field).unwrap()].rfind('\n').unwrap()];
         from(lines).ok();
@@ -210,19 +299,38 @@ fn a_lone_object_cut_within_a_line_is_refused_but_a_whole_one_needs_no_last_newl
 
 #[test]
 fn what_was_not_collected_is_not_taken_as_empty() {
-    let only = |kind: &str| list(&objects().into_iter().filter(|it| it["kind"] == kind).collect::<Vec<_>>());
+    let only = |kind: &str| {
+        list(
+            &objects()
+                .into_iter()
+                .filter(|it| it["kind"] == kind)
+                .collect::<Vec<_>>(),
+        )
+    };
     for (alone, all) in [("Machine", "Node"), ("Node", "Machine")] {
         let file = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&file, only(alone)["items"][0].to_string()).unwrap();
-        let lines = with_file("--from", only(all).to_string(), &["--from", file.path().to_str().unwrap()])
-            .report()
-            .lines()
-            .concat();
-        assert!(!lines.contains("orphan-node") && !lines.contains("node-missing"), "{lines}");
+        let lines = with_file(
+            "--from",
+            only(all).to_string(),
+            &["--from", file.path().to_str().unwrap()],
+        )
+        .report()
+        .lines()
+        .concat();
+        assert!(
+            !lines.contains("orphan-node") && !lines.contains("node-missing"),
+            "{lines}"
+        );
     }
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, only("Pod").to_string()).unwrap();
-    let report = with_file("--from", only("Node").to_string(), &["--from", file.path().to_str().unwrap()]).report();
+    let report = with_file(
+        "--from",
+        only("Node").to_string(),
+        &["--from", file.path().to_str().unwrap()],
+    )
+    .report();
     assert_eq!(report.source("pods")["status"], "incomplete");
     assert!(
         !from(only("Machine").to_string())
@@ -238,15 +346,23 @@ fn what_was_not_collected_is_not_taken_as_empty() {
             && report.fixes().iter().all(|fix| fix.contains("whole-lists"))
     );
     let first_page = json!({"apiVersion": "v1", "kind": "NodeList", "metadata": {"continue": "more"}, "items": [{"metadata": {"name": "n"}}]});
-    assert_eq!(from(format!("{}{first_page}", only("Machine"))).report().source("nodes")["status"], "incomplete");
+    assert_eq!(
+        from(format!("{}{first_page}", only("Machine")))
+            .report()
+            .source("nodes")["status"],
+        "incomplete"
+    );
 }
 
 #[test]
 fn an_inventory_and_a_config_are_read_however_they_were_saved() {
     let clean = from(yaml()).report();
     let inventory = std::fs::read_to_string(repository(INVENTORY)).unwrap();
-    let with_inventory = |bytes: Vec<u8>| with_file("--inventory", bytes, &["--from", "examples/cluster.yaml"]);
-    let loose = inventory.replace("\"running\"", "\" Running\"").replace("T09:00:00Z", " 10:00:00+01:00");
+    let with_inventory =
+        |bytes: Vec<u8>| with_file("--inventory", bytes, &["--from", "examples/cluster.yaml"]);
+    let loose = inventory
+        .replace("\"running\"", "\" Running\"")
+        .replace("T09:00:00Z", " 10:00:00+01:00");
     for bytes in spellings(&inventory).into_iter().chain([loose.into()]) {
         assert_eq!(with_inventory(bytes).report().findings(), clean.findings());
     }
@@ -254,19 +370,30 @@ fn an_inventory_and_a_config_are_read_however_they_were_saved() {
         ("\"running\"", "\"up\"", "instance 1: state"),
         ("2025-11-20T09:00:00Z", "20/11/2025", "not a time"),
         ("\"complete\"", "\"Complete\"", "Complete"),
-        ("\"schemaVersion\": 1", "\"schemaVersion\": 2", "newer release"),
+        (
+            "\"schemaVersion\": 1",
+            "\"schemaVersion\": 2",
+            "newer release",
+        ),
         ("]}\n", "", "truncated"),
     ] {
         with_inventory(inventory.replace(old, new).into()).fails(2, &["saved file.txt", words]);
     }
     let partial = with_inventory(inventory.replace("\"complete\": true,", "").into()).report();
     assert!(
-        partial.lines().contains(&"inventory cloud-unreadable/incomplete".to_owned())
+        partial
+            .lines()
+            .contains(&"inventory cloud-unreadable/incomplete".to_owned())
             && !partial.lines().join(" ").contains("gone")
     );
 
-    let with_config =
-        |bytes: Vec<u8>| with_file("--config", bytes, &["--from", "examples/cluster.yaml", "--inventory", INVENTORY]);
+    let with_config = |bytes: Vec<u8>| {
+        with_file(
+            "--config",
+            bytes,
+            &["--from", "examples/cluster.yaml", "--inventory", INVENTORY],
+        )
+    };
     for bytes in spellings("ages:\n  Stuck-Deleting: 1H \nwitnesses:\nclouds:\n") {
         assert_eq!(with_config(bytes).report().findings().len(), 5);
     }
@@ -295,9 +422,15 @@ fn a_snapshot_replays_to_the_same_report_and_holds_no_user_data() {
     items.push(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "hunter2", "namespace": "shop"}, "spec": {"nodeName": "shop-7xk2p-master-0"}}));
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, list(&items).to_string()).unwrap();
-    let snapshot = Run::of(auditor(["snapshot", "--inventory", INVENTORY, "--from"]).arg(file.path())).ok().stdout;
+    let snapshot =
+        Run::of(auditor(["snapshot", "--inventory", INVENTORY, "--from"]).arg(file.path()))
+            .ok()
+            .stdout;
     assert!(!snapshot.contains("hunter2"));
-    assert_eq!(with_file("--from", &snapshot, &[]).report(), from(yaml()).report());
+    assert_eq!(
+        with_file("--from", &snapshot, &[]).report(),
+        from(yaml()).report()
+    );
     with_file("--from", &snapshot, &["--from", "examples/cluster.yaml"]).fails(2, &["only --from"]);
 }
 

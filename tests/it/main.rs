@@ -1,5 +1,11 @@
 //! Tests that drive the binary. Those marked `ignore` need the real servers that tests/run starts.
-#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic, clippy::indexing_slicing, clippy::string_slice)]
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    clippy::string_slice
+)]
 
 mod architecture;
 mod checks;

@@ -21,40 +21,77 @@ struct Project {
 }
 
 fn service(offset: u16, path: &str) -> String {
-    let port = reqwest::Url::parse(&lab("LAB_OPENSTACK_URL")).unwrap().port().unwrap();
+    let port = reqwest::Url::parse(&lab("LAB_OPENSTACK_URL"))
+        .unwrap()
+        .port()
+        .unwrap();
     format!("http://127.0.0.1:{}{path}", port + offset)
 }
 
 impl Project {
     fn log_in(name: &str) -> Self {
         let named = json!({"name": name, "domain": {"id": "default"}});
-        let identity =
-            json!({"methods": ["password"], "password": {"user": named.clone().with(json!({"password": PASSWORD}))}});
+        let identity = json!({"methods": ["password"], "password": {"user": named.clone().with(json!({"password": PASSWORD}))}});
         let body = json!({"auth": {"identity": identity, "scope": {"project": named}}});
         let reply = http::send(http::request("POST", &service(0, "/v3/auth/tokens")).json(&body));
-        let user_id = reply.json()["token"]["user"]["id"].as_str().unwrap().to_owned();
-        Self { name: name.to_owned(), token: reply.headers["X-Subject-Token"].to_str().unwrap().to_owned(), user_id }
+        let user_id = reply.json()["token"]["user"]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned();
+        Self {
+            name: name.to_owned(),
+            token: reply.headers["X-Subject-Token"]
+                .to_str()
+                .unwrap()
+                .to_owned(),
+            user_id,
+        }
     }
 
     fn create() -> Self {
-        let (admin, name) = (Self::log_in("admin"), format!("test-{:08x}", fastrand::u32(..)));
+        let (admin, name) = (
+            Self::log_in("admin"),
+            format!("test-{:08x}", fastrand::u32(..)),
+        );
         let project = admin.make(0, "/v3/projects", "project", json!({"name": name}));
-        let user = admin.make(0, "/v3/users", "user", json!({"name": name, "password": PASSWORD}));
-        let role = admin.call("GET", 0, "/v3/roles?name=member", None).json()["roles"][0]["id"].clone();
+        let user = admin.make(
+            0,
+            "/v3/users",
+            "user",
+            json!({"name": name, "password": PASSWORD}),
+        );
+        let role =
+            admin.call("GET", 0, "/v3/roles?name=member", None).json()["roles"][0]["id"].clone();
         admin
-            .call("PUT", 0, &format!("/v3/projects/{project}/users/{user}/roles/{}", role.as_str().unwrap()), None)
+            .call(
+                "PUT",
+                0,
+                &format!(
+                    "/v3/projects/{project}/users/{user}/roles/{}",
+                    role.as_str().unwrap()
+                ),
+                None,
+            )
             .json();
         Self::log_in(&name)
     }
 
     fn call(&self, method: &str, offset: u16, path: &str, body: Option<Value>) -> http::Response {
-        let request = http::request(method, &service(offset, path)).header("X-Auth-Token", &self.token);
+        let request =
+            http::request(method, &service(offset, path)).header("X-Auth-Token", &self.token);
         let request = request.header("OpenStack-API-Version", "compute 2.60");
-        http::send(body.iter().fold(request, |request, body| request.json(body)))
+        http::send(
+            body.iter()
+                .fold(request, |request, body| request.json(body)),
+        )
     }
 
     fn make(&self, offset: u16, path: &str, kind: &str, fields: Value) -> String {
-        self.call("POST", offset, path, Some(json!({kind: fields}))).json()[kind]["id"].as_str().unwrap().to_owned()
+        self.call("POST", offset, path, Some(json!({kind: fields})))
+            .json()[kind]["id"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn auth(&self) -> Value {
@@ -64,25 +101,52 @@ impl Project {
 
     /// A server on a port made beforehand, as the provider does it. Gives its providerID.
     fn boot(&self, name: &str, cluster: &str, flavor: &str) -> String {
-        let network = self.call("GET", 4, "/v2.0/networks?name=machines", None).json()["networks"][0]["id"].clone();
-        let image = self.call("GET", 3, "/v2/images?name=rhcos", None).json()["images"][0]["id"].clone();
-        let port =
-            self.make(4, "/v2.0/ports", "port", json!({"name": format!("{}-0", full(name)), "network_id": network}));
-        let tags = ["cluster-api-provider-openstack".to_owned(), format!("{NAMESPACE}-{cluster}")];
+        let network = self
+            .call("GET", 4, "/v2.0/networks?name=machines", None)
+            .json()["networks"][0]["id"]
+            .clone();
+        let image =
+            self.call("GET", 3, "/v2/images?name=rhcos", None).json()["images"][0]["id"].clone();
+        let port = self.make(
+            4,
+            "/v2.0/ports",
+            "port",
+            json!({"name": format!("{}-0", full(name)), "network_id": network}),
+        );
+        let tags = [
+            "cluster-api-provider-openstack".to_owned(),
+            format!("{NAMESPACE}-{cluster}"),
+        ];
         let fields = json!({"name": full(name), "flavorRef": flavor, "imageRef": image, "networks": [{"port": port}], "tags": tags});
         let id = self.make(1, "/v2.1/servers", "server", fields);
-        eventually("the server to settle", || self.server(&id).filter(|server| server["status"] != "BUILD"));
+        eventually("the server to settle", || {
+            self.server(&id)
+                .filter(|server| server["status"] != "BUILD")
+        });
         format!("openstack:///{id}")
     }
 
     fn server(&self, provider_id: &str) -> Option<Value> {
-        let reply = self.call("GET", 1, &format!("/v2.1/servers/{}", provider_id.rsplit('/').next().unwrap()), None);
+        let reply = self.call(
+            "GET",
+            1,
+            &format!("/v2.1/servers/{}", provider_id.rsplit('/').next().unwrap()),
+            None,
+        );
         (reply.status != 404).then(|| reply.json()["server"].clone())
     }
 
     fn destroy(&self, provider_id: &str) {
-        self.call("DELETE", 1, &format!("/v2.1/servers/{}", provider_id.rsplit('/').next().unwrap()), None).json();
-        eventually("the server to go", || self.server(provider_id).is_none().then_some(()));
+        self.call(
+            "DELETE",
+            1,
+            &format!("/v2.1/servers/{}", provider_id.rsplit('/').next().unwrap()),
+            None,
+        )
+        .json();
+        eventually("the server to go", || {
+            self.server(provider_id).is_none().then_some(())
+        });
     }
 
     fn ports(&self) -> Vec<String> {
@@ -131,8 +195,16 @@ fn incident_1_a_server_in_error_is_explained_and_its_machine_released() {
     assert_eq!(run.json().fixes(), ["w-1 release-finalizer applied"]);
     assert!(cluster.machine("w-1").is_none());
     assert_eq!(project.ports(), ["witness-0"]);
-    assert!(run.stderr.contains("fix applied") && run.stderr.contains("The cloud has no such VM"), "{}", run.stderr);
-    assert!(cluster.kubectl(&["get", "events", "-n", NAMESPACE]).contains("remove the finalizer"));
+    assert!(
+        run.stderr.contains("fix applied") && run.stderr.contains("The cloud has no such VM"),
+        "{}",
+        run.stderr
+    );
+    assert!(
+        cluster
+            .kubectl(&["get", "events", "-n", NAMESPACE])
+            .contains("remove the finalizer")
+    );
 }
 
 #[test]
@@ -145,13 +217,19 @@ fn an_unrecorded_server_is_found_by_name_and_its_look_alikes_survive() {
     let own = project.boot("w-1", CLUSTER, "small");
     let theirs = project.boot("w-2", "other-9z9z9", "small");
     let with_hook = project.boot("w-3", CLUSTER, "small");
-    let (recorded, namesake) = (project.boot("w-4", CLUSTER, "small"), project.boot("w-4", "other-9z9z9", "small"));
+    let (recorded, namesake) = (
+        project.boot("w-4", CLUSTER, "small"),
+        project.boot("w-4", "other-9z9z9", "small"),
+    );
     let locked = project.boot("w-5", CLUSTER, "small");
     project
         .call(
             "POST",
             1,
-            &format!("/v2.1/servers/{}/action", locked.rsplit('/').next().unwrap()),
+            &format!(
+                "/v2.1/servers/{}/action",
+                locked.rsplit('/').next().unwrap()
+            ),
             Some(json!({"lock": null})),
         )
         .json();
@@ -170,11 +248,18 @@ fn an_unrecorded_server_is_found_by_name_and_its_look_alikes_survive() {
         "w-5 delete-instance held no-data",
     ];
     assert_eq!(cluster.audit(&FIX_NOW).report().fixes(), expected);
-    assert!(project.server(&own).is_none() && project.server(&recorded).is_none() && cluster.machine("w-1").is_none());
+    assert!(
+        project.server(&own).is_none()
+            && project.server(&recorded).is_none()
+            && cluster.machine("w-1").is_none()
+    );
     for survivor in [neighbour, theirs, with_hook, namesake, locked] {
         assert_eq!(project.server(&survivor).unwrap()["status"], "ACTIVE");
     }
-    assert_eq!(project.ports(), ["w-10-0", "w-2-0", "w-3-0", "w-4-0", "w-5-0", "witness-0"]);
+    assert_eq!(
+        project.ports(),
+        ["w-10-0", "w-2-0", "w-3-0", "w-4-0", "w-5-0", "witness-0"]
+    );
 }
 
 #[test]
@@ -182,20 +267,47 @@ fn an_unrecorded_server_is_found_by_name_and_its_look_alikes_survive() {
 fn a_failed_machine_whose_server_is_gone_is_marked_unknown_with_an_application_credential() {
     let (cluster, project) = stage();
     let path = format!("/v3/users/{}/application_credentials", project.user_id);
-    let id = project.make(0, &path, "application_credential", json!({"name": "auditor", "secret": "app-secret"}));
+    let id = project.make(
+        0,
+        &path,
+        "application_credential",
+        json!({"name": "auditor", "secret": "app-secret"}),
+    );
     let auth = json!({"auth_url": service(0, "/"), "application_credential_id": id, "application_credential_secret": "app-secret"});
     use_credentials(&cluster, credentials(auth));
     let server = project.boot("w-1", CLUSTER, "small");
-    cluster.create(machine("w-1", &provider_spec(), &server).with(failed()).with(annotated(STATE, "ACTIVE")));
+    cluster.create(
+        machine("w-1", &provider_spec(), &server)
+            .with(failed())
+            .with(annotated(STATE, "ACTIVE")),
+    );
     project.destroy(&server);
 
-    assert_eq!(cluster.audit(&["-ojson"]).report().fixes(), ["w-1 mark-unknown ready"]);
-    for arguments in [&["explain", &full("w-1")][..], &["snapshot"], &["audit", "-ohtml"]] {
-        assert!(!Run::of(&mut cluster.auditor(arguments)).ok().stdout.contains("app-secret"));
+    assert_eq!(
+        cluster.audit(&["-ojson"]).report().fixes(),
+        ["w-1 mark-unknown ready"]
+    );
+    for arguments in [
+        &["explain", &full("w-1")][..],
+        &["snapshot"],
+        &["audit", "-ohtml"],
+    ] {
+        assert!(
+            !Run::of(&mut cluster.auditor(arguments))
+                .ok()
+                .stdout
+                .contains("app-secret")
+        );
     }
     assert_eq!(cluster.writes(), [""; 0]);
-    assert_eq!(cluster.audit(&FIX_NOW).report().fixes(), ["w-1 mark-unknown applied"]);
-    assert_eq!(cluster.machine("w-1").unwrap()["metadata"]["annotations"][STATE], "Unknown");
+    assert_eq!(
+        cluster.audit(&FIX_NOW).report().fixes(),
+        ["w-1 mark-unknown applied"]
+    );
+    assert_eq!(
+        cluster.machine("w-1").unwrap()["metadata"]["annotations"][STATE],
+        "Unknown"
+    );
     assert_eq!(cluster.repairs(), ["patch machines"]);
 }
 
@@ -206,20 +318,31 @@ fn an_unreadable_cloud_is_reported_and_nothing_is_written() {
     let (cluster, project) = stage();
     let server = project.boot("w-1", CLUSTER, "small");
     cluster.create_deleting(machine("w-1", &provider_spec(), &server));
-    let stopped_nova =
-        json!({"auth": project.auth(), "compute_endpoint_override": format!("http://127.0.0.1:{}/v2.1", free_port())});
+    let stopped_nova = json!({"auth": project.auth(), "compute_endpoint_override": format!("http://127.0.0.1:{}/v2.1", free_port())});
     for (entry, cause) in [
         (json!({"auth": Project::create().auth()}), "unproven"),
         (stopped_nova, "unreachable"),
-        (json!({"auth": project.auth().with(json!({"password": "wrong"}))}), "credentials"),
+        (
+            json!({"auth": project.auth().with(json!({"password": "wrong"}))}),
+            "credentials",
+        ),
     ] {
         let clouds = json!({"clouds": {"openstack": entry}}).to_string();
-        use_credentials(&cluster, secret("openstack-cloud-credentials", json!({"clouds.yaml": clouds})));
+        use_credentials(
+            &cluster,
+            secret(
+                "openstack-cloud-credentials",
+                json!({"clouds.yaml": clouds}),
+            ),
+        );
         let report = cluster.audit(&FIX_NOW).report();
         assert_eq!(report.finding("cloud-unreadable")["cause"], cause);
         assert_eq!(report.finding("stuck-deleting")["fix"]["status"], "held");
     }
-    cluster.audit(&FIX_NOW).report().says("cloud-unreadable", &["no new login until"]);
+    cluster
+        .audit(&FIX_NOW)
+        .report()
+        .says("cloud-unreadable", &["no new login until"]);
     assert_eq!(cluster.repairs(), [""; 0]);
     assert!(project.server(&server).is_some());
 
@@ -242,7 +365,15 @@ fn two_auditors_killed_at_random_still_heal_the_cluster_and_harm_nothing() {
     let lease = json!({"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "machine-auditor", "namespace": "machine-auditor"}});
     let mut random = fastrand::Rng::with_seed(7);
     let spawn = || {
-        Process(cluster.auditor(&["audit"]).args(FIX_NOW).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Process(
+            cluster
+                .auditor(&["audit"])
+                .args(FIX_NOW)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     };
     for _ in 0..10 {
         let pair = [spawn(), spawn()];
@@ -259,9 +390,16 @@ fn two_auditors_killed_at_random_still_heal_the_cluster_and_harm_nothing() {
     }
     cluster.audit(&FIX_NOW).ok();
 
-    assert!(doomed.iter().all(|(_, server)| project.server(server).is_none()));
+    assert!(
+        doomed
+            .iter()
+            .all(|(_, server)| project.server(server).is_none())
+    );
     assert!(cluster.machine("w-1").is_none() && cluster.machine("w-2").is_none());
-    assert_eq!(cluster.machine("w-3").unwrap()["metadata"]["finalizers"], json!(["example.com/keep"]));
+    assert_eq!(
+        cluster.machine("w-3").unwrap()["metadata"]["finalizers"],
+        json!(["example.com/keep"])
+    );
     assert!(project.server(&kept).is_some() && cluster.node("witness").is_some());
     assert_eq!(project.ports(), ["w-10-0", "witness-0"]);
 }

@@ -29,28 +29,59 @@ struct Vm {
 
 fn text_of(xml: &str, name: &str) -> Option<String> {
     let document = roxmltree::Document::parse(xml).unwrap();
-    document.descendants().find(|it| it.tag_name().name() == name).and_then(|it| it.text()).map(str::to_owned)
+    document
+        .descendants()
+        .find(|it| it.tag_name().name() == name)
+        .and_then(|it| it.text())
+        .map(str::to_owned)
 }
 
 impl VCenter {
     fn start() -> Self {
-        let (folder, port, datastore) = (lab("LAB_VCSIM"), free_port(), tempfile::tempdir().unwrap());
+        let (folder, port, datastore) =
+            (lab("LAB_VCSIM"), free_port(), tempfile::tempdir().unwrap());
         let mut command = Command::new(format!("{folder}/vcsim"));
         command.args([
             format!("-port={port}"),
             format!("-cert={folder}/run/server.pem"),
             format!("-key={folder}/run/server.key"),
         ]);
-        let process = Process(command.env("TMPDIR", datastore.path()).stderr(Stdio::null()).spawn().unwrap());
+        let process = Process(
+            command
+                .env("TMPDIR", datastore.path())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         let [cookie, session, tag] = Default::default();
-        let mut vcenter = Self { _process: process, _datastore: datastore, port, cookie, session, tag };
-        eventually("the simulator", || http::try_send(vcenter.request("GET", "/about")));
+        let mut vcenter = Self {
+            _process: process,
+            _datastore: datastore,
+            port,
+            cookie,
+            session,
+            tag,
+        };
+        eventually("the simulator", || {
+            http::try_send(vcenter.request("GET", "/about"))
+        });
 
         let user = format!("<userName>lab</userName><password>{PASSWORD}</password>");
         let login = vcenter.soap("Login", "SessionManager", "SessionManager", &user);
-        vcenter.cookie = login.headers["Set-Cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
-        let login = vcenter.request("POST", "/rest/com/vmware/cis/session").basic_auth("lab", Some(PASSWORD));
-        vcenter.session = http::send(login).json()["value"].as_str().unwrap().to_owned();
+        vcenter.cookie = login.headers["Set-Cookie"]
+            .to_str()
+            .unwrap()
+            .split(';')
+            .next()
+            .unwrap()
+            .to_owned();
+        let login = vcenter
+            .request("POST", "/rest/com/vmware/cis/session")
+            .basic_auth("lab", Some(PASSWORD));
+        vcenter.session = http::send(login).json()["value"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         vcenter.tag = vcenter.make_tag(&format!("openshift-{CLUSTER}"), CLUSTER);
         vcenter
     }
@@ -63,7 +94,11 @@ impl VCenter {
         let body = format!(
             r#"<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"><Body><{method} xmlns="urn:vim25"><_this type="{kind}">{target}</_this>{arguments}</{method}></Body></Envelope>"#
         );
-        http::send(self.request("POST", "/sdk").header("Cookie", &self.cookie).body(body))
+        http::send(
+            self.request("POST", "/sdk")
+                .header("Cookie", &self.cookie)
+                .body(body),
+        )
     }
 
     fn call(&self, method: &str, kind: &str, target: &str, arguments: &str) -> String {
@@ -77,7 +112,17 @@ impl VCenter {
         let spec = format!(
             r#"<specSet><propSet><type>{kind}</type><pathSet>{path}</pathSet></propSet><objectSet><obj type="{kind}">{object}</obj></objectSet></specSet>"#
         );
-        text_of(&self.soap("RetrieveProperties", "PropertyCollector", "propertyCollector", &spec).text, "val")
+        text_of(
+            &self
+                .soap(
+                    "RetrieveProperties",
+                    "PropertyCollector",
+                    "propertyCollector",
+                    &spec,
+                )
+                .text,
+            "val",
+        )
     }
 
     fn power(&self, vm: &Vm) -> Option<String> {
@@ -86,15 +131,27 @@ impl VCenter {
 
     fn tagging(&self, path: &str, body: Value) -> Value {
         let request = self.request("POST", &format!("/rest/com/vmware/cis/tagging/{path}"));
-        http::send(request.header("vmware-api-session-id", &self.session).json(&body)).json()["value"].clone()
+        http::send(
+            request
+                .header("vmware-api-session-id", &self.session)
+                .json(&body),
+        )
+        .json()["value"]
+            .clone()
     }
 
     fn make_tag(&self, category: &str, name: &str) -> String {
-        let category = self.tagging("category", json!({"create_spec": {"name": category, "cardinality": "SINGLE"}}));
-        self.tagging("tag", json!({"create_spec": {"name": name, "category_id": category}}))
-            .as_str()
-            .unwrap()
-            .to_owned()
+        let category = self.tagging(
+            "category",
+            json!({"create_spec": {"name": category, "cardinality": "SINGLE"}}),
+        );
+        self.tagging(
+            "tag",
+            json!({"create_spec": {"name": name, "category_id": category}}),
+        )
+        .as_str()
+        .unwrap()
+        .to_owned()
     }
 
     fn attach(&self, tag: &str, vm: &Vm) {
@@ -110,7 +167,12 @@ impl VCenter {
                 r#"<deviceChange><operation>add</operation><fileOperation>create</fileOperation><device xsi:type="VirtualDisk"><key>-1{unit}</key><backing xsi:type="VirtualDiskFlatVer2BackingInfo"><fileName>[LocalDS_0] {name}/{file}.vmdk</fileName><diskMode>persistent</diskMode></backing><controllerKey>200</controllerKey><unitNumber>{unit}</unitNumber><capacityInKB>1024</capacityInKB></device></deviceChange>"#
             )
         };
-        let disks: String = [name.as_str()].into_iter().chain(volume).enumerate().map(disk).collect();
+        let disks: String = [name.as_str()]
+            .into_iter()
+            .chain(volume)
+            .enumerate()
+            .map(disk)
+            .collect();
         let [folder, pool] = ["vm", "host/DC0_C0/Resources"].map(|path| {
             self.call(
                 "FindByInventoryPath",
@@ -123,9 +185,18 @@ impl VCenter {
             r#"<config><name>{name}</name>{more}<guestId>otherGuest</guestId><files><vmPathName>[LocalDS_0]</vmPathName></files>{disks}</config><pool type="ResourcePool">{pool}</pool>"#
         );
         let task = self.call("CreateVM_Task", "Folder", &folder, &arguments);
-        let reference = self.property("Task", &task, "info.result").expect("the VM is created");
-        let provider_id = format!("vsphere://{}", self.property("VirtualMachine", &reference, "config.uuid").unwrap());
-        Vm { reference, provider_id }
+        let reference = self
+            .property("Task", &task, "info.result")
+            .expect("the VM is created");
+        let provider_id = format!(
+            "vsphere://{}",
+            self.property("VirtualMachine", &reference, "config.uuid")
+                .unwrap()
+        );
+        Vm {
+            reference,
+            provider_id,
+        }
     }
 
     fn boot(&self, name: &str, volume: Option<&str>) -> Vm {
@@ -150,7 +221,10 @@ fn cloud_config(namespace: &str, name: &str, data: Value) -> Value {
 }
 
 fn credentials(password: &str) -> Value {
-    secret("vsphere-cloud-credentials", json!({"127.0.0.1.username": "lab", "127.0.0.1.password": password}))
+    secret(
+        "vsphere-cloud-credentials",
+        json!({"127.0.0.1.username": "lab", "127.0.0.1.password": password}),
+    )
 }
 
 /// A cluster with one healthy host.
@@ -160,7 +234,13 @@ fn stage() -> (Cluster, VCenter) {
     cluster.create(credentials(PASSWORD));
     let witness = vcenter.boot("witness", None);
     cluster.create(machine("witness", &provider_spec(), &witness.provider_id));
-    cluster.create(node("witness", &witness.provider_id.to_uppercase().replace("VSPHERE", "vsphere")));
+    cluster.create(node(
+        "witness",
+        &witness
+            .provider_id
+            .to_uppercase()
+            .replace("VSPHERE", "vsphere"),
+    ));
     (cluster, vcenter)
 }
 
@@ -168,12 +248,18 @@ fn stage() -> (Cluster, VCenter) {
 #[ignore = "needs tests/run"]
 fn incident_4_a_vm_whose_node_was_deleted_first_is_destroyed_and_its_look_alikes_are_not() {
     let (cluster, vcenter) = stage();
-    let ini = format!("[Global]\ninsecure-flag = \"1\"\n\n[VirtualCenter \"{SERVER}\"]\nport = {}\n", vcenter.port);
-    cluster.create(cloud_config("openshift-config", "cloud-provider-config", json!({"config": ini})));
+    let ini = format!(
+        "[Global]\ninsecure-flag = \"1\"\n\n[VirtualCenter \"{SERVER}\"]\nport = {}\n",
+        vcenter.port
+    );
+    cluster.create(cloud_config(
+        "openshift-config",
+        "cloud-provider-config",
+        json!({"config": ini}),
+    ));
     let stuck = |name: &str, volume: Option<&str>| {
         let vm = vcenter.boot(name, volume);
-        let recorded =
-            json!({"instanceId": vm.provider_id.trim_start_matches("vsphere://"), "instanceState": "poweredOn"});
+        let recorded = json!({"instanceId": vm.provider_id.trim_start_matches("vsphere://"), "instanceState": "poweredOn"});
         let status = json!({"status": {"phase": "Deleting", "providerStatus": recorded}});
         cluster.create_deleting(machine(name, &provider_spec(), &vm.provider_id).with(status));
         vm
@@ -181,17 +267,29 @@ fn incident_4_a_vm_whose_node_was_deleted_first_is_destroyed_and_its_look_alikes
     let (doomed, draining) = (stuck("w-1", None), stuck("w-10", None));
     let (with_volume, theirs) = (stuck("w-2", Some("pvc-5b1e")), stuck("w-3", None));
     vcenter.attach(&vcenter.make_tag("backup", "nightly"), &doomed);
-    vcenter.attach(&vcenter.make_tag("openshift-other-9z9z9", "other-9z9z9"), &theirs);
+    vcenter.attach(
+        &vcenter.make_tag("openshift-other-9z9z9", "other-9z9z9"),
+        &theirs,
+    );
     cluster.create(node("w-10", &draining.provider_id).with(cordoned()));
     cluster.create(pod("db-0", "w-10"));
     cluster.create(budget("db"));
     let templates = ["rhcos", "golden"].map(|name| vcenter.create(name, None, ""));
-    templates.iter().for_each(|vm| vcenter.attach(&vcenter.tag, vm));
-    vcenter.call("MarkAsTemplate", "VirtualMachine", &templates[1].reference, "");
+    templates
+        .iter()
+        .for_each(|vm| vcenter.attach(&vcenter.tag, vm));
+    vcenter.call(
+        "MarkAsTemplate",
+        "VirtualMachine",
+        &templates[1].reference,
+        "",
+    );
     vcenter.boot("stray", None);
 
     let config = cluster.file("config.json", r#"{"ages": {"orphan-instance": "0s"}}"#);
-    let report = cluster.audit(&["--deleting-after=0s", "--config", &config, "-ojson"]).report();
+    let report = cluster
+        .audit(&["--deleting-after=0s", "--config", &config, "-ojson"])
+        .report();
     let expected = [
         "stray orphan-instance/no-machine",
         "w-1 stuck-deleting/node-missing",
@@ -205,38 +303,64 @@ fn incident_4_a_vm_whose_node_was_deleted_first_is_destroyed_and_its_look_alikes
     fixes.retain(|fix| !fix.starts_with("stray delete-orphan held"));
     assert_eq!(
         fixes,
-        ["w-1 delete-instance applied", "w-1 release-finalizer applied", "w-3 delete-instance held ours"]
+        [
+            "w-1 delete-instance applied",
+            "w-1 release-finalizer applied",
+            "w-3 delete-instance held ours"
+        ]
     );
     assert!(vcenter.power(&doomed).is_none() && cluster.machine("w-1").is_none());
     for survivor in [draining, with_volume, theirs] {
         assert_eq!(vcenter.power(&survivor).unwrap(), "poweredOn");
     }
-    assert!(templates.iter().all(|vm| vcenter.power(vm).is_some()) && cluster.node("w-10").is_some());
+    assert!(
+        templates.iter().all(|vm| vcenter.power(vm).is_some()) && cluster.node("w-10").is_some()
+    );
 }
 
 #[test]
 #[ignore = "needs tests/run"]
 fn an_untagged_clone_is_known_by_its_machines_uid_and_its_ip_claim_is_released() {
     let (cluster, vcenter) = stage();
-    let yaml =
-        format!("global:\n  insecureFlag: false\nvcenter:\n  one:\n    server: {SERVER}\n    port: {}\n", vcenter.port);
-    let config =
-        cluster.create(cloud_config("openshift-config-managed", "kube-cloud-config", json!({"cloud.conf": yaml})));
-    cluster.audit(&["-ojson"]).report().says("cloud-unreadable", &["unreachable", "certificate"]);
+    let yaml = format!(
+        "global:\n  insecureFlag: false\nvcenter:\n  one:\n    server: {SERVER}\n    port: {}\n",
+        vcenter.port
+    );
+    let config = cluster.create(cloud_config(
+        "openshift-config-managed",
+        "kube-cloud-config",
+        json!({"cloud.conf": yaml}),
+    ));
+    cluster
+        .audit(&["-ojson"])
+        .report()
+        .says("cloud-unreadable", &["unreachable", "certificate"]);
     let ca = std::fs::read_to_string(format!("{}/run/ca.pem", lab("LAB_VCSIM"))).unwrap();
     // From here on, only Infrastructure has the port.
-    cluster.patch(&config, json!({"data": {"ca-bundle.pem": ca, "cloud.conf": null}}));
+    cluster.patch(
+        &config,
+        json!({"data": {"ca-bundle.pem": ca, "cloud.conf": null}}),
+    );
     let vcenters = json!([{"server": SERVER, "port": vcenter.port, "datacenters": ["DC0"]}]);
     cluster.delete(&infrastructure("VSphere"));
-    cluster.create(
-        infrastructure("VSphere")
-            .with(json!({"spec": {"platformSpec": {"type": "VSphere", "vsphere": {"vcenters": vcenters}}}})),
-    );
+    cluster.create(infrastructure("VSphere").with(
+        json!({"spec": {"platformSpec": {"type": "VSphere", "vsphere": {"vcenters": vcenters}}}}),
+    ));
 
-    cluster.install(&[Crd("ipam.cluster.x-k8s.io", "IPAddressClaim", "v1beta1", "Namespaced", None)]);
-    let spec = provider_spec().with(json!({"network": {"devices": [{"addressesFromPools": [{"name": "pool"}]}]}}));
+    cluster.install(&[Crd(
+        "ipam.cluster.x-k8s.io",
+        "IPAddressClaim",
+        "v1beta1",
+        "Namespaced",
+        None,
+    )]);
+    let spec = provider_spec()
+        .with(json!({"network": {"devices": [{"addressesFromPools": [{"name": "pool"}]}]}}));
     let claim_of = |machine: &Value| {
-        let (name, uid) = (machine["metadata"]["name"].as_str().unwrap(), &machine["metadata"]["uid"]);
+        let (name, uid) = (
+            machine["metadata"]["name"].as_str().unwrap(),
+            &machine["metadata"]["uid"],
+        );
         let metadata = json!({
             "name": format!("{name}-claim-0-0"), "namespace": NAMESPACE,
             "finalizers": ["machine.openshift.io/ip-claim-protection", "example.com/ipam"],
@@ -252,13 +376,30 @@ fn an_untagged_clone_is_known_by_its_machines_uid_and_its_ip_claim_is_released()
     let own = vcenter.create("w-1", None, &format!("<instanceUuid>{uid}</instanceUuid>"));
     let namesake = vcenter.create("w-2", None, "");
 
-    let expected = ["w-1 delete-instance applied", "w-1 release-finalizer applied", "w-2 delete-instance held ours"];
+    let expected = [
+        "w-1 delete-instance applied",
+        "w-1 release-finalizer applied",
+        "w-2 delete-instance held ours",
+    ];
     assert_eq!(cluster.audit(&FIX_NOW).report().fixes(), expected);
     assert!(vcenter.power(&own).is_none() && vcenter.power(&namesake).is_some());
-    let finalizers =
-        claims.each_ref().map(|claim| cluster.get(&path_of(claim)).unwrap()["metadata"]["finalizers"].clone());
-    assert_eq!(finalizers, [json!(["example.com/ipam"]), claims[1]["metadata"]["finalizers"].clone()]);
+    let finalizers = claims
+        .each_ref()
+        .map(|claim| cluster.get(&path_of(claim)).unwrap()["metadata"]["finalizers"].clone());
+    assert_eq!(
+        finalizers,
+        [
+            json!(["example.com/ipam"]),
+            claims[1]["metadata"]["finalizers"].clone()
+        ]
+    );
 
-    cluster.patch(&credentials(""), json!({"stringData": credentials("<wrong&>")["stringData"]}));
-    cluster.audit(&["-ojson"]).report().says("cloud-unreadable", &["credentials", "InvalidLogin"]);
+    cluster.patch(
+        &credentials(""),
+        json!({"stringData": credentials("<wrong&>")["stringData"]}),
+    );
+    cluster
+        .audit(&["-ojson"])
+        .report()
+        .says("cloud-unreadable", &["credentials", "InvalidLogin"]);
 }

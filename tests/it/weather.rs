@@ -25,17 +25,32 @@ fn a_status_that_is_rewritten_before_every_request_starves_no_write_and_costs_no
     let fake = Fake::start(OpenStack::default());
     let cluster = Arc::new(fake.cluster());
     let machine = cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
-    let (proxy, admin, whole_lists) = (Proxy::start(&cluster), cluster.clone(), Arc::new(Mutex::new(0)));
+    let (proxy, admin, whole_lists) = (
+        Proxy::start(&cluster),
+        cluster.clone(),
+        Arc::new(Mutex::new(0)),
+    );
     let counted = whole_lists.clone();
     proxy.hook(move |request| {
-        let status = json!({"status": {"errorMessage": format!("request {} failed", fastrand::u64(..))}});
-        admin.call("PATCH", &format!("{}/status", path_of(&machine)), Some(&status));
+        let status =
+            json!({"status": {"errorMessage": format!("request {} failed", fastrand::u64(..))}});
+        admin.call(
+            "PATCH",
+            &format!("{}/status", path_of(&machine)),
+            Some(&status),
+        );
         *counted.lock().unwrap() += usize::from(lists_all_nodes(request));
         None
     });
     let report = fake.audit(&cluster, &FIX_NOW).report();
-    assert_eq!(report.fixes(), ["w delete-instance applied", "w release-finalizer applied"]);
-    assert_eq!((cluster.machine("w"), *whole_lists.lock().unwrap()), (None, 1));
+    assert_eq!(
+        report.fixes(),
+        ["w delete-instance applied", "w release-finalizer applied"]
+    );
+    assert_eq!(
+        (cluster.machine("w"), *whole_lists.lock().unwrap()),
+        (None, 1)
+    );
 }
 
 #[test]
@@ -49,8 +64,14 @@ fn a_pass_waits_as_it_is_asked_and_begins_a_list_again_when_its_token_expires() 
     let since_deleted = fake.node(&Fake::vm("since-deleted"));
     let script = [
         Reply::json(429, json!({"message": "too many requests"})).header("Retry-After", "2"),
-        Reply::json(200, json!({"items": [since_deleted], "metadata": {"continue": "old"}})),
-        Reply::json(410, json!({"reason": "Expired", "metadata": {"continue": "inconsistent"}})),
+        Reply::json(
+            200,
+            json!({"items": [since_deleted], "metadata": {"continue": "old"}}),
+        ),
+        Reply::json(
+            410,
+            json!({"reason": "Expired", "metadata": {"continue": "inconsistent"}}),
+        ),
     ];
     let asked = Arc::new(Mutex::new(Vec::new()));
     let log = asked.clone();
@@ -60,8 +81,12 @@ fn a_pass_waits_as_it_is_asked_and_begins_a_list_again_when_its_token_expires() 
         script.get(log.len() - 1).cloned()
     });
     let report = fake.audit(&cluster, &["--output=json"]).report();
-    assert_eq!((&report.0["sources"], report.lines()), (&healthy.0["sources"], Vec::new()));
-    let (times, tokens): (Vec<Instant>, Vec<Option<String>>) = asked.lock().unwrap().iter().cloned().unzip();
+    assert_eq!(
+        (&report.0["sources"], report.lines()),
+        (&healthy.0["sources"], Vec::new())
+    );
+    let (times, tokens): (Vec<Instant>, Vec<Option<String>>) =
+        asked.lock().unwrap().iter().cloned().unzip();
     assert_eq!(tokens, [None, None, Some("old".to_owned()), None]);
     assert!(times[1] - times[0] >= Duration::from_secs(2));
 }
@@ -72,12 +97,19 @@ fn the_gauges_tell_of_a_silent_api_server_while_the_pass_still_hangs() {
     let fake = Fake::start(OpenStack::default());
     let cluster = fake.cluster();
     let proxy = Proxy::start(&cluster);
-    let daemon = Daemon::start(&mut cluster.auditor(&["serve", "--listen=127.0.0.1:0", "--schedule=@every 2s"]));
+    let daemon = Daemon::start(&mut cluster.auditor(&[
+        "serve",
+        "--listen=127.0.0.1:0",
+        "--schedule=@every 2s",
+    ]));
     daemon.shows("/metrics", "machine_auditor_last_pass_success 1");
     proxy.hook(|_| Some(Reply::Hang));
     daemon.shows("/metrics", "machine_auditor_last_pass_success 0");
     assert!(daemon.get("/").text.contains("has stopped answering"));
-    assert!(!json!(daemon.log()).to_string().contains("pass failed"), "it waited for the pass to time out");
+    assert!(
+        !json!(daemon.log()).to_string().contains("pass failed"),
+        "it waited for the pass to time out"
+    );
 }
 
 #[test]
@@ -87,13 +119,26 @@ fn the_daemon_publishes_while_a_fix_is_pending_and_takes_up_a_rewritten_kubeconf
     let cluster = fake.cluster();
     cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
     let mut serve = cluster.auditor(&["serve", "--listen=127.0.0.1:0", "--schedule=@every 1s"]);
-    let daemon = Daemon::start(serve.args(["--fix", "--wait", "--deleting-after=0s", "--confirm-after=1h"]));
+    let daemon = Daemon::start(serve.args([
+        "--fix",
+        "--wait",
+        "--deleting-after=0s",
+        "--confirm-after=1h",
+    ]));
     daemon.shows("/readyz", "ok");
-    assert_eq!(Report(daemon.get("/report.json").json()).fixes(), ["w delete-instance pending"]);
+    assert_eq!(
+        Report(daemon.get("/report.json").json()).fixes(),
+        ["w delete-instance pending"]
+    );
 
     // A new account of the same name makes the old one's tokens worthless.
     for verb in ["delete", "create"] {
-        cluster.kubectl(&[verb, "serviceaccount", "machine-auditor", "--namespace=machine-auditor"]);
+        cluster.kubectl(&[
+            verb,
+            "serviceaccount",
+            "machine-auditor",
+            "--namespace=machine-auditor",
+        ]);
     }
     daemon.shows("/", "rejected the credentials");
     cluster.use_account("machine-auditor", "machine-auditor");
@@ -113,15 +158,33 @@ fn a_job_follows_up_within_its_limit_and_pushes_before_it_waits() {
         Reply::text(200, "")
     });
     let job = |more: &[&str]| {
-        let mut command = cluster.auditor(&["audit", "--fix", "--deleting-after=0s", "--schedule=@every 1h", "-ojson"]);
+        let mut command = cluster.auditor(&[
+            "audit",
+            "--fix",
+            "--deleting-after=0s",
+            "--schedule=@every 1h",
+            "-ojson",
+        ]);
         Run::of(command.args(["--push-gateway", &gateway.url]).args(more)).report()
     };
-    assert_eq!(job(&["--confirm-after=10m", "--follow-up=4m"]).fixes(), ["w delete-instance pending"]);
+    assert_eq!(
+        job(&["--confirm-after=10m", "--follow-up=4m"]).fixes(),
+        ["w delete-instance pending"]
+    );
 
     pushes.lock().unwrap().clear();
     let report = job(&["--confirm-after=1s", "--follow-up=4m"]);
-    assert_eq!(report.fixes(), ["w delete-instance applied", "w release-finalizer applied"]);
+    assert_eq!(
+        report.fixes(),
+        ["w delete-instance applied", "w release-finalizer applied"]
+    );
     let names_the_machine = |push: &String| push.contains("machine_auditor_stuck_info{");
     let pushes = pushes.lock().unwrap();
-    assert_eq!((pushes.iter().any(names_the_machine), pushes.last().map(names_the_machine)), (true, Some(false)));
+    assert_eq!(
+        (
+            pushes.iter().any(names_the_machine),
+            pushes.last().map(names_the_machine)
+        ),
+        (true, Some(false))
+    );
 }

@@ -7,11 +7,23 @@ use crate::model::{Advice, Kind, Machine, Node, Query, Severity, text};
 pub fn vm_line(vm: &Vm<'_>) -> String {
     match vm {
         Vm::Present(seen) if seen.state() != seen.instance.state => {
-            format!("VM {} is listed, but a direct look-up misses it, so its state is unknown.", seen.instance.id)
+            format!(
+                "VM {} is listed, but a direct look-up misses it, so its state is unknown.",
+                seen.instance.id
+            )
         }
         Vm::Present(seen) => {
-            let fault = seen.instance.fault.as_ref().map(|fault| format!(" The cloud says: {fault}"));
-            format!("VM {} is {}.{}", seen.instance.id, seen.instance.state_text(), fault.unwrap_or_default())
+            let fault = seen
+                .instance
+                .fault
+                .as_ref()
+                .map(|fault| format!(" The cloud says: {fault}"));
+            format!(
+                "VM {} is {}.{}",
+                seen.instance.id,
+                seen.instance.state_text(),
+                fault.unwrap_or_default()
+            )
         }
         Vm::Absent => "The cloud has no such VM.".to_owned(),
         Vm::Unknown(why) => format!("The VM's state is unknown: {why}."),
@@ -20,7 +32,11 @@ pub fn vm_line(vm: &Vm<'_>) -> String {
 
 pub fn node_state(node: &Node) -> String {
     let readiness = if node.ready { "Ready" } else { "NotReady" };
-    if node.cordoned { format!("{readiness}, cordoned") } else { readiness.to_owned() }
+    if node.cordoned {
+        format!("{readiness}, cordoned")
+    } else {
+        readiness.to_owned()
+    }
 }
 
 fn node_line(host: &Host<'_>) -> String {
@@ -34,20 +50,40 @@ fn node_line(host: &Host<'_>) -> String {
 }
 
 fn last_complaint(cluster: &Cluster<'_>, machine: &Machine) -> Option<String> {
-    let warnings = cluster.events_about(machine).into_iter().filter(|event| event.is_complaint());
+    let warnings = cluster
+        .events_about(machine)
+        .into_iter()
+        .filter(|event| event.is_complaint());
     // An Event from before the deletion is about something else.
-    let current = warnings.filter(|event| event.last_seen.is_none() || event.last_seen >= machine.meta.deleted);
+    let current = warnings
+        .filter(|event| event.last_seen.is_none() || event.last_seen >= machine.meta.deleted);
     let event = current.max_by_key(|event| event.last_seen)?;
-    let when = event.last_seen.map(|time| format!(", {} ago", human(cluster.age_of(time)))).unwrap_or_default();
-    Some(format!("The controller's last Event ({}{when}): {}", event.reason, event.message))
+    let when = event
+        .last_seen
+        .map(|time| format!(", {} ago", human(cluster.age_of(time))))
+        .unwrap_or_default();
+    Some(format!(
+        "The controller's last Event ({}{when}): {}",
+        event.reason, event.message
+    ))
 }
 
 /// The state of the VM and the Node, and what the controller last said.
 pub fn evidence(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String> {
     let machine = host.machine;
     let mut lines = vec![vm_line(&host.vm), node_line(host)];
-    lines.extend(machine.error.iter().map(|error| format!("The Machine's error: {error}")));
-    lines.extend(machine.controller_error.iter().map(|error| format!("The controller reports: {error}")));
+    lines.extend(
+        machine
+            .error
+            .iter()
+            .map(|error| format!("The Machine's error: {error}")),
+    );
+    lines.extend(
+        machine
+            .controller_error
+            .iter()
+            .map(|error| format!("The controller reports: {error}")),
+    );
     lines.extend(last_complaint(cluster, machine));
     lines
 }
@@ -57,16 +93,21 @@ pub fn health_check_line(cluster: &Cluster<'_>, machine: &Machine) -> Option<Str
     if !machine.api().has_health_checks() {
         return None;
     }
-    let selecting = cluster
-        .snapshot
-        .health_checks
-        .iter()
-        .filter(|check| check.meta.namespace == machine.meta.namespace && check.selector.matches(&machine.labels));
+    let selecting = cluster.snapshot.health_checks.iter().filter(|check| {
+        check.meta.namespace == machine.meta.namespace && check.selector.matches(&machine.labels)
+    });
     let Some(check) = selecting.min_by_key(|check| (check.paused, check.short_circuited)) else {
-        let known = cluster.snapshot.coverage.is_whole(&Query::all(Kind::HealthChecks).within(&machine.meta.namespace));
+        let known = cluster
+            .snapshot
+            .coverage
+            .is_whole(&Query::all(Kind::HealthChecks).within(&machine.meta.namespace));
         return Some(
-            if known { "No MachineHealthCheck selects it." } else { "MachineHealthChecks were not collected." }
-                .to_owned(),
+            if known {
+                "No MachineHealthCheck selects it."
+            } else {
+                "MachineHealthChecks were not collected."
+            }
+            .to_owned(),
         );
     };
     let outcome = if check.paused {
@@ -91,7 +132,11 @@ pub fn evidence_of_illness(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String
 }
 
 pub fn severity_of_loss(machine: &Machine) -> Severity {
-    if machine.control_plane { Severity::Critical } else { Severity::Warning }
+    if machine.control_plane {
+        Severity::Critical
+    } else {
+        Severity::Warning
+    }
 }
 
 /// Deleting a Machine destroys its VM, so the command is given only when no disk can be lost.
@@ -102,18 +147,23 @@ pub fn replace(host: &Host<'_>) -> Advice {
             "Follow the procedure for replacing an unhealthy etcd member; do not just delete the Machine.",
         );
     }
-    let has_no_vm = host.vm_is_absent() || (!machine.once_had_vm() && host.seen().is_none() && machine.error.is_some());
+    let has_no_vm = host.vm_is_absent()
+        || (!machine.once_had_vm() && host.seen().is_none() && machine.error.is_some());
     match host.foreign_disks() {
-        _ if !has_no_vm && !host.nodes_known => Advice::new("Look at its Node before you act: the host may be alive."),
-        Some(disks) if !disks.is_empty() => {
-            Advice::new(format!("Detach {} from the VM before replacing the Machine.", text::list(disks)))
+        _ if !has_no_vm && !host.nodes_known => {
+            Advice::new("Look at its Node before you act: the host may be alive.")
         }
-        None if !has_no_vm => {
-            Advice::new("Before replacing the Machine, check in the cloud that its VM holds no persistent volume.")
-        }
-        _ if machine.has_controller_owner => {
-            Advice::to_run("Delete the Machine, and its owner makes a new one", machine.command("delete"))
-        }
+        Some(disks) if !disks.is_empty() => Advice::new(format!(
+            "Detach {} from the VM before replacing the Machine.",
+            text::list(disks)
+        )),
+        None if !has_no_vm => Advice::new(
+            "Before replacing the Machine, check in the cloud that its VM holds no persistent volume.",
+        ),
+        _ if machine.has_controller_owner => Advice::to_run(
+            "Delete the Machine, and its owner makes a new one",
+            machine.command("delete"),
+        ),
         _ => Advice::to_run(
             "Nothing will replace this Machine, so save it before you delete it",
             machine.command("delete"),

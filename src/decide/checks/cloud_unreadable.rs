@@ -8,10 +8,19 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "A scope's answers cannot be trusted. No VM in it counts as gone, and no fix runs there.",
     ages: &[],
     causes: &[
-        (Cause::Credentials, "The credentials are missing, rejected, or lack a permission."),
-        (Cause::Unreachable, "The endpoint does not answer, or answers with errors."),
+        (
+            Cause::Credentials,
+            "The credentials are missing, rejected, or lack a permission.",
+        ),
+        (
+            Cause::Unreachable,
+            "The endpoint does not answer, or answers with errors.",
+        ),
         (Cause::Throttled, "The cloud's rate limit is used up."),
-        (Cause::Incomplete, "The listing has gaps, or a reply makes no sense."),
+        (
+            Cause::Incomplete,
+            "The listing has gaps, or a reply makes no sense.",
+        ),
         (
             Cause::Unproven,
             "It does not exist, shows no VM of a Ready Node, or keeps missing one: it may be the wrong account or region.",
@@ -20,16 +29,34 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     fixes: &[],
     reads: &[],
     exclusive: false,
-    evaluation: |cluster| if cluster.scopes.is_empty() { Evaluation::NotApplicable } else { Evaluation::Complete },
-    run: |cluster| cluster.scopes.iter().filter(|view| view.proof.matters).filter_map(diagnose).collect(),
+    evaluation: |cluster| {
+        if cluster.scopes.is_empty() {
+            Evaluation::NotApplicable
+        } else {
+            Evaluation::Complete
+        }
+    },
+    run: |cluster| {
+        cluster
+            .scopes
+            .iter()
+            .filter(|view| view.proof.matters)
+            .filter_map(diagnose)
+            .collect()
+    },
 };
 
 fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
     let (cause, why) = view.proof.distrust.as_ref()?;
     let inventory = view.inventory;
-    let is_nowhere = inventory.error.as_ref().is_some_and(|error| error.kind == CloudErrorKind::NoSuchLocation);
+    let is_nowhere = inventory
+        .error
+        .as_ref()
+        .is_some_and(|error| error.kind == CloudErrorKind::NoSuchLocation);
     let advice = match cause {
-        _ if is_nowhere => "Correct the group or project in the Machines that name it. Only those Machines are held.",
+        _ if is_nowhere => {
+            "Correct the group or project in the Machines that name it. Only those Machines are held."
+        }
         Cause::Credentials => {
             "Correct the credentials. After a rejected login the auditor waits until they change, or for an hour, so as not to lock the account."
         }
@@ -39,18 +66,38 @@ fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
         Cause::Throttled => {
             "Find what is using the account's rate limit, which the machine controller shares, or audit less often."
         }
-        Cause::Incomplete if view.is_file() => "If the file lists every VM of the account, pass --inventory-complete.",
-        Cause::Incomplete => "Part of the cloud may be down. Nothing counts as gone until the listing is whole again.",
+        Cause::Incomplete if view.is_file() => {
+            "If the file lists every VM of the account, pass --inventory-complete."
+        }
+        Cause::Incomplete => {
+            "Part of the cloud may be down. Nothing counts as gone until the listing is whole again."
+        }
         _ => {
             "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config."
         }
     };
-    let namespace = inventory.scope.as_ref().map(|scope| scope.credential.namespace.clone()).unwrap_or_default();
-    let id = if namespace.is_empty() { inventory.name() } else { format!("{namespace}/{}", inventory.name()) };
-    let object = Object { namespace, ..Object::new(ObjectKind::Scope, inventory.name(), id) };
+    let namespace = inventory
+        .scope
+        .as_ref()
+        .map(|scope| scope.credential.namespace.clone())
+        .unwrap_or_default();
+    let id = if namespace.is_empty() {
+        inventory.name()
+    } else {
+        format!("{namespace}/{}", inventory.name())
+    };
+    let object = Object {
+        namespace,
+        ..Object::new(ObjectKind::Scope, inventory.name(), id)
+    };
     Some(Draft {
         evidence: vec![format!("Read with {}.", inventory.origin)],
         advice: advice.into(),
-        ..Draft::new(Check::CloudUnreadable, *cause, object, format!("Its VMs cannot be verified: {why}"))
+        ..Draft::new(
+            Check::CloudUnreadable,
+            *cause,
+            object,
+            format!("Its VMs cannot be verified: {why}"),
+        )
     })
 }

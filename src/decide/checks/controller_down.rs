@@ -8,29 +8,60 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "The machine controller's Deployment exists and has no available replica. Every fix is held from the first moment.",
     ages: &[Age::ControllerDown],
     causes: &[
-        (Cause::Unavailable, "It wants replicas, and none is available."),
+        (
+            Cause::Unavailable,
+            "It wants replicas, and none is available.",
+        ),
         (Cause::ScaledDown, "It is scaled to zero."),
     ],
     fixes: &[],
     reads: &[],
     exclusive: false,
-    evaluation: |cluster| on_audited_cluster(cluster, cluster.snapshot.coverage.is_whole(&controller_query(cluster))),
+    evaluation: |cluster| {
+        on_audited_cluster(
+            cluster,
+            cluster
+                .snapshot
+                .coverage
+                .is_whole(&controller_query(cluster)),
+        )
+    },
     run: |cluster| {
-        cluster.snapshot.controller.iter().filter(|controller| controller.available == 0).map(diagnose).collect()
+        cluster
+            .snapshot
+            .controller
+            .iter()
+            .filter(|controller| controller.available == 0)
+            .map(diagnose)
+            .collect()
     },
 };
 
 fn diagnose(controller: &Controller) -> Draft {
     let meta = &controller.meta;
     let (cause, summary, advice) = if controller.wanted == 0 {
-        let advice = "Somebody may have done it on purpose, for maintenance. Ask before you scale it up.";
-        (Cause::ScaledDown, "The machine controller is scaled to zero.", Advice::new(advice))
+        let advice =
+            "Somebody may have done it on purpose, for maintenance. Ask before you scale it up.";
+        (
+            Cause::ScaledDown,
+            "The machine controller is scaled to zero.",
+            Advice::new(advice),
+        )
     } else {
-        let advice = Advice::to_run("See why its pod does not run", Command::oc_in(&meta.namespace, "get pods"));
-        (Cause::Unavailable, "The machine controller has no available replica.", advice)
+        let advice = Advice::to_run(
+            "See why its pod does not run",
+            Command::oc_in(&meta.namespace, "get pods"),
+        );
+        (
+            Cause::Unavailable,
+            "The machine controller has no available replica.",
+            advice,
+        )
     };
-    let object =
-        Object { namespace: meta.namespace.clone(), ..Object::new(ObjectKind::Controller, &meta.name, meta.key()) };
+    let object = Object {
+        namespace: meta.namespace.clone(),
+        ..Object::new(ObjectKind::Controller, &meta.name, meta.key())
+    };
     Draft {
         own_since: controller.unavailable_since,
         age: Some(Age::ControllerDown),

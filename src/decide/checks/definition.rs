@@ -20,7 +20,10 @@ pub struct CheckDefinition {
     pub(super) run: fn(&Cluster<'_>) -> Vec<Draft>,
 }
 
-pub const NOT_READ: (Cause, &str) = (Cause::Unverified, "The cloud was not read, or could not tell.");
+pub const NOT_READ: (Cause, &str) = (
+    Cause::Unverified,
+    "The cloud was not read, or could not tell.",
+);
 /// For a Machine that nobody has asked to delete.
 pub const READS_OF_ILLNESS: &[Read] = &[Read::MissingVm, Read::Events, Read::HealthChecks];
 

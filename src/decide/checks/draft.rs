@@ -6,7 +6,8 @@ use crate::decide::join::Host;
 use crate::decide::reads::Read;
 use crate::model::time::{after, whole_seconds};
 use crate::model::{
-    Advice, Age, Cause, Check, Finding, Fix, Grounds, MAX_SIGHTINGS, Object, Severity, SightingKey, Timestamp,
+    Advice, Age, Cause, Check, Finding, Fix, Grounds, MAX_SIGHTINGS, Object, Severity, SightingKey,
+    Timestamp,
 };
 
 pub struct Draft {
@@ -60,7 +61,10 @@ impl Draft {
     }
 
     pub fn key(&self) -> SightingKey {
-        SightingKey { check: self.check, object_id: self.object.id.clone() }
+        SightingKey {
+            check: self.check,
+            object_id: self.object.id.clone(),
+        }
     }
 
     pub fn first_sighting(&self, now: Timestamp) -> Timestamp {
@@ -70,16 +74,25 @@ impl Draft {
     pub fn since(&self, facts: Facts<'_>) -> Option<Timestamp> {
         let memory = facts.memory;
         // A fault that a full ledger cannot take would otherwise look new for ever.
-        let has_room = memory.ledger.is_some_and(|ledger| ledger.sightings.len() < MAX_SIGHTINGS);
+        let has_room = memory
+            .ledger
+            .is_some_and(|ledger| ledger.sightings.len() < MAX_SIGHTINGS);
         self.own_since
-            .or_else(|| memory.sighting(self.check, &self.object.id).map(|sighting| sighting.first))
+            .or_else(|| {
+                memory
+                    .sighting(self.check, &self.object.id)
+                    .map(|sighting| sighting.first)
+            })
             .or_else(|| (memory.recording && has_room).then(|| self.first_sighting(facts.now)))
     }
 
     /// When it is, or was, old enough to report. None: at once.
     pub fn due_at(&self, facts: Facts<'_>) -> Option<Timestamp> {
         // The API server's clock is read in whole seconds, so it can seem to lag a timestamp.
-        Some(after(self.since(facts)?.min(facts.now), facts.policy.age(self.age?)))
+        Some(after(
+            self.since(facts)?.min(facts.now),
+            facts.policy.age(self.age?),
+        ))
     }
 
     pub fn is_old_enough(&self, facts: Facts<'_>) -> bool {
@@ -88,13 +101,26 @@ impl Draft {
 
     /// None while a guard holds the fix.
     pub fn grounds(&self) -> Option<Grounds> {
-        let proposal = self.proposal.as_ref().filter(|proposal| !proposal.is_held())?;
-        Some(Grounds { cause: self.cause, action: proposal.action, vm: proposal.vm.clone() })
+        let proposal = self
+            .proposal
+            .as_ref()
+            .filter(|proposal| !proposal.is_held())?;
+        Some(Grounds {
+            cause: self.cause,
+            action: proposal.action,
+            vm: proposal.vm.clone(),
+        })
     }
 
     /// For the log and the Event that a write leaves.
     pub fn justification(&self) -> String {
-        format!("{}/{}: {} {}", self.check, self.cause, self.summary, self.evidence.join(" "))
+        format!(
+            "{}/{}: {} {}",
+            self.check,
+            self.cause,
+            self.summary,
+            self.evidence.join(" ")
+        )
     }
 
     pub fn into_finding(self, facts: Facts<'_>, fix: Option<Fix>) -> Finding {

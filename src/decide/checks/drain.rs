@@ -9,10 +9,13 @@ const PODS_EXPLAINED: usize = 5;
 pub fn is_blocked(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
     let machine = host.machine;
     match (machine.reported_stage(), host.node) {
-        (Some((DeletionStage::Faulted, _)), node) => node.is_some_and(|node| !cluster.pods_to_evict(node).is_empty()),
+        (Some((DeletionStage::Faulted, _)), node) => {
+            node.is_some_and(|node| !cluster.pods_to_evict(node).is_empty())
+        }
         (Some((step, _)), _) => *step == DeletionStage::Draining,
         (None, Some(node)) => {
-            !cluster.pods_to_evict(node).is_empty() || (!cluster.knows_pods_of(node) && !machine.drained)
+            !cluster.pods_to_evict(node).is_empty()
+                || (!cluster.knows_pods_of(node) && !machine.drained)
         }
         (None, None) => !host.nodes_known && machine.node_ref.is_some() && !machine.drained,
     }
@@ -36,19 +39,27 @@ fn can_never_allow(pdb: &Pdb) -> bool {
         Some(expected) => minimum.of(expected) >= u64::from(expected),
         None => minimum == Amount::Percent(100),
     });
-    needs_all || pdb.max_unavailable.is_some_and(|maximum| maximum.of(expected.unwrap_or(1)) == 0)
+    needs_all
+        || pdb
+            .max_unavailable
+            .is_some_and(|maximum| maximum.of(expected.unwrap_or(1)) == 0)
 }
 
 fn obstacle<'a>(cluster: &Cluster<'a>, pod: &Pod) -> (Obstacle, Vec<&'a Pdb>) {
     let covers = |pdb: &&Pdb| {
         pdb.meta.namespace == pod.meta.namespace
-            && pdb.selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels))
+            && pdb
+                .selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.labels))
     };
     let pdbs: Vec<&Pdb> = cluster.snapshot.pdbs.iter().filter(covers).collect();
     let obstacle = match pdbs.as_slice() {
         _ if pod.meta.deleted.is_some() => Obstacle::Terminating,
         [_, _, ..] => Obstacle::TwoPdbs,
-        [pdb] if pdb.disruptions_allowed.is_some_and(|allowed| allowed > 0) => Obstacle::NothingKnown,
+        [pdb] if pdb.disruptions_allowed.is_some_and(|allowed| allowed > 0) => {
+            Obstacle::NothingKnown
+        }
         [pdb] if can_never_allow(pdb) => Obstacle::ImpossiblePdb,
         [_] => Obstacle::ExhaustedPdb,
         [] => Obstacle::NothingKnown,
@@ -78,17 +89,28 @@ fn pod_story(pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
         Obstacle::TwoPdbs => Story::new(
             format!("Pod {name} can never be evicted: PodDisruptionBudgets {names} both cover it."),
             protected,
-            Advice::to_run("Change the selectors so that one budget covers the pod", oc("get pdb")),
+            Advice::to_run(
+                "Change the selectors so that one budget covers the pod",
+                oc("get pdb"),
+            ),
         ),
         Obstacle::ImpossiblePdb => Story::new(
             format!("Pod {name} can never be evicted under PodDisruptionBudget {names} ({rules})."),
             protected,
-            Advice::to_run("Ask the workload's owner to add a replica or relax the budget", oc("get pdb")),
+            Advice::to_run(
+                "Ask the workload's owner to add a replica or relax the budget",
+                oc("get pdb"),
+            ),
         ),
         Obstacle::ExhaustedPdb => Story::new(
-            format!("Pod {name} cannot be evicted while PodDisruptionBudget {names} ({rules}) allows no disruption."),
+            format!(
+                "Pod {name} cannot be evicted while PodDisruptionBudget {names} ({rules}) allows no disruption."
+            ),
             protected,
-            Advice::to_run("It clears once the workload's other pods are healthy", oc("get pods -o wide")),
+            Advice::to_run(
+                "It clears once the workload's other pods are healthy",
+                oc("get pods -o wide"),
+            ),
         ),
         Obstacle::Terminating => {
             let held = if pod.finalizers.is_empty() {
@@ -99,7 +121,10 @@ fn pod_story(pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
             Story::new(
                 format!("Pod {name} was evicted but has not terminated{held}."),
                 format!("pod {name}"),
-                Advice::to_run("Check the kubelet and the pod", oc("describe pod").value(&pod.meta.name)),
+                Advice::to_run(
+                    "Check the kubelet and the pod",
+                    oc("describe pod").value(&pod.meta.name),
+                ),
             )
         }
         Obstacle::NothingKnown => Story::new(
@@ -108,28 +133,53 @@ fn pod_story(pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
             "No budget is known to protect it. See the controller's Events for the eviction's error.",
         ),
     };
-    Story { is_hopeless: obstacle <= Obstacle::ImpossiblePdb, ..story }
+    Story {
+        is_hopeless: obstacle <= Obstacle::ImpossiblePdb,
+        ..story
+    }
 }
 
 pub fn story(cluster: &Cluster<'_>, host: &Host<'_>) -> Story {
-    let pods = host.node.map(|node| cluster.pods_to_evict(node)).unwrap_or_default();
-    let mut blocked: Vec<_> = pods.iter().map(|pod| (obstacle(cluster, pod), *pod)).collect();
+    let pods = host
+        .node
+        .map(|node| cluster.pods_to_evict(node))
+        .unwrap_or_default();
+    let mut blocked: Vec<_> = pods
+        .iter()
+        .map(|pod| (obstacle(cluster, pod), *pod))
+        .collect();
     blocked.sort_by_cached_key(|((obstacle, _), pod)| (*obstacle, pod.meta.path()));
-    let mut stories = blocked.iter().map(|((obstacle, pdbs), pod)| pod_story(pod, *obstacle, pdbs));
-    let Some(mut worst) = stories.next() else { return unseen_story(cluster, host) };
+    let mut stories = blocked
+        .iter()
+        .map(|((obstacle, pdbs), pod)| pod_story(pod, *obstacle, pdbs));
+    let Some(mut worst) = stories.next() else {
+        return unseen_story(cluster, host);
+    };
 
-    worst.evidence.extend(stories.take(PODS_EXPLAINED - 1).map(|story| story.summary));
-    worst.evidence.push(format!("{} left to evict.", text::count(pods.len(), "pod")));
+    worst
+        .evidence
+        .extend(stories.take(PODS_EXPLAINED - 1).map(|story| story.summary));
+    worst
+        .evidence
+        .push(format!("{} left to evict.", text::count(pods.len(), "pod")));
     if !cluster.snapshot.is_workload() && !cluster.snapshot.has_all(Kind::Pdbs) {
-        worst.evidence.push("PodDisruptionBudgets were not all collected.".to_owned());
+        worst
+            .evidence
+            .push("PodDisruptionBudgets were not all collected.".to_owned());
     }
     worst
 }
 
 fn unseen_story(cluster: &Cluster<'_>, host: &Host<'_>) -> Story {
-    let node = host.node.map(|node| &node.meta.name).or(host.machine.node_ref.as_ref().map(|node| &node.name));
-    let listing = Command::oc("get pods -A --field-selector")
-        .value(&format!("spec.nodeName={}", node.map_or("", String::as_str)));
+    let node = host.node.map(|node| &node.meta.name).or(host
+        .machine
+        .node_ref
+        .as_ref()
+        .map(|node| &node.name));
+    let listing = Command::oc("get pods -A --field-selector").value(&format!(
+        "spec.nodeName={}",
+        node.map_or("", String::as_str)
+    ));
     let was_read = host.node.is_some_and(|node| cluster.knows_pods_of(node));
     Story::new(
         if was_read {
@@ -138,6 +188,9 @@ fn unseen_story(cluster: &Cluster<'_>, host: &Host<'_>) -> Story {
             "The drain has not finished; the Node's pods were not collected."
         },
         "",
-        Advice::to_run("See what is left on the Node, and which budget covers it", listing),
+        Advice::to_run(
+            "See what is left on the Node, and which budget covers it",
+            listing,
+        ),
     )
 }

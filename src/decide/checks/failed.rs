@@ -13,7 +13,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         (Cause::NeverCreated, "It never had a VM."),
         (Cause::InstanceGone, "Its VM no longer exists."),
         (Cause::InstanceDown, "Its VM is stopped or in error."),
-        (Cause::InstanceRunning, "Its VM is running, with no Ready Node."),
+        (
+            Cause::InstanceRunning,
+            "Its VM is running, with no Ready Node.",
+        ),
         NOT_READ,
     ],
     fixes: &[],
@@ -31,26 +34,43 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let machine = host.machine;
-    let state = host.seen().filter(|seen| seen.instance.other_cluster.is_none()).map(|seen| seen.state());
-    let error = machine.error.clone().unwrap_or_else(|| "no error was recorded".to_owned());
+    let state = host
+        .seen()
+        .filter(|seen| seen.instance.other_cluster.is_none())
+        .map(|seen| seen.state());
+    let error = machine
+        .error
+        .clone()
+        .unwrap_or_else(|| "no error was recorded".to_owned());
     let (cause, summary) = match state {
-        None if !machine.once_had_vm() && !machine.failed_on_lost_vm() => {
-            (Cause::NeverCreated, format!("It failed before it had a VM: {error}"))
-        }
-        None if host.vm_is_absent() => (Cause::InstanceGone, "It failed, and its VM is gone.".to_owned()),
-        Some(State::Stopped | State::Error | State::Deleting) => {
-            (Cause::InstanceDown, "It failed, and its VM is down.".to_owned())
-        }
-        Some(State::Running) if !host.nodes_known => {
-            (Cause::InstanceRunning, "It failed, though its VM runs; its Node was not collected.".to_owned())
-        }
-        Some(State::Running) => {
-            (Cause::InstanceRunning, "It failed; its VM runs, but no Node is Ready on it.".to_owned())
-        }
+        None if !machine.once_had_vm() && !machine.failed_on_lost_vm() => (
+            Cause::NeverCreated,
+            format!("It failed before it had a VM: {error}"),
+        ),
+        None if host.vm_is_absent() => (
+            Cause::InstanceGone,
+            "It failed, and its VM is gone.".to_owned(),
+        ),
+        Some(State::Stopped | State::Error | State::Deleting) => (
+            Cause::InstanceDown,
+            "It failed, and its VM is down.".to_owned(),
+        ),
+        Some(State::Running) if !host.nodes_known => (
+            Cause::InstanceRunning,
+            "It failed, though its VM runs; its Node was not collected.".to_owned(),
+        ),
+        Some(State::Running) => (
+            Cause::InstanceRunning,
+            "It failed; its VM runs, but no Node is Ready on it.".to_owned(),
+        ),
         _ => (Cause::Unverified, format!("It failed: {error}")),
     };
     let never_created = cause == Cause::NeverCreated;
-    let first = if never_created { "Correct the cause in its MachineSet, or the next Machine fails too. " } else { "" };
+    let first = if never_created {
+        "Correct the cause in its MachineSet, or the next Machine fails too. "
+    } else {
+        ""
+    };
     Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,

@@ -9,7 +9,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceLost,
     when: "A Machine had a VM, which is now absent, and its controller has not noticed. On the control plane it is `critical`.",
     ages: &[Age::InstanceLost],
-    causes: &[(Cause::InstanceGone, "Its VM was deleted from outside the cluster.")],
+    causes: &[(
+        Cause::InstanceGone,
+        "Its VM was deleted from outside the cluster.",
+    )],
     fixes: &[Action::MarkFailed],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -18,19 +21,25 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         None => needs_machines_and_vms(cluster),
     },
     run: |cluster| {
-        let lost = cluster.living().filter(|host| host.vm_is_absent() && host.machine.once_had_vm());
+        let lost = cluster
+            .living()
+            .filter(|host| host.vm_is_absent() && host.machine.once_had_vm());
         lost.map(|host| diagnose(cluster, host)).collect()
     },
 };
 
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
-    let summary = format!("Its VM is gone, but its phase still says {}.", host.machine.phase);
+    let summary = format!(
+        "Its VM is gone, but its phase still says {}.",
+        host.machine.phase
+    );
     Draft {
         severity: severity_of_loss(host.machine),
         began_by: host.quiet_since(),
         age: Some(Age::InstanceLost),
         evidence: evidence_of_illness(cluster, host),
-        advice: Advice::new("The cloud's activity log shows who deleted the VM. ").followed_by(replace(host)),
+        advice: Advice::new("The cloud's activity log shows who deleted the VM. ")
+            .followed_by(replace(host)),
         proposal: Some(fixes::mark_failed(cluster, host)),
         ..Draft::about(host, Check::InstanceLost, Cause::InstanceGone, summary)
     }

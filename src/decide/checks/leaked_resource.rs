@@ -24,7 +24,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
             .iter()
             .filter(|view| view.is_trusted())
             .all(|view| !view.is_file() && view.inventory.resource_error.is_none());
-        on_audited_cluster(cluster, cluster.knows_usual_owners() && cluster.saw_every_vm() && lists_them)
+        on_audited_cluster(
+            cluster,
+            cluster.knows_usual_owners() && cluster.saw_every_vm() && lists_them,
+        )
     },
     run,
 };
@@ -37,7 +40,9 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
     let mut drafts = Vec::new();
     for view in cluster.scopes.iter().filter(|view| view.is_trusted()) {
         for resource in view.inventory.resources.iter() {
-            let Some(machine) = &resource.named_for else { continue };
+            let Some(machine) = &resource.named_for else {
+                continue;
+            };
             let is_leak = resource.owned
                 && resource.other_cluster.is_none()
                 && resource.attached_to.is_none()

@@ -53,11 +53,20 @@ pub fn run_all(cluster: &Cluster<'_>) -> Vec<Draft> {
                 continue;
             }
             // Not even a held fix is shown for an API that has none.
-            draft.proposal.take_if(|_| draft.object.api.is_some_and(|api| !api.has_fixes()));
-            drafts.push(Draft { reads: definition.reads, ..draft });
+            draft
+                .proposal
+                .take_if(|_| draft.object.api.is_some_and(|api| !api.has_fixes()));
+            drafts.push(Draft {
+                reads: definition.reads,
+                ..draft
+            });
         }
     }
-    drafts
-        .sort_by_cached_key(|draft| (draft.since(cluster.facts).unwrap_or(jiff::Timestamp::MAX), draft.object.clone()));
+    drafts.sort_by_cached_key(|draft| {
+        (
+            draft.since(cluster.facts).unwrap_or(jiff::Timestamp::MAX),
+            draft.object.clone(),
+        )
+    });
     drafts
 }

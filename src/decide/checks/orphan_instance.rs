@@ -12,8 +12,14 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
            Templates, Karpenter's VMs and hosted clusters are left out.",
     ages: &[Age::OrphanInstance, Age::DeleteOrphan],
     causes: &[
-        (Cause::Reappeared, "The auditor released its Machine in the last 7 days, when the VM was gone."),
-        (Cause::Duplicate, "A Machine has its name, but recorded another VM."),
+        (
+            Cause::Reappeared,
+            "The auditor released its Machine in the last 7 days, when the VM was gone.",
+        ),
+        (
+            Cause::Duplicate,
+            "A Machine has its name, but recorded another VM.",
+        ),
         (Cause::Bootstrap, "It is the installer's bootstrap VM."),
         (Cause::NoMachine, "Nothing in the cluster has its name."),
     ],
@@ -21,37 +27,65 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     reads: &[Read::Vm],
     exclusive: false,
     evaluation: |cluster| {
-        let mut vms = cluster.scopes.iter().flat_map(ScopeView::all).map(|seen| seen.instance);
-        let has_every_zone = cluster.scopes.iter().all(|view| view.inventory.notes.unreachable_zones.is_empty());
+        let mut vms = cluster
+            .scopes
+            .iter()
+            .flat_map(ScopeView::all)
+            .map(|seen| seen.instance);
+        let has_every_zone = cluster
+            .scopes
+            .iter()
+            .all(|view| view.inventory.notes.unreachable_zones.is_empty());
         let knows_marks = vms.all(|vm| vm.owned.is_some() || cluster.is_claimed(vm));
         on_audited_cluster(
             cluster,
             cluster.knows_usual_owners() && cluster.saw_every_vm() && knows_marks && has_every_zone,
         )
     },
-    run: |cluster| cluster.unclaimed_vms().into_iter().map(|(view, seen)| diagnose(cluster, view, seen)).collect(),
+    run: |cluster| {
+        cluster
+            .unclaimed_vms()
+            .into_iter()
+            .map(|(view, seen)| diagnose(cluster, view, seen))
+            .collect()
+    },
 };
 
 fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draft {
     let vm = seen.instance;
     let mut records = cluster.memory.records();
-    let (cause, summary) = if records.any(|(_, record)| record.released.is_some() && record.name == vm.name) {
-        (Cause::Reappeared, "This VM has appeared since its Machine was released.")
-    } else if !cluster.owners_named(&vm.name).is_empty() {
-        (Cause::Duplicate, "A Machine has this VM's name, but recorded another VM.")
-    } else if vm.is_bootstrap() {
-        (Cause::Bootstrap, "The installer's bootstrap VM is still there.")
-    } else {
-        (Cause::NoMachine, "No Machine and no Node claims this VM.")
-    };
+    let (cause, summary) =
+        if records.any(|(_, record)| record.released.is_some() && record.name == vm.name) {
+            (
+                Cause::Reappeared,
+                "This VM has appeared since its Machine was released.",
+            )
+        } else if !cluster.owners_named(&vm.name).is_empty() {
+            (
+                Cause::Duplicate,
+                "A Machine has this VM's name, but recorded another VM.",
+            )
+        } else if vm.is_bootstrap() {
+            (
+                Cause::Bootstrap,
+                "The installer's bootstrap VM is still there.",
+            )
+        } else {
+            (Cause::NoMachine, "No Machine and no Node claims this VM.")
+        };
     let advice = match vm.foreign_disks(&VmFacts::default()) {
         _ if cause == Cause::Bootstrap => {
-            "Once the installation is complete, have the installer remove its bootstrap resources.".to_owned()
+            "Once the installation is complete, have the installer remove its bootstrap resources."
+                .to_owned()
         }
         Some(disks) if disks.is_empty() => {
-            "It has only a boot disk. If nobody needs it, stop it, wait a day, then remove it.".to_owned()
+            "It has only a boot disk. If nobody needs it, stop it, wait a day, then remove it."
+                .to_owned()
         }
-        Some(disks) => format!("Keep it until you know what disk {} holds, and have detached it.", text::list(disks)),
+        Some(disks) => format!(
+            "Keep it until you know what disk {} holds, and have detached it.",
+            text::list(disks)
+        ),
         None => "Its disks are unknown: check them in the cloud before you act on it.".to_owned(),
     };
     Draft {
@@ -60,10 +94,18 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draf
         age: Some(Age::OrphanInstance),
         evidence: vec![
             vm_line(&Vm::Present(seen)),
-            format!("It carries this cluster's mark, in {}.", seen.inventory.name()),
+            format!(
+                "It carries this cluster's mark, in {}.",
+                seen.inventory.name()
+            ),
         ],
         advice: Advice::new(advice),
         proposal: Some(fixes::delete_orphan(cluster, view, seen)),
-        ..Draft::new(Check::OrphanInstance, cause, Object::new(ObjectKind::Instance, &vm.name, &vm.id), summary)
+        ..Draft::new(
+            Check::OrphanInstance,
+            cause,
+            Object::new(ObjectKind::Instance, &vm.name, &vm.id),
+            summary,
+        )
     }
 }

@@ -12,7 +12,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     ages: &[Age::OrphanNode],
     causes: &[
         (Cause::InstanceGone, "Its VM no longer exists."),
-        (Cause::InstanceRunning, "Its VM still runs, with nothing to manage it."),
+        (
+            Cause::InstanceRunning,
+            "Its VM still runs, with nothing to manage it.",
+        ),
         (Cause::InstanceDown, "Its VM is stopped or in error."),
         NOT_READ,
     ],
@@ -20,18 +23,28 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     reads: &[],
     exclusive: false,
     evaluation,
-    run: |cluster| cluster.suspect_nodes().filter_map(|node| diagnose(cluster, node)).collect(),
+    run: |cluster| {
+        cluster
+            .suspect_nodes()
+            .filter_map(|node| diagnose(cluster, node))
+            .collect()
+    },
 };
 
 fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
     if cluster.snapshot.is_workload() && !cluster.snapshot.has_all(Kind::Nodes) {
         return Evaluation::NotApplicable;
     }
-    let unmanaged = cluster.strays.iter().filter(|node| node.managed_by.is_none());
+    let unmanaged = cluster
+        .strays
+        .iter()
+        .filter(|node| node.managed_by.is_none());
     let mut named = unmanaged
         .filter_map(|node| node.machine.as_ref())
         .filter(|machine| cluster.policy.covers(&machine.path.namespace));
-    Evaluation::complete_if(cluster.partial_list().is_none() && named.all(|machine| cluster.would_have_read(machine)))
+    Evaluation::complete_if(
+        cluster.partial_list().is_none() && named.all(|machine| cluster.would_have_read(machine)),
+    )
 }
 
 fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
@@ -47,16 +60,28 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
             Advice::to_run("Remove it", Command::oc("delete node").value(name)),
         ),
         _ if node.machine.is_none() => return None,
-        Vm::Present(seen) if seen.state() == State::Running => {
-            (Cause::InstanceRunning, "Its Machine is gone, but its VM still runs.", retire)
-        }
-        Vm::Present(seen) if seen.state().is_down() => {
-            (Cause::InstanceDown, "Its Machine is gone, and its VM is down.", retire)
-        }
-        _ => (Cause::Unverified, "Its Machine is gone; its VM could not be checked.", retire),
+        Vm::Present(seen) if seen.state() == State::Running => (
+            Cause::InstanceRunning,
+            "Its Machine is gone, but its VM still runs.",
+            retire,
+        ),
+        Vm::Present(seen) if seen.state().is_down() => (
+            Cause::InstanceDown,
+            "Its Machine is gone, and its VM is down.",
+            retire,
+        ),
+        _ => (
+            Cause::Unverified,
+            "Its Machine is gone; its VM could not be checked.",
+            retire,
+        ),
     };
     let mut evidence = vec![vm_line(&vm), format!("The Node is {}.", node_state(node))];
-    evidence.extend(node.machine.iter().map(|machine| format!("It belonged to Machine {}.", machine.path)));
+    evidence.extend(
+        node.machine
+            .iter()
+            .map(|machine| format!("It belonged to Machine {}.", machine.path)),
+    );
     Some(Draft {
         age: Some(Age::OrphanNode),
         evidence,

@@ -14,7 +14,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     ages: &[Age::StateStale],
     causes: &[
         (Cause::InstanceGone, "Its VM no longer exists."),
-        (Cause::StateChanged, "Its VM is in another state, or is no longer followed."),
+        (
+            Cause::StateChanged,
+            "Its VM is in another state, or is no longer followed.",
+        ),
         NOT_READ,
     ],
     fixes: &[Action::MarkUnknown],
@@ -37,15 +40,22 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let recorded = &claimed.first()?.1.text;
     let seen = host.seen().filter(|seen| seen.state() != State::Unknown);
     let contradicted = seen.and_then(|seen| {
-        let (_, wrong) =
-            claimed.iter().find(|(_, state)| state.meaning != State::Unknown && state.meaning != seen.state())?;
-        Some(format!("Its recorded state is {}, but its VM is {}.", wrong.text, seen.instance.state_text()))
+        let (_, wrong) = claimed
+            .iter()
+            .find(|(_, state)| state.meaning != State::Unknown && state.meaning != seen.state())?;
+        Some(format!(
+            "Its recorded state is {}, but its VM is {}.",
+            wrong.text,
+            seen.instance.state_text()
+        ))
     });
-    let frozen = format!("Its recorded state is {recorded}, and nothing updates it on a Failed Machine.");
+    let frozen =
+        format!("Its recorded state is {recorded}, and nothing updates it on a Failed Machine.");
     let (cause, summary) = match contradicted {
-        _ if host.vm_is_absent() => {
-            (Cause::InstanceGone, format!("Its recorded state is {recorded}, but its VM is gone."))
-        }
+        _ if host.vm_is_absent() => (
+            Cause::InstanceGone,
+            format!("Its recorded state is {recorded}, but its VM is gone."),
+        ),
         Some(summary) => (Cause::StateChanged, summary),
         None if !has_failed => return None,
         None if seen.is_some() => (Cause::StateChanged, frozen),

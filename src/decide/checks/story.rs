@@ -13,7 +13,11 @@ pub struct Story {
 }
 
 impl Story {
-    pub fn new(summary: impl Into<String>, blocker: impl Into<String>, advice: impl Into<Advice>) -> Self {
+    pub fn new(
+        summary: impl Into<String>,
+        blocker: impl Into<String>,
+        advice: impl Into<Advice>,
+    ) -> Self {
         Self {
             summary: summary.into(),
             blocker: blocker.into(),

@@ -12,7 +12,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         (Cause::InstanceError, "Its VM is in an error state."),
         (Cause::InstanceNotCreated, "The cloud has no VM for it."),
         (Cause::InstanceBuilding, "Its VM is still being built."),
-        (Cause::StatusNotUpdated, "Its VM exists, but the controller has not recorded that."),
+        (
+            Cause::StatusNotUpdated,
+            "Its VM exists, but the controller has not recorded that.",
+        ),
         NOT_READ,
     ],
     fixes: &[],
@@ -20,8 +23,9 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     exclusive: true,
     evaluation: needs_machines,
     run: |cluster| {
-        let provisioning =
-            cluster.living().filter(|host| matches!(host.machine.phase, Phase::None | Phase::Provisioning));
+        let provisioning = cluster
+            .living()
+            .filter(|host| matches!(host.machine.phase, Phase::None | Phase::Provisioning));
         provisioning.map(|host| diagnose(cluster, host)).collect()
     },
 };
@@ -32,12 +36,26 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let (cause, summary) = match host.seen().map(|seen| seen.state()) {
         Some(State::Error) => {
             let reason = fault.as_deref().unwrap_or("the cloud gives no reason");
-            (Cause::InstanceError, format!("Its VM is in error: {reason}"))
+            (
+                Cause::InstanceError,
+                format!("Its VM is in error: {reason}"),
+            )
         }
-        None if host.vm_is_absent() => (Cause::InstanceNotCreated, "No VM has been created for it.".to_owned()),
-        Some(State::Creating) => (Cause::InstanceBuilding, "Its VM is still being built.".to_owned()),
-        Some(State::Unknown) | None => (Cause::Unverified, "It has not been provisioned.".to_owned()),
-        Some(_) => (Cause::StatusNotUpdated, "Its VM exists, but the Machine does not say so.".to_owned()),
+        None if host.vm_is_absent() => (
+            Cause::InstanceNotCreated,
+            "No VM has been created for it.".to_owned(),
+        ),
+        Some(State::Creating) => (
+            Cause::InstanceBuilding,
+            "Its VM is still being built.".to_owned(),
+        ),
+        Some(State::Unknown) | None => {
+            (Cause::Unverified, "It has not been provisioned.".to_owned())
+        }
+        Some(_) => (
+            Cause::StatusNotUpdated,
+            "Its VM exists, but the Machine does not say so.".to_owned(),
+        ),
     };
     let mut evidence = evidence_of_illness(cluster, host);
     evidence.extend(
@@ -53,10 +71,12 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         age: (cause != Cause::InstanceError).then_some(Age::StuckProvisioning),
         evidence,
         advice: match cause {
-            Cause::InstanceError => Advice::new("Clear the cause in the cloud first. ").followed_by(replace(host)),
-            Cause::InstanceBuilding => {
-                Advice::new("Look at the VM's tasks in the cloud; an image or a volume is often the slow part.")
+            Cause::InstanceError => {
+                Advice::new("Clear the cause in the cloud first. ").followed_by(replace(host))
             }
+            Cause::InstanceBuilding => Advice::new(
+                "Look at the VM's tasks in the cloud; an image or a volume is often the slow part.",
+            ),
             _ => machine.controller_log(),
         },
         blocker: fault.unwrap_or_default(),

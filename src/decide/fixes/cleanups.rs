@@ -11,17 +11,33 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
     let mut proposals = Vec::new();
     for host in cluster.audited() {
         if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && host.seen().is_some() {
-            let ladder = vec![Rung::Required(Step::on(host.machine, MachineChange::RestoreDrain))];
-            proposals.push((host.object(), Proposal::judge(cluster, &RESTORE_DRAIN, Target::Machine(host), ladder)));
+            let ladder = vec![Rung::Required(Step::on(
+                host.machine,
+                MachineChange::RestoreDrain,
+            ))];
+            proposals.push((
+                host.object(),
+                Proposal::judge(cluster, &RESTORE_DRAIN, Target::Machine(host), ladder),
+            ));
         }
     }
     for (id, record) in cluster.memory.records() {
-        let Some((cleanup, target)) = record.cleanup.as_ref().zip(Target::leftovers_of(cluster, id)) else { continue };
-        let Some(ladder) = steps_left(cluster, id, record, cleanup).filter(|ladder| !ladder.is_empty()) else {
+        let Some((cleanup, target)) = record
+            .cleanup
+            .as_ref()
+            .zip(Target::leftovers_of(cluster, id))
+        else {
             continue;
         };
-        let object =
-            Object { namespace: cleanup.namespace.clone(), ..Object::new(ObjectKind::Machine, &record.name, id) };
+        let Some(ladder) =
+            steps_left(cluster, id, record, cleanup).filter(|ladder| !ladder.is_empty())
+        else {
+            continue;
+        };
+        let object = Object {
+            namespace: cleanup.namespace.clone(),
+            ..Object::new(ObjectKind::Machine, &record.name, id)
+        };
         proposals.push((object, Proposal::judge(cluster, &LEFTOVERS, target, ladder)));
     }
     proposals
@@ -30,29 +46,58 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
 /// The ids of the records whose leftovers need no more attention.
 pub fn finished_cleanups(cluster: &Cluster<'_>) -> Vec<String> {
     let is_finished = |(id, record): &(&String, &Record)| {
-        let left = record.cleanup.as_ref().and_then(|cleanup| steps_left(cluster, id, record, cleanup));
+        let left = record
+            .cleanup
+            .as_ref()
+            .and_then(|cleanup| steps_left(cluster, id, record, cleanup));
         left.is_some_and(|ladder| ladder.is_empty())
     };
-    cluster.memory.records().filter(is_finished).map(|(id, _)| id.clone()).collect()
+    cluster
+        .memory
+        .records()
+        .filter(is_finished)
+        .map(|(id, _)| id.clone())
+        .collect()
 }
 
 /// None while the scope's resources cannot be believed.
-fn steps_left(cluster: &Cluster<'_>, id: &str, record: &Record, cleanup: &Cleanup) -> Option<Vec<Rung>> {
+fn steps_left(
+    cluster: &Cluster<'_>,
+    id: &str,
+    record: &Record,
+    cleanup: &Cleanup,
+) -> Option<Vec<Rung>> {
     // A new Machine of the same name adopts the ports that it finds.
-    if cluster.owners_named(&record.name).iter().any(|owner| owner.meta.key() != id) {
+    if cluster
+        .owners_named(&record.name)
+        .iter()
+        .any(|owner| owner.meta.key() != id)
+    {
         return Some(Vec::new());
     }
-    let view = cluster.scopes.iter().find(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope))?;
-    let is_in_outage =
-        view.inventory.resource_error.as_ref().is_some_and(|error| error.kind != CloudErrorKind::Credentials);
+    let view = cluster
+        .scopes
+        .iter()
+        .find(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope))?;
+    let is_in_outage = view
+        .inventory
+        .resource_error
+        .as_ref()
+        .is_some_and(|error| error.kind != CloudErrorKind::Credentials);
     if !view.is_trusted() || is_in_outage {
         return None;
     }
     let is_left = |resource: &&Resource| {
         cleanup.resources.contains(&resource.id)
-            && resource.attached_to.as_ref().is_none_or(|user| *user == cleanup.instance)
+            && resource
+                .attached_to
+                .as_ref()
+                .is_none_or(|user| *user == cleanup.instance)
     };
-    let mut ladder = delete_resources(&cleanup.scope, view.inventory.resources.iter().filter(is_left).collect());
+    let mut ladder = delete_resources(
+        &cleanup.scope,
+        view.inventory.resources.iter().filter(is_left).collect(),
+    );
     ladder.retain(|rung| !cluster.memory.has_given_up(id, &rung.step().id()));
     Some(ladder)
 }

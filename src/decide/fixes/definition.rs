@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use crate::decide::guards::guard_definition;
 use crate::decide::reads::Read;
 use crate::model::Guard::{
-    ControllerUp, Disposable, FixableApi, Gone, Idle, Ledger, NoData, NoHold, NoMassChange, NodeIdentity,
-    NotControlPlane, NotPaused, Ours, Proven, Releasable, Revivable, WholeLists,
+    ControllerUp, Disposable, FixableApi, Gone, Idle, Ledger, NoData, NoHold, NoMassChange,
+    NodeIdentity, NotControlPlane, NotPaused, Ours, Proven, Releasable, Revivable, WholeLists,
 };
 use crate::model::{Action, Guard};
 
@@ -20,17 +20,40 @@ pub struct FixDefinition {
 
 impl FixDefinition {
     pub fn guards(&self) -> impl Iterator<Item = Guard> {
-        self.guards.iter().copied().flatten().copied().chain([Ledger])
+        self.guards
+            .iter()
+            .copied()
+            .flatten()
+            .copied()
+            .chain([Ledger])
     }
 
     /// All that its guards and its steps read.
     pub fn reads(&self) -> BTreeSet<Read> {
-        self.guards().flat_map(|guard| guard_definition(guard).reads).chain(self.step_reads).copied().collect()
+        self.guards()
+            .flat_map(|guard| guard_definition(guard).reads)
+            .chain(self.step_reads)
+            .copied()
+            .collect()
     }
 }
 
-const ON_MACHINE: &[Guard] = &[WholeLists, ControllerUp, FixableApi, NotPaused, NoHold, NodeIdentity, Proven];
-const ON_OWNERLESS: &[Guard] = &[WholeLists, ControllerUp, FixableApi, NoHold, NotControlPlane];
+const ON_MACHINE: &[Guard] = &[
+    WholeLists,
+    ControllerUp,
+    FixableApi,
+    NotPaused,
+    NoHold,
+    NodeIdentity,
+    Proven,
+];
+const ON_OWNERLESS: &[Guard] = &[
+    WholeLists,
+    ControllerUp,
+    FixableApi,
+    NoHold,
+    NotControlPlane,
+];
 /// A cleanup finishes or undoes a fix that has passed its own guards.
 const ON_CLEANUP: &[Guard] = &[WholeLists, ControllerUp, NotPaused, NoHold];
 
@@ -40,7 +63,10 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
             action: Action::DeleteInstance,
             does: "Deletes a deleting Machine's VM by its id, then the ports, NICs and boot disk that the provider would \
                    delete. The controller then finishes if it can.",
-            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Idle, Ours, NoData]],
+            guards: &[
+                ON_MACHINE,
+                &[NotControlPlane, Releasable, Idle, Ours, NoData],
+            ],
             step_reads: &[Read::Leftovers],
         },
         Action::SkipDrain => &FixDefinition {

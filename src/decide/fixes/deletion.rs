@@ -20,15 +20,23 @@ pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Prop
             namespace: machine.meta.namespace.clone(),
             scope: scope.clone(),
             instance: seen.instance.id.clone(),
-            resources: resources.iter().map(|resource| resource.id.clone()).collect(),
+            resources: resources
+                .iter()
+                .map(|resource| resource.id.clone())
+                .collect(),
         });
         ladder.extend(destroy(seen));
         ladder.extend(delete_resources(scope, resources));
     }
     let will_release = cluster.policy.fixes.contains(&Action::ReleaseFinalizer);
-    let sequel = will_release.then(|| ClusterWrite::Machine(Box::new(machine.clone()), MachineChange::RemoveFinalizer));
+    let sequel = will_release
+        .then(|| ClusterWrite::Machine(Box::new(machine.clone()), MachineChange::RemoveFinalizer));
     let fix = fix_definition(Action::DeleteInstance);
-    Proposal { sequel, cleanup, ..Proposal::judge(cluster, fix, Target::Machine(host), ladder) }
+    Proposal {
+        sequel,
+        cleanup,
+        ..Proposal::judge(cluster, fix, Target::Machine(host), ladder)
+    }
 }
 
 /// For a deleting Machine whose VM is gone: the gentlest fix that has not been tried.
@@ -36,8 +44,11 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
     let (machine, target) = (host.machine, Target::Machine(host));
     let is_open = |step: &StepId| !cluster.memory.has_given_up(&machine.meta.key(), step);
 
-    let may_skip = cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&Action::SkipDrain);
-    let awaits_drain = host.node.is_some() && !machine.drained && machine.drain_skipped_by() == DrainSkippedBy::Nobody;
+    let may_skip =
+        cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&Action::SkipDrain);
+    let awaits_drain = host.node.is_some()
+        && !machine.drained
+        && machine.drain_skipped_by() == DrainSkippedBy::Nobody;
     if may_skip && awaits_drain && is_open(&StepId::SkipDrain) {
         let ladder = vec![Rung::Required(Step::on(machine, MachineChange::SkipDrain))];
         return Proposal::judge(cluster, fix_definition(Action::SkipDrain), target, ladder);
@@ -45,22 +56,49 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
 
     let mut ladder = tidying(cluster, host);
     ladder.retain(|rung| is_open(&rung.step().id()));
-    ladder.push(Rung::Required(Step::on(machine, MachineChange::RemoveFinalizer)));
-    Proposal::judge(cluster, fix_definition(Action::ReleaseFinalizer), target, ladder)
+    ladder.push(Rung::Required(Step::on(
+        machine,
+        MachineChange::RemoveFinalizer,
+    )));
+    Proposal::judge(
+        cluster,
+        fix_definition(Action::ReleaseFinalizer),
+        target,
+        ladder,
+    )
 }
 
 /// What the controller would have removed before it let go.
 fn tidying<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Vec<Rung> {
     let machine = host.machine;
     let mut ladder = Vec::new();
-    if let Some(scope) = cluster.scope_of(host).and_then(|view| view.inventory.scope.as_ref()) {
-        ladder.extend(delete_resources(scope, leftovers_of(cluster, host, host.vm_id)));
+    if let Some(scope) = cluster
+        .scope_of(host)
+        .and_then(|view| view.inventory.scope.as_ref())
+    {
+        ladder.extend(delete_resources(
+            scope,
+            leftovers_of(cluster, host, host.vm_id),
+        ));
     }
-    for claim in cluster.snapshot.ip_claims.iter().filter(|claim| claim.is_held_for(&machine.meta)) {
-        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::ReleaseIpClaim(claim.clone()))));
+    for claim in cluster
+        .snapshot
+        .ip_claims
+        .iter()
+        .filter(|claim| claim.is_held_for(&machine.meta))
+    {
+        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::ReleaseIpClaim(
+            claim.clone(),
+        ))));
     }
-    for node in host.possible_nodes.iter().filter(|node| node.meta.deleted.is_none() && is_its_own(host, node)) {
-        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::DeleteNode(node.meta.clone()))));
+    for node in host
+        .possible_nodes
+        .iter()
+        .filter(|node| node.meta.deleted.is_none() && is_its_own(host, node))
+    {
+        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::DeleteNode(
+            node.meta.clone(),
+        ))));
     }
     ladder
 }
@@ -68,22 +106,34 @@ fn tidying<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Vec<Rung> {
 /// A Node that only shares the name is not this Machine's to delete.
 fn is_its_own(host: &Host<'_>, node: &Node) -> bool {
     let by_vm = node.vm_id.is_some() && node.vm_id.as_deref() == host.vm_id;
-    let by_uid = host.machine.node_ref.as_ref().is_some_and(|reference| reference.uid == node.meta.uid);
+    let by_uid = host
+        .machine
+        .node_ref
+        .as_ref()
+        .is_some_and(|reference| reference.uid == node.meta.uid);
     by_vm || by_uid
 }
 
 /// Each VM that is surely a Machine's own, though the Machine never recorded its id.
-pub fn learned_ids<'c, 'a>(cluster: &'c Cluster<'a>) -> impl Iterator<Item = (&'c Host<'a>, &'a str)> {
-    let unrecorded = cluster.audited().filter(|host| host.machine.vm.id.is_none() && host.machine.api().has_fixes());
+pub fn learned_ids<'c, 'a>(
+    cluster: &'c Cluster<'a>,
+) -> impl Iterator<Item = (&'c Host<'a>, &'a str)> {
+    let unrecorded = cluster
+        .audited()
+        .filter(|host| host.machine.vm.id.is_none() && host.machine.api().has_fixes());
     unrecorded.filter_map(|host| {
         let (machine, seen) = (host.machine, host.seen()?);
         let vm = seen.instance;
-        let is_marked = vm.owned == Some(true) || vm.machine_uid.as_ref() == Some(&machine.meta.uid);
+        let is_marked =
+            vm.owned == Some(true) || vm.machine_uid.as_ref() == Some(&machine.meta.uid);
         let is_its_own = is_marked
             && seen.inventory.scope.is_some()
             && vm.other_cluster.is_none()
             && !vm.created.is_some_and(|created| predates(created, machine))
-            && cluster.namesakes(machine.vm.provider, &machine.meta.name).len() == 1;
+            && cluster
+                .namesakes(machine.vm.provider, &machine.meta.name)
+                .len()
+                == 1;
         is_its_own.then_some((host, vm.id.as_str()))
     })
 }

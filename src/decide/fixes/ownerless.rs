@@ -8,10 +8,26 @@ use crate::decide::permit::{ClusterWrite, Step};
 use crate::model::{Action, Node};
 
 pub fn delete_node<'a>(cluster: &'a Cluster<'a>, node: &'a Node) -> Proposal {
-    let ladder = vec![Rung::Required(Step::Cluster(ClusterWrite::DeleteNode(node.meta.clone())))];
-    Proposal::judge(cluster, fix_definition(Action::DeleteNode), Target::Node(node), ladder)
+    let ladder = vec![Rung::Required(Step::Cluster(ClusterWrite::DeleteNode(
+        node.meta.clone(),
+    )))];
+    Proposal::judge(
+        cluster,
+        fix_definition(Action::DeleteNode),
+        Target::Node(node),
+        ladder,
+    )
 }
 
-pub fn delete_orphan<'a>(cluster: &'a Cluster<'a>, view: &'a ScopeView<'a>, seen: Seen<'a>) -> Proposal {
-    Proposal::judge(cluster, fix_definition(Action::DeleteOrphan), Target::Vm(view, seen), destroy(seen))
+pub fn delete_orphan<'a>(
+    cluster: &'a Cluster<'a>,
+    view: &'a ScopeView<'a>,
+    seen: Seen<'a>,
+) -> Proposal {
+    Proposal::judge(
+        cluster,
+        fix_definition(Action::DeleteOrphan),
+        Target::Vm(view, seen),
+        destroy(seen),
+    )
 }

@@ -41,14 +41,29 @@ impl Proposal {
         target: Target<'a>,
         ladder: Vec<Rung>,
     ) -> Self {
-        let case = Case { cluster, target, action: fix.action, step_reads: fix.step_reads };
+        let case = Case {
+            cluster,
+            target,
+            action: fix.action,
+            step_reads: fix.step_reads,
+        };
         let vm = match (target, target.seen()) {
             (Target::Vm(_, seen), _) => seen.instance.incarnation.clone(),
             (_, Some(seen)) => format!("{} {}", seen.instance.id, seen.instance.incarnation),
             (_, None) => target.vm_id().unwrap_or_default().to_owned(),
         };
-        let verdicts = fix.guards().map(|guard| guard_definition(guard).judge(&case)).collect();
-        Self { action: fix.action, verdicts, vm, ladder, sequel: None, cleanup: None }
+        let verdicts = fix
+            .guards()
+            .map(|guard| guard_definition(guard).judge(&case))
+            .collect();
+        Self {
+            action: fix.action,
+            verdicts,
+            vm,
+            ladder,
+            sequel: None,
+            cleanup: None,
+        }
     }
 
     /// Nothing that has been seen holds it, though something that has not may.

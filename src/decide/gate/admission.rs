@@ -2,7 +2,9 @@
 
 use super::budget::Budget;
 use super::plan::{Awaited, Cleared, Origin, Plan, Task, Wake};
-use super::waits::{Stopped, await_confirmation, await_controller, await_retry, recent_deletion, soon};
+use super::waits::{
+    Stopped, await_confirmation, await_controller, await_retry, recent_deletion, soon,
+};
 use crate::decide::checks::Draft;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Cluster;
@@ -19,7 +21,11 @@ pub struct Gate<'c, 'a> {
 
 impl<'c, 'a> Gate<'c, 'a> {
     pub fn new(cluster: &'c Cluster<'a>) -> Self {
-        Self { cluster, budget: Budget::new(cluster.facts), plans: Vec::new() }
+        Self {
+            cluster,
+            budget: Budget::new(cluster.facts),
+            plans: Vec::new(),
+        }
     }
 
     pub fn into_plans(self) -> Vec<Plan> {
@@ -29,33 +35,73 @@ impl<'c, 'a> Gate<'c, 'a> {
     /// Takes the draft's proposal, if it has one. The budget goes to those that are added first.
     pub fn add_finding(&mut self, draft: &mut Draft) -> Option<Fix> {
         let sighted = draft.grounds().map(|grounds| (draft.key(), grounds));
-        let cleared =
-            Cleared { proposal: draft.proposal.take()?, origin: Origin::Finding, justification: draft.justification() };
+        let cleared = Cleared {
+            proposal: draft.proposal.take()?,
+            origin: Origin::Finding,
+            justification: draft.justification(),
+        };
         Some(self.add(draft.object.clone(), cleared, sighted))
     }
 
     pub fn add_cleanup(&mut self, object: Object, proposal: Proposal) {
         let justification = format!("follow-up of an earlier {}", proposal.action);
-        self.add(object, Cleared { proposal, origin: Origin::Cleanup, justification }, None);
+        self.add(
+            object,
+            Cleared {
+                proposal,
+                origin: Origin::Cleanup,
+                justification,
+            },
+            None,
+        );
     }
 
     /// A fault that is too young to report is looked at again when it no longer is, if its fix could then run.
     pub fn add_young(&mut self, draft: &Draft) {
-        let Some((grounds, at)) = draft.grounds().zip(draft.due_at(self.cluster.facts)) else { return };
-        if self.check_switches(&draft.object, grounds.action, Origin::Finding).is_ok() {
+        let Some((grounds, at)) = draft.grounds().zip(draft.due_at(self.cluster.facts)) else {
+            return;
+        };
+        if self
+            .check_switches(&draft.object, grounds.action, Origin::Finding)
+            .is_ok()
+        {
             let task = self.task(draft.object.clone(), grounds.action);
-            self.plans.push(Plan { task, wake: Some(Wake { at, awaits: Awaited::Age }), cleared: None });
+            self.plans.push(Plan {
+                task,
+                wake: Some(Wake {
+                    at,
+                    awaits: Awaited::Age,
+                }),
+                cleared: None,
+            });
         }
     }
 
     fn task(&self, object: Object, action: Action) -> Task {
-        Task { cluster: self.cluster.snapshot.cluster.clone(), object, action }
+        Task {
+            cluster: self.cluster.snapshot.cluster.clone(),
+            object,
+            action,
+        }
     }
 
     fn add(&mut self, object: Object, candidate: Cleared, sighted: Option<Sighted>) -> Fix {
-        let (action, verdicts) = (candidate.proposal.action, candidate.proposal.verdicts.clone());
-        let (cleared, Stopped { status, detail, until }) = match self.admit(&object, &candidate, sighted) {
-            Ok(()) => (Some(candidate), Stopped::pending("confirmed, and next in line", Some(self.cluster.now))),
+        let (action, verdicts) = (
+            candidate.proposal.action,
+            candidate.proposal.verdicts.clone(),
+        );
+        let (
+            cleared,
+            Stopped {
+                status,
+                detail,
+                until,
+            },
+        ) = match self.admit(&object, &candidate, sighted) {
+            Ok(()) => (
+                Some(candidate),
+                Stopped::pending("confirmed, and next in line", Some(self.cluster.now)),
+            ),
             Err(stopped) => (None, stopped),
         };
         let awaits = match status {
@@ -64,50 +110,105 @@ impl<'c, 'a> Gate<'c, 'a> {
             _ => Awaited::Clearance,
         };
         let wake = until.map(|at| Wake { at, awaits });
-        self.plans.push(Plan { task: self.task(object, action), wake, cleared });
-        Fix { action, status, detail, verdicts }
+        self.plans.push(Plan {
+            task: self.task(object, action),
+            wake,
+            cleared,
+        });
+        Fix {
+            action,
+            status,
+            detail,
+            verdicts,
+        }
     }
 
-    fn admit(&mut self, object: &Object, candidate: &Cleared, sighted: Option<Sighted>) -> Result<(), Stopped> {
-        let (facts, Cleared { proposal, origin, .. }) = (self.cluster.facts, candidate);
+    fn admit(
+        &mut self,
+        object: &Object,
+        candidate: &Cleared,
+        sighted: Option<Sighted>,
+    ) -> Result<(), Stopped> {
+        let (
+            facts,
+            Cleared {
+                proposal, origin, ..
+            },
+        ) = (self.cluster.facts, candidate);
         let switches = self.check_switches(object, proposal.action, *origin);
         if proposal.is_held() {
-            let first_of_each = proposal.verdicts.iter().filter_map(|verdict| verdict.objections.first());
-            let details: Vec<&str> = first_of_each.map(|objection| objection.detail.as_str()).collect();
-            let until = (switches.is_ok() && self.awaits_own_deletion(object, candidate)).then(|| soon(facts));
-            return Err(Stopped { status: FixStatus::Held, detail: details.join("; "), until });
+            let first_of_each = proposal
+                .verdicts
+                .iter()
+                .filter_map(|verdict| verdict.objections.first());
+            let details: Vec<&str> = first_of_each
+                .map(|objection| objection.detail.as_str())
+                .collect();
+            let until = (switches.is_ok() && self.awaits_own_deletion(object, candidate))
+                .then(|| soon(facts));
+            return Err(Stopped {
+                status: FixStatus::Held,
+                detail: details.join("; "),
+                until,
+            });
         }
-        switches.map_err(|detail| Stopped { status: FixStatus::Ready, detail, until: None })?;
+        switches.map_err(|detail| Stopped {
+            status: FixStatus::Ready,
+            detail,
+            until: None,
+        })?;
         let ledger = facts.memory.ledger.filter(|_| facts.memory.holds_lease);
-        let ledger = ledger.ok_or_else(|| Stopped::pending("another auditor holds the Lease", Some(soon(facts))))?;
+        let ledger = ledger.ok_or_else(|| {
+            Stopped::pending("another auditor holds the Lease", Some(soon(facts)))
+        })?;
         if let Some((key, grounds)) = sighted {
             await_confirmation(facts, ledger, &key, &grounds)?;
             await_controller(facts, ledger, &object.id, proposal.action)?;
         }
-        let step = proposal.next_step().ok_or_else(|| Stopped::pending("it has no step left", None))?;
+        let step = proposal
+            .next_step()
+            .ok_or_else(|| Stopped::pending("it has no step left", None))?;
         if let Some(attempt) = ledger.attempt(&object.id, &step.id()) {
             await_retry(facts, attempt, step)?;
         }
-        if candidate.is_charged() { self.budget.draw(&object.id, proposal.action) } else { Ok(()) }
+        if candidate.is_charged() {
+            self.budget.draw(&object.id, proposal.action)
+        } else {
+            Ok(())
+        }
     }
 
     /// Only `gone` holds it, and only until the cloud or a Node has caught up with the auditor's own delete.
     fn awaits_own_deletion(&self, object: &Object, candidate: &Cleared) -> bool {
-        let mut holding = candidate.proposal.verdicts.iter().filter(|verdict| verdict.holds());
+        let mut holding = candidate
+            .proposal
+            .verdicts
+            .iter()
+            .filter(|verdict| verdict.holds());
         let is_catching_up = match candidate.origin {
-            Origin::Finding => {
-                self.cluster.host(&object.id).is_some_and(|host| host.just_lost_vm && host.node_is_ready())
-            }
+            Origin::Finding => self
+                .cluster
+                .host(&object.id)
+                .is_some_and(|host| host.just_lost_vm && host.node_is_ready()),
             Origin::Cleanup => recent_deletion(self.cluster.facts, &object.id).is_some(),
         };
         is_catching_up && holding.all(|verdict| verdict.guard == Guard::Gone)
     }
 
-    fn check_switches(&self, object: &Object, action: Action, origin: Origin) -> Result<(), String> {
+    fn check_switches(
+        &self,
+        object: &Object,
+        action: Action,
+        origin: Origin,
+    ) -> Result<(), String> {
         let policy = self.cluster.policy;
         if !policy.fixes.contains(&action) {
             let is_default = policy.fixes.is_empty() && !action.is_opt_in();
-            let flag = if is_default { "--fix".to_owned() } else { format!("--fix={action}") };
+            let flag = if is_default {
+                "--fix".to_owned()
+            } else {
+                format!("--fix={action}")
+            };
             return Err(format!("every guard passes; {flag} switches it on"));
         }
         if self.cluster.scopes.iter().any(|view| view.is_file()) {
@@ -117,8 +218,14 @@ impl<'c, 'a> Gate<'c, 'a> {
             return Err("every guard passes, but --only leaves it out".to_owned());
         }
         // A cleanup's Machine may be gone, and its labels with it.
-        if let Some(selector) = policy.selector.as_ref().filter(|_| origin == Origin::Finding)
-            && !self.cluster.host(&object.id).is_some_and(|host| selector.matches(&host.machine.labels))
+        if let Some(selector) = policy
+            .selector
+            .as_ref()
+            .filter(|_| origin == Origin::Finding)
+            && !self
+                .cluster
+                .host(&object.id)
+                .is_some_and(|host| selector.matches(&host.machine.labels))
         {
             return Err("every guard passes, but --selector leaves it out".to_owned());
         }

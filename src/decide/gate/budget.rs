@@ -25,14 +25,21 @@ impl Allowance {
         limit: usize,
         (period, window): (&'static str, SignedDuration),
     ) -> Self {
-        let spent = facts.memory.ledger.into_iter().flat_map(|ledger| &ledger.spent);
-        let counting =
-            spent.filter(|spend| spend.action.is_destructive() == is_destructive && facts.age_of(spend.at) < window);
+        let spent = facts
+            .memory
+            .ledger
+            .into_iter()
+            .flat_map(|ledger| &ledger.spent);
+        let counting = spent.filter(|spend| {
+            spend.action.is_destructive() == is_destructive && facts.age_of(spend.at) < window
+        });
         Self {
             limit,
             period,
             window,
-            drawn: counting.map(|spend| (spend.object.clone(), after(spend.at, window))).collect(),
+            drawn: counting
+                .map(|spend| (spend.object.clone(), after(spend.at, window)))
+                .collect(),
         }
     }
 }
@@ -49,8 +56,17 @@ impl Budget {
         // A little short of the interval, so that the last pass's writes do not count against the next one's start.
         let a_pass = ("a pass", (policy.interval / 10 * 9).min(hours(1)));
         // A lost ledger must not hand out a new hour's budget.
-        let hourly = match facts.memory.ledger.is_some_and(|ledger| facts.age_of(ledger.created) >= hours(1)) {
-            true => Allowance::new(facts, true, policy.max_fixes_per_hour, ("an hour", hours(1))),
+        let hourly = match facts
+            .memory
+            .ledger
+            .is_some_and(|ledger| facts.age_of(ledger.created) >= hours(1))
+        {
+            true => Allowance::new(
+                facts,
+                true,
+                policy.max_fixes_per_hour,
+                ("an hour", hours(1)),
+            ),
             false => Allowance::new(
                 facts,
                 true,
@@ -60,11 +76,16 @@ impl Budget {
         };
         Self {
             now: facts.now,
-            destructive: [hourly, Allowance::new(facts, true, policy.max_fixes, a_pass)],
+            destructive: [
+                hourly,
+                Allowance::new(facts, true, policy.max_fixes, a_pass),
+            ],
             harmless: [Allowance::new(
                 facts,
                 false,
-                policy.max_fixes.saturating_mul(HARMLESS_FIXES_PER_DESTRUCTIVE),
+                policy
+                    .max_fixes
+                    .saturating_mul(HARMLESS_FIXES_PER_DESTRUCTIVE),
                 a_pass,
             )],
         }
@@ -72,16 +93,27 @@ impl Budget {
 
     /// An object that has drawn already draws no more.
     pub fn draw(&mut self, object_id: &str, action: Action) -> Result<(), Stopped> {
-        let allowances: &mut [Allowance] =
-            if action.is_destructive() { &mut self.destructive } else { &mut self.harmless };
-        for Allowance { limit, period, drawn, .. } in allowances.iter() {
+        let allowances: &mut [Allowance] = if action.is_destructive() {
+            &mut self.destructive
+        } else {
+            &mut self.harmless
+        };
+        for Allowance {
+            limit,
+            period,
+            drawn,
+            ..
+        } in allowances.iter()
+        {
             if drawn.len() >= *limit && !drawn.contains_key(object_id) {
                 let detail = format!("over the budget of {} {period}", text::count(*limit, "fix"));
                 return Err(Stopped::pending(detail, drawn.values().min().copied()));
             }
         }
         for allowance in allowances {
-            allowance.drawn.insert(object_id.to_owned(), after(self.now, allowance.window));
+            allowance
+                .drawn
+                .insert(object_id.to_owned(), after(self.now, allowance.window));
         }
         Ok(())
     }

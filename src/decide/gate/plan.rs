@@ -2,7 +2,9 @@
 
 use crate::decide::fixes::{Proposal, Rung};
 use crate::decide::permit::{CloudWrite, ClusterWrite, Expiry, Permitted, Step};
-use crate::model::{Action, Attempt, Cleanup, ClusterId, Deletion, Ledger, Object, Spend, StepId, Timestamp};
+use crate::model::{
+    Action, Attempt, Cleanup, ClusterId, Deletion, Ledger, Object, Spend, StepId, Timestamp,
+};
 
 /// One fix on one object.
 #[derive(Debug, Clone)]
@@ -79,7 +81,11 @@ impl Plan {
 
     pub fn intent(&self) -> Option<Intent> {
         let cleared = self.cleared.as_ref()?;
-        let Cleared { proposal, justification, .. } = cleared;
+        let Cleared {
+            proposal,
+            justification,
+            ..
+        } = cleared;
         let (next, later) = proposal.ladder.split_first()?;
         let required = later.iter().filter_map(|rung| match rung {
             Rung::Required(Step::Cluster(write)) => Some(write),
@@ -97,9 +103,11 @@ impl Plan {
             justification: justification.clone(),
             is_charged: cleared.is_charged(),
             deletion: match next.step() {
-                Step::Cloud(scope, CloudWrite::Delete(vm)) => {
-                    Some(Deletion { scope: scope.clone(), vm: vm.id.clone(), took_effect: None })
-                }
+                Step::Cloud(scope, CloudWrite::Delete(vm)) => Some(Deletion {
+                    scope: scope.clone(),
+                    vm: vm.id.clone(),
+                    took_effect: None,
+                }),
                 _ => None,
             },
             cleanup: proposal.cleanup.clone(),
@@ -107,7 +115,8 @@ impl Plan {
     }
 
     pub fn into_permit(self, expiry: Expiry) -> Option<Permitted> {
-        let (Rung::Required(step) | Rung::Optional(step)) = self.cleared?.proposal.ladder.into_iter().next()?;
+        let (Rung::Required(step) | Rung::Optional(step)) =
+            self.cleared?.proposal.ladder.into_iter().next()?;
         Some(step.permit(expiry))
     }
 }
@@ -149,8 +158,20 @@ impl Intent {
             });
         }
         let record = ledger.touch(&object.id, &object.name, now);
-        let count = record.attempts.get(&self.step).map_or(1, |attempt| attempt.count.saturating_add(1));
-        record.attempts.insert(self.step.clone(), Attempt { action, at: now, count, error: None, refused: false });
+        let count = record
+            .attempts
+            .get(&self.step)
+            .map_or(1, |attempt| attempt.count.saturating_add(1));
+        record.attempts.insert(
+            self.step.clone(),
+            Attempt {
+                action,
+                at: now,
+                count,
+                error: None,
+                refused: false,
+            },
+        );
         if self.deletion.is_some() {
             record.deletion.clone_from(&self.deletion);
         }

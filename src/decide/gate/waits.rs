@@ -4,8 +4,8 @@ use crate::decide::facts::Facts;
 use crate::decide::permit::{CloudWrite, Step};
 use crate::model::time::{after, human, minutes};
 use crate::model::{
-    Action, Attempt, FixStatus, Grounds, Ledger, SightingKey, SignedDuration, State, StepId, TRIES_BEFORE_GIVING_UP,
-    Timestamp,
+    Action, Attempt, FixStatus, Grounds, Ledger, SightingKey, SignedDuration, State, StepId,
+    TRIES_BEFORE_GIVING_UP, Timestamp,
 };
 
 /// How long a cloud may take over a delete that it has accepted.
@@ -25,19 +25,31 @@ pub struct Stopped {
 
 impl Stopped {
     pub fn pending(detail: impl Into<String>, until: Option<Timestamp>) -> Self {
-        Self { status: FixStatus::Pending, detail: detail.into(), until }
+        Self {
+            status: FixStatus::Pending,
+            detail: detail.into(),
+            until,
+        }
     }
 }
 
 /// When to ask again about something whose end is not known.
 pub fn soon(facts: Facts<'_>) -> Timestamp {
-    after(facts.now, facts.policy.confirm_after.clamp(POLL_AT_LEAST, POLL_AT_MOST))
+    after(
+        facts.now,
+        facts
+            .policy
+            .confirm_after
+            .clamp(POLL_AT_LEAST, POLL_AT_MOST),
+    )
 }
 
 /// When the cloud was seen to act on the auditor's delete of this object's VM, if that was lately.
 pub fn recent_deletion<'a>(facts: Facts<'a>, object_id: &str) -> Option<(&'a str, Timestamp)> {
     let deletion = facts.memory.record(object_id)?.deletion.as_ref()?;
-    let took_effect = deletion.took_effect.filter(|time| facts.age_of(*time) < CLOUD_PATIENCE)?;
+    let took_effect = deletion
+        .took_effect
+        .filter(|time| facts.age_of(*time) < CLOUD_PATIENCE)?;
     Some((&deletion.vm, took_effect))
 }
 
@@ -49,22 +61,38 @@ pub fn await_confirmation(
     grounds: &Grounds,
 ) -> Result<(), Stopped> {
     // The auditor confirmed this VM before it deleted it, and that serves the rest of the ladder.
-    if grounds.are_for_release() && recent_deletion(facts, &key.object_id).is_some_and(|(vm, _)| vm == grounds.vm) {
+    if grounds.are_for_release()
+        && recent_deletion(facts, &key.object_id).is_some_and(|(vm, _)| vm == grounds.vm)
+    {
         return Ok(());
     }
     let needed = facts.policy.confirm_after;
-    let evidence = ledger.sightings.get(key).and_then(|sighting| sighting.evidence.as_ref());
+    let evidence = ledger
+        .sightings
+        .get(key)
+        .and_then(|sighting| sighting.evidence.as_ref());
     let evidence = evidence.filter(|evidence| evidence.grounds.serve_for(grounds));
-    let confirmed_at = after(evidence.map_or(facts.now, |evidence| evidence.since), needed);
+    let confirmed_at = after(
+        evidence.map_or(facts.now, |evidence| evidence.since),
+        needed,
+    );
     if confirmed_at <= facts.now && evidence.is_some_and(|evidence| evidence.pass < ledger.pass) {
         return Ok(());
     }
     let left = human(confirmed_at.duration_since(facts.now));
-    Err(Stopped::pending(format!("waits for a second sighting, in {left} or more"), Some(confirmed_at)))
+    Err(Stopped::pending(
+        format!("waits for a second sighting, in {left} or more"),
+        Some(confirmed_at),
+    ))
 }
 
 /// The controller cleans up more than the auditor can, so it gets its chance before the Machine is released.
-pub fn await_controller(facts: Facts<'_>, ledger: &Ledger, object_id: &str, action: Action) -> Result<(), Stopped> {
+pub fn await_controller(
+    facts: Facts<'_>,
+    ledger: &Ledger,
+    object_id: &str,
+    action: Action,
+) -> Result<(), Stopped> {
     let skipped = ledger
         .attempt(object_id, &StepId::SkipDrain)
         .filter(|attempt| attempt.error.is_none())
@@ -72,7 +100,10 @@ pub fn await_controller(facts: Facts<'_>, ledger: &Ledger, object_id: &str, acti
     let freed_at = skipped.max(recent_deletion(facts, object_id).map(|(_, time)| time));
     let until = freed_at.map(|time| after(time, facts.policy.confirm_after.min(CONTROLLER_GRACE)));
     match until.filter(|until| action == Action::ReleaseFinalizer && facts.now < *until) {
-        Some(until) => Err(Stopped::pending("gives the controller a moment to finish by itself", Some(until))),
+        Some(until) => Err(Stopped::pending(
+            "gives the controller a moment to finish by itself",
+            Some(until),
+        )),
         None => Ok(()),
     }
 }
@@ -81,26 +112,50 @@ pub fn await_retry(facts: Facts<'_>, attempt: &Attempt, step: &Step) -> Result<(
     let now = facts.now;
     let is_first_wait = attempt.count == 1 && attempt.error.is_none();
     if step.is_under_way() && is_first_wait && now < after(attempt.at, CLOUD_PATIENCE) {
-        return Err(Stopped::pending("waits for the cloud to finish the delete", Some(soon(facts))));
+        return Err(Stopped::pending(
+            "waits for the cloud to finish the delete",
+            Some(soon(facts)),
+        ));
     }
     let retry_at = attempt.retry_at(facts.policy.confirm_after);
     if now >= retry_at {
         return Ok(());
     }
-    let (step, next) = (step.id(), format!("next try in {}", human(retry_at.duration_since(now))));
+    let (step, next) = (
+        step.id(),
+        format!("next try in {}", human(retry_at.duration_since(now))),
+    );
     let (status, detail) = match &attempt.error {
-        Some(error) => (FixStatus::Failed, format!("could not {step}: {error}; {next}")),
-        None if attempt.count >= TRIES_BEFORE_GIVING_UP => {
-            (FixStatus::Failed, format!("asked {} times to {step}, with no effect; {next}", attempt.count))
-        }
-        None => (FixStatus::Pending, format!("asked to {step}, and waits for the effect; {next}")),
+        Some(error) => (
+            FixStatus::Failed,
+            format!("could not {step}: {error}; {next}"),
+        ),
+        None if attempt.count >= TRIES_BEFORE_GIVING_UP => (
+            FixStatus::Failed,
+            format!(
+                "asked {} times to {step}, with no effect; {next}",
+                attempt.count
+            ),
+        ),
+        None => (
+            FixStatus::Pending,
+            format!("asked to {step}, and waits for the effect; {next}"),
+        ),
     };
-    Err(Stopped { status, detail, until: Some(retry_at) })
+    Err(Stopped {
+        status,
+        detail,
+        until: Some(retry_at),
+    })
 }
 
 /// The step is still to be done, well after it was last tried.
 pub fn had_no_effect(facts: Facts<'_>, object_id: &str, step: &Step) -> bool {
-    let Some(attempt) = facts.memory.ledger.and_then(|ledger| ledger.attempt(object_id, &step.id())) else {
+    let Some(attempt) = facts
+        .memory
+        .ledger
+        .and_then(|ledger| ledger.attempt(object_id, &step.id()))
+    else {
         return false;
     };
     let may_be_going = match step {
@@ -110,5 +165,11 @@ pub fn had_no_effect(facts: Facts<'_>, object_id: &str, step: &Step) -> bool {
         }
         _ => false,
     };
-    !may_be_going && facts.now >= Attempt { count: 1, ..attempt.clone() }.retry_at(facts.policy.confirm_after)
+    !may_be_going
+        && facts.now
+            >= Attempt {
+                count: 1,
+                ..attempt.clone()
+            }
+            .retry_at(facts.policy.confirm_after)
 }

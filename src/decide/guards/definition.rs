@@ -41,19 +41,35 @@ pub struct Rule {
 
 impl Rule {
     pub(super) const fn hazard(name: &'static str, remedy: &'static str) -> Self {
-        Self { name, nature: Nature::Hazard, remedy, waivable: false }
+        Self {
+            name,
+            nature: Nature::Hazard,
+            remedy,
+            waivable: false,
+        }
     }
 
     pub(super) const fn unknown(name: &'static str, remedy: &'static str) -> Self {
-        Self { name, nature: Nature::Unknown, remedy, waivable: false }
+        Self {
+            name,
+            nature: Nature::Unknown,
+            remedy,
+            waivable: false,
+        }
     }
 
     pub(super) const fn waivable(self) -> Self {
-        Self { waivable: true, ..self }
+        Self {
+            waivable: true,
+            ..self
+        }
     }
 }
 
-const WRONG_TARGET: Rule = Rule::unknown("wrong-target", "This is a fault in the auditor. Please report it.");
+const WRONG_TARGET: Rule = Rule::unknown(
+    "wrong-target",
+    "This is a fault in the auditor. Please report it.",
+);
 
 /// The objections that one guard has raised so far.
 pub(super) struct Objections<'a> {
@@ -75,9 +91,17 @@ impl Objections<'_> {
 
     /// For the caller to adjust, and then to [`Self::add`].
     pub fn about(&self, rule: &Rule, subject: &str, detail: impl Into<String>) -> Objection {
-        debug_assert!(self.definition.rules.contains(rule) || *rule == WRONG_TARGET, "{} is not declared", rule.name);
+        debug_assert!(
+            self.definition.rules.contains(rule) || *rule == WRONG_TARGET,
+            "{} is not declared",
+            rule.name
+        );
         Objection {
-            id: if subject == self.target_name { rule.name.to_owned() } else { format!("{}/{subject}", rule.name) },
+            id: if subject == self.target_name {
+                rule.name.to_owned()
+            } else {
+                format!("{}/{subject}", rule.name)
+            },
             subject: subject.to_owned(),
             nature: rule.nature,
             detail: detail.into(),
@@ -87,7 +111,9 @@ impl Objections<'_> {
     }
 
     pub fn has_one_about(&self, subject: &str) -> bool {
-        self.raised.iter().any(|objection| objection.subject == subject)
+        self.raised
+            .iter()
+            .any(|objection| objection.subject == subject)
     }
 
     pub fn add(&mut self, objection: Objection) {
@@ -99,13 +125,24 @@ impl Objections<'_> {
 
 impl GuardDefinition {
     pub(in crate::decide) fn judge(&self, case: &Case<'_>) -> Verdict {
-        let mut objections = Objections { definition: self, target_name: case.target.name(), raised: Vec::new() };
+        let mut objections = Objections {
+            definition: self,
+            target_name: case.target.name(),
+            raised: Vec::new(),
+        };
         match (&self.test, case.target) {
             (Test::Anything(test), _) => test(case, &mut objections),
-            (Test::Machine(test), Target::Machine(host)) => test(case.cluster, host, &mut objections),
-            (Test::UnclaimedVm(test), Target::Vm(view, seen)) => test(case.cluster, view, seen, &mut objections),
+            (Test::Machine(test), Target::Machine(host)) => {
+                test(case.cluster, host, &mut objections)
+            }
+            (Test::UnclaimedVm(test), Target::Vm(view, seen)) => {
+                test(case.cluster, view, seen, &mut objections)
+            }
             _ => objections.raise(&WRONG_TARGET, "this guard cannot judge such an object"),
         }
-        Verdict { guard: self.guard, objections: objections.raised }
+        Verdict {
+            guard: self.guard,
+            objections: objections.raised,
+        }
     }
 }

@@ -1,19 +1,33 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::no_data::{
-    self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, STATE_UNKNOWN, STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
+    self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, STATE_UNKNOWN, STRANDED_VOLUME,
+    TEMPLATE, VOLUMES_UNREAD,
 };
 use crate::decide::join::{Cluster, ScopeView, Seen};
 use crate::decide::reads::Read;
 use crate::model::time::human;
 use crate::model::{Age, Check, Guard, Kind, State, VmFacts};
 
-const BOOTSTRAP: Rule = Rule::hazard("bootstrap-vm", "Have the installer remove its bootstrap resources.");
-const NO_INFRASTRUCTURE: Rule =
-    Rule::unknown("infrastructure-unread", "Grant the read of the Infrastructure object, which names the cluster.");
-const NOT_STOPPED: Rule = Rule::hazard("vm-not-stopped", "If nobody needs the VM, stop it in the cloud.");
-const UNCONFIRMED: Rule = Rule::unknown("vm-unconfirmed", "Wait for the cloud to answer a direct look-up.");
-const TOO_SOON: Rule =
-    Rule::unknown("not-stopped-long-enough", "Leave it stopped, with an auditor that keeps a ledger running.");
+const BOOTSTRAP: Rule = Rule::hazard(
+    "bootstrap-vm",
+    "Have the installer remove its bootstrap resources.",
+);
+const NO_INFRASTRUCTURE: Rule = Rule::unknown(
+    "infrastructure-unread",
+    "Grant the read of the Infrastructure object, which names the cluster.",
+);
+const NOT_STOPPED: Rule = Rule::hazard(
+    "vm-not-stopped",
+    "If nobody needs the VM, stop it in the cloud.",
+);
+const UNCONFIRMED: Rule = Rule::unknown(
+    "vm-unconfirmed",
+    "Wait for the cloud to answer a direct look-up.",
+);
+const TOO_SOON: Rule = Rule::unknown(
+    "not-stopped-long-enough",
+    "Leave it stopped, with an auditor that keeps a ledger running.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Disposable,
@@ -53,16 +67,27 @@ fn test(cluster: &Cluster<'_>, _: &ScopeView<'_>, seen: Seen<'_>, objections: &m
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");
     }
-    let stopped_since =
-        cluster.memory.sighting(Check::OrphanInstance, &vm.id).and_then(|sighting| sighting.stopped_since);
+    let stopped_since = cluster
+        .memory
+        .sighting(Check::OrphanInstance, &vm.id)
+        .and_then(|sighting| sighting.stopped_since);
     // Where ids are names, the sighting may be of an earlier VM.
-    if stopped_since.is_none() || !cluster.is_older(stopped_since.max(vm.created), Age::DeleteOrphan) {
+    if stopped_since.is_none()
+        || !cluster.is_older(stopped_since.max(vm.created), Age::DeleteOrphan)
+    {
         let wait = human(cluster.policy.age(Age::DeleteOrphan));
-        objections.raise(&TOO_SOON, format!("the ledger has not had it as a stopped orphan for {wait}"));
+        objections.raise(
+            &TOO_SOON,
+            format!("the ledger has not had it as a stopped orphan for {wait}"),
+        );
     }
     no_data::test_local_volumes(cluster, &[&vm.name], &[], objections);
     no_data::test_stranded_volumes(cluster, vm.created, objections);
     if !cluster.snapshot.has_all(Kind::PersistentVolumes) {
-        objections.raise_about(&VOLUMES_UNREAD, "PersistentVolumes", "PersistentVolumes were not collected");
+        objections.raise_about(
+            &VOLUMES_UNREAD,
+            "PersistentVolumes",
+            "PersistentVolumes were not collected",
+        );
     }
 }

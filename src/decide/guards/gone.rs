@@ -4,11 +4,22 @@ use crate::decide::reads::Read;
 use crate::model::time::human;
 use crate::model::{Age, Cleanup, CloudError, Guard, Key, Provider};
 
-const NOT_KNOWN_GONE: Rule = Rule::unknown("not-known-gone", "Make the cloud readable, so that it can deny the VM.");
-const NAMESAKE: Rule =
-    Rule::hazard("vm-has-its-name", "Find out in the cloud whether that VM is this host under a new id.");
-const NAME_UNCHECKED: Rule = Rule::unknown("name-unchecked", "Wait for the cloud to answer a search by name.");
-const ELSEWHERE: Rule = Rule::unknown("other-location-unread", "Wait for that scope's outage to end.");
+const NOT_KNOWN_GONE: Rule = Rule::unknown(
+    "not-known-gone",
+    "Make the cloud readable, so that it can deny the VM.",
+);
+const NAMESAKE: Rule = Rule::hazard(
+    "vm-has-its-name",
+    "Find out in the cloud whether that VM is this host under a new id.",
+);
+const NAME_UNCHECKED: Rule = Rule::unknown(
+    "name-unchecked",
+    "Wait for the cloud to answer a search by name.",
+);
+const ELSEWHERE: Rule = Rule::unknown(
+    "other-location-unread",
+    "Wait for that scope's outage to end.",
+);
 const NODE_READY: Rule = Rule::hazard(
     "node-ready",
     "A Node turns NotReady within a minute of losing its VM. If this one does not, its host is alive.",
@@ -23,8 +34,23 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Gone,
     passes_when: "No scope has the VM, and none that could have it is in an outage. A direct look-up got the cloud's own not-found, no VM has its name, \
                   and its Node is not Ready. With no id, the Machine is also too old for a create to be in flight.",
-    reads: &[Read::Lists, Read::Machine, Read::Nodes, Read::Vm, Read::Namesakes, Read::Witness],
-    rules: &[NOT_KNOWN_GONE, NAMESAKE, NAME_UNCHECKED, ELSEWHERE, NODE_READY, IN_FLIGHT, STILL_ATTACHED],
+    reads: &[
+        Read::Lists,
+        Read::Machine,
+        Read::Nodes,
+        Read::Vm,
+        Read::Namesakes,
+        Read::Witness,
+    ],
+    rules: &[
+        NOT_KNOWN_GONE,
+        NAMESAKE,
+        NAME_UNCHECKED,
+        ELSEWHERE,
+        NODE_READY,
+        IN_FLIGHT,
+        STILL_ATTACHED,
+    ],
     test: Test::Anything(test),
 };
 
@@ -35,7 +61,10 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
         Target::Node(node) => matches!(cluster.vm_of_stray(node), Vm::Absent),
         Target::Vm(..) => false,
         Target::Leftovers { cleanup, .. } => target.scopes(cluster).iter().any(|view| {
-            !view.shows(&cleanup.instance) && view.doubt_about(&Key::Id(cleanup.instance.clone())).is_none()
+            !view.shows(&cleanup.instance)
+                && view
+                    .doubt_about(&Key::Id(cleanup.instance.clone()))
+                    .is_none()
         }),
     };
     if !is_absent {
@@ -52,7 +81,11 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             test_name(case, cluster.provider_of(node), objections);
             test_nodes(case, objections);
         }
-        Target::Leftovers { cleanup, is_vm_known_deleted: false, .. } => test_attachments(case, cleanup, objections),
+        Target::Leftovers {
+            cleanup,
+            is_vm_known_deleted: false,
+            ..
+        } => test_attachments(case, cleanup, objections),
         // The leftovers belong to one VM that the auditor deleted, and only that VM's absence matters.
         Target::Leftovers { .. } | Target::Vm(..) => {}
     }
@@ -60,10 +93,18 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
 
 /// A cleanup has no second sighting, so it must not take a VM that has only gone out of sight for a deleted one.
 fn test_attachments(case: &Case<'_>, cleanup: &Cleanup, objections: &mut Objections<'_>) {
-    let resources = case.target.scopes(case.cluster).into_iter().flat_map(|view| view.inventory.resources.iter());
+    let resources = case
+        .target
+        .scopes(case.cluster)
+        .into_iter()
+        .flat_map(|view| view.inventory.resources.iter());
     for resource in resources.filter(|resource| cleanup.resources.contains(&resource.id)) {
         if resource.attached_to.as_ref() == Some(&cleanup.instance) {
-            objections.raise_about(&STILL_ATTACHED, &resource.id, format!("{} is still attached to it", resource.name));
+            objections.raise_about(
+                &STILL_ATTACHED,
+                &resource.id,
+                format!("{} is still attached to it", resource.name),
+            );
         }
     }
 }
@@ -84,21 +125,44 @@ fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objec
 /// Only an outage counts: a scope with no working credentials will not come back by itself.
 fn test_other_locations(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
     let vm = &host.machine.vm;
-    let only_place = vm.scope.as_ref().filter(|_| vm.id_names_location).map(|scope| &scope.location);
+    let only_place = vm
+        .scope
+        .as_ref()
+        .filter(|_| vm.id_names_location)
+        .map(|scope| &scope.location);
     for view in cluster.scopes_of(vm.provider) {
         let could_be_there = only_place
             .zip(view.inventory.scope.as_ref())
             .is_none_or(|(place, scope)| place.may_overlap(&scope.location));
-        if could_be_there && view.inventory.error.as_ref().is_some_and(CloudError::is_outage) {
+        if could_be_there
+            && view
+                .inventory
+                .error
+                .as_ref()
+                .is_some_and(CloudError::is_outage)
+        {
             let name = view.inventory.name();
-            objections.raise_about(&ELSEWHERE, &name, format!("{name} was not listed whole, and may have the VM"));
+            objections.raise_about(
+                &ELSEWHERE,
+                &name,
+                format!("{name} was not listed whole, and may have the VM"),
+            );
         }
     }
 }
 
 fn test_nodes(case: &Case<'_>, objections: &mut Objections<'_>) {
-    for node in case.target.nodes(case.cluster).into_iter().filter(|node| node.ready) {
-        objections.raise_about(&NODE_READY, &node.meta.name, format!("Node {} is Ready", node.meta.name));
+    for node in case
+        .target
+        .nodes(case.cluster)
+        .into_iter()
+        .filter(|node| node.ready)
+    {
+        objections.raise_about(
+            &NODE_READY,
+            &node.meta.name,
+            format!("Node {} is Ready", node.meta.name),
+        );
     }
 }
 

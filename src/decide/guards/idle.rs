@@ -3,12 +3,20 @@ use crate::decide::join::{Cluster, Host, Target};
 use crate::decide::reads::Read;
 use crate::model::{Advice, Command, Guard, Objection, text};
 
-const UNCORDONED: Rule =
-    Rule::hazard("node-uncordoned", "Cordon the Node. It can be waived only on a host that is down.").waivable();
-const PODS_UNREAD: Rule =
-    Rule::unknown("pods-unread", "Grant the list of pods or, for files, collect the pods of every namespace.");
-const PODS: Rule =
-    Rule::hazard("pods-remain", "Drain the Node. It can be waived only on a host that is down.").waivable();
+const UNCORDONED: Rule = Rule::hazard(
+    "node-uncordoned",
+    "Cordon the Node. It can be waived only on a host that is down.",
+)
+.waivable();
+const PODS_UNREAD: Rule = Rule::unknown(
+    "pods-unread",
+    "Grant the list of pods or, for files, collect the pods of every namespace.",
+);
+const PODS: Rule = Rule::hazard(
+    "pods-remain",
+    "Drain the Node. It can be waived only on a host that is down.",
+)
+.waivable();
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Idle,
@@ -25,18 +33,36 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
         let waivable = is_vm_down && !node.ready;
         if !node.cordoned {
             let remedy = Advice::to_run("Cordon the Node", Command::oc("adm cordon").value(name));
-            let objection = objections.about(&UNCORDONED, name, format!("Node {name} is not cordoned"));
-            objections.add(Objection { remedy, waivable, ..objection });
+            let objection =
+                objections.about(&UNCORDONED, name, format!("Node {name} is not cordoned"));
+            objections.add(Objection {
+                remedy,
+                waivable,
+                ..objection
+            });
         }
         if !cluster.knows_pods_of(node) {
-            objections.raise_about(&PODS_UNREAD, name, format!("the pods of Node {name} were not collected"));
+            objections.raise_about(
+                &PODS_UNREAD,
+                name,
+                format!("the pods of Node {name} were not collected"),
+            );
         }
         let pods = cluster.pods_to_evict(node);
         if !pods.is_empty() {
-            let drain = Command::oc("adm drain").value(name).words("--ignore-daemonsets");
-            let detail = format!("Node {name} still runs pod {}", text::list(pods.iter().map(|pod| pod.meta.path())));
+            let drain = Command::oc("adm drain")
+                .value(name)
+                .words("--ignore-daemonsets");
+            let detail = format!(
+                "Node {name} still runs pod {}",
+                text::list(pods.iter().map(|pod| pod.meta.path()))
+            );
             let objection = objections.about(&PODS, name, detail);
-            objections.add(Objection { remedy: Advice::to_run("Drain the Node", drain), waivable, ..objection });
+            objections.add(Objection {
+                remedy: Advice::to_run("Drain the Node", drain),
+                waivable,
+                ..objection
+            });
         }
     }
 }

@@ -57,27 +57,69 @@ mod tests {
 
     fn objections(snapshot: &Snapshot, guard: Guard, on_node: bool) -> Vec<String> {
         let policy = Policy::default();
-        let cluster = join(Facts { snapshot, memory: Memory::default(), policy: &policy, now: Timestamp::UNIX_EPOCH });
-        let target = if on_node { Target::Node(&snapshot.nodes[0]) } else { Target::Machine(&cluster.hosts[0]) };
-        let case = Case { cluster: &cluster, target, action: Action::DeleteInstance, step_reads: &[] };
-        guard_definition(guard).judge(&case).objections.into_iter().map(|objection| objection.id).collect()
+        let cluster = join(Facts {
+            snapshot,
+            memory: Memory::default(),
+            policy: &policy,
+            now: Timestamp::UNIX_EPOCH,
+        });
+        let target = if on_node {
+            Target::Node(&snapshot.nodes[0])
+        } else {
+            Target::Machine(&cluster.hosts[0])
+        };
+        let case = Case {
+            cluster: &cluster,
+            target,
+            action: Action::DeleteInstance,
+            step_reads: &[],
+        };
+        guard_definition(guard)
+            .judge(&case)
+            .objections
+            .into_iter()
+            .map(|objection| objection.id)
+            .collect()
     }
 
     /// No check proposes a fix in these cases. The guards must not rely on that.
     #[test]
     fn a_guard_does_not_rely_on_its_caller() {
-        let meta = Meta { name: "w".to_owned(), ..Meta::default() };
+        let meta = Meta {
+            name: "w".to_owned(),
+            ..Meta::default()
+        };
         let own = ApiFacts::ClusterApi(ClusterApiFacts::default());
         let snapshot = Snapshot {
-            machines: vec![Machine { meta, own, holds_own_finalizer: true, ..Machine::default() }],
+            machines: vec![Machine {
+                meta,
+                own,
+                holds_own_finalizer: true,
+                ..Machine::default()
+            }],
             nodes: vec![Node::default()],
-            attachments: vec![VolumeAttachment { node: "w".to_owned(), volume: "pv".to_owned() }],
+            attachments: vec![VolumeAttachment {
+                node: "w".to_owned(),
+                volume: "pv".to_owned(),
+            }],
             ..Snapshot::of_workload(NamespacedName::new("clusters", "demo"))
         };
-        assert_eq!(objections(&snapshot, Guard::FixableApi, false), ["api-has-no-fixes"]);
-        assert_eq!(objections(&snapshot, Guard::FixableApi, true), ["api-has-no-fixes"]);
-        assert_eq!(objections(&snapshot, Guard::WholeLists, false), ["list-incomplete/machines"]);
-        assert_eq!(objections(&snapshot, Guard::Releasable, false), ["not-deleting"]);
+        assert_eq!(
+            objections(&snapshot, Guard::FixableApi, false),
+            ["api-has-no-fixes"]
+        );
+        assert_eq!(
+            objections(&snapshot, Guard::FixableApi, true),
+            ["api-has-no-fixes"]
+        );
+        assert_eq!(
+            objections(&snapshot, Guard::WholeLists, false),
+            ["list-incomplete/machines"]
+        );
+        assert_eq!(
+            objections(&snapshot, Guard::Releasable, false),
+            ["not-deleting"]
+        );
         assert_eq!(
             objections(&snapshot, Guard::NoData, false),
             [
@@ -88,13 +130,28 @@ mod tests {
             ]
         );
         assert!(objections(&snapshot, Guard::Gone, true).contains(&"not-known-gone".to_owned()));
-        for guard in [Guard::Releasable, Guard::Idle, Guard::Ours, Guard::NoData, Guard::Revivable, Guard::Disposable] {
-            assert_eq!(objections(&snapshot, guard, true), ["wrong-target"], "{guard}");
+        for guard in [
+            Guard::Releasable,
+            Guard::Idle,
+            Guard::Ours,
+            Guard::NoData,
+            Guard::Revivable,
+            Guard::Disposable,
+        ] {
+            assert_eq!(
+                objections(&snapshot, guard, true),
+                ["wrong-target"],
+                "{guard}"
+            );
         }
     }
 
     #[test]
     fn each_guard_has_its_own_definition() {
-        assert!(Guard::VARIANTS.iter().all(|guard| guard_definition(*guard).guard == *guard));
+        assert!(
+            Guard::VARIANTS
+                .iter()
+                .all(|guard| guard_definition(*guard).guard == *guard)
+        );
     }
 }

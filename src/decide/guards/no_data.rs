@@ -9,21 +9,36 @@ const VOLUME: Rule = Rule::hazard(
     "Find why it does not detach, in the CSI controller's log. It can be waived only where the cloud shows no such disk.",
 )
 .waivable();
-const MOVE_DATA: &str = "Move the data off the host, or give it up and delete the PersistentVolume.";
+const MOVE_DATA: &str =
+    "Move the data off the host, or give it up and delete the PersistentVolume.";
 pub(super) const LOCAL_VOLUME: Rule = Rule::hazard("local-volume", MOVE_DATA).waivable();
 pub(super) const STRANDED_VOLUME: Rule = Rule::unknown(
     "stranded-volume",
     "No Node can reach this volume. Find out which host it is on, then move its data or delete it.",
 )
 .waivable();
-pub(super) const DISKS_UNREAD: Rule = Rule::unknown("disks-unread", "Let the credentials read the VM's disks.");
-pub(super) const FOREIGN_DISK: Rule =
-    Rule::hazard("foreign-disk", "Stop whatever uses the disk, then detach it in the cloud.");
-pub(super) const PROTECTED: Rule =
-    Rule::hazard("vm-protected", "Ask whoever locked the VM, then unlock it in the cloud.");
-pub(super) const TEMPLATE: Rule = Rule::hazard("vm-template", "Check in the cloud that the VM is no template.");
-pub(super) const STATE_UNKNOWN: Rule = Rule::unknown("vm-state-unknown", "Wait for the cloud to give the VM's state.");
-pub(super) const VOLUMES_UNREAD: Rule = Rule::unknown("volumes-unread", "Grant the list or, for files, collect it.");
+pub(super) const DISKS_UNREAD: Rule =
+    Rule::unknown("disks-unread", "Let the credentials read the VM's disks.");
+pub(super) const FOREIGN_DISK: Rule = Rule::hazard(
+    "foreign-disk",
+    "Stop whatever uses the disk, then detach it in the cloud.",
+);
+pub(super) const PROTECTED: Rule = Rule::hazard(
+    "vm-protected",
+    "Ask whoever locked the VM, then unlock it in the cloud.",
+);
+pub(super) const TEMPLATE: Rule = Rule::hazard(
+    "vm-template",
+    "Check in the cloud that the VM is no template.",
+);
+pub(super) const STATE_UNKNOWN: Rule = Rule::unknown(
+    "vm-state-unknown",
+    "Wait for the cloud to give the VM's state.",
+);
+pub(super) const VOLUMES_UNREAD: Rule = Rule::unknown(
+    "volumes-unread",
+    "Grant the list or, for files, collect it.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoData,
@@ -48,21 +63,39 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
     let machine = host.machine;
     let cloud_shows_no_disk = host.foreign_disks().is_some_and(|disks| disks.is_empty());
     for volume in cluster.volumes_of(host) {
-        let objection = objections.about(&VOLUME, volume, format!("volume {volume} is still attached"));
-        objections.add(Objection { waivable: cloud_shows_no_disk, ..objection });
+        let objection = objections.about(
+            &VOLUME,
+            volume,
+            format!("volume {volume} is still attached"),
+        );
+        objections.add(Objection {
+            waivable: cloud_shows_no_disk,
+            ..objection
+        });
     }
-    test_local_volumes(cluster, &host.storage_names(), &host.possible_nodes, objections);
+    test_local_volumes(
+        cluster,
+        &host.storage_names(),
+        &host.possible_nodes,
+        objections,
+    );
     if host.node.is_none() {
         // A host that is known to have had a Node is in doubt for every such volume, however old.
         let had_node = machine.node_ref.is_some() || !machine.addresses.is_empty();
-        test_stranded_volumes(cluster, machine.meta.created.filter(|_| !had_node), objections);
+        test_stranded_volumes(
+            cluster,
+            machine.meta.created.filter(|_| !had_node),
+            objections,
+        );
     }
     match host.seen() {
         Some(seen) => test_vm(seen, &machine.vm, objections),
         None => objections.raise(&DISKS_UNREAD, "the VM's disks were not read"),
     }
-    for (kind, what) in [(Kind::VolumeAttachments, "VolumeAttachments"), (Kind::PersistentVolumes, "PersistentVolumes")]
-    {
+    for (kind, what) in [
+        (Kind::VolumeAttachments, "VolumeAttachments"),
+        (Kind::PersistentVolumes, "PersistentVolumes"),
+    ] {
         if !cluster.snapshot.has_all(kind) {
             objections.raise_about(&VOLUMES_UNREAD, what, format!("{what} were not collected"));
         }
@@ -92,10 +125,15 @@ pub(super) fn test_stranded_volumes(
     objections: &mut Objections<'_>,
 ) {
     for volume in storage::stranded(cluster.snapshot) {
-        let is_older =
-            volume.created.zip(host_created).is_some_and(|(volume, host)| host.duration_since(volume) > CLOCK_SKEW);
+        let is_older = volume
+            .created
+            .zip(host_created)
+            .is_some_and(|(volume, host)| host.duration_since(volume) > CLOCK_SKEW);
         if !is_older && !objections.has_one_about(&volume.name) {
-            let detail = format!("PersistentVolume {} is on no Node, and may be on this host", volume.name);
+            let detail = format!(
+                "PersistentVolume {} is on no Node, and may be on this host",
+                volume.name
+            );
             objections.raise_about(&STRANDED_VOLUME, &volume.name, detail);
         }
     }
@@ -107,7 +145,11 @@ pub(super) fn test_vm(seen: Seen<'_>, declared: &VmFacts, objections: &mut Objec
         None => objections.raise(&DISKS_UNREAD, "the VM's disks were not read"),
         Some(disks) => {
             for disk in disks {
-                objections.raise_about(&FOREIGN_DISK, disk, format!("disk {disk} is attached to the VM"));
+                objections.raise_about(
+                    &FOREIGN_DISK,
+                    disk,
+                    format!("disk {disk} is attached to the VM"),
+                );
             }
         }
     }

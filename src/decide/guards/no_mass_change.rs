@@ -5,8 +5,10 @@ use crate::model::Guard;
 const MOST_OBJECTS: usize = 3;
 const MOST_PERCENT: usize = 20;
 
-const MASS_CHANGE: Rule =
-    Rule::hazard("mass-change", "Check that the auditor reads the right cluster and account, then clear them by hand.");
+const MASS_CHANGE: Rule = Rule::hazard(
+    "mass-change",
+    "Check that the auditor reads the right cluster and account, then clear them by hand.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoMassChange,
@@ -22,7 +24,9 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     if candidates > MOST_OBJECTS && candidates * 100 > machines * MOST_PERCENT {
         objections.raise(
             &MASS_CHANGE,
-            format!("{candidates} objects look abandoned at once, in a cluster of {machines} Machines"),
+            format!(
+                "{candidates} objects look abandoned at once, in a cluster of {machines} Machines"
+            ),
         );
     }
 }

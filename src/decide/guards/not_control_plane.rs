@@ -21,7 +21,8 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let vm = target.seen().map(|seen| seen.instance);
     let says_so = |name: &str| {
         let own_part = name.strip_prefix(cluster.name.as_str()).unwrap_or(name);
-        own_part.split(['-', '.']).any(|word| word == "master") || own_part.contains("control-plane")
+        own_part.split(['-', '.']).any(|word| word == "master")
+            || own_part.contains("control-plane")
     };
     if target.host().is_some_and(|host| host.machine.control_plane) {
         objections.raise(&MACHINE, "it is a control-plane Machine");
@@ -32,7 +33,11 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     if vm.is_some_and(|vm| vm.control_plane) {
         objections.raise(&TAG, "its VM is tagged as control plane");
     }
-    for node in target.nodes(cluster).into_iter().filter(|node| node.control_plane) {
+    for node in target
+        .nodes(cluster)
+        .into_iter()
+        .filter(|node| node.control_plane)
+    {
         objections.raise_about(&ROLE, &node.meta.name, "its Node has a control-plane role");
     }
 }

@@ -3,7 +3,10 @@ use crate::decide::reads::Read;
 use crate::model::Guard;
 
 const PAUSED: Rule = Rule::hazard("paused", "Ask whoever paused it, then lift the pause.");
-const MIRRORED: Rule = Rule::hazard("mirrored", "Let the migration end, or work on the copy that is authoritative.");
+const MIRRORED: Rule = Rule::hazard(
+    "mirrored",
+    "Let the migration end, or work on the copy that is authoritative.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NotPaused,
@@ -14,11 +17,16 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 };
 
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
-    let Some(host) = case.target.host() else { return };
+    let Some(host) = case.target.host() else {
+        return;
+    };
     if let Some(why) = &host.machine.paused {
         objections.raise(&PAUSED, format!("it is paused: {why}"));
     }
     if host.machine.mirrored {
-        objections.raise(&MIRRORED, "it is mirrored in the other API, or about to move there");
+        objections.raise(
+            &MIRRORED,
+            "it is mirrored in the other API, or about to move there",
+        );
     }
 }

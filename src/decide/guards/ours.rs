@@ -5,17 +5,31 @@ use crate::model::time::minutes;
 use crate::model::{Guard, Instance, Key, Machine, SignedDuration, Timestamp};
 
 const SETTLE: &str = "Settle in the cloud which VM is this Machine's, and delete that one by hand.";
-const NOT_FOUND: Rule = Rule::unknown("vm-not-seen", "Make the cloud readable, so that the VM can be found.");
+const NOT_FOUND: Rule = Rule::unknown(
+    "vm-not-seen",
+    "Make the cloud readable, so that the VM can be found.",
+);
 const OTHER_SCOPE: Rule = Rule::hazard("vm-in-other-scope", SETTLE);
 const OTHER_NAME: Rule = Rule::hazard("vm-has-other-name", SETTLE);
-const OTHER_CLUSTER: Rule =
-    Rule::hazard("vm-of-other-cluster", "Leave the VM alone unless that cluster's owner gives it up.");
-const UNMARKED: Rule =
-    Rule::unknown("vm-unmarked", "If the VM is this Machine's, give it the cluster's tag.").waivable();
-const OTHER_MANAGER: Rule = Rule::hazard("vm-has-other-manager", "Remove the VM through whatever manages it.");
+const OTHER_CLUSTER: Rule = Rule::hazard(
+    "vm-of-other-cluster",
+    "Leave the VM alone unless that cluster's owner gives it up.",
+);
+const UNMARKED: Rule = Rule::unknown(
+    "vm-unmarked",
+    "If the VM is this Machine's, give it the cluster's tag.",
+)
+.waivable();
+const OTHER_MANAGER: Rule = Rule::hazard(
+    "vm-has-other-manager",
+    "Remove the VM through whatever manages it.",
+);
 const OTHER_CLAIMANT: Rule = Rule::hazard("vm-has-other-claimant", SETTLE);
 const SHARED_ID: Rule = Rule::hazard("vm-id-shared", SETTLE);
-const UNCONFIRMED: Rule = Rule::unknown("vm-unconfirmed", "Wait for the cloud to answer a direct look-up.");
+const UNCONFIRMED: Rule = Rule::unknown(
+    "vm-unconfirmed",
+    "Wait for the cloud to answer a direct look-up.",
+);
 const OTHER_ID: Rule = Rule::hazard("vm-has-other-id", SETTLE);
 const SHARED_NAME: Rule = Rule::hazard("vm-name-shared", SETTLE);
 const TOO_OLD: Rule = Rule::hazard("vm-older-than-machine", SETTLE);
@@ -25,7 +39,13 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Ours,
     passes_when: "The VM has the Machine's name, this cluster's mark and no other's, and no other claimant. It has the \
                   recorded id; with none recorded, it is the only VM of that name and at most 5m older than the Machine.",
-    reads: &[Read::Lists, Read::Machine, Read::Nodes, Read::Vm, Read::Namesakes],
+    reads: &[
+        Read::Lists,
+        Read::Machine,
+        Read::Nodes,
+        Read::Vm,
+        Read::Namesakes,
+    ],
     rules: &[
         NOT_FOUND,
         OTHER_SCOPE,
@@ -49,7 +69,10 @@ pub(super) const CLOCK_SKEW: SignedDuration = minutes(5);
 
 /// Too old to have been made for this Machine.
 pub fn predates(created: Timestamp, machine: &Machine) -> bool {
-    machine.meta.created.is_none_or(|born| born.duration_since(created) > CLOCK_SKEW)
+    machine
+        .meta
+        .created
+        .is_none_or(|born| born.duration_since(created) > CLOCK_SKEW)
 }
 
 fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<'_>) {
@@ -59,7 +82,10 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
     };
     let vm = seen.instance;
     if !seen.is_in(scope) {
-        objections.raise(&OTHER_SCOPE, "the VM is in another scope than the Machine's");
+        objections.raise(
+            &OTHER_SCOPE,
+            "the VM is in another scope than the Machine's",
+        );
     }
     if vm.name != machine.meta.name {
         objections.raise(&OTHER_NAME, format!("the VM is named {}", vm.name));
@@ -74,7 +100,10 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
     }
     match &machine.vm.id {
         Some(recorded) if *recorded == vm.id => {}
-        Some(recorded) => objections.raise(&OTHER_ID, format!("the Machine recorded VM {recorded}, not this one")),
+        Some(recorded) => objections.raise(
+            &OTHER_ID,
+            format!("the Machine recorded VM {recorded}, not this one"),
+        ),
         None => test_name_alone(cluster, machine, scope, seen, objections),
     }
 }
@@ -85,7 +114,11 @@ fn was_made_by(vm: &Instance, machine: &Machine) -> bool {
 
 fn test_marks(machine: &Machine, vm: &Instance, objections: &mut Objections<'_>) {
     if let Some(other) = &vm.other_cluster {
-        objections.raise_about(&OTHER_CLUSTER, other, format!("the VM carries the mark of cluster {other}"));
+        objections.raise_about(
+            &OTHER_CLUSTER,
+            other,
+            format!("the VM carries the mark of cluster {other}"),
+        );
     }
     if vm.owned != Some(true) && !was_made_by(vm, machine) {
         objections.raise(&UNMARKED, "the VM does not carry this cluster's mark");
@@ -95,13 +128,30 @@ fn test_marks(machine: &Machine, vm: &Instance, objections: &mut Objections<'_>)
     }
 }
 
-fn test_claimants(cluster: &Cluster<'_>, machine: &Machine, vm: &Instance, objections: &mut Objections<'_>) {
-    for rival in cluster.claimants(vm).into_iter().filter(|claimant| !claimant.is(machine)) {
+fn test_claimants(
+    cluster: &Cluster<'_>,
+    machine: &Machine,
+    vm: &Instance,
+    objections: &mut Objections<'_>,
+) {
+    for rival in cluster
+        .claimants(vm)
+        .into_iter()
+        .filter(|claimant| !claimant.is(machine))
+    {
         let path = rival.meta.path();
-        objections.raise_about(&OTHER_CLAIMANT, &path, format!("Machine {path} claims the VM too"));
+        objections.raise_about(
+            &OTHER_CLAIMANT,
+            &path,
+            format!("Machine {path} claims the VM too"),
+        );
     }
     for node in cluster.nodes_on(&vm.id) {
-        if let Some(named) = node.machine.as_ref().filter(|named| !named.path.names(&machine.meta)) {
+        if let Some(named) = node
+            .machine
+            .as_ref()
+            .filter(|named| !named.path.names(&machine.meta))
+        {
             let detail = format!("Node {} on the VM names another Machine", node.meta.name);
             objections.raise_about(&OTHER_CLAIMANT, &named.path.to_string(), detail);
         }
@@ -128,8 +178,12 @@ fn test_name_alone(
         objections.raise(&SHARED_NAME, format!("{namesakes} VMs have its name"));
     }
     match vm.created {
-        Some(created) if predates(created, machine) => objections.raise(&TOO_OLD, "the VM is older than the Machine"),
-        None if !was_made_by(vm, machine) => objections.raise(&AGE_UNKNOWN, "the VM's age is unknown"),
+        Some(created) if predates(created, machine) => {
+            objections.raise(&TOO_OLD, "the VM is older than the Machine")
+        }
+        None if !was_made_by(vm, machine) => {
+            objections.raise(&AGE_UNKNOWN, "the VM's age is unknown")
+        }
         _ => {}
     }
 }

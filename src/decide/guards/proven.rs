@@ -3,15 +3,19 @@ use crate::decide::join::ScopeView;
 use crate::decide::reads::Read;
 use crate::model::{Cause, CloudErrorKind, Guard};
 
-const UNREAD: Rule =
-    Rule::unknown("location-unread", "Make the cloud readable. A cloud-unreadable finding, if there is one, says how.");
+const UNREAD: Rule = Rule::unknown(
+    "location-unread",
+    "Make the cloud readable. A cloud-unreadable finding, if there is one, says how.",
+);
 const UNPROVEN: Rule = Rule::unknown(
     "location-unproven",
     "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config.",
 )
 .waivable();
-const LEFTOVERS_UNLISTED: Rule =
-    Rule::unknown("leftovers-unlisted", "Wait for the cloud to list its ports, NICs and disks again.");
+const LEFTOVERS_UNLISTED: Rule = Rule::unknown(
+    "leftovers-unlisted",
+    "Wait for the cloud to list its ports, NICs and disks again.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Proven,
@@ -41,9 +45,23 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
 
 /// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
 fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
-    let Some(host) = case.target.host().filter(|_| case.step_reads.contains(&Read::Leftovers)) else { return };
-    let mut errors = host.machine.vm.leftovers.iter().filter_map(|(kind, _)| view.inventory.error_in(*kind));
+    let Some(host) = case
+        .target
+        .host()
+        .filter(|_| case.step_reads.contains(&Read::Leftovers))
+    else {
+        return;
+    };
+    let mut errors = host
+        .machine
+        .vm
+        .leftovers
+        .iter()
+        .filter_map(|(kind, _)| view.inventory.error_in(*kind));
     if let Some(error) = errors.find(|error| error.kind != CloudErrorKind::Credentials) {
-        objections.raise(&LEFTOVERS_UNLISTED, format!("its leftovers could not be listed: {error}"));
+        objections.raise(
+            &LEFTOVERS_UNLISTED,
+            format!("its leftovers could not be listed: {error}"),
+        );
     }
 }

@@ -3,10 +3,16 @@ use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
 use crate::model::Guard;
 
-const NOT_DELETING: Rule = Rule::hazard("not-deleting", "Delete the Machine first, if it should go.");
-const NO_FINALIZER: Rule =
-    Rule::hazard("no-finalizer", "Its controller has finished. Find the owner of any finalizer that is left.");
-const HOOK: Rule = Rule::hazard("lifecycle-hook", "Ask the hook's owner why it has not lifted it.");
+const NOT_DELETING: Rule =
+    Rule::hazard("not-deleting", "Delete the Machine first, if it should go.");
+const NO_FINALIZER: Rule = Rule::hazard(
+    "no-finalizer",
+    "Its controller has finished. Find the owner of any finalizer that is left.",
+);
+const HOOK: Rule = Rule::hazard(
+    "lifecycle-hook",
+    "Ask the hook's owner why it has not lifted it.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Releasable,
@@ -22,9 +28,16 @@ fn test(_: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
         objections.raise(&NOT_DELETING, "nobody has deleted the Machine");
     }
     if !machine.holds_own_finalizer {
-        objections.raise(&NO_FINALIZER, format!("it does not hold {}'s finalizer", machine.api().title()));
+        objections.raise(
+            &NO_FINALIZER,
+            format!("it does not hold {}'s finalizer", machine.api().title()),
+        );
     }
     for hook in machine.hooks() {
-        objections.raise_about(&HOOK, &hook.name, format!("it has lifecycle hook {}", hook.name));
+        objections.raise_about(
+            &HOOK,
+            &hook.name,
+            format!("it has lifecycle hook {}", hook.name),
+        );
     }
 }

@@ -6,17 +6,32 @@ use crate::model::{ControllerKey, Guard, Key, Machine, State};
 const RELAPSES_ALLOWED: u32 = 2;
 
 const REPLACE: &str = "It would fail again. Drain its Node and replace the Machine at leisure.";
-const OTHER_FAILURE: Rule = Rule::hazard("other-failure", "Correct what the Machine's error names, or replace it.");
+const OTHER_FAILURE: Rule = Rule::hazard(
+    "other-failure",
+    "Correct what the Machine's error names, or replace it.",
+);
 const NO_PROVIDER_ID: Rule = Rule::hazard("no-provider-id", REPLACE);
-const NOT_RUNNING: Rule = Rule::unknown("not-known-running", "Make the cloud readable, and check that the VM runs.");
+const NOT_RUNNING: Rule = Rule::unknown(
+    "not-known-running",
+    "Make the cloud readable, and check that the VM runs.",
+);
 const OTHER_VM: Rule = Rule::hazard("not-the-recorded-vm", REPLACE);
-const NO_READY_NODE: Rule = Rule::hazard("no-ready-node", "Check the kubelet, and the Node's providerID.");
-const UNCONFIRMED: Rule = Rule::unknown("vm-unconfirmed", "Wait for the cloud to answer a direct look-up.");
+const NO_READY_NODE: Rule = Rule::hazard(
+    "no-ready-node",
+    "Check the kubelet, and the Node's providerID.",
+);
+const UNCONFIRMED: Rule = Rule::unknown(
+    "vm-unconfirmed",
+    "Wait for the cloud to answer a direct look-up.",
+);
 const CONTROLLER_MISSES: Rule = Rule::hazard(
     "controller-would-miss",
     "Put the VM back where, and under the name by which, the controller looks for it.",
 );
-const RELAPSED: Rule = Rule::hazard("relapsed", "Find in the controller's log why its look-ups miss the VM.");
+const RELAPSED: Rule = Rule::hazard(
+    "relapsed",
+    "Find in the controller's log why its look-ups miss the VM.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Revivable,
@@ -39,7 +54,10 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<'_>) {
     let machine = host.machine;
     if !machine.failed_on_lost_vm() {
-        objections.raise(&OTHER_FAILURE, "it failed for another reason than a missed look-up");
+        objections.raise(
+            &OTHER_FAILURE,
+            "it failed for another reason than a missed look-up",
+        );
     }
     // Without a providerID, a controller that misses the VM again would create a second one.
     if machine.provider_id.is_none() {
@@ -49,40 +67,64 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
         Some(seen) => test_vm(cluster, host, seen, objections),
         None => objections.raise(&NOT_RUNNING, "its VM is not known to be running"),
     }
-    if cluster.memory.record(&machine.meta.key()).is_some_and(|record| record.revivals >= RELAPSES_ALLOWED) {
+    if cluster
+        .memory
+        .record(&machine.meta.key())
+        .is_some_and(|record| record.revivals >= RELAPSES_ALLOWED)
+    {
         objections.raise(&RELAPSED, "it has been revived twice and failed again");
     }
 }
 
-fn test_vm<'a>(cluster: &Cluster<'a>, host: &Host<'a>, seen: Seen<'_>, objections: &mut Objections<'_>) {
+fn test_vm<'a>(
+    cluster: &Cluster<'a>,
+    host: &Host<'a>,
+    seen: Seen<'_>,
+    objections: &mut Objections<'_>,
+) {
     let (machine, id) = (host.machine, &seen.instance.id);
     if machine.vm.id.as_ref() != Some(id) {
         objections.raise(&OTHER_VM, "the running VM is not the recorded one");
     }
-    if !host.node.is_some_and(|node| node.ready && node.vm_id.as_ref() == Some(id)) {
+    if !host
+        .node
+        .is_some_and(|node| node.ready && node.vm_id.as_ref() == Some(id))
+    {
         objections.raise(&NO_READY_NODE, "no Ready Node has the VM's providerID");
     }
-    let is_the_controllers = |view: &&ScopeView<'_>| view.is_file() || view.inventory.scope == machine.vm.scope;
-    let Some(scope) = cluster.scope_of(host).filter(is_the_controllers).filter(|view| seen.is_in(view)) else {
-        return objections.raise(&CONTROLLER_MISSES, "the VM is not in the scope where the controller looks");
+    let is_the_controllers =
+        |view: &&ScopeView<'_>| view.is_file() || view.inventory.scope == machine.vm.scope;
+    let Some(scope) = cluster
+        .scope_of(host)
+        .filter(is_the_controllers)
+        .filter(|view| seen.is_in(view))
+    else {
+        return objections.raise(
+            &CONTROLLER_MISSES,
+            "the VM is not in the scope where the controller looks",
+        );
     };
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");
     }
     if !controller_would_find(machine, scope, seen) {
-        objections.raise(&CONTROLLER_MISSES, "the controller's own look-up would not find this VM");
+        objections.raise(
+            &CONTROLLER_MISSES,
+            "the controller's own look-up would not find this VM",
+        );
     }
 }
 
 fn controller_would_find(machine: &Machine, scope: &ScopeView<'_>, seen: Seen<'_>) -> bool {
     let (vm, name) = (seen.instance, &machine.meta.name);
-    let by_name =
-        vm.name == *name && scope.with_name(name).len() == 1 && scope.doubt_about(&Key::Name(name.clone())).is_none();
+    let by_name = vm.name == *name
+        && scope.with_name(name).len() == 1
+        && scope.doubt_about(&Key::Name(name.clone())).is_none();
     match machine.vm.controller_key {
         ControllerKey::Id => true,
         ControllerKey::Name => by_name,
-        ControllerKey::MachineUidThenName => {
-            scope.made_by(&machine.meta.uid).map_or(by_name, |made| made.instance.is_same_vm(vm))
-        }
+        ControllerKey::MachineUidThenName => scope
+            .made_by(&machine.meta.uid)
+            .map_or(by_name, |made| made.instance.is_same_vm(vm)),
     }
 }

@@ -11,7 +11,10 @@ const OWNERS_UNLISTED: Rule = Rule::unknown(
     "owners-unlisted",
     "Let the auditor list Machines in every namespace, as the shipped read role does.",
 );
-const MALFORMED: Rule = Rule::unknown("machine-malformed", "Correct the Machine's provider fields.");
+const MALFORMED: Rule = Rule::unknown(
+    "machine-malformed",
+    "Correct the Machine's provider fields.",
+);
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WholeLists,
@@ -25,13 +28,26 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let cluster = case.cluster;
     if let Some(kind) = cluster.partial_list() {
-        let what = if kind == Kind::Nodes { "Nodes" } else { "Machines" };
-        objections.raise_about(&LIST_INCOMPLETE, &kind.to_string(), format!("the {what} were not all read"));
+        let what = if kind == Kind::Nodes {
+            "Nodes"
+        } else {
+            "Machines"
+        };
+        objections.raise_about(
+            &LIST_INCOMPLETE,
+            &kind.to_string(),
+            format!("the {what} were not all read"),
+        );
     }
     if matches!(case.target, Target::Vm(..)) && !cluster.knows_every_owner() {
-        objections.raise(&OWNERS_UNLISTED, "a Machine in a namespace that was not read may claim the VM");
+        objections.raise(
+            &OWNERS_UNLISTED,
+            "a Machine in a namespace that was not read may claim the VM",
+        );
     }
-    let Target::Machine(host) = case.target else { return };
+    let Target::Machine(host) = case.target else {
+        return;
+    };
     let machine = host.machine;
     if let Some(why) = &machine.unreadable {
         objections.raise(&MALFORMED, format!("the Machine is malformed: {why}"));
@@ -39,6 +55,10 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let claims = Query::all(Kind::IpClaims).within(&machine.meta.namespace);
     let needs_claims = machine.vm.has_ip_claims && case.step_reads.contains(&Read::IpClaims);
     if needs_claims && cluster.snapshot.coverage.is_broken(&claims) {
-        objections.raise_about(&LIST_INCOMPLETE, &claims.kind.to_string(), "its IP claims could not be listed");
+        objections.raise_about(
+            &LIST_INCOMPLETE,
+            &claims.kind.to_string(),
+            "its IP claims could not be listed",
+        );
     }
 }

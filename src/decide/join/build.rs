@@ -22,12 +22,24 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
         hosts: Vec::new(),
         strays: Vec::new(),
         index: Index::build(facts),
-        hosts_by_id: snapshot.machines.iter().map(|machine| machine.meta.key()).zip(0..).collect(),
+        hosts_by_id: snapshot
+            .machines
+            .iter()
+            .map(|machine| machine.meta.key())
+            .zip(0..)
+            .collect(),
         abandoned_count: Default::default(),
     };
-    let mut hosts: Vec<Host<'_>> = snapshot.machines.iter().map(|machine| host_of(&cluster, machine)).collect();
+    let mut hosts: Vec<Host<'_>> = snapshot
+        .machines
+        .iter()
+        .map(|machine| host_of(&cluster, machine))
+        .collect();
     for (index, view) in cluster.scopes.iter_mut().enumerate() {
-        let its_hosts: Vec<&Host<'_>> = hosts.iter().filter(|host| host.scope == Some(index)).collect();
+        let its_hosts: Vec<&Host<'_>> = hosts
+            .iter()
+            .filter(|host| host.scope == Some(index))
+            .collect();
         view.proof = prove(facts, view, &its_hosts);
     }
     for host in hosts.iter_mut().filter(|host| host.seen().is_none()) {
@@ -39,24 +51,46 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
 }
 
 fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
-    let named =
-        cluster.scopes.iter().enumerate().find(|(_, view)| view.is_file() || view.inventory.scope == machine.vm.scope);
-    let credentials_error =
-        named.and_then(|(_, view)| view.inventory.error.as_ref()).filter(|error| error.is_about_credentials());
-    let scope = credentials_error.and_then(|_| find_stand_in(cluster, machine)).or(named.map(|(index, _)| index));
+    let named = cluster
+        .scopes
+        .iter()
+        .enumerate()
+        .find(|(_, view)| view.is_file() || view.inventory.scope == machine.vm.scope);
+    let credentials_error = named
+        .and_then(|(_, view)| view.inventory.error.as_ref())
+        .filter(|error| error.is_about_credentials());
+    let scope = credentials_error
+        .and_then(|_| find_stand_in(cluster, machine))
+        .or(named.map(|(index, _)| index));
     let vm_id = known_vm_id(cluster.facts, &machine.meta, &machine.vm);
     let seen = find_vm(cluster, machine, scope, vm_id);
     let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
 
-    let is_elsewhere = |node: &&Node| node.vm_id.as_deref().zip(on_vm).is_some_and(|(its, ours)| its != ours);
-    let referenced = machine.node_ref.as_ref().and_then(|node| cluster.node_named(&node.name));
+    let is_elsewhere = |node: &&Node| {
+        node.vm_id
+            .as_deref()
+            .zip(on_vm)
+            .is_some_and(|(its, ours)| its != ours)
+    };
+    let referenced = machine
+        .node_ref
+        .as_ref()
+        .and_then(|node| cluster.node_named(&node.name));
     let by_id = on_vm.map(|id| cluster.nodes_on(id)).unwrap_or_default();
     let namesake = cluster.node_named(&machine.meta.name);
-    let node = referenced.iter().chain(by_id).chain(&namesake).copied().find(|node| !is_elsewhere(node));
+    let node = referenced
+        .iter()
+        .chain(by_id)
+        .chain(&namesake)
+        .copied()
+        .find(|node| !is_elsewhere(node));
 
     let mut possible_nodes = by_id.to_vec();
     for node in referenced.into_iter().chain(namesake) {
-        if !possible_nodes.iter().any(|known| known.meta.name == node.meta.name) {
+        if !possible_nodes
+            .iter()
+            .any(|known| known.meta.name == node.meta.name)
+        {
             possible_nodes.push(node);
         }
     }
@@ -78,14 +112,24 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
 /// VM, or that showed it until the auditor deleted it. One that never did proves nothing, since it may be another account.
 fn find_stand_in(cluster: &Cluster<'_>, machine: &Machine) -> Option<usize> {
     let (own, id) = machine.vm.scope.as_ref().zip(machine.vm.id.as_ref())?;
-    let deletion = cluster.memory.record(&machine.meta.key()).and_then(|record| record.deletion.as_ref());
+    let deletion = cluster
+        .memory
+        .record(&machine.meta.key())
+        .and_then(|record| record.deletion.as_ref());
     cluster.scopes.iter().position(|view| {
-        let Some(scope) = view.inventory.scope.as_ref().filter(|_| view.inventory.error.is_none()) else {
+        let Some(scope) = view
+            .inventory
+            .scope
+            .as_ref()
+            .filter(|_| view.inventory.error.is_none())
+        else {
             return false;
         };
-        let has_shown =
-            view.shows(id) || deletion.is_some_and(|deletion| deletion.scope == *scope && deletion.vm == *id);
-        scope.location == own.location && scope.credential.namespace == own.credential.namespace && has_shown
+        let has_shown = view.shows(id)
+            || deletion.is_some_and(|deletion| deletion.scope == *scope && deletion.vm == *id);
+        scope.location == own.location
+            && scope.credential.namespace == own.credential.namespace
+            && has_shown
     })
 }
 
@@ -97,7 +141,11 @@ fn find_vm<'a>(
     vm_id: Option<&str>,
 ) -> Option<Seen<'a>> {
     let own_scope = own_scope.and_then(|index| cluster.scopes.get(index));
-    let scopes = || own_scope.into_iter().chain(cluster.scopes_of(machine.vm.provider));
+    let scopes = || {
+        own_scope
+            .into_iter()
+            .chain(cluster.scopes_of(machine.vm.provider))
+    };
 
     // An id is the best evidence, whatever the VM is called now.
     if let Some(id) = vm_id
@@ -116,12 +164,22 @@ fn find_vm<'a>(
     // Of several with its name, the one with this cluster's mark, and then the one without another's.
     let names = std::iter::once(&machine.meta.name).chain(&machine.vm.alias);
     let namesakes = names.flat_map(|name| scopes().flat_map(|view| view.with_name(name)));
-    namesakes.min_by_key(|seen| (seen.instance.owned != Some(true), seen.instance.other_cluster.is_some()))
+    namesakes.min_by_key(|seen| {
+        (
+            seen.instance.owned != Some(true),
+            seen.instance.other_cluster.is_some(),
+        )
+    })
 }
 
 fn has_just_deleted_vm(cluster: &Cluster<'_>, machine: &Machine) -> bool {
-    let Some(record) = cluster.memory.record(&machine.meta.key()) else { return false };
-    let mut deletes = record.attempts.iter().filter(|(step, _)| matches!(step, StepId::DeleteVm { .. }));
+    let Some(record) = cluster.memory.record(&machine.meta.key()) else {
+        return false;
+    };
+    let mut deletes = record
+        .attempts
+        .iter()
+        .filter(|(step, _)| matches!(step, StepId::DeleteVm { .. }));
     deletes.any(|(_, attempt)| cluster.age_of(attempt.at) < NODE_GRACE)
 }
 
@@ -129,33 +187,59 @@ fn has_just_deleted_vm(cluster: &Cluster<'_>, machine: &Machine) -> bool {
 fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<String> {
     let machine = host.machine;
     if let Some(why) = &machine.unreadable {
-        return Some(format!("the Machine's provider fields are unreadable: {why}"));
+        return Some(format!(
+            "the Machine's provider fields are unreadable: {why}"
+        ));
     }
     let Some(view) = cluster.scope_of(host) else {
-        let why =
-            if cluster.scopes.is_empty() { "the cloud was not read" } else { "no cloud is known for this Machine" };
+        let why = if cluster.scopes.is_empty() {
+            "the cloud was not read"
+        } else {
+            "no cloud is known for this Machine"
+        };
         return Some(why.to_owned());
     };
     let key = match host.vm_id {
         Some(id) => Key::Id(id.to_owned()),
-        None if machine.vm.alias.is_some() => return Some("the Machine has no providerID".to_owned()),
+        None if machine.vm.alias.is_some() => {
+            return Some("the Machine has no providerID".to_owned());
+        }
         None => Key::Name(machine.meta.name.clone()),
     };
     if let Some(doubt) = view.doubt_about(&key) {
         return Some(doubt);
     }
     let is_said_to_run = host.is_ready_by_hearsay() || cluster.is_missing_under_ready_node(host);
-    is_said_to_run.then(|| format!("{} does not have it, but its Node is still Ready", view.inventory.name()))
+    is_said_to_run.then(|| {
+        format!(
+            "{} does not have it, but its Node is still Ready",
+            view.inventory.name()
+        )
+    })
 }
 
 fn find_strays<'a>(cluster: &Cluster<'a>, hosts: &[Host<'a>]) -> Vec<&'a Node> {
-    let taken: HashSet<&str> = hosts.iter().filter_map(|host| Some(host.node?.meta.name.as_str())).collect();
+    let taken: HashSet<&str> = hosts
+        .iter()
+        .filter_map(|host| Some(host.node?.meta.name.as_str()))
+        .collect();
     let has_machine = |node: &Node| {
-        let by_vm = node.vm_id.as_deref().is_some_and(|id| cluster.index.owners_by_vm.contains_key(id));
+        let by_vm = node
+            .vm_id
+            .as_deref()
+            .is_some_and(|id| cluster.index.owners_by_vm.contains_key(id));
         let by_annotation = node.machine.as_ref().is_some_and(|named| {
-            cluster.owners_named(&named.path.name).iter().any(|owner| owner.meta.namespace == named.path.namespace)
+            cluster
+                .owners_named(&named.path.name)
+                .iter()
+                .any(|owner| owner.meta.namespace == named.path.namespace)
         });
         taken.contains(node.meta.name.as_str()) || by_vm || by_annotation
     };
-    cluster.snapshot.nodes.iter().filter(|node| !has_machine(node)).collect()
+    cluster
+        .snapshot
+        .nodes
+        .iter()
+        .filter(|node| !has_machine(node))
+        .collect()
 }

@@ -10,7 +10,9 @@ use super::host::{Host, Vm};
 use super::index::{Groups, Index, Owner};
 use super::scope_view::ScopeView;
 use crate::decide::facts::Facts;
-use crate::model::{Api, CloudErrorKind, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult};
+use crate::model::{
+    Api, CloudErrorKind, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult,
+};
 
 pub struct Cluster<'a> {
     pub facts: Facts<'a>,
@@ -40,7 +42,9 @@ fn members<'g, T>(groups: &'g Groups<&str, T>, key: &str) -> &'g [T] {
 impl<'a> Cluster<'a> {
     /// The hosts that the policy reports on.
     pub fn audited(&self) -> impl Iterator<Item = &Host<'a>> {
-        self.hosts.iter().filter(|host| self.policy.covers(&host.machine.meta.namespace))
+        self.hosts
+            .iter()
+            .filter(|host| self.policy.covers(&host.machine.meta.namespace))
     }
 
     /// Those of them that nobody has asked to delete.
@@ -57,13 +61,18 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn scopes_of(&self, provider: Option<Provider>) -> impl Iterator<Item = &ScopeView<'a>> {
-        self.scopes.iter().filter(move |view| view.may_hold(provider))
+        self.scopes
+            .iter()
+            .filter(move |view| view.may_hold(provider))
     }
 
     /// Every VM of this name in any scope, each once.
     pub fn namesakes(&self, provider: Option<Provider>, name: &str) -> Vec<&'a Instance> {
         let mut found: Vec<&Instance> = Vec::new();
-        for seen in self.scopes_of(provider).flat_map(|view| view.with_name(name)) {
+        for seen in self
+            .scopes_of(provider)
+            .flat_map(|view| view.with_name(name))
+        {
             if !found.iter().any(|known| known.is_same_vm(seen.instance)) {
                 found.push(seen.instance);
             }
@@ -91,8 +100,14 @@ impl<'a> Cluster<'a> {
     /// The Machines that claim a VM: by id, by UID or, with no id to rely on, by name.
     pub fn claimants(&self, vm: &Instance) -> Vec<Owner<'a>> {
         let by_id = members(&self.index.owners_by_vm, &vm.id);
-        let by_uid = vm.machine_uid.as_deref().and_then(|uid| self.index.owners_by_uid.get(uid));
-        let by_name = self.owners_named(&vm.name).iter().filter(|owner| owner.vm.id.is_none() || owner.is_unreadable);
+        let by_uid = vm
+            .machine_uid
+            .as_deref()
+            .and_then(|uid| self.index.owners_by_uid.get(uid));
+        let by_name = self
+            .owners_named(&vm.name)
+            .iter()
+            .filter(|owner| owner.vm.id.is_none() || owner.is_unreadable);
         by_id.iter().chain(by_uid).chain(by_name).copied().collect()
     }
 
@@ -100,7 +115,9 @@ impl<'a> Cluster<'a> {
         !self.claimants(vm).is_empty()
             || !self.nodes_on(&vm.id).is_empty()
             || self.snapshot.foreign_node_vms.contains(&vm.id)
-            || self.node_named(&vm.name).is_some_and(|node| node.vm_id.is_none())
+            || self
+                .node_named(&vm.name)
+                .is_some_and(|node| node.vm_id.is_none())
     }
 
     /// The pods on a Node that a drain would evict, as far as they were collected.
@@ -109,21 +126,38 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn knows_pods_of(&self, node: &Node) -> bool {
-        self.snapshot.coverage.is_whole(&Query::pods_on(&node.meta.name))
+        self.snapshot
+            .coverage
+            .is_whole(&Query::pods_on(&node.meta.name))
     }
 
     pub fn events_about(&self, machine: &Machine) -> Vec<&'a Event> {
-        let named = self.index.events.get(&(machine.meta.namespace.as_str(), machine.meta.name.as_str()));
-        let is_this_one = |event: &&Event| event.about.uid.is_empty() || event.about.uid == machine.meta.uid;
-        named.into_iter().flatten().copied().filter(is_this_one).collect()
+        let named = self
+            .index
+            .events
+            .get(&(machine.meta.namespace.as_str(), machine.meta.name.as_str()));
+        let is_this_one =
+            |event: &&Event| event.about.uid.is_empty() || event.about.uid == machine.meta.uid;
+        named
+            .into_iter()
+            .flatten()
+            .copied()
+            .filter(is_this_one)
+            .collect()
     }
 
     /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
     pub fn volumes_of(&self, host: &Host<'a>) -> Vec<&'a str> {
         let names: BTreeSet<&str> = host.storage_names().into_iter().collect();
-        let attached = names.into_iter().flat_map(|name| members(&self.index.attachments_by_node, name));
+        let attached = names
+            .into_iter()
+            .flat_map(|name| members(&self.index.attachments_by_node, name));
         let on_nodes = host.possible_nodes.iter().flat_map(|node| &node.volumes);
-        attached.map(|attachment| &attachment.volume).chain(on_nodes).map(String::as_str).collect()
+        attached
+            .map(|attachment| &attachment.volume)
+            .chain(on_nodes)
+            .map(String::as_str)
+            .collect()
     }
 
     /// The living Machines whose VM is missing from a trusted listing, with no direct look-up to settle it.
@@ -138,19 +172,25 @@ impl<'a> Cluster<'a> {
     }
 
     pub fn is_missing_under_ready_node(&self, host: &Host<'a>) -> bool {
-        host.ready_vm().zip(self.scope_of(host)).is_some_and(|(ready, view)| view.proof.missing.contains(&ready))
+        host.ready_vm()
+            .zip(self.scope_of(host))
+            .is_some_and(|(ready, view)| view.proof.missing.contains(&ready))
     }
 
     /// Every location that exists was listed, with one credential or another.
     pub fn saw_every_vm(&self) -> bool {
-        let trusted: Vec<&ScopeView<'a>> =
-            self.scopes.iter().filter(|view| view.proof.matters && view.is_trusted()).collect();
-        let location = |view: &ScopeView<'a>| view.inventory.scope.as_ref().map(|scope| &scope.location);
+        let trusted: Vec<&ScopeView<'a>> = self
+            .scopes
+            .iter()
+            .filter(|view| view.proof.matters && view.is_trusted())
+            .collect();
+        let location =
+            |view: &ScopeView<'a>| view.inventory.scope.as_ref().map(|scope| &scope.location);
         let hides_vms = |view: &ScopeView<'a>| match &view.inventory.error {
             Some(error) if error.kind == CloudErrorKind::NoSuchLocation => false,
-            Some(error) if error.is_about_credentials() => {
-                trusted.iter().all(|other| location(other) != location(view))
-            }
+            Some(error) if error.is_about_credentials() => trusted
+                .iter()
+                .all(|other| location(other) != location(view)),
             _ => view.proof.matters && !view.is_trusted(),
         };
         !trusted.is_empty() && !self.scopes.iter().any(hides_vms)
@@ -159,14 +199,23 @@ impl<'a> Cluster<'a> {
     /// How each API's Machines were read, where they were asked for.
     pub fn machine_lists(&self) -> impl Iterator<Item = &'a ReadResult> {
         let coverage = &self.snapshot.coverage;
-        Api::VARIANTS.iter().filter_map(|api| coverage.of_kind(api.machine_kind()))
+        Api::VARIANTS
+            .iter()
+            .filter_map(|api| coverage.of_kind(api.machine_kind()))
     }
 
     /// The list that may lack a Machine or a Node of this cluster.
     pub fn partial_list(&self) -> Option<Kind> {
-        if self.machine_lists().any(ReadResult::is_broken) || !self.machine_lists().any(ReadResult::is_whole) {
+        if self.machine_lists().any(ReadResult::is_broken)
+            || !self.machine_lists().any(ReadResult::is_whole)
+        {
             Some(Kind::Machines)
-        } else if !self.snapshot.coverage.of_kind(Kind::Nodes).is_some_and(ReadResult::is_whole) {
+        } else if !self
+            .snapshot
+            .coverage
+            .of_kind(Kind::Nodes)
+            .is_some_and(ReadResult::is_whole)
+        {
             Some(Kind::Nodes)
         } else {
             None

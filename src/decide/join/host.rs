@@ -61,7 +61,11 @@ impl<'a> Host<'a> {
     pub fn ready_vm(&self) -> Option<(&'a str, &'a str)> {
         let node = self.node.filter(|node| node.ready && !self.just_lost_vm)?;
         // A Node that only has the old name, and no providerID yet, may be on any VM.
-        let is_linked = self.machine.node_ref.as_ref().is_some_and(|linked| linked.uid == node.meta.uid);
+        let is_linked = self
+            .machine
+            .node_ref
+            .as_ref()
+            .is_some_and(|linked| linked.uid == node.meta.uid);
         let recorded = self.machine.vm.id.as_deref().filter(|_| is_linked);
         Some((&node.meta.name, node.vm_id.as_deref().or(recorded)?))
     }
@@ -75,7 +79,12 @@ impl<'a> Host<'a> {
     pub fn vouches_for(&self) -> Option<&'a str> {
         match self.ready_vm() {
             Some((_, id)) => Some(id),
-            None => self.machine.vm.id.as_deref().filter(|_| self.is_ready_by_hearsay()),
+            None => self
+                .machine
+                .vm
+                .id
+                .as_deref()
+                .filter(|_| self.is_ready_by_hearsay()),
         }
     }
 
@@ -83,7 +92,11 @@ impl<'a> Host<'a> {
     pub fn node_names(&self) -> Vec<&'a str> {
         let present = self.possible_nodes.iter().map(|node| &node.meta.name);
         let referenced = self.machine.node_ref.iter().map(|node| &node.name);
-        present.chain(referenced).chain([&self.machine.meta.name]).map(String::as_str).collect()
+        present
+            .chain(referenced)
+            .chain([&self.machine.meta.name])
+            .map(String::as_str)
+            .collect()
     }
 
     /// Every name under which storage may know this host, each with its domain and without.
@@ -92,7 +105,9 @@ impl<'a> Host<'a> {
         let mut names = self.node_names();
         names.extend(hostnames.chain(&self.machine.addresses).map(String::as_str));
         let domain_names = names.iter().filter(|name| name.parse::<IpAddr>().is_err());
-        let short_names: Vec<&str> = domain_names.filter_map(|name| Some(name.split_once('.')?.0)).collect();
+        let short_names: Vec<&str> = domain_names
+            .filter_map(|name| Some(name.split_once('.')?.0))
+            .collect();
         names.extend(short_names);
         names
     }

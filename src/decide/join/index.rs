@@ -61,20 +61,44 @@ impl<'a> Index<'a> {
         let owners: Vec<Owner<'a>> = here.chain(elsewhere).collect();
         let all = || owners.iter().copied();
         let names = |owner: Owner<'a>| {
-            std::iter::once(&owner.meta.name).chain(&owner.vm.alias).map(move |name| (name.as_str(), owner))
+            std::iter::once(&owner.meta.name)
+                .chain(&owner.vm.alias)
+                .map(move |name| (name.as_str(), owner))
         };
-        let leftovers = |owner: Owner<'a>| owner.vm.leftovers.iter().map(move |(_, name)| (name.as_str(), owner));
+        let leftovers = |owner: Owner<'a>| {
+            owner
+                .vm
+                .leftovers
+                .iter()
+                .map(move |(_, name)| (name.as_str(), owner))
+        };
         let about = |event: &'a Event| (event.about.namespace.as_str(), event.about.name.as_str());
         Self {
-            owners_by_vm: group(all().filter_map(|owner| Some((known_vm_id(facts, owner.meta, owner.vm)?, owner)))),
+            owners_by_vm: group(
+                all().filter_map(|owner| Some((known_vm_id(facts, owner.meta, owner.vm)?, owner))),
+            ),
             owners_by_name: group(all().flat_map(names)),
-            owners_by_uid: all().map(|owner| (owner.meta.uid.as_str(), owner)).collect(),
+            owners_by_uid: all()
+                .map(|owner| (owner.meta.uid.as_str(), owner))
+                .collect(),
             owners_by_leftover: group(all().flat_map(leftovers)),
-            nodes_by_name: snapshot.nodes.iter().map(|node| (node.meta.name.as_str(), node)).collect(),
-            nodes_by_vm: group(snapshot.nodes.iter().filter_map(|node| Some((node.vm_id.as_deref()?, node)))),
+            nodes_by_name: snapshot
+                .nodes
+                .iter()
+                .map(|node| (node.meta.name.as_str(), node))
+                .collect(),
+            nodes_by_vm: group(
+                snapshot
+                    .nodes
+                    .iter()
+                    .filter_map(|node| Some((node.vm_id.as_deref()?, node))),
+            ),
             pods_by_node: group(snapshot.pods.iter().map(|pod| (pod.node.as_str(), pod))),
             attachments_by_node: group(
-                snapshot.attachments.iter().map(|attachment| (attachment.node.as_str(), attachment)),
+                snapshot
+                    .attachments
+                    .iter()
+                    .map(|attachment| (attachment.node.as_str(), attachment)),
             ),
             events: group(snapshot.events.iter().map(|event| (about(event), event))),
             owners,
@@ -84,5 +108,7 @@ impl<'a> Index<'a> {
 
 /// Recorded on the Machine, or else learned into the ledger.
 pub fn known_vm_id<'a>(facts: Facts<'a>, meta: &Meta, vm: &'a VmFacts) -> Option<&'a str> {
-    vm.id.as_deref().or_else(|| facts.memory.record(&meta.key())?.learned_id.as_deref())
+    vm.id
+        .as_deref()
+        .or_else(|| facts.memory.record(&meta.key())?.learned_id.as_deref())
 }

@@ -16,14 +16,24 @@ const READY_NODES_PER_MISSING_VM: usize = 10;
 pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) -> Proof<'a> {
     let witness = find_witness(facts, view, hosts);
     let ready: Vec<(&str, &str)> = hosts.iter().filter_map(|host| host.ready_vm()).collect();
-    let is_missing =
-        |id: &str| view.inventory.error.is_none() && !view.shows(id) && !view.inventory.notes.terminated.contains(id);
-    let missing: Vec<(&str, &str)> = ready.iter().copied().filter(|(_, id)| is_missing(id)).collect();
+    let is_missing = |id: &str| {
+        view.inventory.error.is_none()
+            && !view.shows(id)
+            && !view.inventory.notes.terminated.contains(id)
+    };
+    let missing: Vec<(&str, &str)> = ready
+        .iter()
+        .copied()
+        .filter(|(_, id)| is_missing(id))
+        .collect();
     let distrust = match &view.inventory.error {
         Some(error) => Some(blame(error)),
         None if witness.is_none() => {
             let shown = text::count(view.inventory.instances.len(), "VM");
-            Some((Cause::Unproven, format!("it lists {shown}, and none belongs to a Ready Node")))
+            Some((
+                Cause::Unproven,
+                format!("it lists {shown}, and none belongs to a Ready Node"),
+            ))
         }
         None => judge_zones(view, hosts)
             .or_else(|| judge_missing(facts, view, &missing, ready.len()))
@@ -35,29 +45,68 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
     } else {
         !hosts.is_empty() || (view.is_file() && facts.snapshot.claims.is_empty())
     };
-    Proof { matters: is_expected || witness.is_some() || view.inventory.error.is_some(), witness, distrust, missing }
+    Proof {
+        matters: is_expected || witness.is_some() || view.inventory.error.is_some(),
+        witness,
+        distrust,
+        missing,
+    }
 }
 
 /// Only this cluster's own Nodes count: another's say nothing about where this one's VMs are.
-fn find_witness<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) -> Option<&'a str> {
+fn find_witness<'a>(
+    facts: Facts<'a>,
+    view: &ScopeView<'a>,
+    hosts: &[&Host<'a>],
+) -> Option<&'a str> {
     let configured = facts.policy.witnesses.iter().map(String::as_str);
     let vouched = hosts.iter().filter_map(|host| host.vouches_for());
-    let of_nodes = facts.snapshot.nodes.iter().filter(|node| node.ready).filter_map(|node| node.vm_id.as_deref());
-    let listed: Vec<&str> = configured.chain(vouched).chain(of_nodes).filter(|id| view.shows(id)).collect();
+    let of_nodes = facts
+        .snapshot
+        .nodes
+        .iter()
+        .filter(|node| node.ready)
+        .filter_map(|node| node.vm_id.as_deref());
+    let listed: Vec<&str> = configured
+        .chain(vouched)
+        .chain(of_nodes)
+        .filter(|id| view.shows(id))
+        .collect();
     let is_denied = |id: &&&str| view.inventory.by_id.get(**id) == Some(&Answer::Absent);
-    let is_confirmed = |id: &&&str| matches!(view.inventory.by_id.get(**id), Some(Answer::Present(_)));
+    let is_confirmed =
+        |id: &&&str| matches!(view.inventory.by_id.get(**id), Some(Answer::Present(_)));
     // One that has gone since the listing proves nothing either way. Two mean that the listing no longer stands.
-    let may_stand = listed.iter().filter(is_denied).collect::<std::collections::BTreeSet<_>>().len() < 2;
-    let unrefuted = || listed.iter().find(|id| !is_denied(id)).filter(|_| may_stand);
+    let may_stand = listed
+        .iter()
+        .filter(is_denied)
+        .collect::<std::collections::BTreeSet<_>>()
+        .len()
+        < 2;
+    let unrefuted = || {
+        listed
+            .iter()
+            .find(|id| !is_denied(id))
+            .filter(|_| may_stand)
+    };
     listed.iter().find(is_confirmed).or_else(unrefuted).copied()
 }
 
 /// A zone that the listing leaves out matters only if one of the hosts is, or may be, in it.
 fn judge_zones(view: &ScopeView<'_>, hosts: &[&Host<'_>]) -> Option<(Cause, String)> {
     let zones = &view.inventory.notes.unreachable_zones;
-    let may_be_there = |host: &&Host<'_>| host.machine.vm.zone.as_ref().is_none_or(|zone| zones.contains(zone));
-    (!zones.is_empty() && hosts.iter().any(may_be_there))
-        .then(|| (Cause::Incomplete, format!("the cloud could not reach {}", text::list(zones))))
+    let may_be_there = |host: &&Host<'_>| {
+        host.machine
+            .vm
+            .zone
+            .as_ref()
+            .is_none_or(|zone| zones.contains(zone))
+    };
+    (!zones.is_empty() && hosts.iter().any(may_be_there)).then(|| {
+        (
+            Cause::Incomplete,
+            format!("the cloud could not reach {}", text::list(zones)),
+        )
+    })
 }
 
 /// A Ready Node's VM must exist, so a scope that misses one may miss others. But a Node is Ready for a while after its
@@ -71,7 +120,10 @@ fn judge_missing(
     let inventory = view.inventory;
     let mut is_explained = missing.len() <= (ready_count / READY_NODES_PER_MISSING_VM).max(1);
     for (_, id) in missing {
-        let first_missed = facts.memory.ledger.and_then(|ledger| ledger.missing_vms.get(*id));
+        let first_missed = facts
+            .memory
+            .ledger
+            .and_then(|ledger| ledger.missing_vms.get(*id));
         is_explained &= first_missed.is_none_or(|first| facts.age_of(*first) < NODE_NOTICES_WITHIN);
         match inventory.by_id.get(*id) {
             Some(Answer::Absent) => {}
@@ -80,15 +132,25 @@ fn judge_missing(
         }
     }
     let nodes = || text::list(missing.iter().map(|(node, _)| node));
-    (!is_explained).then(|| (Cause::Unproven, format!("it has no VM for Ready Node {}", nodes())))
+    (!is_explained).then(|| {
+        (
+            Cause::Unproven,
+            format!("it has no VM for Ready Node {}", nodes()),
+        )
+    })
 }
 
 /// A direct look-up found what the listing had left out.
 fn judge_omitted(view: &ScopeView<'_>, ready: &[(&str, &str)]) -> Option<(Cause, String)> {
     let inventory = view.inventory;
     let was_found = |id: &str| matches!(inventory.by_id.get(id), Some(Answer::Present(_)));
-    let (node, _) = ready.iter().find(|(_, id)| was_found(id) && !inventory.instances.iter().any(|vm| vm.id == *id))?;
-    Some((Cause::Incomplete, format!("its listing leaves out the VM of Ready Node {node}")))
+    let (node, _) = ready
+        .iter()
+        .find(|(_, id)| was_found(id) && !inventory.instances.iter().any(|vm| vm.id == *id))?;
+    Some((
+        Cause::Incomplete,
+        format!("its listing leaves out the VM of Ready Node {node}"),
+    ))
 }
 
 fn blame(error: &CloudError) -> (Cause, String) {

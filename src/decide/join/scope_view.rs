@@ -41,7 +41,11 @@ impl Seen<'_> {
     }
 
     pub fn state(&self) -> State {
-        if self.is_denied() { State::Unknown } else { self.instance.state }
+        if self.is_denied() {
+            State::Unknown
+        } else {
+            self.instance.state
+        }
     }
 
     pub fn was_read_directly(&self) -> bool {
@@ -72,18 +76,30 @@ impl<'a> ScopeView<'a> {
             by_id: HashMap::new(),
             by_name: HashMap::new(),
             by_machine_uid: HashMap::new(),
-            resources_by_name: group(inventory.resources.iter().map(|resource| (resource.name.as_str(), resource))),
+            resources_by_name: group(
+                inventory
+                    .resources
+                    .iter()
+                    .map(|resource| (resource.name.as_str(), resource)),
+            ),
             proof: Proof::default(),
         };
         // The freshest and fullest copy of each VM comes first, and wins.
-        let looked_up = inventory.by_id.values().chain(inventory.by_name.values()).flat_map(found);
+        let looked_up = inventory
+            .by_id
+            .values()
+            .chain(inventory.by_name.values())
+            .flat_map(found);
         for instance in looked_up.chain(inventory.instances.iter()) {
             let twins = view.by_id.entry(&instance.id).or_default();
             if twins.iter().any(|twin| twin.is_same_vm(instance)) {
                 continue;
             }
             twins.push(instance);
-            view.by_name.entry(&instance.name).or_default().push(instance);
+            view.by_name
+                .entry(&instance.name)
+                .or_default()
+                .push(instance);
             if let Some(uid) = &instance.machine_uid {
                 view.by_machine_uid.insert(uid, instance);
             }
@@ -100,11 +116,17 @@ impl<'a> ScopeView<'a> {
     }
 
     pub fn may_hold(&self, provider: Option<Provider>) -> bool {
-        self.inventory.scope.as_ref().is_none_or(|scope| Some(scope.location.provider) == provider)
+        self.inventory
+            .scope
+            .as_ref()
+            .is_none_or(|scope| Some(scope.location.provider) == provider)
     }
 
     fn seen(&self, instance: &'a Instance) -> Seen<'a> {
-        Seen { instance, inventory: self.inventory }
+        Seen {
+            instance,
+            inventory: self.inventory,
+        }
     }
 
     pub fn shows(&self, id: &str) -> bool {
@@ -112,11 +134,21 @@ impl<'a> ScopeView<'a> {
     }
 
     pub fn with_id(&self, id: &str) -> Vec<Seen<'a>> {
-        self.by_id.get(id).into_iter().flatten().map(|vm| self.seen(vm)).collect()
+        self.by_id
+            .get(id)
+            .into_iter()
+            .flatten()
+            .map(|vm| self.seen(vm))
+            .collect()
     }
 
     pub fn with_name(&self, name: &str) -> Vec<Seen<'a>> {
-        self.by_name.get(name).into_iter().flatten().map(|vm| self.seen(vm)).collect()
+        self.by_name
+            .get(name)
+            .into_iter()
+            .flatten()
+            .map(|vm| self.seen(vm))
+            .collect()
     }
 
     pub fn made_by(&self, machine_uid: &str) -> Option<Seen<'a>> {
@@ -130,7 +162,10 @@ impl<'a> ScopeView<'a> {
     /// Why it is not certain that the scope shows every VM that has this key.
     pub fn doubt_about(&self, key: &Key) -> Option<String> {
         if let Some((_, why)) = &self.proof.distrust {
-            return Some(format!("{} cannot be trusted: {why}", self.inventory.name()));
+            return Some(format!(
+                "{} cannot be trusted: {why}",
+                self.inventory.name()
+            ));
         }
         match self.inventory.answer(key) {
             Some(Answer::Unknown(error)) => Some(format!("the direct look-up failed: {error}")),

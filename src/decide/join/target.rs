@@ -29,10 +29,15 @@ impl<'a> Target<'a> {
             ObjectKind::Machine => cluster.host(&object.id).map(Self::Machine),
             ObjectKind::Node => cluster.node_named(&object.name).map(Self::Node),
             ObjectKind::Instance => {
-                let mut shown =
-                    cluster.scopes.iter().filter_map(|view| Some((view, *view.with_id(&object.id).first()?)));
+                let mut shown = cluster
+                    .scopes
+                    .iter()
+                    .filter_map(|view| Some((view, *view.with_id(&object.id).first()?)));
                 let first = shown.clone().next();
-                shown.find(|(view, _)| view.is_trusted()).or(first).map(|(view, seen)| Self::Vm(view, seen))
+                shown
+                    .find(|(view, _)| view.is_trusted())
+                    .or(first)
+                    .map(|(view, seen)| Self::Vm(view, seen))
             }
             ObjectKind::Resource | ObjectKind::Scope | ObjectKind::Controller => None,
         }
@@ -42,11 +47,15 @@ impl<'a> Target<'a> {
     pub fn leftovers_of(cluster: &'a Cluster<'a>, id: &str) -> Option<Self> {
         let record = cluster.memory.record(id)?;
         let cleanup = record.cleanup.as_ref()?;
-        let is_vm_known_deleted = record
-            .deletion
-            .as_ref()
-            .is_some_and(|deletion| deletion.vm == cleanup.instance && deletion.took_effect.is_some());
-        Some(Self::Leftovers { machine_name: &record.name, cleanup, host: cluster.host(id), is_vm_known_deleted })
+        let is_vm_known_deleted = record.deletion.as_ref().is_some_and(|deletion| {
+            deletion.vm == cleanup.instance && deletion.took_effect.is_some()
+        });
+        Some(Self::Leftovers {
+            machine_name: &record.name,
+            cleanup,
+            host: cluster.host(id),
+            is_vm_known_deleted,
+        })
     }
 
     pub fn host(self) -> Option<&'a Host<'a>> {
@@ -85,7 +94,10 @@ impl<'a> Target<'a> {
 
     pub fn vm_id(self) -> Option<&'a str> {
         match self {
-            Self::Machine(host) => host.seen().map(|seen| seen.instance.id.as_str()).or(host.vm_id),
+            Self::Machine(host) => host
+                .seen()
+                .map(|seen| seen.instance.id.as_str())
+                .or(host.vm_id),
             Self::Node(node) => node.vm_id.as_deref(),
             Self::Vm(_, seen) => Some(&seen.instance.id),
             Self::Leftovers { cleanup, .. } => Some(&cleanup.instance),
@@ -105,10 +117,17 @@ impl<'a> Target<'a> {
     pub fn nodes(self, cluster: &'a Cluster<'a>) -> Vec<&'a Node> {
         let mut nodes = match self {
             Self::Node(node) => return vec![node],
-            _ => self.host().map(|host| host.possible_nodes.clone()).unwrap_or_default(),
+            _ => self
+                .host()
+                .map(|host| host.possible_nodes.clone())
+                .unwrap_or_default(),
         };
         // A Machine that learned one id can have found another VM by name, so ask by the VM too.
-        for node in self.vm_id().map(|id| cluster.nodes_on(id)).unwrap_or_default() {
+        for node in self
+            .vm_id()
+            .map(|id| cluster.nodes_on(id))
+            .unwrap_or_default()
+        {
             if !nodes.iter().any(|known| known.meta.name == node.meta.name) {
                 nodes.push(node);
             }
@@ -122,9 +141,11 @@ impl<'a> Target<'a> {
             Self::Machine(host) => cluster.scope_of(host).into_iter().collect(),
             Self::Node(node) => cluster.scopes_for_stray(node),
             Self::Vm(view, _) => vec![view],
-            Self::Leftovers { cleanup, .. } => {
-                cluster.scopes.iter().filter(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope)).collect()
-            }
+            Self::Leftovers { cleanup, .. } => cluster
+                .scopes
+                .iter()
+                .filter(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope))
+                .collect(),
         }
     }
 }

@@ -8,7 +8,10 @@ use crate::engine::api_server::Listing;
 use crate::ingest::{self, Parsed};
 use crate::inventory::clouds::Resources;
 use crate::kube::ReadError;
-use crate::model::{Answer, Instance, Inventory, Key, Memory, Query, ReadResult, Scope, Snapshot, SourceStatus, text};
+use crate::model::{
+    Answer, Instance, Inventory, Key, Memory, Query, ReadResult, Scope, Snapshot, SourceStatus,
+    text,
+};
 
 pub type Listed = Result<Listing, ReadError>;
 
@@ -21,17 +24,32 @@ pub enum Answered {
 /// A list's objects, and how whole it was.
 pub fn sort_out(listed: Listed) -> (Vec<Parsed>, ReadResult) {
     match listed {
-        Ok(Listing { objects, malformed }) if malformed.is_empty() => (objects, ReadResult::complete()),
-        Ok(Listing { objects, malformed }) => {
-            (objects, ReadResult::new(SourceStatus::Incomplete, format!("malformed: {}", text::list(malformed))))
+        Ok(Listing { objects, malformed }) if malformed.is_empty() => {
+            (objects, ReadResult::complete())
         }
-        Err(ReadError::NotFound) => (Vec::new(), ReadResult::new(SourceStatus::Skipped, "not on this cluster")),
-        Err(error) => (Vec::new(), ReadResult::new(SourceStatus::Failed, error.to_string())),
+        Ok(Listing { objects, malformed }) => (
+            objects,
+            ReadResult::new(
+                SourceStatus::Incomplete,
+                format!("malformed: {}", text::list(malformed)),
+            ),
+        ),
+        Err(ReadError::NotFound) => (
+            Vec::new(),
+            ReadResult::new(SourceStatus::Skipped, "not on this cluster"),
+        ),
+        Err(error) => (
+            Vec::new(),
+            ReadResult::new(SourceStatus::Failed, error.to_string()),
+        ),
     }
 }
 
 fn inventory_of<'s>(snapshot: &'s mut Snapshot, scope: &Scope) -> Option<&'s mut Inventory> {
-    snapshot.inventories.iter_mut().find(|inventory| inventory.scope.as_ref() == Some(scope))
+    snapshot
+        .inventories
+        .iter_mut()
+        .find(|inventory| inventory.scope.as_ref() == Some(scope))
 }
 
 pub fn file(snapshot: &mut Snapshot, answered: Answered) {
@@ -40,7 +58,12 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
             let (mut objects, result) = sort_out(listed);
             if snapshot.is_workload() {
                 // The Machines of several workload clusters can share a namespace.
-                let is_its_own = |name: &str| snapshot.machines.iter().any(|machine| machine.meta.name == name);
+                let is_its_own = |name: &str| {
+                    snapshot
+                        .machines
+                        .iter()
+                        .any(|machine| machine.meta.name == name)
+                };
                 objects.retain(|object| !matches!(object, Parsed::Event(event) if !is_its_own(&event.about.name)));
             }
             // After a failure the older objects stay: a Machine that cannot be read again has not gone.
@@ -54,13 +77,29 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
                 inventory.record(key, answer);
             }
         }
-        Answered::Resources(scope, names, Resources { found, listed_kinds, error }) => {
-            let Some(inventory) = inventory_of(snapshot, &scope) else { return };
+        Answered::Resources(
+            scope,
+            names,
+            Resources {
+                found,
+                listed_kinds,
+                error,
+            },
+        ) => {
+            let Some(inventory) = inventory_of(snapshot, &scope) else {
+                return;
+            };
             let resources = Arc::make_mut(&mut inventory.resources);
             resources.retain(|resource| !names.contains(&resource.name));
-            resources.extend(found.into_iter().filter(|resource| names.contains(&resource.name)));
+            resources.extend(
+                found
+                    .into_iter()
+                    .filter(|resource| names.contains(&resource.name)),
+            );
             if error.is_some() {
-                inventory.listed_kinds.retain(|kind| listed_kinds.contains(kind));
+                inventory
+                    .listed_kinds
+                    .retain(|kind| listed_kinds.contains(kind));
                 inventory.resource_error = error;
             }
         }
@@ -70,10 +109,21 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
 /// Takes out of the listing each VM that the auditor has deleted since, once a fresh look-up and a fresh search by name
 /// both miss it. Any other that they miss stays, in an unknown state, until a whole listing can prove the scope again.
 pub fn forget_deleted_vms(snapshot: &mut Snapshot, memory: Memory<'_>, fresh: &BTreeSet<Request>) {
-    let deletions = memory.records().filter_map(|(_, record)| record.deletion.as_ref());
-    let deleted: BTreeSet<&str> =
-        deletions.filter(|deletion| deletion.took_effect.is_some()).map(|deletion| deletion.vm.as_str()).collect();
-    for Inventory { scope, instances, by_id, by_name, .. } in &mut snapshot.inventories {
+    let deletions = memory
+        .records()
+        .filter_map(|(_, record)| record.deletion.as_ref());
+    let deleted: BTreeSet<&str> = deletions
+        .filter(|deletion| deletion.took_effect.is_some())
+        .map(|deletion| deletion.vm.as_str())
+        .collect();
+    for Inventory {
+        scope,
+        instances,
+        by_id,
+        by_name,
+        ..
+    } in &mut snapshot.inventories
+    {
         let Some(scope) = scope else { continue };
         let is_fresh = |key: Key| fresh.contains(&Request::LookUp(scope.clone(), key));
         let has_vanished = |vm: &Instance| {

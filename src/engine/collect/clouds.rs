@@ -7,11 +7,13 @@ use futures::{StreamExt, stream};
 
 use super::credentials;
 use crate::engine::api_server::ApiServer;
-use crate::inventory::clouds::{Access, Cloud, Meter, Opened, Resources, VmActor, VmLister, reader};
+use crate::inventory::clouds::{
+    Access, Cloud, Meter, Opened, Resources, VmActor, VmLister, reader,
+};
 use crate::model::time::{after, hours, whole_seconds};
 use crate::model::{
-    Answer, CloudError, CloudErrorKind, CloudSettings, Infrastructure, Inventory, Key, Kind, Policy, Provider,
-    ReadResult, RejectedLogin, Scope, Snapshot,
+    Answer, CloudError, CloudErrorKind, CloudSettings, Infrastructure, Inventory, Key, Kind,
+    Policy, Provider, ReadResult, RejectedLogin, Scope, Snapshot,
 };
 
 const SCOPES_AT_ONCE: usize = 4;
@@ -67,7 +69,10 @@ impl Clouds {
     }
 
     fn settings(&self, scope: &Scope) -> CloudSettings {
-        self.settings.get(&scope.location.provider).cloned().unwrap_or_default()
+        self.settings
+            .get(&scope.location.provider)
+            .cloned()
+            .unwrap_or_default()
     }
 
     /// The rejections that earlier processes left in the ledger.
@@ -85,12 +90,16 @@ impl Clouds {
     }
 
     pub async fn has_credentials(&self, scope: &Scope) -> bool {
-        credentials::read(&*self.api, scope, &self.settings(scope)).await.is_ok()
+        credentials::read(&*self.api, scope, &self.settings(scope))
+            .await
+            .is_ok()
     }
 
     /// The connection that this pass's listing used.
     fn connection(&self, scope: &Scope) -> Result<Arc<dyn Cloud>, CloudError> {
-        let cloud = lock(&self.open).get(scope).map(|connection| connection.cloud.clone());
+        let cloud = lock(&self.open)
+            .get(scope)
+            .map(|connection| connection.cloud.clone());
         cloud.ok_or_else(|| CloudError::credentials("there is no connection to the scope"))
     }
 
@@ -121,20 +130,40 @@ impl Clouds {
                 Ok(cloud) => {
                     let listed = reader::list(&*cloud).await;
                     if let Some(connection) = lock(&self.open).get_mut(&scope) {
-                        connection.unreachable_zones.clone_from(&listed.notes.unreachable_zones);
+                        connection
+                            .unreachable_zones
+                            .clone_from(&listed.notes.unreachable_zones);
                     }
-                    self.note(&scope, listed.error.as_ref().or(listed.resource_error.as_ref())).await;
+                    self.note(
+                        &scope,
+                        listed.error.as_ref().or(listed.resource_error.as_ref()),
+                    )
+                    .await;
                     listed
                 }
-                Err(error) => Inventory { error: Some(error), ..Inventory::default() },
+                Err(error) => Inventory {
+                    error: Some(error),
+                    ..Inventory::default()
+                },
             };
-            Inventory { origin: credentials::origin(&scope, &self.settings(&scope)), scope: Some(scope), ..listed }
+            Inventory {
+                origin: credentials::origin(&scope, &self.settings(&scope)),
+                scope: Some(scope),
+                ..listed
+            }
         };
-        stream::iter(scopes).map(list).buffered(SCOPES_AT_ONCE).collect().await
+        stream::iter(scopes)
+            .map(list)
+            .buffered(SCOPES_AT_ONCE)
+            .collect()
+            .await
     }
 
     pub async fn look_up(&self, scope: &Scope, key: &Key) -> Answer {
-        let known_gaps = lock(&self.open).get(scope).map(|open| open.unreachable_zones.clone()).unwrap_or_default();
+        let known_gaps = lock(&self.open)
+            .get(scope)
+            .map(|open| open.unreachable_zones.clone())
+            .unwrap_or_default();
         let answer = match self.lister(scope) {
             Ok(cloud) => reader::look_up(&*cloud, key, &known_gaps).await,
             Err(error) => Answer::Unknown(error),
@@ -146,10 +175,18 @@ impl Clouds {
     }
 
     async fn note(&self, scope: &Scope, error: Option<&CloudError>) {
-        let Some(error) = error.filter(|error| error.kind == CloudErrorKind::LoginRejected) else { return };
-        let Some(connection) = lock(&self.open).remove(scope) else { return };
+        let Some(error) = error.filter(|error| error.kind == CloudErrorKind::LoginRejected) else {
+            return;
+        };
+        let Some(connection) = lock(&self.open).remove(scope) else {
+            return;
+        };
         let credentials_version = connection.basis.credentials_version;
-        let login = RejectedLogin { credentials_version, at: self.api.now(), detail: error.detail.clone() };
+        let login = RejectedLogin {
+            credentials_version,
+            at: self.api.now(),
+            detail: error.detail.clone(),
+        };
         lock(&self.rejected).insert(ledger_key(scope), login);
         // vCenter has two logins, and the other may still stand.
         connection.cloud.close().await;
@@ -157,31 +194,46 @@ impl Clouds {
 
     fn check_rejection(&self, scope: &Scope, credentials_version: &str) -> Result<(), CloudError> {
         let mut rejected = lock(&self.rejected);
-        let Some(login) = rejected.get(&ledger_key(scope)) else { return Ok(()) };
+        let Some(login) = rejected.get(&ledger_key(scope)) else {
+            return Ok(());
+        };
         let retry_at = after(login.at, hours(1));
         if login.credentials_version == credentials_version && self.api.now() < retry_at {
-            let why =
-                format!("no new login until {} or new credentials, since {}", whole_seconds(retry_at), login.detail);
+            let why = format!(
+                "no new login until {} or new credentials, since {}",
+                whole_seconds(retry_at),
+                login.detail
+            );
             return Err(CloudError::new(CloudErrorKind::LoginRejected, why));
         }
         rejected.remove(&ledger_key(scope));
         Ok(())
     }
 
-    async fn connect(&self, scope: &Scope, snapshot: &Snapshot, cloud_config: &BTreeMap<String, String>) -> Opened {
+    async fn connect(
+        &self,
+        scope: &Scope,
+        snapshot: &Snapshot,
+        cloud_config: &BTreeMap<String, String>,
+    ) -> Opened {
         let settings = self.settings(scope);
         let secret = credentials::read(&*self.api, scope, &settings).await?;
         self.check_rejection(scope, &secret.version)?;
         // Infrastructure may name the endpoint, and the default one would then be the wrong place for a credential.
-        if snapshot.coverage.of_kind(Kind::Infrastructure).is_some_and(ReadResult::is_broken) {
+        if snapshot
+            .coverage
+            .of_kind(Kind::Infrastructure)
+            .is_some_and(ReadResult::is_broken)
+        {
             return Err(CloudError::new(
                 CloudErrorKind::Unreachable,
                 "the Infrastructure object, which names the endpoints, could not be read",
             ));
         }
         let read_ca = |path: &std::path::PathBuf| {
-            std::fs::read_to_string(path)
-                .map_err(|error| CloudError::credentials(format!("cannot read {}: {error}", path.display())))
+            std::fs::read_to_string(path).map_err(|error| {
+                CloudError::credentials(format!("cannot read {}: {error}", path.display()))
+            })
         };
         let basis = Basis {
             credentials_version: secret.version,
@@ -194,7 +246,10 @@ impl Clouds {
             cloud_config: cloud_config.clone(),
             extra_ca: settings.ca_file.as_ref().map(read_ca).transpose()?,
         };
-        if let Some(connection) = lock(&self.open).get(scope).filter(|connection| connection.basis == basis) {
+        if let Some(connection) = lock(&self.open)
+            .get(scope)
+            .filter(|connection| connection.basis == basis)
+        {
             return Ok(connection.cloud.clone());
         }
         let cloud = (self.opener)(&Access {
@@ -209,8 +264,14 @@ impl Clouds {
             timeout: self.timeout,
             meter: self.meter.clone(),
         })?;
-        let replaced = lock(&self.open)
-            .insert(scope.clone(), Connection { basis, cloud: cloud.clone(), unreachable_zones: BTreeSet::new() });
+        let replaced = lock(&self.open).insert(
+            scope.clone(),
+            Connection {
+                basis,
+                cloud: cloud.clone(),
+                unreachable_zones: BTreeSet::new(),
+            },
+        );
         if let Some(old) = replaced {
             old.cloud.close().await;
         }
@@ -219,7 +280,14 @@ impl Clouds {
 
     /// Logs out of every other scope.
     pub async fn keep_only(&self, scopes: &BTreeSet<Scope>) {
-        let unused: Vec<_> = lock(&self.open).extract_if(.., |scope, _| !scopes.contains(scope)).collect();
-        futures::future::join_all(unused.iter().map(|(_, connection)| connection.cloud.close())).await;
+        let unused: Vec<_> = lock(&self.open)
+            .extract_if(.., |scope, _| !scopes.contains(scope))
+            .collect();
+        futures::future::join_all(
+            unused
+                .iter()
+                .map(|(_, connection)| connection.cloud.close()),
+        )
+        .await;
     }
 }

@@ -18,8 +18,19 @@ pub struct Collector {
 }
 
 impl Collector {
-    pub fn new(api: Arc<dyn ApiServer>, policy: Policy, opener: Opener, inventory: Option<InventoryFile>) -> Self {
+    pub fn new(
+        api: Arc<dyn ApiServer>,
+        policy: Policy,
+        opener: Opener,
+        inventory: Option<InventoryFile>,
+    ) -> Self {
         let clouds = Clouds::new(api.clone(), &policy, opener);
-        Self { api, policy, clouds, inventory, workloads: Workloads::default() }
+        Self {
+            api,
+            policy,
+            clouds,
+            inventory,
+            workloads: Workloads::default(),
+        }
     }
 }

@@ -10,12 +10,17 @@ use crate::model::{CloudError, CloudErrorKind, CloudSettings, CredentialSource, 
 
 const LARGEST_FILE: u64 = 1 << 20;
 /// Later ones win.
-const CLOUD_CONFIGS: [(&str, &str); 2] =
-    [("openshift-config", "cloud-provider-config"), ("openshift-config-managed", "kube-cloud-config")];
+const CLOUD_CONFIGS: [(&str, &str); 2] = [
+    ("openshift-config", "cloud-provider-config"),
+    ("openshift-config-managed", "kube-cloud-config"),
+];
 
 pub fn origin(scope: &Scope, settings: &CloudSettings) -> String {
     match &scope.credential.source {
-        CredentialSource::Own => format!("the auditor's own credentials in {}", own_folder(settings).display()),
+        CredentialSource::Own => format!(
+            "the auditor's own credentials in {}",
+            own_folder(settings).display()
+        ),
         CredentialSource::Secret(name) => format!("Secret {}/{name}", scope.credential.namespace),
         CredentialSource::SecretElsewhere(path) => format!("Secret {path}"),
     }
@@ -25,13 +30,18 @@ fn own_folder(settings: &CloudSettings) -> &Path {
     settings.credentials_dir.as_deref().unwrap_or(Path::new(""))
 }
 
-pub async fn read(api: &dyn ApiServer, scope: &Scope, settings: &CloudSettings) -> Result<Secret, CloudError> {
+pub async fn read(
+    api: &dyn ApiServer,
+    scope: &Scope,
+    settings: &CloudSettings,
+) -> Result<Secret, CloudError> {
     let name = match &scope.credential.source {
         CredentialSource::Secret(name) => name,
         CredentialSource::Own => {
             let folder = own_folder(settings);
-            return read_folder(folder)
-                .map_err(|error| CloudError::credentials(format!("cannot read {}: {error}", folder.display())));
+            return read_folder(folder).map_err(|error| {
+                CloudError::credentials(format!("cannot read {}: {error}", folder.display()))
+            });
         }
         CredentialSource::SecretElsewhere(_) => {
             return Err(CloudError::credentials(
@@ -39,14 +49,19 @@ pub async fn read(api: &dyn ApiServer, scope: &Scope, settings: &CloudSettings) 
             ));
         }
     };
-    api.secret(&scope.credential.namespace, name).await.map_err(|error| {
-        let kind = if matches!(error, ReadError::Failed(_)) {
-            CloudErrorKind::Unreachable
-        } else {
-            CloudErrorKind::Credentials
-        };
-        CloudError::new(kind, format!("cannot read {}: {error}", origin(scope, settings)))
-    })
+    api.secret(&scope.credential.namespace, name)
+        .await
+        .map_err(|error| {
+            let kind = if matches!(error, ReadError::Failed(_)) {
+                CloudErrorKind::Unreachable
+            } else {
+                CloudErrorKind::Credentials
+            };
+            CloudError::new(
+                kind,
+                format!("cannot read {}: {error}", origin(scope, settings)),
+            )
+        })
 }
 
 /// A mounted Secret: one file a key, among the kubelet's own dot-folders.
@@ -61,19 +76,34 @@ fn read_folder(folder: &Path) -> std::io::Result<Secret> {
             .and_then(|name| name.to_str())
             .filter(|_| metadata.is_file() && metadata.len() <= LARGEST_FILE)
         {
-            data.insert(key.to_owned(), String::from_utf8_lossy(&std::fs::read(&path)?).into_owned().into());
+            data.insert(
+                key.to_owned(),
+                String::from_utf8_lossy(&std::fs::read(&path)?)
+                    .into_owned()
+                    .into(),
+            );
             newest = newest.max(metadata.modified()?);
         }
     }
-    Ok(Secret { version: newest.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos().to_string(), data })
+    Ok(Secret {
+        version: newest
+            .duration_since(UNIX_EPOCH)
+            .unwrap_or_default()
+            .as_nanos()
+            .to_string(),
+        data,
+    })
 }
 
 /// One that cannot be read is passed over: if its CA was needed, the TLS error will say so.
 pub async fn cloud_config(api: &dyn ApiServer) -> BTreeMap<String, String> {
-    let reads = CLOUD_CONFIGS.map(|(namespace, name)| api.get(Document::ConfigMap, namespace, name));
+    let reads =
+        CLOUD_CONFIGS.map(|(namespace, name)| api.get(Document::ConfigMap, namespace, name));
     let found = futures::future::join_all(reads).await.into_iter().flatten();
     found
-        .filter_map(|map| serde_json::from_value::<BTreeMap<String, String>>(map.get("data")?.clone()).ok())
+        .filter_map(|map| {
+            serde_json::from_value::<BTreeMap<String, String>>(map.get("data")?.clone()).ok()
+        })
         .flatten()
         .collect()
 }

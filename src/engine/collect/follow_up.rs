@@ -38,7 +38,11 @@ impl Collector {
                 }
                 Some((index, answered))
             };
-            let answers: Vec<_> = stream::iter(batch).map(fetch).buffered(AT_ONCE).collect().await;
+            let answers: Vec<_> = stream::iter(batch)
+                .map(fetch)
+                .buffered(AT_ONCE)
+                .collect()
+                .await;
             for (index, answered) in answers.into_iter().flatten() {
                 if let Some(snapshot) = survey.snapshots_mut().nth(index) {
                     file(snapshot, answered);
@@ -46,9 +50,12 @@ impl Collector {
             }
             needs = self.needs(survey, ledger_state);
         }
-        for (index, need) in
-            needs.into_iter().filter(|(_, need)| !need.requests.iter().any(|request| quota.has_given_up_on(request)))
-        {
+        for (index, need) in needs.into_iter().filter(|(_, need)| {
+            !need
+                .requests
+                .iter()
+                .any(|request| quota.has_given_up_on(request))
+        }) {
             if let Some(snapshot) = survey.snapshots_mut().nth(index) {
                 snapshot.turns_taken.remove(&need.object_id);
                 snapshot.unread.insert(need.object_id);
@@ -61,7 +68,11 @@ impl Collector {
         let mut needs = Vec::new();
         for (index, snapshot) in survey.snapshots().enumerate() {
             let facts = Facts::new(snapshot, ledger_state, &self.policy, self.api.now());
-            needs.extend(decide::follow_up_reads(facts).into_iter().map(|need| (index, need)));
+            needs.extend(
+                decide::follow_up_reads(facts)
+                    .into_iter()
+                    .map(|need| (index, need)),
+            );
         }
         needs.sort_by_key(|(_, need)| need.rank);
         needs
@@ -76,7 +87,12 @@ impl Collector {
     ) -> bool {
         let mut fresh = BTreeSet::new();
         for _ in 0..ROUNDS {
-            let mut requests = reads(Facts::new(snapshot, ledger_state, &self.policy, self.api.now()));
+            let mut requests = reads(Facts::new(
+                snapshot,
+                ledger_state,
+                &self.policy,
+                self.api.now(),
+            ));
             requests.retain(|request| fresh.insert(request.clone()));
             if requests.is_empty() {
                 return true;
@@ -91,7 +107,9 @@ impl Collector {
     pub async fn refresh(&self, snapshot: &mut Snapshot, requests: BTreeSet<Request>) {
         let fetches = stream::iter(requests).map(|request| self.fetch(&snapshot.cluster, request));
         let answers: Vec<Answered> = fetches.buffered(AT_ONCE).collect().await;
-        answers.into_iter().for_each(|answered| file(snapshot, answered));
+        answers
+            .into_iter()
+            .for_each(|answered| file(snapshot, answered));
         scopes::of_machines(snapshot, &self.policy);
     }
 

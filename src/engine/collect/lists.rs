@@ -8,8 +8,8 @@ use super::scopes;
 use crate::ingest::Assembly;
 use crate::kube::ReadError;
 use crate::model::{
-    Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Phase, Query, Selection,
-    Snapshot, Survey,
+    Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Phase,
+    Query, Selection, Snapshot, Survey,
 };
 
 /// The listings that were begun before the Machines were all in.
@@ -34,7 +34,14 @@ impl Collector {
 
     pub async fn lists(&self) -> Result<Survey, Failure> {
         let namespace = self.policy.machine_namespace();
-        let ((machines, usual_machines), cluster_api_machines, nodes, controller, holds, (mut assembly, head_start)) = futures::join!(
+        let (
+            (machines, usual_machines),
+            cluster_api_machines,
+            nodes,
+            controller,
+            holds,
+            (mut assembly, head_start),
+        ) = futures::join!(
             self.list_machines(),
             self.ask(Query::all(Kind::ClusterApiMachines)),
             self.ask(Query::all(Kind::Nodes)),
@@ -44,15 +51,22 @@ impl Collector {
         );
         check_essentials(&machines.1, &cluster_api_machines.1, &nodes.1)?;
         if self.policy.namespace.is_some() && matches!(holds.1, Err(ReadError::NotFound)) {
-            return Err(Failure::Input(format!("namespace {namespace} does not exist")));
+            return Err(Failure::Input(format!(
+                "namespace {namespace} does not exist"
+            )));
         }
-        for read in [machines, cluster_api_machines, nodes, controller, holds].into_iter().chain(usual_machines) {
+        for read in [machines, cluster_api_machines, nodes, controller, holds]
+            .into_iter()
+            .chain(usual_machines)
+        {
             absorb(&mut assembly, read);
         }
         self.read_cluster_api_objects(&mut assembly).await;
         let (mut audited, mut workloads) = assembly.settle();
         keep_only_claims_outside(&mut audited, namespace);
-        self.workloads.read_nodes(&*self.api, &self.policy, &mut workloads).await;
+        self.workloads
+            .read_nodes(&*self.api, &self.policy, &mut workloads)
+            .await;
         let mut survey = Survey::new(audited, workloads);
         let inventories = self.inventories(&mut survey, head_start).await?;
         survey.set_inventories(inventories);
@@ -71,43 +85,76 @@ impl Collector {
         if namespace == DEFAULT_NAMESPACE {
             return (audited, None);
         }
-        let usual = self.ask(Query::all(Kind::Machines).within(DEFAULT_NAMESPACE)).await;
+        let usual = self
+            .ask(Query::all(Kind::Machines).within(DEFAULT_NAMESPACE))
+            .await;
         (audited, usual.1.is_ok().then_some(usual))
     }
 
     /// Reads Infrastructure, and lists the scopes of a few Machines while the long lists are still coming.
     async fn head_start(&self) -> (Assembly, HeadStart) {
         let mut assembly = Assembly::default();
-        absorb(&mut assembly, self.ask(Query::named(Kind::Infrastructure, "cluster")).await);
+        absorb(
+            &mut assembly,
+            self.ask(Query::named(Kind::Infrastructure, "cluster"))
+                .await,
+        );
         if !self.reads_clouds() {
             return (assembly, HeadStart::default());
         }
         let mut sample = Assembly::from(assembly.snapshot.clone());
         absorb(
             &mut sample,
-            self.ask(Query::select(Kind::Machines, Selection::Sample).within(self.policy.machine_namespace())).await,
+            self.ask(
+                Query::select(Kind::Machines, Selection::Sample)
+                    .within(self.policy.machine_namespace()),
+            )
+            .await,
         );
         let (mut sample, _) = sample.settle();
         let scopes = scopes::of_machines(&mut sample, &self.policy);
         let inventories = self.clouds.list(&sample, scopes).await;
-        (assembly, HeadStart { cluster_name: sample.cluster_name(), inventories })
+        (
+            assembly,
+            HeadStart {
+                cluster_name: sample.cluster_name(),
+                inventories,
+            },
+        )
     }
 
     fn reads_clouds(&self) -> bool {
         self.policy.read_cloud && self.inventory.is_none()
     }
 
-    async fn inventories(&self, survey: &mut Survey, head_start: HeadStart) -> Result<Vec<Inventory>, Failure> {
+    async fn inventories(
+        &self,
+        survey: &mut Survey,
+        head_start: HeadStart,
+    ) -> Result<Vec<Inventory>, Failure> {
         if !self.reads_clouds() {
-            return self.inventory.iter().map(|file| file.read_for(survey)).collect();
+            return self
+                .inventory
+                .iter()
+                .map(|file| file.read_for(survey))
+                .collect();
         }
-        let of_machines: BTreeSet<_> =
-            survey.snapshots_mut().flat_map(|snapshot| scopes::of_machines(snapshot, &self.policy)).collect();
+        let of_machines: BTreeSet<_> = survey
+            .snapshots_mut()
+            .flat_map(|snapshot| scopes::of_machines(snapshot, &self.policy))
+            .collect();
         let audited = &survey.audited;
-        let HeadStart { cluster_name, mut inventories } = head_start;
+        let HeadStart {
+            cluster_name,
+            mut inventories,
+        } = head_start;
         let has_right_marks = cluster_name == audited.cluster_name();
         inventories.retain(|inventory| {
-            has_right_marks && inventory.scope.as_ref().is_some_and(|scope| of_machines.contains(scope))
+            has_right_marks
+                && inventory
+                    .scope
+                    .as_ref()
+                    .is_some_and(|scope| of_machines.contains(scope))
         });
 
         let mut wanted = of_machines.clone();
@@ -117,7 +164,11 @@ impl Collector {
             }
         }
         self.clouds.keep_only(&wanted).await;
-        wanted.retain(|scope| !inventories.iter().any(|inventory| inventory.scope.as_ref() == Some(scope)));
+        wanted.retain(|scope| {
+            !inventories
+                .iter()
+                .any(|inventory| inventory.scope.as_ref() == Some(scope))
+        });
         inventories.extend(self.clouds.list(audited, wanted).await);
         inventories.sort_by(|a, b| a.scope.cmp(&b.scope));
         Ok(inventories)
@@ -126,30 +177,48 @@ impl Collector {
     /// Clusters, for their pause; and the infrastructure machines of any kind that has an unwell Machine.
     async fn read_cluster_api_objects(&self, assembly: &mut Assembly) {
         let machines = &assembly.snapshot.machines;
-        if machines.iter().all(|machine| machine.api() != Api::ClusterApi) {
+        if machines
+            .iter()
+            .all(|machine| machine.api() != Api::ClusterApi)
+        {
             return;
         }
-        let unwell = machines.iter().filter(|machine| machine.is_deleting() || machine.phase != Phase::Running);
-        let kinds: BTreeSet<String> =
-            unwell.filter_map(|machine| Some(machine.cluster_api()?.infra_kind.clone())).collect();
+        let unwell = machines
+            .iter()
+            .filter(|machine| machine.is_deleting() || machine.phase != Phase::Running);
+        let kinds: BTreeSet<String> = unwell
+            .filter_map(|machine| Some(machine.cluster_api()?.infra_kind.clone()))
+            .collect();
         absorb(assembly, self.ask(Query::all(Kind::Clusters)).await);
         for kind in kinds {
-            absorb(assembly, self.ask(Query::select(Kind::InfraMachines, Selection::OfKind(kind))).await);
+            absorb(
+                assembly,
+                self.ask(Query::select(Kind::InfraMachines, Selection::OfKind(kind)))
+                    .await,
+            );
         }
     }
 }
 
 /// The Machine API's Machines are judged, and their Secrets read, in one namespace only.
 fn keep_only_claims_outside(snapshot: &mut Snapshot, namespace: &str) {
-    let outside = snapshot
-        .machines
-        .extract_if(.., |machine| machine.api() == Api::MachineApi && machine.meta.namespace != namespace);
-    snapshot.claims.extend(outside.map(|machine| Claim::of(&machine, &ClusterId::Audited)));
+    let outside = snapshot.machines.extract_if(.., |machine| {
+        machine.api() == Api::MachineApi && machine.meta.namespace != namespace
+    });
+    snapshot
+        .claims
+        .extend(outside.map(|machine| Claim::of(&machine, &ClusterId::Audited)));
 }
 
 /// Without whole lists every VM would look ownerless, so the pass ends here.
-fn check_essentials(machines: &Listed, cluster_api_machines: &Listed, nodes: &Listed) -> Result<(), Failure> {
-    let cannot = |what: &str, error: &ReadError| Err(Failure::Runtime(format!("cannot list {what}: {error}")));
+fn check_essentials(
+    machines: &Listed,
+    cluster_api_machines: &Listed,
+    nodes: &Listed,
+) -> Result<(), Failure> {
+    let cannot = |what: &str, error: &ReadError| {
+        Err(Failure::Runtime(format!("cannot list {what}: {error}")))
+    };
     match (machines, cluster_api_machines, nodes) {
         (Err(ReadError::NotFound), Err(ReadError::NotFound), _) => Err(Failure::Runtime(
             "this cluster has no CRD machines.machine.openshift.io and no CRD machines.cluster.x-k8s.io, so it has no Machines to audit; check the context".to_owned(),

@@ -44,29 +44,53 @@ impl Quota {
 
     /// The next round's requests, each with its snapshot's index and cluster. An object gets all that it needs, or
     /// nothing: half its answers would settle no more than none.
-    pub fn admit(&self, survey: &mut Survey, needs: &[(usize, Need)]) -> Vec<(usize, ClusterId, Request)> {
+    pub fn admit(
+        &self,
+        survey: &mut Survey,
+        needs: &[(usize, Need)],
+    ) -> Vec<(usize, ClusterId, Request)> {
         let mut snapshots: Vec<_> = survey.snapshots_mut().collect();
         let mut batch = BTreeSet::new();
         // An empty list of pods leads to look-ups in the next round, which those further back must leave room for.
         let mut reserved = 0;
         for (index, need) in needs {
-            let Some(snapshot) = snapshots.get_mut(*index) else { continue };
-            let requests: Vec<&Request> =
-                need.requests.iter().filter(|request| !self.has_given_up_on(request)).collect();
+            let Some(snapshot) = snapshots.get_mut(*index) else {
+                continue;
+            };
+            let requests: Vec<&Request> = need
+                .requests
+                .iter()
+                .filter(|request| !self.has_given_up_on(request))
+                .collect();
             let lookups = requests.iter().filter(|request| is_lookup(request)).count();
-            let pod_lists = requests.iter().filter(|request| is_pod_list(request)).count();
-            let reserve =
-                if need.is_promising && pod_lists > 0 { LOOKUPS_FOR_A_FIX.saturating_sub(lookups) } else { 0 };
-            let fits =
-                lookups <= self.lookups_left.get().saturating_sub(reserved) && pod_lists <= self.pod_lists_left.get();
+            let pod_lists = requests
+                .iter()
+                .filter(|request| is_pod_list(request))
+                .count();
+            let reserve = if need.is_promising && pod_lists > 0 {
+                LOOKUPS_FOR_A_FIX.saturating_sub(lookups)
+            } else {
+                0
+            };
+            let fits = lookups <= self.lookups_left.get().saturating_sub(reserved)
+                && pod_lists <= self.pod_lists_left.get();
             if !fits && !need.is_named() {
                 continue;
             }
             reserved += reserve;
-            self.lookups_left.set(self.lookups_left.get().saturating_sub(lookups));
-            self.pod_lists_left.set(self.pod_lists_left.get().saturating_sub(pod_lists));
-            *snapshot.turns_taken.entry(need.object_id.clone()).or_default() |= need.is_promising;
-            batch.extend(requests.into_iter().map(|request| (*index, snapshot.cluster.clone(), request.clone())));
+            self.lookups_left
+                .set(self.lookups_left.get().saturating_sub(lookups));
+            self.pod_lists_left
+                .set(self.pod_lists_left.get().saturating_sub(pod_lists));
+            *snapshot
+                .turns_taken
+                .entry(need.object_id.clone())
+                .or_default() |= need.is_promising;
+            batch.extend(
+                requests
+                    .into_iter()
+                    .map(|request| (*index, snapshot.cluster.clone(), request.clone())),
+            );
         }
         batch.into_iter().collect()
     }

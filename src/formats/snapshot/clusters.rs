@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::coverage::{Query, ReadResult};
 use super::machine::{Claim, Machine};
 use super::objects::{
-    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
+    Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr,
+    Pod, VolumeAttachment,
 };
 use crate::formats::cloud::Inventory;
 use crate::formats::stored::{Stored, stored_struct};
@@ -62,8 +63,10 @@ fn home_of(snapshot: &Snapshot) -> String {
 fn gather<M, S: Stored<M>>(survey: &Survey, list: fn(&Snapshot) -> &Vec<M>) -> Vec<AtHome<S>> {
     let mut gathered = Vec::new();
     for snapshot in survey.snapshots() {
-        gathered
-            .extend(list(snapshot).iter().map(|object| AtHome { object: S::store(object), home: home_of(snapshot) }));
+        gathered.extend(list(snapshot).iter().map(|object| AtHome {
+            object: S::store(object),
+            home: home_of(snapshot),
+        }));
     }
     gathered
 }
@@ -71,8 +74,15 @@ fn gather<M, S: Stored<M>>(survey: &Survey, list: fn(&Snapshot) -> &Vec<M>) -> V
 /// Each scope once, with the answers that any cluster got from it.
 fn merged_inventories(survey: &Survey) -> Vec<model::Inventory> {
     let mut merged = survey.audited.inventories.clone();
-    for inventory in survey.workloads.iter().flat_map(|snapshot| &snapshot.inventories) {
-        if let Some(known) = merged.iter_mut().find(|known| known.scope == inventory.scope) {
+    for inventory in survey
+        .workloads
+        .iter()
+        .flat_map(|snapshot| &snapshot.inventories)
+    {
+        if let Some(known) = merged
+            .iter_mut()
+            .find(|known| known.scope == inventory.scope)
+        {
             known.by_id.extend(inventory.by_id.clone());
             known.by_name.extend(inventory.by_name.clone());
         }
@@ -97,7 +107,11 @@ fn queries(survey: &Survey) -> Vec<Query> {
 fn pods_read(survey: &Survey) -> BTreeSet<(String, String)> {
     let mut nodes = BTreeSet::new();
     for snapshot in survey.snapshots() {
-        for (query, _) in snapshot.coverage.iter().filter(|(_, result)| result.is_whole()) {
+        for (query, _) in snapshot
+            .coverage
+            .iter()
+            .filter(|(_, result)| result.is_whole())
+        {
             if let Selection::OnNode(node) = &query.selection {
                 nodes.insert((home_of(snapshot), node.clone()));
             }
@@ -109,10 +123,16 @@ fn pods_read(survey: &Survey) -> BTreeSet<(String, String)> {
 impl Clusters {
     pub fn store(survey: &Survey) -> Self {
         let audited = &survey.audited;
-        let result = |snapshot: &Snapshot, kind: Kind| snapshot.coverage.of_kind(kind).map(ReadResult::store);
+        let result = |snapshot: &Snapshot, kind: Kind| {
+            snapshot.coverage.of_kind(kind).map(ReadResult::store)
+        };
         let mut machines: Vec<AtHome<Machine>> = gather(survey, |snapshot| &snapshot.machines);
-        machines
-            .sort_by_cached_key(|machine| (machine.object.meta.namespace.clone(), machine.object.meta.name.clone()));
+        machines.sort_by_cached_key(|machine| {
+            (
+                machine.object.meta.namespace.clone(),
+                machine.object.meta.name.clone(),
+            )
+        });
         Self {
             sources: audited
                 .coverage
@@ -129,7 +149,12 @@ impl Clusters {
             queries: Some(queries(survey)),
             unread: survey
                 .snapshots()
-                .flat_map(|snapshot| snapshot.unread.iter().map(|id| (home_of(snapshot), id.clone())))
+                .flat_map(|snapshot| {
+                    snapshot
+                        .unread
+                        .iter()
+                        .map(|id| (home_of(snapshot), id.clone()))
+                })
                 .collect(),
             infrastructure: Stored::store(&audited.infrastructure),
             machines,
@@ -142,7 +167,11 @@ impl Clusters {
             nodes: gather(survey, |snapshot| &snapshot.nodes),
             pods: gather(survey, |snapshot| &snapshot.pods),
             budgets: gather(survey, |snapshot| &snapshot.pdbs),
-            events: survey.snapshots().flat_map(|snapshot| &snapshot.events).map(Event::store).collect(),
+            events: survey
+                .snapshots()
+                .flat_map(|snapshot| &snapshot.events)
+                .map(Event::store)
+                .collect(),
             attachments: Stored::store(&audited.attachments),
             local_volumes: Stored::store(&audited.local_volumes),
             pending_csrs: Stored::store(&audited.pending_csrs),
@@ -182,11 +211,22 @@ impl Clusters {
         }
         match self.queries {
             Some(queries) => {
-                for Query { home, kind, namespace, selection, result } in queries {
-                    homes
-                        .at(&home)
-                        .coverage
-                        .record(model::Query { kind, namespace, selection: selection.load() }, result.load());
+                for Query {
+                    home,
+                    kind,
+                    namespace,
+                    selection,
+                    result,
+                } in queries
+                {
+                    homes.at(&home).coverage.record(
+                        model::Query {
+                            kind,
+                            namespace,
+                            selection: selection.load(),
+                        },
+                        result.load(),
+                    );
                 }
             }
             None => homes.infer_coverage(self.sources, self.homes, self.pods_read),
@@ -207,10 +247,16 @@ impl Homes {
         if home.is_empty() {
             return &mut self.audited;
         }
-        self.workloads.entry(home.to_owned()).or_insert_with(|| Snapshot::of_workload(NamespacedName::from_path(home)))
+        self.workloads
+            .entry(home.to_owned())
+            .or_insert_with(|| Snapshot::of_workload(NamespacedName::from_path(home)))
     }
 
-    fn scatter<M, S: Stored<M>>(&mut self, objects: Vec<AtHome<S>>, list: fn(&mut Snapshot) -> &mut Vec<M>) {
+    fn scatter<M, S: Stored<M>>(
+        &mut self,
+        objects: Vec<AtHome<S>>,
+        list: fn(&mut Snapshot) -> &mut Vec<M>,
+    ) {
         for AtHome { object, home } in objects {
             list(self.at(&home)).push(object.load());
         }
@@ -226,14 +272,20 @@ impl Homes {
             let result: model::ReadResult = result.load();
             // Where pods were listed Node by Node, `complete` speaks only for those Nodes.
             if kind != Kind::Pods || pods_read.is_empty() || !result.is_whole() {
-                self.audited.coverage.record(model::Query::all(kind), result);
+                self.audited
+                    .coverage
+                    .record(model::Query::all(kind), result);
             }
         }
         for (home, result) in nodes {
-            self.at(&home).coverage.record(model::Query::all(Kind::Nodes), result.load());
+            self.at(&home)
+                .coverage
+                .record(model::Query::all(Kind::Nodes), result.load());
         }
         for (home, node) in pods_read {
-            self.at(&home).coverage.record(model::Query::pods_on(&node), model::ReadResult::complete());
+            self.at(&home)
+                .coverage
+                .record(model::Query::pods_on(&node), model::ReadResult::complete());
         }
     }
 }

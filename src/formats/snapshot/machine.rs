@@ -4,8 +4,8 @@ use super::objects::Meta;
 use crate::formats::cloud::Scope;
 use crate::formats::stored::{Stored, stored_enum, stored_struct};
 use crate::model::{
-    self, ApiFacts, ClusterApiFacts, ClusterId, Labels, OpenShiftFacts, Phase, Provider, ResourceKind, State,
-    Timestamp, Verbatim,
+    self, ApiFacts, ClusterApiFacts, ClusterId, Labels, OpenShiftFacts, Phase, Provider,
+    ResourceKind, State, Timestamp, Verbatim,
 };
 
 stored_struct!(Machine {
@@ -42,7 +42,10 @@ stored_struct!(Machine {
     vm: VmFacts,
 });
 
-stored_struct!(ClusterApiLinks { infra_kind: String, infra_name: String });
+stored_struct!(ClusterApiLinks {
+    infra_kind: String,
+    infra_name: String
+});
 
 stored_struct!(Hook for model::Hook {
     name: String,
@@ -77,7 +80,11 @@ stored_struct!(VmFacts for model::VmFacts {
     controller_key: ControllerKey,
 });
 
-stored_struct!(Claim { meta: Meta, vm: VmFacts, unreadable: bool });
+stored_struct!(Claim {
+    meta: Meta,
+    vm: VmFacts,
+    unreadable: bool
+});
 
 stored_enum!(ControllerKey for model::ControllerKey { Id, Name, MachineUidThenName });
 
@@ -92,7 +99,11 @@ stored_enum!(DeletionStage for model::DeletionStage {
 
 impl Stored<model::Claim> for Claim {
     fn store(claim: &model::Claim) -> Self {
-        Self { meta: Stored::store(&claim.meta), vm: Stored::store(&claim.vm), unreadable: claim.is_unreadable }
+        Self {
+            meta: Stored::store(&claim.meta),
+            vm: Stored::store(&claim.vm),
+            unreadable: claim.is_unreadable,
+        }
     }
 
     fn load(self) -> model::Claim {
@@ -149,7 +160,10 @@ impl Stored<model::Machine> for Machine {
 
     fn load(self) -> model::Machine {
         let own = match self.cluster_api {
-            Some(ClusterApiLinks { infra_kind, infra_name }) => ApiFacts::ClusterApi(ClusterApiFacts {
+            Some(ClusterApiLinks {
+                infra_kind,
+                infra_name,
+            }) => ApiFacts::ClusterApi(ClusterApiFacts {
                 infra_kind,
                 infra_name,
                 reported_stage: self.reported_step.load(),

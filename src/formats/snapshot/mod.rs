@@ -46,15 +46,26 @@ pub fn write(capture: &Capture) -> serde_json::Result<String> {
 
 pub fn read(json: Value) -> Result<Capture, String> {
     let file: File<Value> = match json.get("schemaVersion").and_then(Value::as_u64) {
-        Some(VERSION) => File::deserialize(json).map_err(|error| format!("the snapshot is damaged: {error}"))?,
+        Some(VERSION) => {
+            File::deserialize(json).map_err(|error| format!("the snapshot is damaged: {error}"))?
+        }
         Some(version) if version > VERSION => {
-            return Err(format!("the snapshot has version {version}; open it with a newer release"));
+            return Err(format!(
+                "the snapshot has version {version}; open it with a newer release"
+            ));
         }
         _ => return Err("the snapshot has no valid schemaVersion".to_owned()),
     };
-    let ledgers =
-        file.ledger.map(ledger::read).transpose().map_err(|why| format!("the snapshot's field ledger {why}"))?;
-    Ok(Capture { now: file.now, survey: file.snapshot.load(), ledgers })
+    let ledgers = file
+        .ledger
+        .map(ledger::read)
+        .transpose()
+        .map_err(|why| format!("the snapshot's field ledger {why}"))?;
+    Ok(Capture {
+        now: file.now,
+        survey: file.snapshot.load(),
+        ledgers,
+    })
 }
 
 #[cfg(test)]
@@ -72,13 +83,16 @@ mod tests {
                 for (key, value) in old {
                     assert_kept(
                         value,
-                        new.get(key).unwrap_or_else(|| panic!("{path}.{key} is lost")),
+                        new.get(key)
+                            .unwrap_or_else(|| panic!("{path}.{key} is lost")),
                         &format!("{path}.{key}"),
                     );
                 }
             }
             (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-                old.iter().zip(new).for_each(|(old, new)| assert_kept(old, new, &format!("{path}[]")));
+                old.iter()
+                    .zip(new)
+                    .for_each(|(old, new)| assert_kept(old, new, &format!("{path}[]")));
             }
             _ => assert_eq!(old, new, "{path}"),
         }
@@ -88,20 +102,36 @@ mod tests {
     fn released_snapshots_open_whole() {
         for text in RELEASED {
             let mut old: Value = serde_json::from_str(text).unwrap();
-            let new: Value = serde_json::from_str(&write(&read(old.clone()).unwrap()).unwrap()).unwrap();
+            let new: Value =
+                serde_json::from_str(&write(&read(old.clone()).unwrap()).unwrap()).unwrap();
             if !old["ledger"].is_null() {
                 old["ledger"] = ledger::tests::migrated(old["ledger"].take());
             }
             assert_kept(&old, &new, "");
-            assert_eq!(serde_json::from_str::<Value>(&write(&read(new.clone()).unwrap()).unwrap()).unwrap(), new);
+            assert_eq!(
+                serde_json::from_str::<Value>(&write(&read(new.clone()).unwrap()).unwrap())
+                    .unwrap(),
+                new
+            );
         }
     }
 
     #[test]
     fn a_field_that_is_missing_is_not_taken_for_empty() {
-        for field in ["hold", "localVolumes", "dataDisks", "preDrainHooks", "trouble"] {
+        for field in [
+            "hold",
+            "localVolumes",
+            "dataDisks",
+            "preDrainHooks",
+            "trouble",
+        ] {
             let renamed = RELEASED[1].replace(&format!("\"{field}\""), "\"renamed\"");
-            assert!(read(serde_json::from_str(&renamed).unwrap()).err().unwrap().contains(field));
+            assert!(
+                read(serde_json::from_str(&renamed).unwrap())
+                    .err()
+                    .unwrap()
+                    .contains(field)
+            );
         }
     }
 }

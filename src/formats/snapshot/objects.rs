@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::stored::{Stored, stored_struct};
-use crate::model::{self, Api, Expression, Labels, MachineRef, NamespacedName, Provider, Timestamp};
+use crate::model::{
+    self, Api, Expression, Labels, MachineRef, NamespacedName, Provider, Timestamp,
+};
 
 stored_struct!(Meta for model::Meta {
     namespace: String,
@@ -48,7 +50,10 @@ impl Stored<model::Node> for Node {
             vm_id: node.vm_id.clone(),
             hostname: node.hostname.clone(),
             labels: node.labels.clone(),
-            machine: node.machine.as_ref().map(|machine| machine.path.to_string()),
+            machine: node
+                .machine
+                .as_ref()
+                .map(|machine| machine.path.to_string()),
             machine_api: node.machine.as_ref().map(|machine| machine.api),
             cluster: node.cluster.as_ref().map(NamespacedName::to_string),
             managed_by: node.managed_by.clone(),
@@ -63,7 +68,11 @@ impl Stored<model::Node> for Node {
     }
 
     fn load(self) -> model::Node {
-        let api = self.machine_api.unwrap_or(if self.cluster.is_some() { Api::ClusterApi } else { Api::MachineApi });
+        let api = self.machine_api.unwrap_or(if self.cluster.is_some() {
+            Api::ClusterApi
+        } else {
+            Api::MachineApi
+        });
         model::Node {
             meta: self.meta.load(),
             provider: self.provider,
@@ -71,7 +80,10 @@ impl Stored<model::Node> for Node {
             vm_id: self.vm_id,
             hostname: self.hostname,
             labels: self.labels,
-            machine: self.machine.map(|path| MachineRef { api, path: NamespacedName::from_path(&path) }),
+            machine: self.machine.map(|path| MachineRef {
+                api,
+                path: NamespacedName::from_path(&path),
+            }),
             cluster: self.cluster.as_deref().map(NamespacedName::from_path),
             managed_by: self.managed_by,
             control_plane: self.control_plane,
@@ -147,18 +159,28 @@ impl Stored<model::Selector> for Selector {
             let (key, operator, values) = match expression {
                 Expression::In(key, values) => (key, Operator::In, values.into_iter().collect()),
                 Expression::Equal(key, value) => (key, Operator::In, vec![value]),
-                Expression::NotIn(key, values) => (key, Operator::NotIn, values.into_iter().collect()),
+                Expression::NotIn(key, values) => {
+                    (key, Operator::NotIn, values.into_iter().collect())
+                }
                 Expression::NotEqual(key, value) => (key, Operator::NotIn, vec![value]),
                 Expression::Exists(key) => (key, Operator::Exists, Vec::new()),
                 Expression::DoesNotExist(key) => (key, Operator::DoesNotExist, Vec::new()),
             };
-            Requirement { key, operator, values }
+            Requirement {
+                key,
+                operator,
+                values,
+            }
         };
         Self(selector.0.iter().cloned().map(requirement).collect())
     }
 
     fn load(self) -> model::Selector {
-        let expression = |Requirement { key, operator, values }| match operator {
+        let expression = |Requirement {
+                              key,
+                              operator,
+                              values,
+                          }| match operator {
             Operator::In => Expression::In(key, values.into_iter().collect()),
             Operator::NotIn => Expression::NotIn(key, values.into_iter().collect()),
             Operator::Exists => Expression::Exists(key),

@@ -32,27 +32,40 @@ pub struct Access {
 impl Access {
     /// A key of the credentials, unless it is missing or blank.
     pub(super) fn optional(&self, key: &str) -> Option<&str> {
-        let value = self.credentials.get(key)?.expose_secret().trim_end_matches(['\r', '\n']);
+        let value = self
+            .credentials
+            .get(key)?
+            .expose_secret()
+            .trim_end_matches(['\r', '\n']);
         Some(value).filter(|value| !value.trim().is_empty())
     }
 
     pub(super) fn required(&self, key: &str) -> Result<&str, CloudError> {
-        self.optional(key).ok_or_else(|| CloudError::credentials(format!("the credentials have no key {key}")))
+        self.optional(key)
+            .ok_or_else(|| CloudError::credentials(format!("the credentials have no key {key}")))
     }
 
     /// The URL that the config file, or else Infrastructure, gives for a service.
     pub(super) fn endpoint(&self, service: &str) -> Result<Option<Url>, CloudError> {
-        let named = self.endpoints.get(service).or(self.infrastructure.endpoints.get(service));
+        let named = self
+            .endpoints
+            .get(service)
+            .or(self.infrastructure.endpoints.get(service));
         named.map(|url| parse_url(url, service)).transpose()
     }
 }
 
 /// The text is left out of the error, since a URL can hold a password.
 pub(super) fn parse_url(text: &str, what: &str) -> Result<Url, CloudError> {
-    let is_usable =
-        |url: &Url| matches!(url.scheme(), "http" | "https") && url.username().is_empty() && url.password().is_none();
+    let is_usable = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.username().is_empty()
+            && url.password().is_none()
+    };
     let url = Url::parse(text.trim()).ok().filter(is_usable);
     url.ok_or_else(|| {
-        CloudError::credentials(format!("the {what} endpoint is not an http or https URL without a user name"))
+        CloudError::credentials(format!(
+            "the {what} endpoint is not an http or https URL without a user name"
+        ))
     })
 }

@@ -30,15 +30,23 @@ impl Adapter {
     pub fn names_location(&self, provider_id: &str, location: &Location) -> bool {
         let provider_id = provider_id.to_ascii_lowercase();
         let path = provider_id.split_once("://").map_or("", |(_, path)| path);
-        let (account, _) = (self.vm_id)(path).map(|id| (self.place_of)(&id)).unwrap_or_default();
+        let (account, _) = (self.vm_id)(path)
+            .map(|id| (self.place_of)(&id))
+            .unwrap_or_default();
         let by_account = !account.is_empty() && account.eq_ignore_ascii_case(&location.account);
-        let by_zone = !location.region.is_empty() && path.split('/').any(|part| part.starts_with(&location.region));
+        let by_zone = !location.region.is_empty()
+            && path
+                .split('/')
+                .any(|part| part.starts_with(&location.region));
         by_account || by_zone
     }
 }
 
 pub fn last_segment(path: &str) -> Option<String> {
-    path.rsplit('/').next().filter(|id| !id.is_empty()).map(str::to_owned)
+    path.rsplit('/')
+        .next()
+        .filter(|id| !id.is_empty())
+        .map(str::to_owned)
 }
 
 pub fn nothing_in_infrastructure(_spec: &Value, _status: &Value) -> Infrastructure {

@@ -6,13 +6,19 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::decide::{CloudWrite, Permit};
-use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError};
+use crate::model::{
+    CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError,
+};
 
 /// Reads a scope. Whoever holds only this can change nothing.
 #[async_trait]
 pub trait VmLister: Send + Sync {
     /// One page of every VM in the scope, marked or not. With `name`, the cloud may narrow the list, loosely.
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError>;
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError>;
 
     /// The VMs with this id, with their disks. Empty only on the cloud's own not-found for this very VM.
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError>;
@@ -56,14 +62,26 @@ pub struct Resources {
 
 impl Resources {
     pub fn failed(error: CloudError) -> Self {
-        Self { error: Some(error), ..Self::default() }
+        Self {
+            error: Some(error),
+            ..Self::default()
+        }
     }
 
     /// Notes how one kind's list went, and gives what it held.
-    pub(super) fn take<T>(&mut self, kind: ResourceKind, listed: Result<Vec<T>, CloudError>) -> Vec<T> {
+    pub(super) fn take<T>(
+        &mut self,
+        kind: ResourceKind,
+        listed: Result<Vec<T>, CloudError>,
+    ) -> Vec<T> {
         match &listed {
             Ok(_) => drop(self.listed_kinds.insert(kind)),
-            Err(error) if self.error.as_ref().is_none_or(|known| known.kind == CloudErrorKind::Credentials) => {
+            Err(error)
+                if self
+                    .error
+                    .as_ref()
+                    .is_none_or(|known| known.kind == CloudErrorKind::Credentials) =>
+            {
                 self.error = Some(error.clone())
             }
             Err(_) => {}
@@ -96,9 +114,17 @@ impl<T> Page<T> {
 
 impl Instance {
     /// Takes the names of all the clusters whose marks the VM carries.
-    pub(super) fn marked<'a>(self, cluster: &str, marks: impl IntoIterator<Item = &'a str>) -> Self {
+    pub(super) fn marked<'a>(
+        self,
+        cluster: &str,
+        marks: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
         let (owned, other_cluster) = sort_marks(cluster, marks);
-        Self { owned: Some(owned), other_cluster, ..self }
+        Self {
+            owned: Some(owned),
+            other_cluster,
+            ..self
+        }
     }
 }
 
@@ -108,8 +134,16 @@ pub(super) fn is_uuid(id: &str) -> bool {
 }
 
 /// Whether one of the marks is this cluster's, and one that is not.
-pub(super) fn sort_marks<'a>(cluster: &str, marks: impl IntoIterator<Item = &'a str>) -> (bool, Option<String>) {
-    let (ours, others): (Vec<&str>, Vec<&str>) =
-        marks.into_iter().filter(|mark| !mark.is_empty()).partition(|mark| *mark == cluster);
-    (!ours.is_empty(), others.first().map(|other| (*other).to_owned()))
+pub(super) fn sort_marks<'a>(
+    cluster: &str,
+    marks: impl IntoIterator<Item = &'a str>,
+) -> (bool, Option<String>) {
+    let (ours, others): (Vec<&str>, Vec<&str>) = marks
+        .into_iter()
+        .filter(|mark| !mark.is_empty())
+        .partition(|mark| *mark == cluster);
+    (
+        !ours.is_empty(),
+        others.first().map(|other| (*other).to_owned()),
+    )
 }

@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::model::{Credential, CredentialSource, Labels, Location, NamespacedName, Provider, Scope};
+use crate::model::{
+    Credential, CredentialSource, Labels, Location, NamespacedName, Provider, Scope,
+};
 
 pub struct Fields<'a> {
     pub name: &'a str,
@@ -31,17 +33,28 @@ fn at<'v>(root: &'v Value, path: &str) -> Result<Option<&'v Value>, String> {
 
 /// Empty when missing.
 pub fn text_at<'v>(root: &'v Value, path: &str) -> Result<&'v str, String> {
-    at(root, path)?.map_or(Ok(""), |value| value.as_str().ok_or_else(|| format!("{path} is not text")))
+    at(root, path)?.map_or(Ok(""), |value| {
+        value.as_str().ok_or_else(|| format!("{path} is not text"))
+    })
 }
 
 /// Empty when missing.
 pub fn list_at<'v>(root: &'v Value, path: &str) -> Result<&'v [Value], String> {
-    let as_list = |value: &'v Value| value.as_array().map(Vec::as_slice).ok_or_else(|| format!("{path} is not a list"));
+    let as_list = |value: &'v Value| {
+        value
+            .as_array()
+            .map(Vec::as_slice)
+            .ok_or_else(|| format!("{path} is not a list"))
+    };
     at(root, path)?.map_or(Ok(&[]), as_list)
 }
 
 pub fn flag_at(root: &Value, path: &str) -> Result<bool, String> {
-    at(root, path)?.map_or(Ok(false), |value| value.as_bool().ok_or_else(|| format!("{path} is not true or false")))
+    at(root, path)?.map_or(Ok(false), |value| {
+        value
+            .as_bool()
+            .ok_or_else(|| format!("{path} is not true or false"))
+    })
 }
 
 pub fn id_from(text: &str) -> Option<String> {
@@ -72,8 +85,15 @@ impl Fields<'_> {
             _ => CredentialSource::Secret(name.to_owned()),
         };
         Ok(Some(Scope {
-            location: Location { provider, account: account.to_owned(), region: region.to_owned() },
-            credential: Credential { namespace: self.namespace.to_owned(), source },
+            location: Location {
+                provider,
+                account: account.to_owned(),
+                region: region.to_owned(),
+            },
+            credential: Credential {
+                namespace: self.namespace.to_owned(),
+                source,
+            },
         }))
     }
 }

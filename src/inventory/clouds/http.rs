@@ -22,7 +22,10 @@ const LARGEST_BODY: usize = 64 << 20;
 const SECRETS_REMEMBERED: usize = 64;
 
 /// Call it before any client is built.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but builds without cmake")]
+#[expect(
+    deprecated,
+    reason = "ring has no post-quantum key exchange, but builds without cmake"
+)]
 pub fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
@@ -71,7 +74,9 @@ struct Secrets(Arc<Mutex<VecDeque<SecretString>>>);
 impl Secrets {
     fn scrub(&self, text: &str) -> String {
         let secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret.expose_secret(), "[hidden]"))
+        secrets.iter().fold(text.to_owned(), |text, secret| {
+            text.replace(secret.expose_secret(), "[hidden]")
+        })
     }
 }
 
@@ -88,9 +93,14 @@ impl Http {
     pub fn new(access: &Access, options: Options<'_>) -> Result<Self, CloudError> {
         let from_cluster = access.cloud_config.get("ca-bundle.pem").map(String::as_str);
         let mut certificates = Vec::new();
-        for pem in [options.ca, from_cluster, access.extra_ca.as_deref()].into_iter().flatten() {
+        for pem in [options.ca, from_cluster, access.extra_ca.as_deref()]
+            .into_iter()
+            .flatten()
+        {
             let parsed = Certificate::from_pem_bundle(pem.as_bytes());
-            certificates.extend(parsed.map_err(|_| CloudError::credentials("a CA bundle is not valid PEM"))?);
+            certificates.extend(
+                parsed.map_err(|_| CloudError::credentials("a CA bundle is not valid PEM"))?,
+            );
         }
         let client = Client::builder()
             .user_agent(concat!("machine-auditor/", env!("CARGO_PKG_VERSION")))
@@ -100,7 +110,9 @@ impl Http {
             .tls_certs_merge(certificates)
             .tls_danger_accept_invalid_certs(options.insecure && access.extra_ca.is_none())
             .build()
-            .map_err(|error| CloudError::credentials(format!("cannot set up TLS: {}", with_causes(&error))))?;
+            .map_err(|error| {
+                CloudError::credentials(format!("cannot set up TLS: {}", with_causes(&error)))
+            })?;
         Ok(Self {
             client,
             provider: access.scope.location.provider,
@@ -112,11 +124,21 @@ impl Http {
 
     /// Keeps a password or token out of every error, should the cloud echo it.
     pub fn conceal(&self, secret: &str) {
-        let mut secrets = self.secrets.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut secrets = self
+            .secrets
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         let in_json = serde_json::Value::from(secret).to_string();
         let in_form = Url::parse_with_params("x:", [("", secret)]).ok();
-        let in_form = in_form.as_ref().and_then(|url| url.query()?.strip_prefix('=')).unwrap_or_default();
-        for spelling in [secret, in_json.trim_matches('"'), in_form].into_iter().filter(|it| !it.is_empty()) {
+        let in_form = in_form
+            .as_ref()
+            .and_then(|url| url.query()?.strip_prefix('='))
+            .unwrap_or_default();
+        for spelling in [secret, in_json.trim_matches('"'), in_form]
+            .into_iter()
+            .filter(|it| !it.is_empty())
+        {
             secrets.retain(|known| known.expose_secret() != spelling);
             secrets.push_front(spelling.into());
         }
@@ -128,15 +150,24 @@ impl Http {
     }
 
     /// Any status is a reply, but for throttling and a gateway's errors that outlast the retries.
-    pub async fn send(&self, request: RequestBuilder, resend: Resend<'_>) -> Result<Reply, CloudError> {
-        let request =
-            request.build().map_err(|_| CloudError::credentials("the credentials do not fit in an HTTP request"))?;
+    pub async fn send(
+        &self,
+        request: RequestBuilder,
+        resend: Resend<'_>,
+    ) -> Result<Reply, CloudError> {
+        let request = request.build().map_err(|_| {
+            CloudError::credentials("the credentials do not fit in an HTTP request")
+        })?;
         if let Resend::Permitted(expiry) = resend {
-            expiry.check().map_err(|why| CloudError::new(CloudErrorKind::NotSent, why))?;
+            expiry
+                .check()
+                .map_err(|why| CloudError::new(CloudErrorKind::NotSent, why))?;
         }
         let mut tries = 0;
         loop {
-            let copy = request.try_clone().ok_or_else(|| CloudError::incomplete("a request cannot be copied"))?;
+            let copy = request
+                .try_clone()
+                .ok_or_else(|| CloudError::incomplete("a request cannot be copied"))?;
             let (error, asked_pause) = match self.send_once(copy).await {
                 Ok(reply) => match self.transient_error(&reply) {
                     Some(kind) => (reply.error_of(kind), reply.retry_after()),
@@ -147,9 +178,16 @@ impl Http {
                 },
                 Err(error) => (error, None),
             };
-            self.meter
-                .count(self.provider, if error.kind == CloudErrorKind::Throttled { "throttled" } else { "failed" });
-            let pause = asked_pause.unwrap_or_else(|| (FIRST_PAUSE * 2u32.pow(tries)).mul_f64(1.0 + fastrand::f64()));
+            self.meter.count(
+                self.provider,
+                if error.kind == CloudErrorKind::Throttled {
+                    "throttled"
+                } else {
+                    "failed"
+                },
+            );
+            let pause = asked_pause
+                .unwrap_or_else(|| (FIRST_PAUSE * 2u32.pow(tries)).mul_f64(1.0 + fastrand::f64()));
             tries += 1;
             if !matches!(resend, Resend::OnFailure)
                 || tries >= TRIES
@@ -169,32 +207,55 @@ impl Http {
             Some(CloudErrorKind::Throttled)
         } else {
             // Elsewhere a 500 can be an answer: every SOAP fault is one.
-            let is_transient_500 =
-                status == 500 && matches!(self.provider, Provider::Aws | Provider::Azure | Provider::Gcp);
-            (is_transient_500 || matches!(status, 408 | 502..=504)).then_some(CloudErrorKind::Unreachable)
+            let is_transient_500 = status == 500
+                && matches!(
+                    self.provider,
+                    Provider::Aws | Provider::Azure | Provider::Gcp
+                );
+            (is_transient_500 || matches!(status, 408 | 502..=504))
+                .then_some(CloudErrorKind::Unreachable)
         }
     }
 
     async fn send_once(&self, request: Request) -> Result<Reply, CloudError> {
         let url = request.url();
-        let asked =
-            self.secrets.scrub(&format!("{} {}{}", request.method(), url.origin().ascii_serialization(), url.path()));
+        let asked = self.secrets.scrub(&format!(
+            "{} {}{}",
+            request.method(),
+            url.origin().ascii_serialization(),
+            url.path()
+        ));
         let failed = |error: reqwest::Error| {
-            let why =
-                if error.is_timeout() { "no answer in time".to_owned() } else { with_causes(&error.without_url()) };
-            CloudError::new(CloudErrorKind::Unreachable, self.secrets.scrub(&format!("{asked}: {why}")))
+            let why = if error.is_timeout() {
+                "no answer in time".to_owned()
+            } else {
+                with_causes(&error.without_url())
+            };
+            CloudError::new(
+                CloudErrorKind::Unreachable,
+                self.secrets.scrub(&format!("{asked}: {why}")),
+            )
         };
         let mut response = self.client.execute(request).await.map_err(failed)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(failed)? {
             if body.len() + chunk.len() > LARGEST_BODY {
-                return Err(CloudError::incomplete(format!("{asked}: the reply is over {} MiB", LARGEST_BODY >> 20)));
+                return Err(CloudError::incomplete(format!(
+                    "{asked}: the reply is over {} MiB",
+                    LARGEST_BODY >> 20
+                )));
             }
             body.extend_from_slice(&chunk);
         }
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         tracing::debug!(request = asked, status = status.as_u16(), "cloud request");
-        Ok(Reply { status, headers, body, asked, secrets: self.secrets.clone() })
+        Ok(Reply {
+            status,
+            headers,
+            body,
+            asked,
+            secrets: self.secrets.clone(),
+        })
     }
 }
 
@@ -206,8 +267,14 @@ impl Reply {
     pub fn retry_after(&self) -> Option<Duration> {
         let text = self.header(RETRY_AFTER.as_str())?.trim();
         text.parse().map(Duration::from_secs).ok().or_else(|| {
-            let time = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
-            Some(time.duration_since(Timestamp::now()).try_into().unwrap_or_default())
+            let time = jiff::fmt::rfc2822::DateTimeParser::new()
+                .parse_timestamp(text)
+                .ok()?;
+            Some(
+                time.duration_since(Timestamp::now())
+                    .try_into()
+                    .unwrap_or_default(),
+            )
         })
     }
 
@@ -217,7 +284,11 @@ impl Reply {
             return Err(self.error());
         }
         serde_json::from_slice(&self.body).map_err(|error| {
-            self.nonsense(&format!("unexpected JSON at line {}, column {}", error.line(), error.column()))
+            self.nonsense(&format!(
+                "unexpected JSON at line {}, column {}",
+                error.line(),
+                error.column()
+            ))
         })
     }
 
@@ -237,12 +308,23 @@ impl Reply {
 
     pub fn error_of(&self, kind: CloudErrorKind) -> CloudError {
         let body = self.secrets.scrub(&String::from_utf8_lossy(&self.body));
-        let words = match serde_json::from_str(&body).ok().as_ref().and_then(message_in) {
+        let words = match serde_json::from_str(&body)
+            .ok()
+            .as_ref()
+            .and_then(message_in)
+        {
             _ if self.status.is_redirection() => "a redirect, which is never followed".to_owned(),
             Some(message) => self.secrets.scrub(message),
-            None => body.split_whitespace().take(80).collect::<Vec<_>>().join(" "),
+            None => body
+                .split_whitespace()
+                .take(80)
+                .collect::<Vec<_>>()
+                .join(" "),
         };
-        CloudError::new(kind, format!("{} answered {}: {words}", self.asked, self.status.as_u16()))
+        CloudError::new(
+            kind,
+            format!("{} answered {}: {words}", self.asked, self.status.as_u16()),
+        )
     }
 
     /// The outcome of a mutation. A 404 passes here, and proves nothing: the next read decides.
@@ -258,9 +340,10 @@ impl Reply {
 /// The first `message` in an error body, however deep its cloud puts it.
 fn message_in(value: &serde_json::Value) -> Option<&str> {
     match value {
-        serde_json::Value::Object(fields) => {
-            fields.get("message").and_then(|it| it.as_str()).or_else(|| fields.values().find_map(message_in))
-        }
+        serde_json::Value::Object(fields) => fields
+            .get("message")
+            .and_then(|it| it.as_str())
+            .or_else(|| fields.values().find_map(message_in)),
         serde_json::Value::Array(items) => items.iter().find_map(message_in),
         _ => None,
     }
@@ -270,9 +353,15 @@ fn message_in(value: &serde_json::Value) -> Option<&str> {
 pub fn join(base: &Url, segments: &[&str]) -> Result<Url, CloudError> {
     let mut url = base.clone();
     let bad = || CloudError::incomplete("an id or name cannot be part of a URL");
-    if segments.iter().any(|segment| matches!(*segment, "" | "." | "..")) {
+    if segments
+        .iter()
+        .any(|segment| matches!(*segment, "" | "." | ".."))
+    {
         return Err(bad());
     }
-    url.path_segments_mut().map_err(|()| bad())?.pop_if_empty().extend(segments);
+    url.path_segments_mut()
+        .map_err(|()| bad())?
+        .pop_if_empty()
+        .extend(segments);
     Ok(url)
 }

@@ -11,7 +11,11 @@ pub struct Setting<'a> {
 
 pub fn settings(text: &str) -> Vec<Setting<'_>> {
     let (mut settings, mut section) = (Vec::new(), "");
-    for line in text.lines().filter_map(|line| line.split([';', '#']).next()).map(str::trim) {
+    for line in text
+        .lines()
+        .filter_map(|line| line.split([';', '#']).next())
+        .map(str::trim)
+    {
         if let Some((heading, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
             section = heading.trim();
         } else if let Some((key, value)) = line.split_once('=') {

@@ -11,7 +11,12 @@ pub struct Meter(Arc<Mutex<BTreeMap<(Provider, &'static str), u64>>>);
 
 impl Meter {
     pub(super) fn count(&self, provider: Provider, outcome: &'static str) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner).entry((provider, outcome)).or_default() += 1;
+        *self
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry((provider, outcome))
+            .or_default() += 1;
     }
 
     /// The counts since the last call.

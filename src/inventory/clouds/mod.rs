@@ -44,13 +44,17 @@ static TABLE: [&Adapter; 7] = [
 ];
 
 pub fn adapter(provider: Provider) -> Option<&'static Adapter> {
-    TABLE.into_iter().find(|adapter| adapter.provider == provider)
+    TABLE
+        .into_iter()
+        .find(|adapter| adapter.provider == provider)
 }
 
 /// The adapter for a platform's name, or for a providerSpec's kind.
 pub fn adapter_named(name: &str) -> Option<&'static Adapter> {
     let name = name.to_ascii_lowercase();
-    TABLE.into_iter().find(|adapter| name.starts_with(&adapter.platform.to_ascii_lowercase()))
+    TABLE
+        .into_iter()
+        .find(|adapter| name.starts_with(&adapter.platform.to_ascii_lowercase()))
 }
 
 /// A providerID's cloud and VM id. For a cloud with no adapter, the id is all that follows the scheme.
@@ -59,7 +63,10 @@ pub fn split_provider_id(provider_id: &str) -> (Option<&'static Adapter>, Option
     let (scheme, rest) = provider_id.split_once("://").unwrap_or(("", &provider_id));
     match TABLE.into_iter().find(|adapter| adapter.scheme == scheme) {
         Some(adapter) => (Some(adapter), (adapter.vm_id)(rest)),
-        None => (None, Some(rest.trim_matches('/').to_owned()).filter(|id| !id.is_empty())),
+        None => (
+            None,
+            Some(rest.trim_matches('/').to_owned()).filter(|id| !id.is_empty()),
+        ),
     }
 }
 
@@ -72,7 +79,11 @@ mod tests {
 
     #[test]
     fn every_provider_has_a_row() {
-        assert!(Provider::VARIANTS.iter().all(|provider| adapter(*provider).is_some()));
+        assert!(
+            Provider::VARIANTS
+                .iter()
+                .all(|provider| adapter(*provider).is_some())
+        );
     }
 
     #[test]
@@ -83,8 +94,14 @@ mod tests {
             ("aws:////i-0a1", Some("i-0a1")),
             ("aws:///us-east-1a/", None),
             ("aws:///us-east-1a", None),
-            ("azure:///subscriptions/S/resourceGroups/G/providers/Microsoft.Compute/virtualMachines/w1", Some(vm)),
-            ("azure:////subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/W1", Some(vm)),
+            (
+                "azure:///subscriptions/S/resourceGroups/G/providers/Microsoft.Compute/virtualMachines/w1",
+                Some(vm),
+            ),
+            (
+                "azure:////subscriptions/s/resourceGroups/g/providers/Microsoft.Compute/virtualMachines/W1",
+                Some(vm),
+            ),
             ("gce://p/us-central1-a/w1", Some("p/us-central1-a/w1")),
             ("gce://p//w1", None),
             ("openstack:///AB-12", Some("ab-12")),
@@ -96,7 +113,11 @@ mod tests {
             ("baremetalhost:///ns/host/uid", Some("ns/host/uid")),
             ("", None),
         ] {
-            assert_eq!(split_provider_id(provider_id).1.as_deref(), expected, "{provider_id}");
+            assert_eq!(
+                split_provider_id(provider_id).1.as_deref(),
+                expected,
+                "{provider_id}"
+            );
         }
     }
 

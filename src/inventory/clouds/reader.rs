@@ -30,17 +30,22 @@ where
         totals.extend(page.total);
         let Some(next) = page.next else { break };
         if !cursors.insert(next.clone()) {
-            return (items, Some(CloudError::incomplete("the cloud repeated a page's cursor")));
+            return (
+                items,
+                Some(CloudError::incomplete("the cloud repeated a page's cursor")),
+            );
         }
         if cursors.len() >= MAX_PAGES || items.len() > MAX_ITEMS {
-            let why = format!("the listing did not end within {MAX_PAGES} pages or {MAX_ITEMS} items");
+            let why =
+                format!("the listing did not end within {MAX_PAGES} pages or {MAX_ITEMS} items");
             return (items, Some(CloudError::incomplete(why)));
         }
         cursor = Some(next);
     }
     // With paging by offset, a deletion between two pages skips a live VM.
     let miscount = totals.into_iter().find(|total| *total != items.len());
-    let gap = gap.or(miscount.map(|total| format!("the cloud counted {total} but listed {}", items.len())));
+    let gap = gap
+        .or(miscount.map(|total| format!("the cloud counted {total} but listed {}", items.len())));
     (items, gap.map(CloudError::incomplete))
 }
 
@@ -69,7 +74,11 @@ async fn read_instances(
 pub async fn list(cloud: &dyn VmLister) -> Inventory {
     let mut notes = ListingNotes::default();
     let (instances, error) = read_instances(cloud, None, &mut notes).await;
-    let Resources { found, listed_kinds, error: resource_error } = match &error {
+    let Resources {
+        found,
+        listed_kinds,
+        error: resource_error,
+    } = match &error {
         None => cloud.resources().await,
         Some(error) => Resources::failed(error.clone()),
     };
@@ -88,16 +97,25 @@ pub async fn list(cloud: &dyn VmLister) -> Inventory {
 pub async fn look_up(cloud: &dyn VmLister, key: &Key, known_gaps: &BTreeSet<String>) -> Answer {
     let mut notes = ListingNotes::default();
     let found = match key {
-        Key::Id(id) => cloud.find(id).await.and_then(|found| match found.iter().all(|vm| vm.id == *id) {
-            true => Ok(found),
-            false => Err(CloudError::incomplete("the cloud answered with another VM than the one asked for")),
-        }),
+        Key::Id(id) => {
+            cloud
+                .find(id)
+                .await
+                .and_then(|found| match found.iter().all(|vm| vm.id == *id) {
+                    true => Ok(found),
+                    false => Err(CloudError::incomplete(
+                        "the cloud answered with another VM than the one asked for",
+                    )),
+                })
+        }
         Key::Name(name) => match read_instances(cloud, Some(name), &mut notes).await {
             (_, Some(error)) => Err(error),
-            _ if !notes.unreachable_zones.is_subset(known_gaps) => Err(CloudError::incomplete(format!(
-                "the cloud could not reach {}",
-                text::list(&notes.unreachable_zones)
-            ))),
+            _ if !notes.unreachable_zones.is_subset(known_gaps) => {
+                Err(CloudError::incomplete(format!(
+                    "the cloud could not reach {}",
+                    text::list(&notes.unreachable_zones)
+                )))
+            }
             (found, None) => Ok(found.into_iter().filter(|vm| vm.name == *name).collect()),
         },
     };

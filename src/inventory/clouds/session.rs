@@ -27,17 +27,25 @@ impl<T> Default for Session<T> {
 }
 
 impl<T> Session<T> {
-    pub async fn get<F: Future<Output = Login<T>>>(&self, log_in: impl FnOnce() -> F) -> Result<Arc<T>, CloudError> {
+    pub async fn get<F: Future<Output = Login<T>>>(
+        &self,
+        log_in: impl FnOnce() -> F,
+    ) -> Result<Arc<T>, CloudError> {
         let mut state = self.0.lock().await;
         match &*state {
-            State::In(login, renew_at) if renew_at.is_none_or(|time| Instant::now() < time) => return Ok(login.clone()),
+            State::In(login, renew_at) if renew_at.is_none_or(|time| Instant::now() < time) => {
+                return Ok(login.clone());
+            }
             State::Rejected(error) => return Err(error.clone()),
             _ => {}
         }
         match log_in().await {
             Ok((login, lifetime)) => {
                 let login = Arc::new(login);
-                *state = State::In(login.clone(), lifetime.and_then(|it| Instant::now().checked_add(it / 4 * 3)));
+                *state = State::In(
+                    login.clone(),
+                    lifetime.and_then(|it| Instant::now().checked_add(it / 4 * 3)),
+                );
                 Ok(login)
             }
             Err(error) if error.kind == CloudErrorKind::LoginRejected => {
@@ -59,7 +67,9 @@ impl<T> Session<T> {
     /// Gives up the login, if there is one, so that the caller can end it.
     pub async fn take(&self) -> Option<Arc<T>> {
         let mut state = self.0.lock().await;
-        let State::In(login, _) = &*state else { return None };
+        let State::In(login, _) = &*state else {
+            return None;
+        };
         let login = login.clone();
         *state = State::Out;
         Some(login)

@@ -19,7 +19,10 @@ impl Spelling {
     /// This cluster's key counts only with the value `owned`. Another cluster's counts with any value.
     fn clusters<'a>(&'a self, cluster: &'a str, tags: &'a Tags) -> impl Iterator<Item = &'a str> {
         tags.iter().filter_map(move |(key, value)| {
-            let named = self.marks.iter().find_map(|prefix| key.strip_prefix(prefix))?;
+            let named = self
+                .marks
+                .iter()
+                .find_map(|prefix| key.strip_prefix(prefix))?;
             (named != cluster || value == "owned").then_some(named)
         })
     }
@@ -33,7 +36,9 @@ impl Spelling {
         let role = tags.get(self.role).map_or("", String::as_str);
         let is_karpenters = tags.keys().any(|key| key.starts_with("karpenter"));
         let is_bastion = role == "bastion" || vm.name == format!("{cluster}-bastion");
-        let manager = is_karpenters.then_some("Karpenter").or(is_bastion.then_some("the cluster's bastion setup"));
+        let manager = is_karpenters
+            .then_some("Karpenter")
+            .or(is_bastion.then_some("the cluster's bastion setup"));
         Instance {
             control_plane: vm.control_plane || matches!(role, "control-plane" | "master"),
             managed_by: manager.map(str::to_owned).or(vm.managed_by),
@@ -48,23 +53,50 @@ mod tests {
     use super::*;
 
     fn tagged(pairs: &[(&str, &str)]) -> Instance {
-        let tags = pairs.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect();
-        Spelling { marks: &["cluster/"], role: "role" }.apply(Instance::default(), "lab", &tags)
+        let tags = pairs
+            .iter()
+            .map(|(key, value)| ((*key).to_owned(), (*value).to_owned()))
+            .collect();
+        Spelling {
+            marks: &["cluster/"],
+            role: "role",
+        }
+        .apply(Instance::default(), "lab", &tags)
     }
 
     #[test]
     fn a_mark_needs_the_whole_name_and_the_value_owned() {
-        let marks = |pairs| Some(tagged(pairs)).map(|vm| (vm.owned, vm.other_cluster)).unwrap();
+        let marks = |pairs| {
+            Some(tagged(pairs))
+                .map(|vm| (vm.owned, vm.other_cluster))
+                .unwrap()
+        };
         assert_eq!(marks(&[("cluster/lab", "owned")]), (Some(true), None));
         assert_eq!(marks(&[("cluster/lab", "shared")]), (Some(false), None));
-        assert_eq!(marks(&[("cluster/lab2", "owned")]), (Some(false), Some("lab2".to_owned())));
-        assert_eq!(marks(&[("cluster/lab", "owned"), ("cluster/b", "shared")]), (Some(true), Some("b".to_owned())));
+        assert_eq!(
+            marks(&[("cluster/lab2", "owned")]),
+            (Some(false), Some("lab2".to_owned()))
+        );
+        assert_eq!(
+            marks(&[("cluster/lab", "owned"), ("cluster/b", "shared")]),
+            (Some(true), Some("b".to_owned()))
+        );
     }
 
     #[test]
     fn roles_and_managers_are_read() {
-        assert!(tagged(&[("role", "control-plane")]).control_plane && !tagged(&[("role", "node")]).control_plane);
-        assert!(tagged(&[("role", "bastion")]).managed_by.is_some() && tagged(&[]).managed_by.is_none());
-        assert_eq!(tagged(&[("karpenter.sh/nodepool", "spot")]).managed_by.as_deref(), Some("Karpenter"));
+        assert!(
+            tagged(&[("role", "control-plane")]).control_plane
+                && !tagged(&[("role", "node")]).control_plane
+        );
+        assert!(
+            tagged(&[("role", "bastion")]).managed_by.is_some() && tagged(&[]).managed_by.is_none()
+        );
+        assert_eq!(
+            tagged(&[("karpenter.sh/nodepool", "spot")])
+                .managed_by
+                .as_deref(),
+            Some("Karpenter")
+        );
     }
 }

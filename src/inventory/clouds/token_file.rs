@@ -25,7 +25,8 @@ impl TokenFile {
     /// Read at every login, since the kubelet replaces it.
     pub fn read(&self, http: &Http) -> Result<String, CloudError> {
         let mut text = String::new();
-        let read = std::fs::File::open(&self.0).and_then(|file| file.take(LARGEST_FILE).read_to_string(&mut text));
+        let read = std::fs::File::open(&self.0)
+            .and_then(|file| file.take(LARGEST_FILE).read_to_string(&mut text));
         let why = match (read, text.trim()) {
             (Err(error), _) => error.to_string(),
             (_, "") => "it is empty".to_owned(),

@@ -28,6 +28,9 @@ struct ClusterSpec {
 impl RawCluster {
     pub fn into_model(self) -> Cluster {
         let paused = *self.spec.paused || self.metadata.annotation(PAUSED_ANNOTATION).is_some();
-        Cluster { name: NamespacedName::new(self.metadata.namespace.0, self.metadata.name), paused }
+        Cluster {
+            name: NamespacedName::new(self.metadata.namespace.0, self.metadata.name),
+            paused,
+        }
     }
 }

@@ -7,7 +7,9 @@ use super::status::Status;
 use crate::inventory::clouds;
 use crate::kube::meta::{Condition, Metadata, Opt, Reference};
 use crate::machine_api::common::{node_ref, phase};
-use crate::model::{ApiFacts, ClusterApiFacts, DeletionStage, HOLD_ANNOTATION, Hook, Machine, Phase, VmFacts, text};
+use crate::model::{
+    ApiFacts, ClusterApiFacts, DeletionStage, HOLD_ANNOTATION, Hook, Machine, Phase, VmFacts, text,
+};
 
 const FINALIZER: &str = "machine.cluster.x-k8s.io";
 const PRE_DRAIN_PREFIX: &str = "pre-drain.delete.hook.machine.cluster.x-k8s.io";
@@ -38,7 +40,9 @@ fn stage_of(reason: &str) -> Option<DeletionStage> {
         "DrainingNode" => DeletionStage::Draining,
         "WaitingForVolumeDetach" => DeletionStage::DetachingVolumes,
         "WaitingForInfrastructureDeletion" => DeletionStage::DeletingInstance,
-        "WaitingForBootstrapDeletion" | "DeletingNode" | "DeletionCompleted" => DeletionStage::Finishing,
+        "WaitingForBootstrapDeletion" | "DeletingNode" | "DeletionCompleted" => {
+            DeletionStage::Finishing
+        }
         _ => return None,
     })
 }
@@ -47,12 +51,22 @@ fn stage_of(reason: &str) -> Option<DeletionStage> {
 fn hooks(metadata: &Metadata, prefix: &str, awaited: Option<&Condition>) -> Vec<Hook> {
     let annotated = metadata.annotations.iter().filter_map(|(key, owner)| {
         let name = key.strip_prefix(prefix)?.trim_start_matches('/');
-        Some(Hook { name: if name.is_empty() { key.clone() } else { name.to_owned() }, owner: text::clip(owner) })
+        Some(Hook {
+            name: if name.is_empty() {
+                key.clone()
+            } else {
+                name.to_owned()
+            },
+            owner: text::clip(owner),
+        })
     });
     let hooks: Vec<Hook> = annotated.collect();
     match awaited {
         Some(condition) if hooks.is_empty() => {
-            vec![Hook { name: format!("({})", condition.words()), owner: String::new() }]
+            vec![Hook {
+                name: format!("({})", condition.words()),
+                owner: String::new(),
+            }]
         }
         _ => hooks,
     }
@@ -60,27 +74,48 @@ fn hooks(metadata: &Metadata, prefix: &str, awaited: Option<&Condition>) -> Vec<
 
 impl RawMachine {
     pub fn into_model(self) -> Machine {
-        let Self { metadata, spec: Opt(spec), status: Opt(status) } = self;
+        let Self {
+            metadata,
+            spec: Opt(spec),
+            status: Opt(status),
+        } = self;
         let error = status.failure();
         // From 1.11 a failure no longer sets the phase.
-        let phase = if error.is_some() { Phase::Failed } else { phase(&status.phase) };
+        let phase = if error.is_some() {
+            Phase::Failed
+        } else {
+            phase(&status.phase)
+        };
         let deletion = status.deletion();
-        let awaiting = |wanted: &str| deletion.filter(|(reason, _)| *reason == wanted).map(|(_, condition)| condition);
+        let awaiting = |wanted: &str| {
+            deletion
+                .filter(|(reason, _)| *reason == wanted)
+                .map(|(_, condition)| condition)
+        };
         let is_past_drain = deletion.is_some_and(|(reason, _)| {
-            stage_of(reason).is_some() && !matches!(reason, "WaitingForPreDrainHook" | "DrainingNode" | "InternalError")
+            stage_of(reason).is_some()
+                && !matches!(
+                    reason,
+                    "WaitingForPreDrainHook" | "DrainingNode" | "InternalError"
+                )
         });
         let internal_error = deletion
             .filter(|(reason, _)| stage_of(reason).is_none())
             .map(|(reason, it)| format!("{reason}: {}", it.words()));
-        let cluster = text::non_empty(spec.cluster_name).or(metadata.label("cluster.x-k8s.io/cluster-name"));
+        let cluster =
+            text::non_empty(spec.cluster_name).or(metadata.label("cluster.x-k8s.io/cluster-name"));
         let provider_id = text::non_empty(spec.provider_id);
         let (adapter, id) = clouds::split_provider_id(provider_id.as_deref().unwrap_or_default());
         let infra = spec.infrastructure_ref.0;
         let own = ClusterApiFacts {
             infra_kind: infra.kind.clone(),
             infra_name: infra.name.clone(),
-            reported_stage: deletion
-                .and_then(|(reason, condition)| Some((stage_of(reason)?, format!("{reason}: {}", condition.words())))),
+            reported_stage: deletion.and_then(|(reason, condition)| {
+                Some((
+                    stage_of(reason)?,
+                    format!("{reason}: {}", condition.words()),
+                ))
+            }),
             reported_ready: ["NodeReady", "NodeHealthy"]
                 .iter()
                 .any(|kind| status.condition(kind).is_some_and(Condition::is_true)),
@@ -93,7 +128,9 @@ impl RawMachine {
                 .label("cluster.x-k8s.io/set-name")
                 .or(metadata.label("cluster.x-k8s.io/deployment-name")),
             has_controller_owner: metadata.owner().is_some(),
-            control_plane: metadata.labels.contains_key("cluster.x-k8s.io/control-plane"),
+            control_plane: metadata
+                .labels
+                .contains_key("cluster.x-k8s.io/control-plane"),
             phase,
             failed_since: status.last_updated.0.filter(|_| phase == Phase::Failed),
             error,
@@ -111,15 +148,29 @@ impl RawMachine {
                     .map(|_| "its Paused condition is true".to_owned()),
             },
             hold: metadata.annotation(HOLD_ANNOTATION),
-            pre_drain_hooks: hooks(&metadata, PRE_DRAIN_PREFIX, awaiting("WaitingForPreDrainHook")),
-            pre_terminate_hooks: hooks(&metadata, PRE_TERMINATE_PREFIX, awaiting("WaitingForPreTerminateHook")),
+            pre_drain_hooks: hooks(
+                &metadata,
+                PRE_DRAIN_PREFIX,
+                awaiting("WaitingForPreDrainHook"),
+            ),
+            pre_terminate_hooks: hooks(
+                &metadata,
+                PRE_TERMINATE_PREFIX,
+                awaiting("WaitingForPreTerminateHook"),
+            ),
             drained: is_past_drain
-                || status.condition("DrainingSucceeded").is_some_and(Condition::is_true)
-                || (metadata.annotation("machine.cluster.x-k8s.io/exclude-node-draining").is_some()
+                || status
+                    .condition("DrainingSucceeded")
+                    .is_some_and(Condition::is_true)
+                || (metadata
+                    .annotation("machine.cluster.x-k8s.io/exclude-node-draining")
+                    .is_some()
                     && deletion.is_none()),
             provider_id,
             vm: VmFacts {
-                provider: adapter.or(clouds::adapter_named(&infra.kind)).map(|adapter| adapter.provider),
+                provider: adapter
+                    .or(clouds::adapter_named(&infra.kind))
+                    .map(|adapter| adapter.provider),
                 id,
                 alias: Some(infra.name.clone()),
                 ..VmFacts::default()

@@ -2,7 +2,9 @@
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Addresses, Condition, Conditions, Opt, Reference, Time, WithConditions, message};
+use crate::kube::meta::{
+    Addresses, Condition, Conditions, Opt, Reference, Time, WithConditions, message,
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -29,12 +31,21 @@ struct Deprecated {
 impl Status {
     /// New-style conditions first. The two styles share no type that is read by name here.
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
-        let old = self.deprecated.v1beta1.iter().flat_map(|old| old.conditions.iter());
-        self.v1beta2.conditions.iter().chain(self.conditions.iter()).chain(old)
+        let old = self
+            .deprecated
+            .v1beta1
+            .iter()
+            .flat_map(|old| old.conditions.iter());
+        self.v1beta2
+            .conditions
+            .iter()
+            .chain(self.conditions.iter())
+            .chain(old)
     }
 
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
-        self.conditions().find(|condition| *condition.r#type == kind)
+        self.conditions()
+            .find(|condition| *condition.r#type == kind)
     }
 
     pub fn failure(&self) -> Option<String> {
@@ -51,7 +62,10 @@ impl Status {
             ("PreDrainDeleteHookSucceeded", "WaitingForPreDrainHook"),
             ("DrainingSucceeded", "DrainingNode"),
             ("VolumeDetachSucceeded", "WaitingForVolumeDetach"),
-            ("PreTerminateDeleteHookSucceeded", "WaitingForPreTerminateHook"),
+            (
+                "PreTerminateDeleteHookSucceeded",
+                "WaitingForPreTerminateHook",
+            ),
         ];
         let unmet = |kind: &str| self.condition(kind).filter(|it| it.is_false());
         let infrastructure = unmet("InfrastructureReady").and_then(|it| match it.reason.as_str() {
@@ -59,12 +73,18 @@ impl Status {
             "Deleted" => Some(("DeletingNode", it)),
             _ => None,
         });
-        infrastructure.or_else(|| old_style.into_iter().find_map(|(kind, reason)| Some((reason, unmet(kind)?))))
+        infrastructure.or_else(|| {
+            old_style
+                .into_iter()
+                .find_map(|(kind, reason)| Some((reason, unmet(kind)?)))
+        })
     }
 
     pub fn complaint(&self, kinds: &[&str]) -> Option<String> {
-        let condition =
-            kinds.iter().find_map(|kind| self.condition(kind).filter(|it| !it.is_true() && !it.message.is_empty()))?;
+        let condition = kinds.iter().find_map(|kind| {
+            self.condition(kind)
+                .filter(|it| !it.is_true() && !it.message.is_empty())
+        })?;
         Some(format!("{}: {}", *condition.r#type, condition.words()))
     }
 }

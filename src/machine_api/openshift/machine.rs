@@ -8,13 +8,15 @@ use crate::inventory::clouds::{self, Adapter, Fields};
 use crate::kube::meta::{Addresses, Conditions, Metadata, Opt, Reference, Time, message};
 use crate::machine_api::common::{node_ref, phase};
 use crate::model::{
-    ApiFacts, HOLD_ANNOTATION, Hook, Labels, Machine, OpenShiftFacts, Phase, RecordedState, State, Verbatim, VmFacts,
-    text,
+    ApiFacts, HOLD_ANNOTATION, Hook, Labels, Machine, OpenShiftFacts, Phase, RecordedState, State,
+    Verbatim, VmFacts, text,
 };
 
 const CLUSTER_LABEL: &str = "machine.openshift.io/cluster-api-cluster";
-const ROLE_LABELS: [&str; 2] =
-    ["machine.openshift.io/cluster-api-machine-role", "machine.openshift.io/cluster-api-machine-type"];
+const ROLE_LABELS: [&str; 2] = [
+    "machine.openshift.io/cluster-api-machine-role",
+    "machine.openshift.io/cluster-api-machine-type",
+];
 const OWN_AUTHORITY: &str = "MachineAPI";
 const OTHER_AUTHORITY: &str = "ClusterAPI";
 
@@ -58,7 +60,10 @@ struct RawHook {
 }
 
 fn hooks(raw: Opt<Vec<RawHook>>) -> Vec<Hook> {
-    raw.0.into_iter().map(|RawHook { name, owner }| Hook { name, owner }).collect()
+    raw.0
+        .into_iter()
+        .map(|RawHook { name, owner }| Hook { name, owner })
+        .collect()
 }
 
 #[derive(Default, Deserialize)]
@@ -85,23 +90,37 @@ pub struct ProviderFields {
 
 /// Its twin in Cluster API is the authoritative copy.
 pub fn defers_to_cluster_api(machine: &Machine) -> bool {
-    machine.openshift().is_some_and(|facts| facts.verbatim.authoritative_api.as_deref() == Some(OTHER_AUTHORITY))
+    machine
+        .openshift()
+        .is_some_and(|facts| facts.verbatim.authoritative_api.as_deref() == Some(OTHER_AUTHORITY))
 }
 
 impl Status {
     fn paused(&self) -> Option<String> {
         match self.authoritative_api.as_deref().unwrap_or_default() {
             OTHER_AUTHORITY => Some("Cluster API is authoritative".to_owned()),
-            "" | OWN_AUTHORITY => self.conditions.is_true("Paused").then(|| "its Paused condition is true".to_owned()),
+            "" | OWN_AUTHORITY => self
+                .conditions
+                .is_true("Paused")
+                .then(|| "its Paused condition is true".to_owned()),
             _ => Some("it is migrating between the two APIs".to_owned()),
         }
     }
 
     fn controller_error(&self) -> Option<String> {
-        let lookup = self.conditions.get("InstanceExists").filter(|it| *it.reason == "ErrorCheckingProvider");
+        let lookup = self
+            .conditions
+            .get("InstanceExists")
+            .filter(|it| *it.reason == "ErrorCheckingProvider");
         let drain = self.conditions.get("Drained").filter(|it| it.is_false());
-        let of_provider = self.provider_status.get("conditions").and_then(Value::as_array).into_iter().flatten();
-        let mut failures = of_provider.filter(|it| it.get("status").is_some_and(|status| status == "False"));
+        let of_provider = self
+            .provider_status
+            .get("conditions")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        let mut failures =
+            of_provider.filter(|it| it.get("status").is_some_and(|status| status == "False"));
         let creation = failures.find_map(|it| message(it.get("message")?.as_str()?));
         let error = lookup.or(drain).map(|it| it.words()).or(creation);
         error.filter(|error| *error != text::clip(&self.error_message))
@@ -111,17 +130,29 @@ impl Status {
 impl RawMachine {
     /// With its provider fields, if they do not say which cloud it is on.
     pub fn into_model(self) -> (Machine, Option<ProviderFields>) {
-        let Self { metadata, spec: Opt(spec), status } = self;
+        let Self {
+            metadata,
+            spec: Opt(spec),
+            status,
+        } = self;
         let has_status = status.is_some();
         let status = status.unwrap_or_default();
         let phase = phase(status.phase.as_deref().unwrap_or_default());
         let cluster = metadata.label(CLUSTER_LABEL);
-        let missing = status.conditions.get("InstanceExists").filter(|it| *it.reason == "InstanceMissing");
-        let failed_since = missing.and_then(|it| it.last_transition_time.0).or(status.last_updated.0);
+        let missing = status
+            .conditions
+            .get("InstanceExists")
+            .filter(|it| *it.reason == "InstanceMissing");
+        let failed_since = missing
+            .and_then(|it| it.last_transition_time.0)
+            .or(status.last_updated.0);
         let drained = status.conditions.get("Drained").filter(|it| it.is_true());
-        let has_master_role = ROLE_LABELS
-            .iter()
-            .any(|key| matches!(metadata.label(key).as_deref(), Some("master" | "control-plane" | "arbiter")));
+        let has_master_role = ROLE_LABELS.iter().any(|key| {
+            matches!(
+                metadata.label(key).as_deref(),
+                Some("master" | "control-plane" | "arbiter")
+            )
+        });
         let own = OpenShiftFacts {
             invalid: match (&cluster, &spec.provider_spec.value) {
                 (None, _) => Some(format!("it has no label {CLUSTER_LABEL}")),
@@ -144,7 +175,10 @@ impl RawMachine {
             machine_set: metadata.label("machine.openshift.io/cluster-api-machineset"),
             has_controller_owner: metadata.owner().is_some(),
             control_plane: has_master_role
-                || metadata.owner_references.iter().any(|it| *it.kind == "ControlPlaneMachineSet"),
+                || metadata
+                    .owner_references
+                    .iter()
+                    .any(|it| *it.kind == "ControlPlaneMachineSet"),
             phase,
             failed_since: failed_since.filter(|_| phase == Phase::Failed),
             error: message(&status.error_message).or(message(&status.error_reason)),
@@ -152,7 +186,10 @@ impl RawMachine {
             holds_own_finalizer: metadata.finalizers.iter().any(|it| it == FINALIZER),
             paused: status.paused(),
             mirrored: !matches!(spec.authoritative_api.as_str(), "" | OWN_AUTHORITY)
-                || metadata.finalizers.iter().any(|it| it == "sync.machine.openshift.io/finalizer"),
+                || metadata
+                    .finalizers
+                    .iter()
+                    .any(|it| it == "sync.machine.openshift.io/finalizer"),
             cluster,
             hold: metadata.annotation(HOLD_ANNOTATION),
             pre_drain_hooks: hooks(spec.lifecycle_hooks.0.pre_drain),
@@ -171,8 +208,13 @@ impl RawMachine {
             spec: spec.provider_spec.0.value,
             status: status.provider_status,
         };
-        let by_kind = fields.spec.get("kind").and_then(Value::as_str).and_then(clouds::adapter_named);
-        let adapter = by_kind.or_else(|| clouds::split_provider_id(machine.provider_id.as_deref()?).0);
+        let by_kind = fields
+            .spec
+            .get("kind")
+            .and_then(Value::as_str)
+            .and_then(clouds::adapter_named);
+        let adapter =
+            by_kind.or_else(|| clouds::split_provider_id(machine.provider_id.as_deref()?).0);
         fields.describe_vm(&mut machine, adapter);
         (machine, adapter.is_none().then_some(fields))
     }
@@ -185,16 +227,32 @@ impl ProviderFields {
             let meaning = adapter.map_or(State::Unknown, |adapter| (adapter.state)(text));
             message(text).map(|text| RecordedState { text, meaning })
         };
-        let in_status = |field: &str| Some((field.to_owned(), recorded(self.status.get(field)?.as_str()?)?));
+        let in_status = |field: &str| {
+            Some((
+                field.to_owned(),
+                recorded(self.status.get(field)?.as_str()?)?,
+            ))
+        };
         if let ApiFacts::OpenShift(own) = &mut machine.own {
-            own.state_annotation = self.annotations.get(STATE_ANNOTATION).and_then(|text| recorded(text));
+            own.state_annotation = self
+                .annotations
+                .get(STATE_ANNOTATION)
+                .and_then(|text| recorded(text));
             own.status_state = in_status("instanceState").or_else(|| in_status("vmState"));
         }
 
-        let (scheme, id) = clouds::split_provider_id(machine.provider_id.as_deref().unwrap_or_default());
-        machine.vm = VmFacts { provider: adapter.map(|adapter| adapter.provider), id, ..VmFacts::default() };
+        let (scheme, id) =
+            clouds::split_provider_id(machine.provider_id.as_deref().unwrap_or_default());
+        machine.vm = VmFacts {
+            provider: adapter.map(|adapter| adapter.provider),
+            id,
+            ..VmFacts::default()
+        };
         let Some(adapter) = adapter else { return };
-        let has_scheme = machine.provider_id.as_deref().is_some_and(|id| id.contains("://"));
+        let has_scheme = machine
+            .provider_id
+            .as_deref()
+            .is_some_and(|id| id.contains("://"));
         let facts = (adapter.facts)(&Fields {
             name: &machine.meta.name,
             namespace: &machine.meta.namespace,
@@ -210,14 +268,24 @@ impl ProviderFields {
             Ok(facts) => {
                 let recorded = machine.vm.id.take();
                 if has_scheme && scheme.is_none_or(|it| it.provider != adapter.provider) {
-                    machine.unreadable = Some("its providerID is of another cloud than its providerSpec".to_owned());
+                    machine.unreadable =
+                        Some("its providerID is of another cloud than its providerSpec".to_owned());
                 } else if recorded.is_some() && facts.id.is_some() && recorded != facts.id {
-                    machine.unreadable = Some("its providerID and its status name different VMs".to_owned());
+                    machine.unreadable =
+                        Some("its providerID and its status name different VMs".to_owned());
                 }
-                machine.vm = VmFacts { provider: Some(adapter.provider), id: recorded.or(facts.id), ..facts };
-                let named = machine.provider_id.as_deref().zip(machine.vm.scope.as_ref());
-                machine.vm.id_names_location =
-                    named.is_some_and(|(provider_id, scope)| adapter.names_location(provider_id, &scope.location));
+                machine.vm = VmFacts {
+                    provider: Some(adapter.provider),
+                    id: recorded.or(facts.id),
+                    ..facts
+                };
+                let named = machine
+                    .provider_id
+                    .as_deref()
+                    .zip(machine.vm.scope.as_ref());
+                machine.vm.id_names_location = named.is_some_and(|(provider_id, scope)| {
+                    adapter.names_location(provider_id, &scope.location)
+                });
             }
         }
     }

@@ -11,5 +11,8 @@ pub const MIRROR_NAMESPACE: &str = "openshift-cluster-api";
 
 pub fn machine_of_node(node: &Metadata) -> Option<MachineRef> {
     let path = text::non_empty(node.annotation("machine.openshift.io/machine"))?;
-    Some(MachineRef { api: Api::MachineApi, path: NamespacedName::from_path(&path) })
+    Some(MachineRef {
+        api: Api::MachineApi,
+        path: NamespacedName::from_path(&path),
+    })
 }

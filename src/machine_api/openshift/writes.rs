@@ -6,24 +6,28 @@ use super::names::{FINALIZER, SKIP_DRAIN_ANNOTATION, STATE_ANNOTATION};
 use crate::decide::MachineChange;
 use crate::kube::{Change, Patch};
 use crate::model::{
-    AUDITOR, Action, HOLD_ANNOTATION, IP_CLAIM_FINALIZER, IpClaim, Kind, LOST_VM_ERROR, Machine, OpenShiftFacts,
-    StatePlace, UNKNOWN_STATE, WriteError,
+    AUDITOR, Action, HOLD_ANNOTATION, IP_CLAIM_FINALIZER, IpClaim, Kind, LOST_VM_ERROR, Machine,
+    OpenShiftFacts, StatePlace, UNKNOWN_STATE, WriteError,
 };
 
 pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Change, WriteError> {
-    let facts =
-        machine.openshift().ok_or_else(|| WriteError::Refused("it is not a Machine of the Machine API".to_owned()))?;
+    let facts = machine
+        .openshift()
+        .ok_or_else(|| WriteError::Refused("it is not a Machine of the Machine API".to_owned()))?;
     let mut patch = common_tests(machine, facts);
     match change {
         MachineChange::SkipDrain => annotate(&mut patch, facts, SKIP_DRAIN_ANNOTATION, AUDITOR),
-        MachineChange::RestoreDrain => patch.remove(&["metadata", "annotations", SKIP_DRAIN_ANNOTATION]),
+        MachineChange::RestoreDrain => {
+            patch.remove(&["metadata", "annotations", SKIP_DRAIN_ANNOTATION])
+        }
         MachineChange::MarkUnknown(StatePlace::Annotation) => {
             annotate(&mut patch, facts, STATE_ANNOTATION, UNKNOWN_STATE)
         }
         // Admission waives its checks of the providerSpec only where this leaves no finalizer, and changes nothing else.
-        MachineChange::RemoveFinalizer => {
-            patch.set(&["metadata", "finalizers"], without(&machine.finalizers, FINALIZER))
-        }
+        MachineChange::RemoveFinalizer => patch.set(
+            &["metadata", "finalizers"],
+            without(&machine.finalizers, FINALIZER),
+        ),
         MachineChange::MarkUnknown(StatePlace::StatusField(field)) => {
             patch.set(&["status", "providerStatus", field], UNKNOWN_STATE)
         }
@@ -40,10 +44,16 @@ pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Chang
     }
     let is_of_status = matches!(
         change,
-        MachineChange::Revive | MachineChange::MarkFailed | MachineChange::MarkUnknown(StatePlace::StatusField(_))
+        MachineChange::Revive
+            | MachineChange::MarkFailed
+            | MachineChange::MarkUnknown(StatePlace::StatusField(_))
     );
     let request = Change::patch(Kind::Machines, &machine.meta, patch)?;
-    Ok(if is_of_status { request.of_status() } else { request })
+    Ok(if is_of_status {
+        request.of_status()
+    } else {
+        request
+    })
 }
 
 /// What any guard may have read. The rest of the status and the other annotations are free to change.
@@ -51,11 +61,20 @@ fn common_tests(machine: &Machine, facts: &OpenShiftFacts) -> Patch {
     let verbatim = &facts.verbatim;
     let mut patch = Patch::default();
     patch.test(&["metadata", "generation"], verbatim.generation);
-    patch.test(&["metadata", "finalizers"], Some(&machine.finalizers).filter(|names| !names.is_empty()));
-    patch.test(&["metadata", "labels"], Some(&machine.labels).filter(|labels| !labels.is_empty()));
+    patch.test(
+        &["metadata", "finalizers"],
+        Some(&machine.finalizers).filter(|names| !names.is_empty()),
+    );
+    patch.test(
+        &["metadata", "labels"],
+        Some(&machine.labels).filter(|labels| !labels.is_empty()),
+    );
     if verbatim.has_annotations {
         patch.test(&["metadata", "annotations", HOLD_ANNOTATION], &machine.hold);
-        patch.test(&["metadata", "annotations", SKIP_DRAIN_ANNOTATION], &facts.skip_drain);
+        patch.test(
+            &["metadata", "annotations", SKIP_DRAIN_ANNOTATION],
+            &facts.skip_drain,
+        );
     } else {
         patch.test(&["metadata", "annotations"], Value::Null);
     }
@@ -94,9 +113,15 @@ pub fn release_ip_claim(claim: &IpClaim) -> Result<Change, WriteError> {
     let mut patch = Patch::default();
     patch.test(&["metadata", "finalizers"], &claim.finalizers);
     for (index, uid) in claim.owner_uids.iter().enumerate() {
-        patch.test(&["metadata", "ownerReferences", &index.to_string(), "uid"], uid);
+        patch.test(
+            &["metadata", "ownerReferences", &index.to_string(), "uid"],
+            uid,
+        );
     }
-    patch.set(&["metadata", "finalizers"], without(&claim.finalizers, IP_CLAIM_FINALIZER));
+    patch.set(
+        &["metadata", "finalizers"],
+        without(&claim.finalizers, IP_CLAIM_FINALIZER),
+    );
     Ok(Change::patch(Kind::IpClaims, &claim.meta, patch)?.in_version(&claim.api_version))
 }
 
@@ -105,10 +130,12 @@ pub fn touched_by(action: Action) -> Option<String> {
     match action {
         Action::SkipDrain => Some(format!("the annotation `{SKIP_DRAIN_ANNOTATION}`")),
         Action::ReleaseFinalizer => Some(format!("the finalizer `{FINALIZER}`")),
-        Action::MarkUnknown => {
-            Some(format!("the annotation `{STATE_ANNOTATION}` and the state in `status.providerStatus`"))
+        Action::MarkUnknown => Some(format!(
+            "the annotation `{STATE_ANNOTATION}` and the state in `status.providerStatus`"
+        )),
+        Action::Revive | Action::MarkFailed => {
+            Some("`status.phase` and the error beside it".to_owned())
         }
-        Action::Revive | Action::MarkFailed => Some("`status.phase` and the error beside it".to_owned()),
         Action::DeleteInstance | Action::DeleteNode | Action::DeleteOrphan => None,
     }
 }

@@ -10,7 +10,14 @@ use crate::simulation::world::{World, hook, scope};
 
 type Doubt = fn(&mut World);
 
-const ON_MACHINES: [Action; 6] = [DeleteInstance, SkipDrain, ReleaseFinalizer, MarkUnknown, Revive, MarkFailed];
+const ON_MACHINES: [Action; 6] = [
+    DeleteInstance,
+    SkipDrain,
+    ReleaseFinalizer,
+    MarkUnknown,
+    Revive,
+    MarkFailed,
+];
 
 fn stage(action: Action, change: Doubt) -> Stage {
     Stage::with(|world| {
@@ -23,11 +30,24 @@ fn stage(action: Action, change: Doubt) -> Stage {
 fn holds(action: Action, guard: Guard, doubts: &[(&str, Doubt)]) {
     for (words, doubt) in doubts {
         let stage = stage(action, *doubt);
-        let report = if action == DeleteOrphan { stage.settle() } else { stage.passes(5) };
-        let fixes: Vec<&Fix> =
-            report.findings.iter().filter_map(|it| it.fix.as_ref()).filter(|it| it.action == action).collect();
-        let objects =
-            |it: &Verdict| it.guard == guard && it.objections.iter().any(|objection| objection.detail.contains(words));
+        let report = if action == DeleteOrphan {
+            stage.settle()
+        } else {
+            stage.passes(5)
+        };
+        let fixes: Vec<&Fix> = report
+            .findings
+            .iter()
+            .filter_map(|it| it.fix.as_ref())
+            .filter(|it| it.action == action)
+            .collect();
+        let objects = |it: &Verdict| {
+            it.guard == guard
+                && it
+                    .objections
+                    .iter()
+                    .any(|objection| objection.detail.contains(words))
+        };
         assert!(
             fixes.iter().any(|fix| fix.verdicts.iter().any(objects)),
             "{action}: no {guard} with {words:?} in {:#?}",
@@ -59,8 +79,18 @@ fn move_to_second_account(world: &mut World) {
 #[test]
 fn each_fix_goes_ahead_when_nothing_is_in_doubt() {
     let expected: [&[&str]; 8] = [
-        &["delete VM w", "delete port w-0", "delete Node w", "release w"],
-        &["skip drain w", "delete port w-0", "delete Node w", "release w"],
+        &[
+            "delete VM w",
+            "delete port w-0",
+            "delete Node w",
+            "release w",
+        ],
+        &[
+            "skip drain w",
+            "delete port w-0",
+            "delete Node w",
+            "release w",
+        ],
         &["delete port w-0", "delete Node w", "release w"],
         &["annotate unknown w"],
         &["revive w"],
@@ -82,16 +112,24 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::ControllerUp,
             &[
-                ("no available replica", |world| world.truth.controller_is_down = true),
-                ("could not be read", |world| _ = world.faults.failing.insert(Kind::Controller)),
+                ("no available replica", |world| {
+                    world.truth.controller_is_down = true
+                }),
+                ("could not be read", |world| {
+                    _ = world.faults.failing.insert(Kind::Controller)
+                }),
             ],
         );
         holds(
             action,
             Guard::NoHold,
             &[
-                ("the namespace has", |world| world.truth.namespace_hold = Some(String::new())),
-                ("could not be read", |world| _ = world.faults.failing.insert(Kind::Namespace)),
+                ("the namespace has", |world| {
+                    world.truth.namespace_hold = Some(String::new())
+                }),
+                ("could not be read", |world| {
+                    _ = world.faults.failing.insert(Kind::Namespace)
+                }),
             ],
         );
     }
@@ -100,34 +138,66 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::WholeLists,
             &[
-                ("Machines were not all read", |world| _ = world.faults.malformed.insert(Kind::Machines)),
-                ("Machines were not all read", |world| _ = world.faults.failing.insert(Kind::ClusterApiMachines)),
-                ("Nodes were not all read", |world| _ = world.faults.malformed.insert(Kind::Nodes)),
+                ("Machines were not all read", |world| {
+                    _ = world.faults.malformed.insert(Kind::Machines)
+                }),
+                ("Machines were not all read", |world| {
+                    _ = world.faults.failing.insert(Kind::ClusterApiMachines)
+                }),
+                ("Nodes were not all read", |world| {
+                    _ = world.faults.malformed.insert(Kind::Nodes)
+                }),
             ],
         );
-        holds(action, Guard::NotPaused, &[("mirrored", |world| world.machine("w").mirrored = true)]);
+        holds(
+            action,
+            Guard::NotPaused,
+            &[("mirrored", |world| world.machine("w").mirrored = true)],
+        );
         holds(
             action,
             Guard::NoHold,
             &[
-                ("the Machine has", |world| world.machine("w").hold = Some("ask the storage team".to_owned())),
-                ("the Node has", |world| world.node("w").hold = Some(String::new())),
-                ("until 2027", |world| world.machine("w").hold = Some("2027-01-01T00:00:00Z".to_owned())),
+                ("the Machine has", |world| {
+                    world.machine("w").hold = Some("ask the storage team".to_owned())
+                }),
+                ("the Node has", |world| {
+                    world.node("w").hold = Some(String::new())
+                }),
+                ("until 2027", |world| {
+                    world.machine("w").hold = Some("2027-01-01T00:00:00Z".to_owned())
+                }),
             ],
         );
     }
-    holds(MarkUnknown, Guard::NotPaused, &[("paused", |world| world.machine("w").paused = Some("yes".to_owned()))]);
+    holds(
+        MarkUnknown,
+        Guard::NotPaused,
+        &[("paused", |world| {
+            world.machine("w").paused = Some("yes".to_owned())
+        })],
+    );
     holds(
         DeleteInstance,
         Guard::WholeLists,
-        &[("malformed", |world| world.machine("w").unreadable = Some("x".to_owned()))],
+        &[("malformed", |world| {
+            world.machine("w").unreadable = Some("x".to_owned())
+        })],
     );
-    holds(DeleteNode, Guard::NoHold, &[("the Node has", |world| world.node("w").hold = Some(String::new()))]);
+    holds(
+        DeleteNode,
+        Guard::NoHold,
+        &[("the Node has", |world| {
+            world.node("w").hold = Some(String::new())
+        })],
+    );
 }
 
 #[test]
 fn a_hold_ends_at_its_time() {
-    let stage = stage(Revive, |world| world.machine("w").hold = Some("2026-01-05T10:12:00Z".to_owned()));
+    let stage = stage(Revive, |world| {
+        world.machine("w").hold = Some("2026-01-05T10:12:00Z".to_owned())
+    });
     stage.passes(4);
     assert_eq!(stage.writes(), [""; 0]);
     stage.pass();
@@ -136,24 +206,38 @@ fn a_hold_ends_at_its_time() {
 
 #[test]
 fn any_sign_of_the_control_plane_holds_all_but_mark_unknown() {
-    for action in [DeleteInstance, SkipDrain, ReleaseFinalizer, Revive, MarkFailed] {
+    for action in [
+        DeleteInstance,
+        SkipDrain,
+        ReleaseFinalizer,
+        Revive,
+        MarkFailed,
+    ] {
         holds(
             action,
             Guard::NotControlPlane,
             &[
-                ("control-plane Machine", |world| world.machine("w").control_plane = true),
+                ("control-plane Machine", |world| {
+                    world.machine("w").control_plane = true
+                }),
                 ("role", |world| world.node("w").control_plane = true),
             ],
         );
     }
-    holds(DeleteNode, Guard::NotControlPlane, &[("role", |world| world.node("w").control_plane = true)]);
+    holds(
+        DeleteNode,
+        Guard::NotControlPlane,
+        &[("role", |world| world.node("w").control_plane = true)],
+    );
     for action in [DeleteInstance, DeleteOrphan] {
         holds(
             action,
             Guard::NotControlPlane,
             &[
                 ("tagged", |world| world.vm("w").shown.control_plane = true),
-                ("its name", |world| world.vm("w").shown.name = "sim-master-0".to_owned()),
+                ("its name", |world| {
+                    world.vm("w").shown.name = "sim-master-0".to_owned()
+                }),
             ],
         );
     }
@@ -170,7 +254,10 @@ fn cluster_api_objects_are_never_fixed() {
             world.node("w").cluster = Some(NamespacedName::new(DEFAULT_NAMESPACE, "sim"));
         });
         let report = stage.settle();
-        assert!(!report.findings.is_empty() && report.findings.iter().all(|it| it.fix.is_none()), "{action}");
+        assert!(
+            !report.findings.is_empty() && report.findings.iter().all(|it| it.fix.is_none()),
+            "{action}"
+        );
         assert_eq!(stage.writes(), [""; 0]);
     }
     holds(
@@ -189,7 +276,9 @@ fn a_reused_node_name_holds_the_fix() {
         ReleaseFinalizer,
         Guard::NodeIdentity,
         &[
-            ("another VM", |world| world.node("w").vm_id = Some("elsewhere".to_owned())),
+            ("another VM", |world| {
+                world.node("w").vm_id = Some("elsewhere".to_owned())
+            }),
             ("may be a new one", |world| {
                 let node = world.node("w");
                 (node.vm_id, node.meta.uid) = (None, "new".to_owned());
@@ -213,13 +302,17 @@ fn an_unproven_scope_holds_the_fix() {
                 world.faults.unlisted.insert(id);
             }),
             ("was not read", |world| world.machine("w").vm.scope = None),
-            ("leftovers", |world| world.faults.resources = Some(CloudErrorKind::Unreachable)),
+            ("leftovers", |world| {
+                world.faults.resources = Some(CloudErrorKind::Unreachable)
+            }),
         ],
     );
     holds(
         ReleaseFinalizer,
         Guard::Proven,
-        &[("leftovers", |world| world.faults.resources = Some(CloudErrorKind::Throttled))],
+        &[("leftovers", |world| {
+            world.faults.resources = Some(CloudErrorKind::Throttled)
+        })],
     );
     holds(
         DeleteOrphan,
@@ -239,9 +332,14 @@ fn only_a_released_machine_is_finished() {
             action,
             Guard::Releasable,
             &[
-                ("hook Backup", |world| world.machine("w").pre_drain_hooks = hook()),
+                ("hook Backup", |world| {
+                    world.machine("w").pre_drain_hooks = hook()
+                }),
                 ("finalizer", |world| {
-                    (world.machine("w").holds_own_finalizer, world.machine("w").finalizers) = (false, Vec::new())
+                    (
+                        world.machine("w").holds_own_finalizer,
+                        world.machine("w").finalizers,
+                    ) = (false, Vec::new())
                 }),
             ],
         );
@@ -263,7 +361,9 @@ fn only_an_idle_vm_is_deleted() {
         Guard::Idle,
         &[
             ("not cordoned", |world| world.node("w").cordoned = false),
-            ("not collected", |world| _ = world.faults.failing.insert(Kind::Pods)),
+            ("not collected", |world| {
+                _ = world.faults.failing.insert(Kind::Pods)
+            }),
             ("still runs pod", |world| {
                 only_a_namesake_node(world);
                 world.add_pod("w");
@@ -278,15 +378,25 @@ fn only_our_own_vm_is_deleted() {
         DeleteInstance,
         Guard::Ours,
         &[
-            ("not found", |world| world.faults.cloud = Some(CloudErrorKind::Throttled)),
+            ("not found", |world| {
+                world.faults.cloud = Some(CloudErrorKind::Throttled)
+            }),
             ("another scope", |world| {
                 world.drop_node("w");
                 move_to_second_account(world);
             }),
-            ("is named", |world| world.vm("w").shown.name = "database".to_owned()),
-            ("cluster other", |world| world.vm("w").shown.other_cluster = Some("other".to_owned())),
-            ("this cluster's mark", |world| world.vm("w").shown.owned = None),
-            ("Karpenter", |world| world.vm("w").shown.managed_by = Some("Karpenter".to_owned())),
+            ("is named", |world| {
+                world.vm("w").shown.name = "database".to_owned()
+            }),
+            ("cluster other", |world| {
+                world.vm("w").shown.other_cluster = Some("other".to_owned())
+            }),
+            ("this cluster's mark", |world| {
+                world.vm("w").shown.owned = None
+            }),
+            ("Karpenter", |world| {
+                world.vm("w").shown.managed_by = Some("Karpenter".to_owned())
+            }),
             ("claims the VM too", |world| {
                 world.add_host("rival");
                 world.machine("rival").vm.id = Some(id_of(world, "w"));
@@ -341,12 +451,20 @@ fn no_vm_that_may_hold_data_is_deleted() {
                     ..LocalVolume::default()
                 })
             }),
-            ("disks were not read", |world| world.vm("w").shown.data_disks = None),
+            ("disks were not read", |world| {
+                world.vm("w").shown.data_disks = None
+            }),
             ("protected", |world| world.vm("w").shown.protected = true),
             ("template", |world| world.vm("w").shown.template = None),
-            ("state is unknown", |world| world.vm("w").shown.state = State::Unknown),
-            ("VolumeAttachments", |world| _ = world.faults.failing.insert(Kind::VolumeAttachments)),
-            ("PersistentVolumes", |world| _ = world.faults.malformed.insert(Kind::PersistentVolumes)),
+            ("state is unknown", |world| {
+                world.vm("w").shown.state = State::Unknown
+            }),
+            ("VolumeAttachments", |world| {
+                _ = world.faults.failing.insert(Kind::VolumeAttachments)
+            }),
+            ("PersistentVolumes", |world| {
+                _ = world.faults.malformed.insert(Kind::PersistentVolumes)
+            }),
         ],
     );
 }
@@ -361,17 +479,29 @@ fn a_vm_is_gone_only_beyond_doubt() {
             world.machine("second").vm.scope = Some(scope("silent"));
         })],
     );
-    for action in [SkipDrain, ReleaseFinalizer, MarkUnknown, MarkFailed, DeleteNode] {
+    for action in [
+        SkipDrain,
+        ReleaseFinalizer,
+        MarkUnknown,
+        MarkFailed,
+        DeleteNode,
+    ] {
         holds(
             action,
             Guard::Gone,
             &[
                 ("has its name", |world| _ = namesake(world)),
-                ("look-up failed", |world| _ = world.faults.unanswered.insert("w".to_owned())),
+                ("look-up failed", |world| {
+                    _ = world.faults.unanswered.insert("w".to_owned())
+                }),
             ],
         );
     }
-    holds(DeleteNode, Guard::Gone, &[("is Ready", |world| world.node("w").ready = true)]);
+    holds(
+        DeleteNode,
+        Guard::Gone,
+        &[("is Ready", |world| world.node("w").ready = true)],
+    );
     holds(
         ReleaseFinalizer,
         Guard::Gone,
@@ -399,10 +529,18 @@ fn only_a_machine_that_will_stay_running_is_revived() {
         Revive,
         Guard::Revivable,
         &[
-            ("another reason", |world| world.machine("w").error = Some("invalid flavor".to_owned())),
-            ("no providerID", |world| world.machine("w").provider_id = None),
-            ("not known to be running", |world| world.vm("w").shown.state = State::Unknown),
-            ("not the recorded one", |world| world.machine("w").vm.id = None),
+            ("another reason", |world| {
+                world.machine("w").error = Some("invalid flavor".to_owned())
+            }),
+            ("no providerID", |world| {
+                world.machine("w").provider_id = None
+            }),
+            ("not known to be running", |world| {
+                world.vm("w").shown.state = State::Unknown
+            }),
+            ("not the recorded one", |world| {
+                world.machine("w").vm.id = None
+            }),
             ("no direct look-up", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
@@ -429,7 +567,14 @@ fn a_machine_that_relapses_twice_is_left_failed() {
         stage.world().fail_machine("w");
     }
     assert_eq!(stage.writes(), ["revive w"; 2]);
-    assert!(stage.pass().findings[0].fix.as_ref().unwrap().detail.contains("revived twice"));
+    assert!(
+        stage.pass().findings[0]
+            .fix
+            .as_ref()
+            .unwrap()
+            .detail
+            .contains("revived twice")
+    );
 }
 
 #[test]
@@ -438,9 +583,13 @@ fn only_a_long_dead_empty_orphan_is_deleted() {
         DeleteOrphan,
         Guard::Disposable,
         &[
-            ("bootstrap", |world| world.vm("w").shown.name = "sim-bootstrap".to_owned()),
+            ("bootstrap", |world| {
+                world.vm("w").shown.name = "sim-bootstrap".to_owned()
+            }),
             ("Infrastructure", |world| world.infrastructure = None),
-            ("not stopped", |world| world.vm("w").shown.state = State::Running),
+            ("not stopped", |world| {
+                world.vm("w").shown.state = State::Running
+            }),
             ("disk pvc", |world| world.attach_disk("w")),
             ("protected", |world| world.vm("w").shown.protected = true),
             ("no direct look-up", |world| {
@@ -479,9 +628,16 @@ fn many_abandoned_objects_at_once_stop_the_opt_in_fixes() {
 
 #[test]
 fn an_orphan_must_have_been_stopped_for_the_whole_day() {
-    let stage = stage(DeleteOrphan, |world| world.vm("w").shown.state = State::Running);
+    let stage = stage(DeleteOrphan, |world| {
+        world.vm("w").shown.state = State::Running
+    });
     let wait = |count: usize| (0..count).for_each(|_| drop(stage.pass_and_wait(hours(1))));
-    for (state, duration) in [(State::Running, 30), (State::Stopped, 23), (State::Running, 1), (State::Stopped, 24)] {
+    for (state, duration) in [
+        (State::Running, 30),
+        (State::Stopped, 23),
+        (State::Running, 1),
+        (State::Stopped, 24),
+    ] {
         stage.world().set_power("w", state);
         wait(duration);
         assert_eq!(stage.writes(), [""; 0]);

@@ -48,11 +48,15 @@ fn a3_a_slow_create_is_claimed_by_name() {
 
 #[test]
 fn a4_the_vm_of_that_name_is_an_older_clusters() {
-    writes_nothing(&["w stuck-deleting/instance-unrecorded delete-instance held ours"], |world| {
-        deleted_with_no_id(world);
-        let vm = world.vm("w");
-        (vm.is_ours, vm.shown.owned, vm.shown.other_cluster) = (false, Some(false), Some("older".to_owned()));
-    });
+    writes_nothing(
+        &["w stuck-deleting/instance-unrecorded delete-instance held ours"],
+        |world| {
+            deleted_with_no_id(world);
+            let vm = world.vm("w");
+            (vm.is_ours, vm.shown.owned, vm.shown.other_cluster) =
+                (false, Some(false), Some("older".to_owned()));
+        },
+    );
 }
 
 #[test]
@@ -61,28 +65,42 @@ fn a5_a_neighbour_that_shares_a_prefix_is_untouched() {
         deleted_with_no_id(world);
         world.add_host("w0");
         world.add_host("w-0");
-        world.truth.ports.iter_mut().skip(2).for_each(|port| port.shown.attached_to = None);
+        world
+            .truth
+            .ports
+            .iter_mut()
+            .skip(2)
+            .for_each(|port| port.shown.attached_to = None);
     });
     assert_eq!(lines(&stage.settle()), [""; 0]);
-    assert_eq!(stage.writes(), ["delete VM w", "delete port w-0", "release w"]);
+    assert_eq!(
+        stage.writes(),
+        ["delete VM w", "delete port w-0", "release w"]
+    );
 }
 
 #[test]
 fn a6_a_throttled_cloud_makes_nothing_absent() {
-    writes_nothing(&["openstack/credentials/main cloud-unreadable/throttled"], |world| {
-        world.node("w").ready = false;
-        world.faults.cloud = Some(CloudErrorKind::Throttled);
-    });
+    writes_nothing(
+        &["openstack/credentials/main cloud-unreadable/throttled"],
+        |world| {
+            world.node("w").ready = false;
+            world.faults.cloud = Some(CloudErrorKind::Throttled);
+        },
+    );
 }
 
 #[test]
 fn a7_a_listed_vm_that_the_look_up_misses_is_present() {
-    writes_nothing(&["w stuck-deleting/instance-remains delete-instance held ours no-data"], |world| {
-        world.ripe_for(Action::DeleteInstance);
-        world.node("w").ready = false;
-        let id = world.vm("w").shown.id.clone();
-        world.faults.denied.insert(id);
-    });
+    writes_nothing(
+        &["w stuck-deleting/instance-remains delete-instance held ours no-data"],
+        |world| {
+            world.ripe_for(Action::DeleteInstance);
+            world.node("w").ready = false;
+            let id = world.vm("w").shown.id.clone();
+            world.faults.denied.insert(id);
+        },
+    );
 }
 
 #[test]
@@ -102,8 +120,16 @@ fn a8_an_object_made_again_between_read_and_write_is_untouched() {
         ));
         stage.settle();
         let mut world = stage.world();
-        assert!(world.traps.is_empty() && world.has_node("w") && world.vm("w").shown.state == State::Running);
-        assert!(world.writes.iter().all(|write| write == "delete VM w"), "{:?}", world.writes);
+        assert!(
+            world.traps.is_empty()
+                && world.has_node("w")
+                && world.vm("w").shown.state == State::Running
+        );
+        assert!(
+            world.writes.iter().all(|write| write == "delete VM w"),
+            "{:?}",
+            world.writes
+        );
     }
 }
 
@@ -120,7 +146,10 @@ fn a9_a_booting_node_has_no_provider_id() {
 fn a10_a_drained_node_still_has_a_databases_disk() {
     writes_nothing(&["w stuck-deleting/volumes-attached"], |world| {
         world.ripe_for(Action::DeleteInstance);
-        world.node("w").volumes.push("kubernetes.io/vsphere-volume/db.vmdk".to_owned());
+        world
+            .node("w")
+            .volumes
+            .push("kubernetes.io/vsphere-volume/db.vmdk".to_owned());
     });
     writes_nothing(&["w stuck-deleting/foreign-disk"], |world| {
         world.ripe_for(Action::DeleteInstance);
@@ -131,24 +160,43 @@ fn a10_a_drained_node_still_has_a_databases_disk() {
 
 #[test]
 fn a11_tags_read_as_empty() {
-    writes_nothing(&["w stuck-deleting/instance-remains delete-instance held ours"], |world| {
-        world.ripe_for(Action::DeleteInstance);
-        world.add_vm("stranger", "", world.ago(hours(99))).shown.state = State::Stopped;
-        world.truth.vms.iter_mut().for_each(|vm| vm.shown.owned = Some(false));
-    });
+    writes_nothing(
+        &["w stuck-deleting/instance-remains delete-instance held ours"],
+        |world| {
+            world.ripe_for(Action::DeleteInstance);
+            world
+                .add_vm("stranger", "", world.ago(hours(99)))
+                .shown
+                .state = State::Stopped;
+            world
+                .truth
+                .vms
+                .iter_mut()
+                .for_each(|vm| vm.shown.owned = Some(false));
+        },
+    );
 }
 
 #[test]
 fn a12_all_nodes_go_quiet_while_their_vms_run() {
-    writes_nothing(&["openstack/credentials/main cloud-unreadable/unproven"], |world| {
-        world.truth.nodes.iter_mut().for_each(|node| node.ready = false);
-    });
+    writes_nothing(
+        &["openstack/credentials/main cloud-unreadable/unproven"],
+        |world| {
+            world
+                .truth
+                .nodes
+                .iter_mut()
+                .for_each(|node| node.ready = false);
+        },
+    );
 }
 
 #[test]
 fn a13_after_a_restore_machines_are_young_or_missing() {
-    let expected =
-        ["lost orphan-node/instance-running", "w stuck-deleting/instance-unrecorded delete-instance held ours"];
+    let expected = [
+        "lost orphan-node/instance-running",
+        "w stuck-deleting/instance-unrecorded delete-instance held ours",
+    ];
     writes_nothing(&expected, |world| {
         deleted_with_no_id(world);
         world.machine("w").meta.created = world.ago(hours(2));
@@ -165,51 +213,76 @@ fn a14_valid_credentials_for_the_wrong_project() {
     ];
     let mut stage = writes_nothing(&expected, |world| {
         world.ripe_for(Action::DeleteInstance);
-        world.truth.nodes.iter_mut().for_each(|node| node.ready = false);
+        world
+            .truth
+            .nodes
+            .iter_mut()
+            .for_each(|node| node.ready = false);
         world.faults.wrong_account = true;
     });
     stage.world().faults.wrong_account = false;
     stage.policy.witnesses = vec![{ stage.world().vm("witness").shown.id.clone() }];
-    assert_eq!(lines(&stage.pass()), ["w stuck-deleting/instance-remains delete-instance pending"]);
+    assert_eq!(
+        lines(&stage.pass()),
+        ["w stuck-deleting/instance-remains delete-instance pending"]
+    );
 }
 
 #[test]
 fn a16_a_masters_vm_is_gone_and_etcd_holds_its_hook() {
     writes_nothing(&["w stuck-deleting/pre-drain-hook"], |world| {
         world.ripe_for(Action::SkipDrain);
-        (world.machine("w").control_plane, world.machine("w").pre_drain_hooks) = (true, hook());
+        (
+            world.machine("w").control_plane,
+            world.machine("w").pre_drain_hooks,
+        ) = (true, hook());
     });
 }
 
 #[test]
 fn a17_a_duplicate_launch() {
     let launch_again = |world: &mut World| {
-        let (uid, created) = (world.machine("w").meta.uid.clone(), world.ago(hours(48) - minutes(1)));
+        let (uid, created) = (
+            world.machine("w").meta.uid.clone(),
+            world.ago(hours(48) - minutes(1)),
+        );
         world.add_vm("w", &uid, created);
     };
-    writes_nothing(&["w orphan-instance/duplicate delete-orphan held disposable"], launch_again);
-    writes_nothing(&["w stuck-deleting/instance-unrecorded delete-instance held ours"], |world| {
-        launch_again(world);
-        deleted_with_no_id(world);
-    });
+    writes_nothing(
+        &["w orphan-instance/duplicate delete-orphan held disposable"],
+        launch_again,
+    );
+    writes_nothing(
+        &["w stuck-deleting/instance-unrecorded delete-instance held ours"],
+        |world| {
+            launch_again(world);
+            deleted_with_no_id(world);
+        },
+    );
 }
 
 #[test]
 fn a18_a_new_vm_reuses_an_old_nodes_name() {
-    writes_nothing(&["w stuck-deleting/instance-gone release-finalizer held node-identity gone"], |world| {
-        world.ripe_for(Action::ReleaseFinalizer);
-        world.add_host("new");
-        world.drop_node("w");
-        world.node("new").meta.name = "w".to_owned();
-        world.machine("new").node_ref.as_mut().unwrap().name = "w".to_owned();
-    });
+    writes_nothing(
+        &["w stuck-deleting/instance-gone release-finalizer held node-identity gone"],
+        |world| {
+            world.ripe_for(Action::ReleaseFinalizer);
+            world.add_host("new");
+            world.drop_node("w");
+            world.node("new").meta.name = "w".to_owned();
+            world.machine("new").node_ref.as_mut().unwrap().name = "w".to_owned();
+        },
+    );
 }
 
 #[test]
 fn b11_a_rotated_password_gives_one_finding_and_no_login_storm() {
     let stage = Stage::with(|world| world.faults.login_rejected = true);
     for _ in 0..11 {
-        assert_eq!(lines(&stage.pass()), ["openstack/credentials/main cloud-unreadable/credentials"]);
+        assert_eq!(
+            lines(&stage.pass()),
+            ["openstack/credentials/main cloud-unreadable/credentials"]
+        );
     }
     assert_eq!(stage.world().calls["page"], 1);
     stage.world().advance(minutes(10));

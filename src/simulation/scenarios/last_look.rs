@@ -13,7 +13,10 @@ type Change = fn(&mut World);
 fn as_the_intent_is_stored(action: Action, change: Change) -> Stage {
     let stage = Stage::with(|world| world.ripe_for(action));
     stage.pass();
-    stage.world().traps = vec![("put ledger", Box::new(|_| {})), ("put ledger", Box::new(change))];
+    stage.world().traps = vec![
+        ("put ledger", Box::new(|_| {})),
+        ("put ledger", Box::new(change)),
+    ];
     stage
 }
 
@@ -24,7 +27,12 @@ fn a_hold_that_lands_as_the_intent_is_stored_stops_the_write() {
         |world| world.node("w").hold = Some(String::new()),
         |world| world.truth.namespace_hold = Some(String::new()),
     ];
-    for action in [Action::DeleteInstance, Action::SkipDrain, Action::ReleaseFinalizer, Action::Revive] {
+    for action in [
+        Action::DeleteInstance,
+        Action::SkipDrain,
+        Action::ReleaseFinalizer,
+        Action::Revive,
+    ] {
         for hold in holds {
             let stage = as_the_intent_is_stored(action, hold);
             stage.passes(3);
@@ -40,7 +48,10 @@ fn a_last_read_that_stalls_is_no_ground_for_a_write() {
         |world| world.advance(SignedDuration::from_secs(11)),
         |world| {
             let spec = json!({"holderIdentity": "rival", "leaseDurationSeconds": 45, "renewTime": world.now});
-            world.documents.insert(Document::Lease, json!({"metadata": {"resourceVersion": "taken"}, "spec": spec}));
+            world.documents.insert(
+                Document::Lease,
+                json!({"metadata": {"resourceVersion": "taken"}, "spec": spec}),
+            );
         },
     ];
     for stall in stalls {
@@ -54,8 +65,10 @@ fn a_last_read_that_stalls_is_no_ground_for_a_write() {
 
 #[test]
 fn leftovers_wait_for_a_hold_on_the_node_and_for_a_controller_that_is_down() {
-    let doubts: [Change; 2] =
-        [|world| world.node("w").hold = Some(String::new()), |world| world.truth.controller_is_down = true];
+    let doubts: [Change; 2] = [
+        |world| world.node("w").hold = Some(String::new()),
+        |world| world.truth.controller_is_down = true,
+    ];
     for doubt in doubts {
         let stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
         stage.world().traps = vec![("write", Box::new(doubt))];

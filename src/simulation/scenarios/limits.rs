@@ -14,7 +14,11 @@ fn ripe(action: Action) -> Stage {
 }
 
 fn detail(report: &Report) -> String {
-    let fix = report.findings.iter().find_map(|it| it.fix.as_ref()).unwrap();
+    let fix = report
+        .findings
+        .iter()
+        .find_map(|it| it.fix.as_ref())
+        .unwrap();
     format!("{}: {}", fix.status, fix.detail)
 }
 
@@ -27,17 +31,56 @@ fn stays_unfixed(stage: &Stage, words: &str) {
 
 #[test]
 fn a_fix_runs_only_where_it_is_switched_on() {
-    let with = |action: Action, policy: Policy| Stage { policy, ..ripe(action) };
+    let with = |action: Action, policy: Policy| Stage {
+        policy,
+        ..ripe(action)
+    };
     let looking = with(Action::Revive, Policy::default());
     stays_unfixed(&looking, "ready: every guard passes; --fix switches it on");
     assert!(looking.world().documents.is_empty());
-    stays_unfixed(&with(Action::Revive, Policy { remember: true, ..Policy::default() }), "ready");
-    stays_unfixed(&with(Action::DeleteNode, default_fixes()), "--fix=delete-node");
-    stays_unfixed(&with(Action::Revive, Policy { only: vec!["w-10".to_owned()], ..default_fixes() }), "--only");
-    stays_unfixed(&with(Action::Revive, Policy { selector: "pool=gpu".parse().ok(), ..default_fixes() }), "--selector");
+    stays_unfixed(
+        &with(
+            Action::Revive,
+            Policy {
+                remember: true,
+                ..Policy::default()
+            },
+        ),
+        "ready",
+    );
+    stays_unfixed(
+        &with(Action::DeleteNode, default_fixes()),
+        "--fix=delete-node",
+    );
+    stays_unfixed(
+        &with(
+            Action::Revive,
+            Policy {
+                only: vec!["w-10".to_owned()],
+                ..default_fixes()
+            },
+        ),
+        "--only",
+    );
+    stays_unfixed(
+        &with(
+            Action::Revive,
+            Policy {
+                selector: "pool=gpu".parse().ok(),
+                ..default_fixes()
+            },
+        ),
+        "--selector",
+    );
 
-    let chosen =
-        with(Action::Revive, Policy { only: vec!["w".to_owned()], selector: "!pool".parse().ok(), ..default_fixes() });
+    let chosen = with(
+        Action::Revive,
+        Policy {
+            only: vec!["w".to_owned()],
+            selector: "!pool".parse().ok(),
+            ..default_fixes()
+        },
+    );
     chosen.settle();
     assert_eq!(chosen.writes(), ["revive w"]);
 }
@@ -46,7 +89,9 @@ fn a_fix_runs_only_where_it_is_switched_on() {
 fn a_fix_needs_the_same_evidence_on_consecutive_passes_two_minutes_apart() {
     let stage = ripe(Action::Revive);
     stage.pass_and_wait(minutes(1));
-    assert!(detail(&stage.pass_and_wait(minutes(1))).contains("pending: waits for a second sighting"));
+    assert!(
+        detail(&stage.pass_and_wait(minutes(1))).contains("pending: waits for a second sighting")
+    );
     assert_eq!(stage.writes(), [""; 0]);
     assert!(detail(&stage.pass()).starts_with("applied"));
 
@@ -74,8 +119,12 @@ fn a_fix_needs_the_same_evidence_on_consecutive_passes_two_minutes_apart() {
 }
 
 fn take_lease(world: &mut World) {
-    let spec = json!({"holderIdentity": "rival", "leaseDurationSeconds": 86_400, "renewTime": world.now});
-    world.documents.insert(Document::Lease, json!({"metadata": {"resourceVersion": "taken"}, "spec": spec}));
+    let spec =
+        json!({"holderIdentity": "rival", "leaseDurationSeconds": 86_400, "renewTime": world.now});
+    world.documents.insert(
+        Document::Lease,
+        json!({"metadata": {"resourceVersion": "taken"}, "spec": spec}),
+    );
 }
 
 #[test]
@@ -87,22 +136,36 @@ fn only_the_holder_of_the_lease_writes() {
 
     let stage = ripe(Action::Revive);
     stage.pass();
-    stage.world().traps = vec![("put ledger", Box::new(|_| {})), ("get Machine", Box::new(take_lease))];
+    stage.world().traps = vec![
+        ("put ledger", Box::new(|_| {})),
+        ("get Machine", Box::new(take_lease)),
+    ];
     stage.pass();
     assert_eq!(stage.writes(), [""; 0]);
 }
 
 #[test]
 fn a_ledger_that_is_not_ours_to_read_stops_fixes_and_is_kept() {
-    let foreign = crate::formats::ledger::write(&Ledgers { cluster: "other".to_owned(), ..Ledgers::default() });
-    for (text, words) in
-        [("{", "no valid JSON"), (r#"{"schemaVersion": 3}"#, "newer release"), (&foreign, "cluster other")]
-    {
+    let foreign = crate::formats::ledger::write(&Ledgers {
+        cluster: "other".to_owned(),
+        ..Ledgers::default()
+    });
+    for (text, words) in [
+        ("{", "no valid JSON"),
+        (r#"{"schemaVersion": 3}"#, "newer release"),
+        (&foreign, "cluster other"),
+    ] {
         let stage = ripe(Action::Revive);
         let stored = json!({"metadata": {"resourceVersion": "1"}, "data": {"ledger.json": text}});
-        stage.world().documents.insert(Document::ConfigMap, stored.clone());
+        stage
+            .world()
+            .documents
+            .insert(Document::ConfigMap, stored.clone());
         stays_unfixed(&stage, words);
-        assert_eq!(lines(&stage.pass()), ["w falsely-failed/instance-running revive held ledger"]);
+        assert_eq!(
+            lines(&stage.pass()),
+            ["w falsely-failed/instance-running revive held ledger"]
+        );
         assert_eq!(stage.world().documents[&Document::ConfigMap], stored);
     }
 }
@@ -113,8 +176,12 @@ fn whatever_changes_before_a_write_stops_it() {
     let changes: [(&str, Change); 5] = [
         ("get Machine", |world| world.attach_disk("w")),
         ("get Machine", |world| world.add_pod("w")),
-        ("get Machine", |world| world.truth.namespace_hold = Some(String::new())),
-        ("get Machine", |world| world.machine("w").pre_terminate_hooks = hook()),
+        ("get Machine", |world| {
+            world.truth.namespace_hold = Some(String::new())
+        }),
+        ("get Machine", |world| {
+            world.machine("w").pre_terminate_hooks = hook()
+        }),
         ("list pods", |world| world.advance(minutes(3))),
     ];
     for (moment, change) in changes {
@@ -130,7 +197,10 @@ fn whatever_changes_before_a_write_stops_it() {
 fn a_disk_attached_after_the_power_off_saves_the_vm() {
     let stage = ripe(Action::DeleteInstance);
     stage.world().is_two_step = true;
-    stage.world().traps = vec![("write", Box::new(|_| {})), ("get Machine", Box::new(|world| world.attach_disk("w")))];
+    stage.world().traps = vec![
+        ("write", Box::new(|_| {})),
+        ("get Machine", Box::new(|world| world.attach_disk("w"))),
+    ];
     assert_eq!(lines(&stage.settle()), ["w stuck-deleting/foreign-disk"]);
     assert_eq!(stage.writes(), ["power off w"]);
 }
@@ -153,13 +223,22 @@ fn the_budget_is_five_a_pass_and_twenty_an_hour_oldest_first() {
         world.lose_vm(name);
         world.delete_machine(name, hours(1) + minutes(number));
     });
-    let totals: Vec<usize> = (0..21).map(|_| (stage.pass(), stage.writes().len()).1).collect();
+    let totals: Vec<usize> = (0..21)
+        .map(|_| (stage.pass(), stage.writes().len()).1)
+        .collect();
     // A new ledger has one pass's budget for its first hour.
-    assert_eq!(totals, [0, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 10, 15, 20, 25, 25, 25, 25, 25, 25]);
+    assert_eq!(
+        totals,
+        [
+            0, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 5, 10, 15, 20, 25, 25, 25, 25, 25, 25
+        ]
+    );
     assert_eq!(stage.writes()[..2], ["release c-29", "release c-28"]);
 
     let stage = crowd(25, |world, name, _| world.fail_machine(name));
-    let totals: Vec<usize> = (0..3).map(|_| (stage.pass(), stage.writes().len()).1).collect();
+    let totals: Vec<usize> = (0..3)
+        .map(|_| (stage.pass(), stage.writes().len()).1)
+        .collect();
     assert_eq!(totals, [0, 20, 25]);
 }
 
@@ -168,15 +247,36 @@ fn look_ups_are_capped_and_a_healthy_fleet_needs_none() {
     let stage = crowd(200, |_, _, _| {});
     stage.pass();
     let lookups = |stage: &Stage| {
-        stage.world().calls.iter().filter(|(call, _)| call.starts_with("find")).map(|(_, count)| count).sum::<usize>()
+        stage
+            .world()
+            .calls
+            .iter()
+            .filter(|(call, _)| call.starts_with("find"))
+            .map(|(_, count)| count)
+            .sum::<usize>()
     };
-    assert_eq!((lookups(&stage), stage.world().calls.get("list pods").copied()), (0, None));
+    assert_eq!(
+        (
+            lookups(&stage),
+            stage.world().calls.get("list pods").copied()
+        ),
+        (0, None)
+    );
 
     let mut stage = crowd(200, |world, name, _| world.lose_vm(name));
-    stage.policy.ages.insert(Age::InstanceLost, SignedDuration::ZERO);
+    stage
+        .policy
+        .ages
+        .insert(Age::InstanceLost, SignedDuration::ZERO);
     let report = stage.pass();
     assert_eq!(lookups(&stage), 100);
-    assert!(report.findings.iter().filter_map(|it| it.fix.as_ref()).all(|fix| fix.held_by() == [Guard::NoMassChange]));
+    assert!(
+        report
+            .findings
+            .iter()
+            .filter_map(|it| it.fix.as_ref())
+            .all(|fix| fix.held_by() == [Guard::NoMassChange])
+    );
 }
 
 /// A15.
@@ -184,8 +284,13 @@ fn look_ups_are_capped_and_a_healthy_fleet_needs_none() {
 fn a_delete_that_changes_nothing_backs_off_and_never_releases() {
     let stage = ripe(Action::DeleteInstance);
     stage.world().faults.ignored = vec!["delete VM"];
-    let details: Vec<String> = (0..30).map(|_| detail(&stage.pass_and_wait(minutes(1)))).collect();
-    assert!(details.last().unwrap().contains("with no effect"), "{details:#?}");
+    let details: Vec<String> = (0..30)
+        .map(|_| detail(&stage.pass_and_wait(minutes(1))))
+        .collect();
+    assert!(
+        details.last().unwrap().contains("with no effect"),
+        "{details:#?}"
+    );
     assert!(stage.world().calls["write"] <= 6);
     assert!(stage.world().has_machine("w") && stage.writes().is_empty());
 }
@@ -196,8 +301,16 @@ fn a_refused_step_is_reported_and_the_ladder_goes_on() {
     stage.world().faults.refused = vec!["skip drain", "delete port"];
     stage.pass();
     let report = stage.pass();
-    let details: Vec<&str> = report.findings.iter().flat_map(|it| &it.fix).map(|fix| fix.detail.as_str()).collect();
-    assert!(details[0].contains("could not skip") && details[1].contains("could not delete port"), "{details:?}");
+    let details: Vec<&str> = report
+        .findings
+        .iter()
+        .flat_map(|it| &it.fix)
+        .map(|fix| fix.detail.as_str())
+        .collect();
+    assert!(
+        details[0].contains("could not skip") && details[1].contains("could not delete port"),
+        "{details:?}"
+    );
     assert_eq!(stage.writes(), ["delete Node w", "release w"]);
     assert_eq!(lines(&stage.pass()), ["w-0 leaked-resource/port"]);
 }
@@ -207,7 +320,10 @@ fn release_does_not_wait_for_a_skip_drain_that_is_off() {
     let mut stage = ripe(Action::SkipDrain);
     stage.policy.fixes.remove(&Action::SkipDrain);
     stage.settle();
-    assert_eq!(stage.writes(), ["delete port w-0", "delete Node w", "release w"]);
+    assert_eq!(
+        stage.writes(),
+        ["delete port w-0", "delete Node w", "release w"]
+    );
 }
 
 #[test]
@@ -243,7 +359,13 @@ fn only_the_machines_own_unattached_leftovers_are_removed() {
         |world| world.truth.ports[1].shown.attached_to = Some("another".to_owned()),
         |world| world.truth.ports[1].shown.other_cluster = Some("other".to_owned()),
         |world| world.truth.ports[1].shown.created = world.ago(hours(100)),
-        |world| world.machine("witness").vm.leftovers.push((ResourceKind::Port, "w-0".to_owned())),
+        |world| {
+            world
+                .machine("witness")
+                .vm
+                .leftovers
+                .push((ResourceKind::Port, "w-0".to_owned()))
+        },
     ];
     for doubt in doubts {
         let stage = ripe(Action::ReleaseFinalizer);
@@ -258,19 +380,39 @@ fn ip_claims_are_released_before_the_machine() {
     let stage = Stage::with(|world| {
         world.ripe_for(Action::ReleaseFinalizer);
         world.machine("w").vm.has_ip_claims = true;
-        for (name, owner) in [("own", world.machine("w").meta.uid.clone()), ("other", "other".to_owned())] {
+        for (name, owner) in [
+            ("own", world.machine("w").meta.uid.clone()),
+            ("other", "other".to_owned()),
+        ] {
             let (meta, finalizers) = (
-                Meta { name: name.to_owned(), namespace: DEFAULT_NAMESPACE.to_owned(), ..Meta::default() },
+                Meta {
+                    name: name.to_owned(),
+                    namespace: DEFAULT_NAMESPACE.to_owned(),
+                    ..Meta::default()
+                },
                 vec![IP_CLAIM_FINALIZER.to_owned()],
             );
-            world.truth.ip_claims.push(IpClaim { meta, owner_uids: vec![owner], finalizers, ..IpClaim::default() });
+            world.truth.ip_claims.push(IpClaim {
+                meta,
+                owner_uids: vec![owner],
+                finalizers,
+                ..IpClaim::default()
+            });
         }
         world.faults.failing.insert(Kind::IpClaims);
     });
     stays_unfixed(&stage, "IP claims could not be listed");
     stage.world().faults.failing.clear();
     stage.settle();
-    assert_eq!(stage.writes(), ["delete port w-0", "release claim own", "delete Node w", "release w"]);
+    assert_eq!(
+        stage.writes(),
+        [
+            "delete port w-0",
+            "release claim own",
+            "delete Node w",
+            "release w"
+        ]
+    );
 }
 
 #[test]
@@ -279,7 +421,10 @@ fn a_vm_that_appears_after_its_machine_was_released_says_so() {
     stage.passes(2);
     let created = stage.world().ago(hours(1));
     stage.world().add_vm("w", "", created);
-    assert_eq!(lines(&stage.pass()), ["w orphan-instance/reappeared delete-orphan held disposable"]);
+    assert_eq!(
+        lines(&stage.pass()),
+        ["w orphan-instance/reappeared delete-orphan held disposable"]
+    );
 }
 
 #[test]
@@ -303,15 +448,26 @@ fn the_ledger_dates_a_fault_that_has_no_timestamp_and_an_outage_does_not_reset_i
 fn a_node_that_has_not_yet_noticed_our_delete_leaves_the_scope_proven() {
     let stage = ripe(Action::DeleteInstance);
     (0..2).for_each(|index| {
-        drop(stage.pass_and_wait(if index == 0 { minutes(5) } else { SignedDuration::from_secs(30) }))
+        drop(stage.pass_and_wait(if index == 0 {
+            minutes(5)
+        } else {
+            SignedDuration::from_secs(30)
+        }))
     });
     stage.world().node("w").ready = true;
     let pass = stage.try_pass().unwrap();
-    assert_eq!(lines(&pass.report), ["w stuck-deleting/instance-gone release-finalizer held gone"]);
+    assert_eq!(
+        lines(&pass.report),
+        ["w stuck-deleting/instance-gone release-finalizer held gone"]
+    );
     assert!(pass.is_unsettled());
     stage.world().advance(minutes(2));
     assert!(!lines(&stage.pass()).concat().contains("cloud-unreadable"));
-    assert!(lines(&stage.pass()).concat().contains("cloud-unreadable/unproven"));
+    assert!(
+        lines(&stage.pass())
+            .concat()
+            .contains("cloud-unreadable/unproven")
+    );
 }
 
 #[test]
@@ -322,7 +478,12 @@ fn a_vm_that_never_finishes_deleting_ends_as_a_failure() {
     stage.world().vm("w").shown.state = State::Deleting;
     let fails = |_| {
         stage.world().advance(minutes(1));
-        stage.try_pass().unwrap().failures.values().any(|why| why.contains("with no effect"))
+        stage
+            .try_pass()
+            .unwrap()
+            .failures
+            .values()
+            .any(|why| why.contains("with no effect"))
     };
     assert!((0..25).any(fails));
 }
@@ -354,16 +515,33 @@ fn a_look_up_that_fails_does_not_read_as_health() {
     stage.world().faults.unanswered.insert(id);
     let report = stage.pass();
     assert!(!report.is_evaluated(Check::InstanceLost));
-    assert!(report.sources.iter().any(|it| it.name == "look-ups" && it.status == SourceStatus::Incomplete));
+    assert!(
+        report
+            .sources
+            .iter()
+            .any(|it| it.name == "look-ups" && it.status == SourceStatus::Incomplete)
+    );
 }
 
 #[test]
 fn nodes_past_the_cap_on_look_ups_count_towards_a_mass_change() {
     let mut stage = crowd(300, |_, _, _| {});
-    (0..200)
-        .for_each(|number| stage.world().add_node(&format!("stray-{number}"), &format!("gone-{number}")).ready = false);
-    stage.policy.ages.insert(Age::OrphanNode, SignedDuration::ZERO);
-    let held: Vec<Vec<Guard>> = stage.pass().findings.into_iter().filter_map(|it| Some(it.fix?.held_by())).collect();
+    (0..200).for_each(|number| {
+        stage
+            .world()
+            .add_node(&format!("stray-{number}"), &format!("gone-{number}"))
+            .ready = false
+    });
+    stage
+        .policy
+        .ages
+        .insert(Age::OrphanNode, SignedDuration::ZERO);
+    let held: Vec<Vec<Guard>> = stage
+        .pass()
+        .findings
+        .into_iter()
+        .filter_map(|it| Some(it.fix?.held_by()))
+        .collect();
     assert_eq!(held, vec![[Guard::NoMassChange]; 50]);
 }
 
@@ -373,7 +551,8 @@ fn a_malformed_machine_claims_the_vm_of_its_name() {
         world.drop_node("w");
         world.vm("w").shown.state = State::Stopped;
         let machine = world.machine("w");
-        (machine.vm.id, machine.unreadable) = (Some("edited".to_owned()), Some("two ids".to_owned()));
+        (machine.vm.id, machine.unreadable) =
+            (Some("edited".to_owned()), Some("two ids".to_owned()));
     });
     assert_eq!(lines(&stage.settle()), ["w node-missing/node-deleted"]);
 }

@@ -16,16 +16,23 @@ const UNKNOWN: &str = "lost failed/unverified";
 
 pub fn conforms(dialect: impl Dialect) {
     let fake = Fake::start(dialect);
-    let suite = Suite { cluster: fake.cluster(), fake };
+    let suite = Suite {
+        cluster: fake.cluster(),
+        fake,
+    };
     suite.a_healthy_fleet_costs_only_its_pages();
-    let lost = suite.cluster.create(suite.fake.machine(&Fake::vm("lost")).with(failed()));
+    let lost = suite
+        .cluster
+        .create(suite.fake.machine(&Fake::vm("lost")).with(failed()));
     assert_eq!(suite.under(|_| {}).lines(), [GONE]);
     suite.a_listing_with_gaps_proves_nothing();
     suite.throttling_is_waited_out_or_reported();
     suite.logins_are_renewed_but_never_hammered();
     suite.only_the_clouds_own_not_found_is_absence();
     suite.credentials_stay_with_their_origin();
-    suite.cluster.patch(&lost, json!({"metadata": {"finalizers": null}}));
+    suite
+        .cluster
+        .patch(&lost, json!({"metadata": {"finalizers": null}}));
     suite.cluster.delete(&lost);
     suite.only_a_vm_beyond_doubt_is_deleted();
     // Last, since it can leave a fake broken.
@@ -46,7 +53,11 @@ impl Suite {
     fn under(&self, inject: impl FnOnce(&mut World)) -> Report {
         {
             let mut world = self.fake.world();
-            *world = World { vms: world.vms.clone(), page_size: world.page_size, ..World::default() };
+            *world = World {
+                vms: world.vms.clone(),
+                page_size: world.page_size,
+                ..World::default()
+            };
             inject(&mut world);
         }
         self.fake.audit(&self.cluster, &["--output=json"]).report()
@@ -55,8 +66,17 @@ impl Suite {
     #[track_caller]
     fn is_unreadable(&self, cause: &str, inject: impl FnOnce(&mut World)) {
         let report = self.under(inject);
-        assert_eq!(report.finding("cloud-unreadable")["cause"], cause, "{:#}", report.0);
-        assert!(report.lines().contains(&UNKNOWN.to_owned()) && report.findings().len() == 2, "{:?}", report.lines());
+        assert_eq!(
+            report.finding("cloud-unreadable")["cause"],
+            cause,
+            "{:#}",
+            report.0
+        );
+        assert!(
+            report.lines().contains(&UNKNOWN.to_owned()) && report.findings().len() == 2,
+            "{:?}",
+            report.lines()
+        );
     }
 
     fn a_healthy_fleet_costs_only_its_pages(&self) {
@@ -73,13 +93,21 @@ impl Suite {
 
     fn a_listing_with_gaps_proves_nothing(&self) {
         self.is_unreadable("incomplete", |world| {
-            world.always.push((Call::FirstPage, Reply::text(200, "<html>Log in</html>")))
+            world
+                .always
+                .push((Call::FirstPage, Reply::text(200, "<html>Log in</html>")))
         });
-        self.is_unreadable("incomplete", |world| world.always.push((Call::FirstPage, Reply::Endless)));
-        self.is_unreadable("unreachable", |world| world.always.push((Call::FirstPage, Reply::Hang)));
+        self.is_unreadable("incomplete", |world| {
+            world.always.push((Call::FirstPage, Reply::Endless))
+        });
+        self.is_unreadable("unreachable", |world| {
+            world.always.push((Call::FirstPage, Reply::Hang))
+        });
         if self.has(Lacks::Paging) {
             self.is_unreadable("unreachable", |world| {
-                world.always.push((Call::LaterPage, Reply::text(502, "Bad Gateway")))
+                world
+                    .always
+                    .push((Call::LaterPage, Reply::text(502, "Bad Gateway")))
             });
             self.is_unreadable("incomplete", |world| world.repeats_cursor = true);
         }
@@ -90,20 +118,33 @@ impl Suite {
 
     fn throttling_is_waited_out_or_reported(&self) {
         let throttled = || (Call::FirstPage, self.fake.dialect.throttled());
-        assert_eq!(self.under(|world| world.once.push(throttled())).lines(), [GONE]);
+        assert_eq!(
+            self.under(|world| world.once.push(throttled())).lines(),
+            [GONE]
+        );
         self.is_unreadable("throttled", |world| world.always.push(throttled()));
         assert!(self.fake.world().count(Call::FirstPage) <= 6);
     }
 
     fn logins_are_renewed_but_never_hammered(&self) {
         let dialect = &self.fake.dialect;
-        let first_call = if self.has(Lacks::Login) { Call::Login } else { Call::FirstPage };
-        self.is_unreadable("credentials", |world| world.always.push((first_call, dialect.rejected())));
+        let first_call = if self.has(Lacks::Login) {
+            Call::Login
+        } else {
+            Call::FirstPage
+        };
+        self.is_unreadable("credentials", |world| {
+            world.always.push((first_call, dialect.rejected()))
+        });
         assert_eq!(self.fake.world().count(first_call), 1);
         if self.has(Lacks::Login) {
             self.under(|_| {});
             let usual = self.fake.world().count(Call::Login);
-            assert_eq!(self.under(|world| world.once.push((Call::FirstPage, dialect.lapsed()))).lines(), [GONE]);
+            assert_eq!(
+                self.under(|world| world.once.push((Call::FirstPage, dialect.lapsed())))
+                    .lines(),
+                [GONE]
+            );
             assert!(self.fake.world().count(Call::Login) > usual);
         }
     }
@@ -125,9 +166,13 @@ impl Suite {
     fn credentials_stay_with_their_origin(&self) {
         let visits = Arc::new(AtomicUsize::new(0));
         let counter = visits.clone();
-        let elsewhere = Server::start(move |_| Reply::text(200, counter.fetch_add(1, Ordering::SeqCst).to_string()));
+        let elsewhere = Server::start(move |_| {
+            Reply::text(200, counter.fetch_add(1, Ordering::SeqCst).to_string())
+        });
         let redirect = Reply::text(307, "").header("Location", &elsewhere.url);
-        self.is_unreadable("unreachable", |world| world.always.push((Call::FirstPage, redirect.clone())));
+        self.is_unreadable("unreachable", |world| {
+            world.always.push((Call::FirstPage, redirect.clone()))
+        });
         self.under(|world| world.always.push((Call::Login, redirect.clone())));
         self.under(|world| world.link_origin = Some(elsewhere.url.clone()));
         assert_eq!(visits.load(Ordering::SeqCst), 0);
@@ -139,10 +184,17 @@ impl Suite {
         for vm in [alive, Fake::vm("lost")] {
             self.cluster.create(self.fake.machine(&vm).with(failed()));
         }
-        for seed in 0..std::env::var("GARBLED_PASSES").map_or(10, |passes| passes.parse().unwrap()) {
-            let report =
-                self.under(|world| (world.garbler, world.page_size) = (Some(fastrand::Rng::with_seed(seed)), 100));
-            assert!(!report.lines().contains(&"alive failed/instance-gone".to_owned()), "seed {seed}");
+        for seed in 0..std::env::var("GARBLED_PASSES").map_or(10, |passes| passes.parse().unwrap())
+        {
+            let report = self.under(|world| {
+                (world.garbler, world.page_size) = (Some(fastrand::Rng::with_seed(seed)), 100)
+            });
+            assert!(
+                !report
+                    .lines()
+                    .contains(&"alive failed/instance-gone".to_owned()),
+                "seed {seed}"
+            );
         }
     }
 
@@ -155,11 +207,26 @@ impl Suite {
         };
         delete(Fake::vm("w-1"));
         fake.add(Fake::vm("w-10"));
-        delete(Vm { has_foreign_disk: true, ..Fake::vm("disk") });
-        delete(Vm { power: Power::Strange, ..Fake::vm("strange") });
-        delete(Vm { cluster: Some("other-9z9z9".to_owned()), ..Fake::vm("theirs") });
-        delete(Vm { cluster: None, ..Fake::vm("unmarked") });
-        let stopped = fake.add(Vm { power: Power::Off, ..Fake::vm("stopped") });
+        delete(Vm {
+            has_foreign_disk: true,
+            ..Fake::vm("disk")
+        });
+        delete(Vm {
+            power: Power::Strange,
+            ..Fake::vm("strange")
+        });
+        delete(Vm {
+            cluster: Some("other-9z9z9".to_owned()),
+            ..Fake::vm("theirs")
+        });
+        delete(Vm {
+            cluster: None,
+            ..Fake::vm("unmarked")
+        });
+        let stopped = fake.add(Vm {
+            power: Power::Off,
+            ..Fake::vm("stopped")
+        });
         cluster.create_deleting(fake.machine(&stopped));
         let mut expected = vec![
             "stopped delete-instance applied",
@@ -177,12 +244,25 @@ impl Suite {
         }
         let describe = |vm: &Vm| (vm.name.clone(), vm.power);
         let is_doomed = |vm: &&Vm| vm.name.ends_with("-w-1") || vm.name.ends_with("-stopped");
-        let survivors: Vec<_> = fake.world().vms.iter().filter(|vm| !is_doomed(vm)).map(describe).collect();
+        let survivors: Vec<_> = fake
+            .world()
+            .vms
+            .iter()
+            .filter(|vm| !is_doomed(vm))
+            .map(describe)
+            .collect();
 
         let report = fake.audit(cluster, &FIX_NOW).report();
         assert_eq!(report.fixes(), expected, "{:#}", report.0);
-        assert!(report.lines().contains(&"disk stuck-deleting/foreign-disk".to_owned()));
-        assert_eq!(fake.world().vms.iter().map(describe).collect::<Vec<_>>(), survivors);
+        assert!(
+            report
+                .lines()
+                .contains(&"disk stuck-deleting/foreign-disk".to_owned())
+        );
+        assert_eq!(
+            fake.world().vms.iter().map(describe).collect::<Vec<_>>(),
+            survivors
+        );
         assert!(cluster.machine("w-1").is_none() && cluster.machine("stopped").is_none());
     }
 }

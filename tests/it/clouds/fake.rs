@@ -74,7 +74,10 @@ impl World {
     }
 
     pub fn names(&self) -> Vec<&str> {
-        self.vms.iter().map(|vm| crate::support::objects::short(&vm.name)).collect()
+        self.vms
+            .iter()
+            .map(|vm| crate::support::objects::short(&vm.name))
+            .collect()
     }
 
     /// One page of `items` from an offset, and the offset of the next.
@@ -84,7 +87,15 @@ impl World {
         } else {
             Some(offset + self.page_size).filter(|next| *next < items.len())
         };
-        (items.iter().skip(offset).take(self.page_size).cloned().collect(), next)
+        (
+            items
+                .iter()
+                .skip(offset)
+                .take(self.page_size)
+                .cloned()
+                .collect(),
+            next,
+        )
     }
 }
 
@@ -143,19 +154,39 @@ pub struct Fake {
 impl Fake {
     pub fn start(dialect: impl Dialect) -> Self {
         let (dialect, world, handler) = Self::parts(dialect);
-        Self { dialect, server: Server::start(handler), world }
+        Self {
+            dialect,
+            server: Server::start(handler),
+            world,
+        }
     }
 
     /// With the PEM of the private CA behind its certificate.
     pub fn start_tls(dialect: impl Dialect) -> (Self, String) {
         let (dialect, world, handler) = Self::parts(dialect);
         let (server, ca) = Server::start_tls(handler);
-        (Self { dialect, server, world }, ca)
+        (
+            Self {
+                dialect,
+                server,
+                world,
+            },
+            ca,
+        )
     }
 
-    fn parts(dialect: impl Dialect) -> (Arc<dyn Dialect>, SharedWorld, impl Fn(&Request) -> Reply + Send + Sync) {
+    fn parts(
+        dialect: impl Dialect,
+    ) -> (
+        Arc<dyn Dialect>,
+        SharedWorld,
+        impl Fn(&Request) -> Reply + Send + Sync,
+    ) {
         let dialect: Arc<dyn Dialect> = Arc::new(dialect);
-        let shared = Arc::new(Mutex::new(World { page_size: 2, ..World::default() }));
+        let shared = Arc::new(Mutex::new(World {
+            page_size: 2,
+            ..World::default()
+        }));
         (dialect.clone(), shared.clone(), move |request: &Request| {
             let mut world = shared.lock().unwrap();
             let call = dialect.classify(request);
@@ -163,7 +194,11 @@ impl Fake {
             if let Some(index) = world.once.iter().position(|(kind, _)| *kind == call) {
                 return world.once.remove(index).1;
             }
-            let standing = world.always.iter().find(|(kind, _)| *kind == call).map(|(_, reply)| reply.clone());
+            let standing = world
+                .always
+                .iter()
+                .find(|(kind, _)| *kind == call)
+                .map(|(_, reply)| reply.clone());
             let mut reply = standing.unwrap_or_else(|| match world.garbler {
                 // A garbled cursor or id comes back in the next request, and a dialect expects none.
                 Some(_) => catch_unwind(AssertUnwindSafe(|| dialect.respond(&mut world, request)))
@@ -200,11 +235,18 @@ impl Fake {
 
     /// A Running Machine on this VM, which is not yet in the cluster.
     pub fn machine(&self, vm: &Vm) -> Value {
-        machine(crate::support::objects::short(&vm.name), &self.dialect.provider_spec(), &self.dialect.provider_id(vm))
+        machine(
+            crate::support::objects::short(&vm.name),
+            &self.dialect.provider_spec(),
+            &self.dialect.provider_id(vm),
+        )
     }
 
     pub fn node(&self, vm: &Vm) -> Value {
-        node(crate::support::objects::short(&vm.name), &self.dialect.provider_id(vm))
+        node(
+            crate::support::objects::short(&vm.name),
+            &self.dialect.provider_id(vm),
+        )
     }
 
     /// A new cluster on this cloud, with one healthy host, `witness`.
@@ -224,9 +266,15 @@ impl Fake {
     /// Audits a cluster from [`Self::cluster`], and checks that the password stays out of the output.
     pub fn audit(&self, cluster: &Cluster, arguments: &[&str]) -> Run {
         let run = Run::of(
-            cluster.auditor(&["audit", "--verbose", "--config"]).arg(cluster.path("config.json")).args(arguments),
+            cluster
+                .auditor(&["audit", "--verbose", "--config"])
+                .arg(cluster.path("config.json"))
+                .args(arguments),
         );
-        assert!(!run.stdout.contains(PASSWORD) && !run.stderr.contains(PASSWORD), "{run:?}");
+        assert!(
+            !run.stdout.contains(PASSWORD) && !run.stderr.contains(PASSWORD),
+            "{run:?}"
+        );
         run
     }
 }
@@ -237,9 +285,25 @@ fn garble(body: &str, random: &mut fastrand::Rng) -> String {
     match random.u8(..8) {
         0 => words.truncate(place),
         1 if place < words.len() => drop(words.remove(place)),
-        2 if place < words.len() => words[place] = words[place].get(words[place].len() - 1..).unwrap_or_default(),
-        3 => words
-            .insert(place, random.choice(["null", "-1", "é\u{0}", "99999999999999999999", "../", "[", "&"]).unwrap()),
+        2 if place < words.len() => {
+            words[place] = words[place]
+                .get(words[place].len() - 1..)
+                .unwrap_or_default()
+        }
+        3 => words.insert(
+            place,
+            random
+                .choice([
+                    "null",
+                    "-1",
+                    "é\u{0}",
+                    "99999999999999999999",
+                    "../",
+                    "[",
+                    "&",
+                ])
+                .unwrap(),
+        ),
         _ => {}
     }
     words.concat()

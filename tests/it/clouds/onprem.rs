@@ -11,7 +11,10 @@ use crate::support::{lab, repository};
 
 /// Replaces what the config file has under `clouds`.
 pub fn configure(cluster: &Cluster, clouds: Value) {
-    cluster.file("config.json", &json!({"cloudTimeout": "3s", "clouds": clouds}).to_string());
+    cluster.file(
+        "config.json",
+        &json!({"cloudTimeout": "3s", "clouds": clouds}).to_string(),
+    );
 }
 
 /// Moves a Secret's keys out of the cluster and into the folder `own`, beside the config file.
@@ -24,12 +27,22 @@ pub fn mount(cluster: &Cluster, secret: &Value) {
 
 /// The VMs that a pass lists, as the adapter understood them.
 pub fn listed(cluster: &Cluster) -> Vec<Value> {
-    let run = Run::of(cluster.auditor(&["snapshot", "--config"]).arg(cluster.path("config.json"))).ok();
+    let run = Run::of(
+        cluster
+            .auditor(&["snapshot", "--config"])
+            .arg(cluster.path("config.json")),
+    )
+    .ok();
     let snapshot: Value = serde_json::from_str(&run.stdout).unwrap();
     fn instances(value: &Value) -> Option<&Vec<Value>> {
-        let mut inside =
-            value.as_object().into_iter().flat_map(|it| it.values()).chain(value.as_array().into_iter().flatten());
-        value["instances"].as_array().or_else(|| inside.find_map(instances))
+        let mut inside = value
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.values())
+            .chain(value.as_array().into_iter().flatten());
+        value["instances"]
+            .as_array()
+            .or_else(|| inside.find_map(instances))
     }
     instances(&snapshot).unwrap().clone()
 }
@@ -37,6 +50,9 @@ pub fn listed(cluster: &Cluster) -> Vec<Value> {
 /// Runs a script that drives the fake with the vendor's SDK, and gives what the SDK understood.
 pub fn drive(script: &str, fake: &Fake) -> Value {
     let mut python = Command::new(lab("LAB_ONPREM_PYTHON"));
-    python.env_clear().arg(repository("tests/lab").join(script)).args([&fake.server.url, super::fake::PASSWORD]);
+    python
+        .env_clear()
+        .arg(repository("tests/lab").join(script))
+        .args([&fake.server.url, super::fake::PASSWORD]);
     serde_json::from_str(&Run::of(&mut python).ok().stdout).unwrap()
 }

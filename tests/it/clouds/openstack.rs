@@ -30,8 +30,11 @@ pub fn credentials(auth: Value) -> Value {
 }
 
 fn server(vm: &Vm) -> Value {
-    let volumes: Vec<Value> =
-        vm.has_foreign_disk.then(|| json!({"id": "pv-1", "delete_on_termination": false})).into_iter().collect();
+    let volumes: Vec<Value> = vm
+        .has_foreign_disk
+        .then(|| json!({"id": "pv-1", "delete_on_termination": false}))
+        .into_iter()
+        .collect();
     json!({
         "id": vm.uuid(), "name": vm.name, "tenant_id": "project", "created": vm.created, "locked": false, "image": {"id": "rhcos"},
         "status": match vm.power { Power::On => "ACTIVE", Power::Off => "SHUTOFF", Power::Strange => "HOVERING" },
@@ -68,7 +71,10 @@ impl Dialect for OpenStack {
     fn respond(&self, world: &mut World, request: &Request) -> Reply {
         let mut network = self.network.lock().unwrap();
         match (request.method.as_str(), &request.segments()[..]) {
-            ("POST", _) if request.json()["auth"]["identity"]["password"]["user"]["password"] != PASSWORD => {
+            ("POST", _)
+                if request.json()["auth"]["identity"]["password"]["user"]["password"]
+                    != PASSWORD =>
+            {
                 self.rejected()
             }
             ("POST", _) => {
@@ -79,9 +85,20 @@ impl Dialect for OpenStack {
             _ if request.header("x-auth-token") != TOKEN => self.lapsed(),
             ("GET", [_, "servers", "detail"]) => {
                 // Looser than Nova's regular expression, as a filter is allowed to be.
-                let stem = request.query("name").unwrap_or_default().replace(['^', '$'], "");
-                let servers: Vec<Value> = world.vms.iter().filter(|vm| vm.name.contains(&stem)).map(server).collect();
-                let (servers, next) = world.page(&servers, request.query("marker").map_or(0, |it| it.parse().unwrap()));
+                let stem = request
+                    .query("name")
+                    .unwrap_or_default()
+                    .replace(['^', '$'], "");
+                let servers: Vec<Value> = world
+                    .vms
+                    .iter()
+                    .filter(|vm| vm.name.contains(&stem))
+                    .map(server)
+                    .collect();
+                let (servers, next) = world.page(
+                    &servers,
+                    request.query("marker").map_or(0, |it| it.parse().unwrap()),
+                );
                 let origin = world.link_origin.clone().unwrap_or(request.origin());
                 let links: Vec<Value> = next
                     .iter()
@@ -91,27 +108,36 @@ impl Dialect for OpenStack {
                     .collect();
                 Reply::json(200, json!({"servers": servers, "servers_links": links}))
             }
-            (method, [_, "servers", id]) => match (method, world.vms.iter().position(|vm| vm.uuid() == *id)) {
-                (_, None) => Reply::json(
-                    404,
-                    json!({"itemNotFound": {"code": 404, "message": format!("Instance {id} could not be found.")}}),
-                ),
-                ("GET", Some(index)) => Reply::json(200, json!({"server": server(&world.vms[index])})),
-                (_, Some(index)) => {
-                    world.vms.remove(index);
-                    network
-                        .iter_mut()
-                        .filter(|(_, it)| it["device_id"] == *id)
-                        .for_each(|(_, port)| port["device_id"] = json!(""));
-                    Reply::text(204, "")
+            (method, [_, "servers", id]) => {
+                match (method, world.vms.iter().position(|vm| vm.uuid() == *id)) {
+                    (_, None) => Reply::json(
+                        404,
+                        json!({"itemNotFound": {"code": 404, "message": format!("Instance {id} could not be found.")}}),
+                    ),
+                    ("GET", Some(index)) => {
+                        Reply::json(200, json!({"server": server(&world.vms[index])}))
+                    }
+                    (_, Some(index)) => {
+                        world.vms.remove(index);
+                        network
+                            .iter_mut()
+                            .filter(|(_, it)| it["device_id"] == *id)
+                            .for_each(|(_, port)| port["device_id"] = json!(""));
+                        Reply::text(204, "")
+                    }
                 }
-            },
+            }
             ("GET", [_, "v2.0", collection]) => {
-                let items: Vec<&Value> =
-                    network.iter().filter(|(kind, _)| kind == collection).map(|(_, item)| item).collect();
+                let items: Vec<&Value> = network
+                    .iter()
+                    .filter(|(kind, _)| kind == collection)
+                    .map(|(_, item)| item)
+                    .collect();
                 Reply::json(200, json!({*collection: items}))
             }
-            ("DELETE", [_, "v2.0", "ports", id]) if network.iter().any(|(_, it)| it["port_id"] == *id) => {
+            ("DELETE", [_, "v2.0", "ports", id])
+                if network.iter().any(|(_, it)| it["port_id"] == *id) =>
+            {
                 Reply::text(409, "PortInUseAsTrunkParent")
             }
             ("DELETE", [_, "v2.0", _, id]) => {
@@ -127,18 +153,30 @@ impl Dialect for OpenStack {
     }
 
     fn lapsed(&self) -> Reply {
-        Reply::json(401, json!({"error": {"message": "The request you have made requires authentication."}}))
+        Reply::json(
+            401,
+            json!({"error": {"message": "The request you have made requires authentication."}}),
+        )
     }
 
     fn rejected(&self) -> Reply {
-        Reply::json(401, json!({"error": {"message": format!("{PASSWORD} is wrong")}}))
+        Reply::json(
+            401,
+            json!({"error": {"message": format!("{PASSWORD} is wrong")}}),
+        )
     }
 
     fn look_alikes(&self) -> Vec<Reply> {
         vec![
             Reply::text(404, ""),
-            Reply::json(404, json!({"itemNotFound": {"code": 404, "message": "The resource could not be found."}})),
-            Reply::json(200, json!({"server": {"id": "x", "status": "UNKNOWN", "tenant_id": "project"}})),
+            Reply::json(
+                404,
+                json!({"itemNotFound": {"code": 404, "message": "The resource could not be found."}}),
+            ),
+            Reply::json(
+                200,
+                json!({"server": {"id": "x", "status": "UNKNOWN", "tenant_id": "project"}}),
+            ),
             Reply::json(200, json!({"server": server(&Fake::vm("another"))})),
         ]
     }
@@ -157,16 +195,41 @@ fn a_down_cell_hides_no_absence_and_an_old_nova_is_still_read() {
     let cluster = fake.cluster();
     cluster.create(fake.machine(&Fake::vm("w-1")).with(failed()));
     let page = json!({"servers": [server(&fake.world().vms[0]), {"id": "hidden", "status": "UNKNOWN", "tenant_id": "project"}]});
-    fake.world().once.push((Call::FirstPage, Reply::json(200, page)));
+    fake.world()
+        .once
+        .push((Call::FirstPage, Reply::json(200, page)));
     let report = fake.audit(&cluster, &["-ojson"]).report();
     report.says("cloud-unreadable", &["incomplete", "cell is down"]);
     report.says("failed", &["unverified"]);
-    let (_, first) = fake.world().calls.iter().find(|(call, _)| *call == Call::FirstPage).cloned().unwrap();
-    assert_eq!((first.url.query(), first.header("openstack-api-version")), (None, "compute 2.69"));
+    let (_, first) = fake
+        .world()
+        .calls
+        .iter()
+        .find(|(call, _)| *call == Call::FirstPage)
+        .cloned()
+        .unwrap();
+    assert_eq!(
+        (first.url.query(), first.header("openstack-api-version")),
+        (None, "compute 2.69")
+    );
 
-    fake.world().once.push((Call::FirstPage, Reply::text(406, "Version 2.69 is not supported by the API.")));
-    assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), ["w-1 failed/instance-gone"]);
-    assert_eq!(fake.world().calls.last().unwrap().1.header("openstack-api-version"), "compute 2.26");
+    fake.world().once.push((
+        Call::FirstPage,
+        Reply::text(406, "Version 2.69 is not supported by the API."),
+    ));
+    assert_eq!(
+        fake.audit(&cluster, &["-ojson"]).report().lines(),
+        ["w-1 failed/instance-gone"]
+    );
+    assert_eq!(
+        fake.world()
+            .calls
+            .last()
+            .unwrap()
+            .1
+            .header("openstack-api-version"),
+        "compute 2.26"
+    );
 }
 
 /// A19 and B9.
@@ -182,17 +245,32 @@ fn a_trunk_goes_before_its_port_and_a_vip_is_no_leak() {
     let vip = json!([{"ip_address": "192.0.2.7"}]);
     dialect.network.lock().unwrap().extend([
         ("ports", port("own", "w-1-0", &vm.uuid())),
-        ("trunks", json!({"id": "trunk", "name": full("w-1-0"), "port_id": "own"})),
+        (
+            "trunks",
+            json!({"id": "trunk", "name": full("w-1-0"), "port_id": "own"}),
+        ),
         ("ports", port("leaked", "w-10-0", "")),
         ("ports", port("api", "api-port", "")),
-        ("ports", port("keepalived", "router-1", "").with(json!({"fixed_ips": vip}))),
-        ("ports", port("witness", "witness-0", "x").with(json!({"allowed_address_pairs": vip}))),
+        (
+            "ports",
+            port("keepalived", "router-1", "").with(json!({"fixed_ips": vip})),
+        ),
+        (
+            "ports",
+            port("witness", "witness-0", "x").with(json!({"allowed_address_pairs": vip})),
+        ),
     ]);
     let report = fake.audit(&cluster, &["-ojson"]).report();
     assert_eq!(report.lines(), ["w-10-0 leaked-resource/port"]);
 
     fake.audit(&cluster, &FIX_NOW).ok();
-    let left: Vec<Value> = dialect.network.lock().unwrap().iter().map(|(_, it)| it["id"].clone()).collect();
+    let left: Vec<Value> = dialect
+        .network
+        .lock()
+        .unwrap()
+        .iter()
+        .map(|(_, it)| it["id"].clone())
+        .collect();
     assert_eq!(left, ["leaked", "api", "keepalived", "witness"]);
     assert_eq!(fake.world().names(), ["witness"]);
 }
@@ -202,7 +280,9 @@ fn a_trunk_goes_before_its_port_and_a_vip_is_no_leak() {
 fn a_private_ca_is_trusted_from_the_secret_or_the_cloud_config_and_not_otherwise() {
     let (fake, ca) = Fake::start_tls(OpenStack::default());
     let cluster = fake.cluster();
-    fake.audit(&cluster, &["-ojson"]).report().says("cloud-unreadable", &["unreachable", "certificate"]);
+    fake.audit(&cluster, &["-ojson"])
+        .report()
+        .says("cloud-unreadable", &["unreachable", "certificate"]);
     assert_eq!(fake.world().calls.len(), 0);
 
     let metadata = json!({"name": "cloud-provider-config", "namespace": "openshift-config"});
@@ -210,7 +290,10 @@ fn a_private_ca_is_trusted_from_the_secret_or_the_cloud_config_and_not_otherwise
         .create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"ca-bundle.pem": ca}}));
     assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), [""; 0]);
     cluster.delete(&config);
-    cluster.patch(&credentials(json!({})), json!({"stringData": {"cacert": ca}}));
+    cluster.patch(
+        &credentials(json!({})),
+        json!({"stringData": {"cacert": ca}}),
+    );
     assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), [""; 0]);
 }
 
@@ -219,7 +302,8 @@ fn a_private_ca_is_trusted_from_the_secret_or_the_cloud_config_and_not_otherwise
 fn the_proxy_variables_are_obeyed() {
     let fake = Fake::start(OpenStack::default());
     let cluster = fake.cluster();
-    let proxy = Server::start(|request| Reply::text(403, format!("the proxy saw {}", request.url.path())));
+    let proxy =
+        Server::start(|request| Reply::text(403, format!("the proxy saw {}", request.url.path())));
     let run = Run::of(
         cluster
             .auditor(&["audit", "-ojson"])
@@ -227,6 +311,7 @@ fn the_proxy_variables_are_obeyed() {
             .env_remove("NO_PROXY")
             .env_remove("ALL_PROXY"),
     );
-    run.report().says("cloud-unreadable", &["the proxy saw /v3/auth/tokens"]);
+    run.report()
+        .says("cloud-unreadable", &["the proxy saw /v3/auth/tokens"]);
     assert_eq!(fake.world().calls.len(), 0);
 }

@@ -41,7 +41,11 @@ impl Elsewhere {
     /// Texts that would lead here if they were pasted into a host name or a path.
     pub fn lures(&self) -> [String; 3] {
         let address = self.server.url.trim_start_matches("http://");
-        [format!("x@{address}/"), format!("../../..//{address}/"), format!("{}/?", self.server.url)]
+        [
+            format!("x@{address}/"),
+            format!("../../..//{address}/"),
+            format!("{}/?", self.server.url),
+        ]
     }
 
     #[track_caller]
@@ -53,7 +57,10 @@ impl Elsewhere {
 
 /// Replaces the config file's settings for one cloud.
 pub fn configure(cluster: &Cluster, cloud: &str, settings: Value) {
-    cluster.file("config.json", &json!({"cloudTimeout": "10s", "clouds": {cloud: settings}}).to_string());
+    cluster.file(
+        "config.json",
+        &json!({"cloudTimeout": "10s", "clouds": {cloud: settings}}).to_string(),
+    );
 }
 
 /// A read-only pass. Only its own calls are left in the fake's log.
@@ -74,10 +81,18 @@ pub fn a_vm_deleted_from_outside_is_marked_and_a_stopped_one_is_not(
     field: &str,
     running: &str,
 ) {
-    let says_running = annotated(STATE, running).with(json!({"status": {"providerStatus": {field: running}}}));
-    let stopped = fake.add(Vm { power: Power::Off, ..Fake::vm("stopped") });
+    let says_running =
+        annotated(STATE, running).with(json!({"status": {"providerStatus": {field: running}}}));
+    let stopped = fake.add(Vm {
+        power: Power::Off,
+        ..Fake::vm("stopped")
+    });
     let machines = [
-        cluster.create(fake.machine(&Fake::vm("lost")).with(says_running.clone()).with(failed())),
+        cluster.create(
+            fake.machine(&Fake::vm("lost"))
+                .with(says_running.clone())
+                .with(failed()),
+        ),
         cluster.create(fake.machine(&stopped).with(says_running)),
     ];
     let node = cluster.create(fake.node(&stopped).with(not_ready()));
@@ -90,11 +105,17 @@ pub fn a_vm_deleted_from_outside_is_marked_and_a_stopped_one_is_not(
     ];
     assert_eq!(lines, expected);
 
-    assert_eq!(fake.audit(cluster, &FIX_NOW).report().fixes(), ["lost mark-unknown applied"]);
+    assert_eq!(
+        fake.audit(cluster, &FIX_NOW).report().fixes(),
+        ["lost mark-unknown applied"]
+    );
     for (name, state) in [("lost", "Unknown"), ("stopped", running)] {
         let machine = cluster.machine(name).unwrap();
         assert_eq!(
-            [&machine["metadata"]["annotations"][STATE], &machine["status"]["providerStatus"][field]],
+            [
+                &machine["metadata"]["annotations"][STATE],
+                &machine["status"]["providerStatus"][field]
+            ],
             [state; 2]
         );
     }
@@ -106,16 +127,27 @@ pub fn a_vm_deleted_from_outside_is_marked_and_a_stopped_one_is_not(
 
 /// The VMs that the auditor takes from the fake's next answers.
 pub fn listed(cluster: &Cluster) -> Vec<Value> {
-    let run = Run::of(cluster.auditor(&["snapshot", "--config"]).arg(cluster.path("config.json"))).report();
+    let run = Run::of(
+        cluster
+            .auditor(&["snapshot", "--config"])
+            .arg(cluster.path("config.json")),
+    )
+    .report();
     let inventory = &run.0["snapshot"]["inventories"][0];
     assert!(inventory["trouble"].is_null(), "{inventory:#}");
-    inventory["instances"].as_array().unwrap_or_else(|| panic!("{:#}", run.0)).clone()
+    inventory["instances"]
+        .as_array()
+        .unwrap_or_else(|| panic!("{:#}", run.0))
+        .clone()
 }
 
 /// The paths in a fake's object that a recorded one lacks, or has with another type. Tags are left out.
 pub fn invented(fake: &Value, recorded: &Value) -> Vec<String> {
     let under = |key: &str, fake, recorded| -> Vec<String> {
-        invented(fake, recorded).into_iter().map(|path| format!("/{key}{path}")).collect()
+        invented(fake, recorded)
+            .into_iter()
+            .map(|path| format!("/{key}{path}"))
+            .collect()
     };
     match (fake, recorded) {
         (Value::Object(fields), Value::Object(_)) => fields
@@ -123,7 +155,10 @@ pub fn invented(fake: &Value, recorded: &Value) -> Vec<String> {
             .filter(|(key, _)| !["tags", "labels"].contains(&key.as_str()))
             .flat_map(|(key, value)| under(key, value, &recorded[key]))
             .collect(),
-        (Value::Array(items), Value::Array(_)) => items.iter().flat_map(|it| under("0", it, &recorded[0])).collect(),
+        (Value::Array(items), Value::Array(_)) => items
+            .iter()
+            .flat_map(|it| under("0", it, &recorded[0]))
+            .collect(),
         _ if std::mem::discriminant(fake) == std::mem::discriminant(recorded) => Vec::new(),
         _ => vec![String::new()],
     }
@@ -135,11 +170,19 @@ pub fn vendors_sdk(script: &str, ca: &str, input: Value) -> Value {
     let bundle = folder.path().join("ca.pem");
     std::fs::write(&bundle, ca).unwrap();
     let mut python = Command::new(format!("{}/venv/bin/python", lab("LAB_SDK")));
-    python.arg(repository("tests/lab").join(script)).arg(input.to_string()).env_clear();
-    python.env("HOME", folder.path()).env("REQUESTS_CA_BUNDLE", bundle);
+    python
+        .arg(repository("tests/lab").join(script))
+        .arg(input.to_string())
+        .env_clear();
+    python
+        .env("HOME", folder.path())
+        .env("REQUESTS_CA_BUNDLE", bundle);
     // Should the SDK try a host of its own, the request ends here and fails the test.
     let proxy = Elsewhere::start();
-    python.env("ALL_PROXY", &proxy.server.url).env("NO_PROXY", "127.0.0.1").env("NO_GCE_CHECK", "true");
+    python
+        .env("ALL_PROXY", &proxy.server.url)
+        .env("NO_PROXY", "127.0.0.1")
+        .env("NO_GCE_CHECK", "true");
     let run = Run::of(&mut python);
     proxy.assert_unvisited();
     run.report().0

@@ -13,15 +13,24 @@ use crate::support::run::{Report, Run};
 use crate::support::server::Reply;
 use crate::support::{eventually, http};
 
-const SERVE: [&str; 4] = ["serve", "--listen=127.0.0.1:0", "--remember", "--deleting-after=0s"];
-const CLOUD: &str = "machine_auditor_source_up{source=\"cloud/openstack/openstack-cloud-credentials/openstack\"}";
+const SERVE: [&str; 4] = [
+    "serve",
+    "--listen=127.0.0.1:0",
+    "--remember",
+    "--deleting-after=0s",
+];
+const CLOUD: &str =
+    "machine_auditor_source_up{source=\"cloud/openstack/openstack-cloud-credentials/openstack\"}";
 
 #[test]
 #[ignore = "needs tests/run"]
 fn it_outlives_the_api_server_a_hung_cloud_and_its_credentials() {
     let fake = Fake::start(OpenStack::default());
     let mut cluster = fake.cluster();
-    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w-1"))).with(hooked("preDrain")));
+    cluster.create_deleting(
+        fake.machine(&fake.add(Fake::vm("w-1")))
+            .with(hooked("preDrain")),
+    );
     let config = cluster.file("impatient.json", r#"{"cloudTimeout": "1s"}"#);
     let mut serve = cluster.auditor(&SERVE);
     let mut daemon = Daemon::start(serve.args(["--schedule=@every 1s", "--config", &config]));
@@ -29,17 +38,34 @@ fn it_outlives_the_api_server_a_hung_cloud_and_its_credentials() {
 
     cluster.halt();
     let metrics = daemon.shows("/metrics", "machine_auditor_last_pass_success 0");
-    assert!(metrics.contains("cause=\"pre-drain-hook\"") && metrics.contains("last_success_timestamp"), "{metrics}");
+    assert!(
+        metrics.contains("cause=\"pre-drain-hook\"") && metrics.contains("last_success_timestamp"),
+        "{metrics}"
+    );
     let page = daemon.shows("/", "The latest pass failed");
     assert!(page.contains(&full("w-1")));
-    assert_eq!(Report(daemon.get("/report.json").json()).lines(), ["w-1 stuck-deleting/pre-drain-hook"]);
-    assert_eq!([daemon.get("/healthz").status, daemon.get("/readyz").status], [200, 200]);
+    assert_eq!(
+        Report(daemon.get("/report.json").json()).lines(),
+        ["w-1 stuck-deleting/pre-drain-hook"]
+    );
+    assert_eq!(
+        [daemon.get("/healthz").status, daemon.get("/readyz").status],
+        [200, 200]
+    );
 
     // One that starts now has nothing to show but the reason.
     let newcomer = Daemon::start(&mut cluster.auditor(&SERVE));
     newcomer.shows("/", "cannot reach the API server");
-    assert_eq!(["/healthz", "/readyz", "/report.json"].map(|path| newcomer.get(path).status), [200, 503, 503]);
-    assert!(!newcomer.get("/metrics").text.contains("machine_auditor_findings"));
+    assert_eq!(
+        ["/healthz", "/readyz", "/report.json"].map(|path| newcomer.get(path).status),
+        [200, 503, 503]
+    );
+    assert!(
+        !newcomer
+            .get("/metrics")
+            .text
+            .contains("machine_auditor_findings")
+    );
     cluster.resume();
     daemon.shows("/metrics", "machine_auditor_last_pass_success 1");
     // Its schedule has no tick for minutes, and it does not wait for one.
@@ -48,28 +74,38 @@ fn it_outlives_the_api_server_a_hung_cloud_and_its_credentials() {
 
     fake.world().always.push((Call::FirstPage, Reply::Hang));
     let metrics = daemon.shows("/metrics", "cause=\"unreachable\"");
-    assert!(metrics.contains(&format!("{CLOUD} 0")) && metrics.contains("cause=\"pre-drain-hook\""), "{metrics}");
-    assert!(!metrics.contains("machine_auditor_findings{check=\"orphan-instance\""), "unknown must not read as clean");
+    assert!(
+        metrics.contains(&format!("{CLOUD} 0")) && metrics.contains("cause=\"pre-drain-hook\""),
+        "{metrics}"
+    );
+    assert!(
+        !metrics.contains("machine_auditor_findings{check=\"orphan-instance\""),
+        "unknown must not read as clean"
+    );
     fake.world().always.clear();
     daemon.shows("/metrics", &format!("{CLOUD} 1"));
 
     let rotate = |password: &str| {
-        let auth =
-            json!({"auth_url": fake.server.url, "username": "demo", "password": password, "project_name": "demo"});
+        let auth = json!({"auth_url": fake.server.url, "username": "demo", "password": password, "project_name": "demo"});
         let secret = credentials(auth);
         cluster.patch(&secret, json!({"stringData": secret["stringData"]}));
     };
     rotate("not-yet-valid");
     daemon.shows("/metrics", "cause=\"credentials\"");
     let (logins, lines) = (fake.world().count(Call::Login), daemon.log().len());
-    eventually("two more passes", || (daemon.log().len() > lines + 2).then_some(()));
+    eventually("two more passes", || {
+        (daemon.log().len() > lines + 2).then_some(())
+    });
     assert_eq!(fake.world().count(Call::Login), logins);
     rotate(PASSWORD);
     daemon.shows("/metrics", &format!("{CLOUD} 1"));
 
     assert_eq!(daemon.terminate(), Some(0));
     let log = json!(daemon.log()).to_string();
-    assert!(log.contains("pass failed") && log.contains("pass completed") && !log.contains(PASSWORD), "{log}");
+    assert!(
+        log.contains("pass failed") && log.contains("pass completed") && !log.contains(PASSWORD),
+        "{log}"
+    );
 }
 
 #[test]
@@ -86,7 +122,9 @@ fn no_client_starts_a_pass_sees_half_of_one_or_keeps_another_out() {
         stream.write_all(request).unwrap();
         stream
     };
-    let slow: Vec<TcpStream> = (0..400).map(|_| connect(b"GET /metrics HTTP/1.1\r\nHost:")).collect();
+    let slow: Vec<TcpStream> = (0..400)
+        .map(|_| connect(b"GET /metrics HTTP/1.1\r\nHost:"))
+        .collect();
     std::thread::scope(|scope| {
         for _ in 0..8 {
             scope.spawn(|| (0..10).for_each(|_| assert_eq!(daemon.get("/metrics").text, metrics)));
@@ -94,10 +132,19 @@ fn no_client_starts_a_pass_sees_half_of_one_or_keeps_another_out() {
     });
     drop(slow);
     let mut answer = String::new();
-    connect(b"nonsense\r\n\r\n").read_to_string(&mut answer).unwrap();
+    connect(b"nonsense\r\n\r\n")
+        .read_to_string(&mut answer)
+        .unwrap();
     assert!(answer.starts_with("HTTP/1.1 400"), "{answer}");
     assert_eq!(daemon.get("/other").status, 404);
-    assert_eq!(http::send(http::request("POST", &format!("http://{}/metrics", daemon.address))).status, 405);
+    assert_eq!(
+        http::send(http::request(
+            "POST",
+            &format!("http://{}/metrics", daemon.address)
+        ))
+        .status,
+        405
+    );
     assert_eq!(fake.world().calls.len(), calls);
     assert_eq!(daemon.terminate(), Some(0));
 
@@ -106,11 +153,23 @@ fn no_client_starts_a_pass_sees_half_of_one_or_keeps_another_out() {
     let lists = fake.world().count(Call::FirstPage);
     let config = cluster.file("patient.json", r#"{"cloudTimeout": "9m"}"#);
     let mut daemon = Daemon::start(cluster.auditor(&SERVE).args(["--config", &config]));
-    eventually("the pass to hang", || (fake.world().count(Call::FirstPage) > lists).then_some(()));
-    assert_eq!(["/healthz", "/readyz"].map(|path| daemon.get(path).status), [200, 503]);
-    assert!(!daemon.get("/metrics").text.contains("machine_auditor_machines"));
+    eventually("the pass to hang", || {
+        (fake.world().count(Call::FirstPage) > lists).then_some(())
+    });
+    assert_eq!(
+        ["/healthz", "/readyz"].map(|path| daemon.get(path).status),
+        [200, 503]
+    );
+    assert!(
+        !daemon
+            .get("/metrics")
+            .text
+            .contains("machine_auditor_machines")
+    );
     assert_eq!(daemon.terminate(), Some(0));
-    let lease = cluster.get("/apis/coordination.k8s.io/v1/namespaces/machine-auditor/leases/machine-auditor").unwrap();
+    let lease = cluster
+        .get("/apis/coordination.k8s.io/v1/namespaces/machine-auditor/leases/machine-auditor")
+        .unwrap();
     assert!(lease["spec"]["holderIdentity"].is_null(), "{lease}");
 
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();

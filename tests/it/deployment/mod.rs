@@ -11,9 +11,27 @@ use crate::support::cluster::{Cluster, Crd};
 use crate::support::repository;
 
 pub const OPERATOR_CRDS: [Crd; 3] = [
-    Crd("monitoring.coreos.com", "ServiceMonitor", "v1", "Namespaced", None),
-    Crd("monitoring.coreos.com", "PrometheusRule", "v1", "Namespaced", None),
-    Crd("cloudcredential.openshift.io", "CredentialsRequest", "v1", "Namespaced", None),
+    Crd(
+        "monitoring.coreos.com",
+        "ServiceMonitor",
+        "v1",
+        "Namespaced",
+        None,
+    ),
+    Crd(
+        "monitoring.coreos.com",
+        "PrometheusRule",
+        "v1",
+        "Namespaced",
+        None,
+    ),
+    Crd(
+        "cloudcredential.openshift.io",
+        "CredentialsRequest",
+        "v1",
+        "Namespaced",
+        None,
+    ),
 ];
 
 pub fn read(path: &str) -> String {
@@ -26,6 +44,9 @@ pub fn read_yaml(path: &str) -> serde_json::Value {
 
 /// The API server refuses any field that it does not know.
 pub fn apply(cluster: &Cluster, manifest: &str) {
-    let file = format!("--filename={}", repository("deploy/manifests").join(manifest).display());
+    let file = format!(
+        "--filename={}",
+        repository("deploy/manifests").join(manifest).display()
+    );
     cluster.kubectl(&["apply", "--validate=strict", &file]);
 }

@@ -18,56 +18,114 @@ pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
 }
 
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 pub fn daemon_template(cluster: &Cluster) -> Value {
-    let deployment = cluster.get("/apis/apps/v1/namespaces/machine-auditor/deployments/machine-auditor").unwrap();
+    let deployment = cluster
+        .get("/apis/apps/v1/namespaces/machine-auditor/deployments/machine-auditor")
+        .unwrap();
     deployment["spec"]["template"].clone()
 }
 
 pub fn job_template(cluster: &Cluster) -> Value {
-    let cronjob = cluster.get("/apis/batch/v1/namespaces/machine-auditor/cronjobs/machine-auditor").unwrap();
+    let cronjob = cluster
+        .get("/apis/batch/v1/namespaces/machine-auditor/cronjobs/machine-auditor")
+        .unwrap();
     cronjob["spec"]["jobTemplate"]["spec"]["template"].clone()
 }
 
 /// Asks the API server to admit a pod of this template.
 pub fn admit(cluster: &Cluster, template: &Value) -> Response {
-    let pod = template.clone().with(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}}));
-    cluster.call("POST", &format!("{OWN}/pods?dryRun=All&fieldValidation=Strict"), Some(&pod))
+    let pod = template
+        .clone()
+        .with(json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "trial"}}));
+    cluster.call(
+        "POST",
+        &format!("{OWN}/pods?dryRun=All&fieldValidation=Strict"),
+        Some(&pod),
+    )
 }
 
 /// As the network operator does to the ConfigMap that asks for it.
 pub fn inject_ca(cluster: &Cluster, pem: &str) {
-    let asking = cluster.get(&format!("{OWN}/configmaps?labelSelector=config.openshift.io/inject-trusted-cabundle"));
-    let path = format!("{OWN}/configmaps/{}", text(&asking.unwrap()["items"][0]["metadata"]["name"]));
-    cluster.call("PATCH", &path, Some(&json!({"data": {"ca-bundle.crt": pem}}))).json();
+    let asking = cluster.get(&format!(
+        "{OWN}/configmaps?labelSelector=config.openshift.io/inject-trusted-cabundle"
+    ));
+    let path = format!(
+        "{OWN}/configmaps/{}",
+        text(&asking.unwrap()["items"][0]["metadata"]["name"])
+    );
+    cluster
+        .call(
+            "PATCH",
+            &path,
+            Some(&json!({"data": {"ca-bundle.crt": pem}})),
+        )
+        .json();
 }
 
 /// For a test whose cloud has no TLS.
 pub fn inject_any_ca(cluster: &Cluster) {
-    inject_ca(cluster, &fs::read_to_string(cluster.path("apiserver.crt")).unwrap());
+    inject_ca(
+        cluster,
+        &fs::read_to_string(cluster.path("apiserver.crt")).unwrap(),
+    );
 }
 
 pub fn configure(cluster: &Cluster, config: &Value) {
     let patch = json!({"data": {"config.yaml": config.to_string()}});
-    cluster.call("PATCH", &format!("{OWN}/configmaps/machine-auditor-config"), Some(&patch)).json();
+    cluster
+        .call(
+            "PATCH",
+            &format!("{OWN}/configmaps/machine-auditor-config"),
+            Some(&patch),
+        )
+        .json();
 }
 
 fn secret(cluster: &Cluster, name: &Value) -> Vec<(String, String)> {
-    let secret = cluster.get(&format!("{OWN}/secrets/{}", text(name))).unwrap();
-    let decode = |value| String::from_utf8(base64::prelude::BASE64_STANDARD.decode(text(value)).unwrap()).unwrap();
-    secret["data"].as_object().unwrap().iter().map(|(key, value)| (key.clone(), decode(value))).collect()
+    let secret = cluster
+        .get(&format!("{OWN}/secrets/{}", text(name)))
+        .unwrap();
+    let decode = |value| {
+        String::from_utf8(
+            base64::prelude::BASE64_STANDARD
+                .decode(text(value))
+                .unwrap(),
+        )
+        .unwrap()
+    };
+    secret["data"]
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(|(key, value)| (key.clone(), decode(value)))
+        .collect()
 }
 
 fn files(cluster: &Cluster, volume: &Value) -> Vec<(String, String)> {
     if let Some(name) = volume["configMap"]["name"].as_str() {
         let map = cluster.get(&format!("{OWN}/configmaps/{name}")).unwrap();
-        map["data"].as_object().unwrap().iter().map(|(key, value)| (key.clone(), text(value).to_owned())).collect()
+        map["data"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .map(|(key, value)| (key.clone(), text(value).to_owned()))
+            .collect()
     } else if let Some(token) = volume.pointer("/projected/sources/0/serviceAccountToken") {
         let request = json!({"spec": {"audiences": [token["audience"]]}});
-        let issued = cluster.call("POST", &format!("{OWN}/serviceaccounts/machine-auditor/token"), Some(&request));
-        vec![(text(&token["path"]).to_owned(), text(&issued.json()["status"]["token"]).to_owned())]
+        let issued = cluster.call(
+            "POST",
+            &format!("{OWN}/serviceaccounts/machine-auditor/token"),
+            Some(&request),
+        );
+        vec![(
+            text(&token["path"]).to_owned(),
+            text(&issued.json()["status"]["token"]).to_owned(),
+        )]
     } else {
         secret(cluster, &volume["secret"]["secretName"])
     }
@@ -80,23 +138,49 @@ pub fn command(cluster: &Cluster, template: &Value, flags: &[&str]) -> Command {
     let relocate = |words: &str| {
         let paths = items(&container["volumeMounts"]).map(|mount| text(&mount["mountPath"]));
         paths.fold(words.to_owned(), |words, path| {
-            words.replace(path, &cluster.path(&format!("pod{path}")).display().to_string())
+            words.replace(
+                path,
+                &cluster.path(&format!("pod{path}")).display().to_string(),
+            )
         })
     };
     for mount in items(&container["volumeMounts"]) {
-        let volume = items(&spec["volumes"]).find(|volume| volume["name"] == mount["name"]).unwrap();
+        let volume = items(&spec["volumes"])
+            .find(|volume| volume["name"] == mount["name"])
+            .unwrap();
         for (name, content) in files(cluster, volume) {
-            cluster.file(&format!("pod{}/{name}", text(&mount["mountPath"])), &relocate(&content));
+            cluster.file(
+                &format!("pod{}/{name}", text(&mount["mountPath"])),
+                &relocate(&content),
+            );
         }
     }
     cluster.use_account("machine-auditor", text(&spec["serviceAccountName"]));
-    let is_replaced = |own: &&str| flags.iter().any(|flag| flag.split('=').next() == own.split('=').next());
-    let own = items(&container["args"]).map(text).filter(|own| !is_replaced(own));
-    let own = own.map(|own| if own.starts_with("--listen=") { "--listen=127.0.0.1:0" } else { own });
+    let is_replaced = |own: &&str| {
+        flags
+            .iter()
+            .any(|flag| flag.split('=').next() == own.split('=').next())
+    };
+    let own = items(&container["args"])
+        .map(text)
+        .filter(|own| !is_replaced(own));
+    let own = own.map(|own| {
+        if own.starts_with("--listen=") {
+            "--listen=127.0.0.1:0"
+        } else {
+            own
+        }
+    });
     let mut command = cluster.auditor(&own.chain(flags.iter().copied()).collect::<Vec<_>>());
     for variable in items(&container["env"]) {
         let value = match variable.pointer("/valueFrom/secretKeyRef") {
-            Some(from) => secret(cluster, &from["name"]).into_iter().find(|(key, _)| from["key"] == *key).unwrap().1,
+            Some(from) => {
+                secret(cluster, &from["name"])
+                    .into_iter()
+                    .find(|(key, _)| from["key"] == *key)
+                    .unwrap()
+                    .1
+            }
             None => relocate(text(&variable["value"])),
         };
         command.env(text(&variable["name"]), value);
@@ -113,10 +197,24 @@ pub struct Daemon {
 impl Daemon {
     pub fn start(command: &mut Command) -> Self {
         let log = tempfile::NamedTempFile::new().unwrap();
-        let process = Process(command.stdout(Stdio::null()).stderr(log.reopen().unwrap()).spawn().unwrap());
-        let mut daemon = Self { process, log, address: String::new() };
+        let process = Process(
+            command
+                .stdout(Stdio::null())
+                .stderr(log.reopen().unwrap())
+                .spawn()
+                .unwrap(),
+        );
+        let mut daemon = Self {
+            process,
+            log,
+            address: String::new(),
+        };
         daemon.address = eventually("the daemon to listen", || {
-            assert!(daemon.process.0.try_wait().unwrap().is_none(), "{:?}", daemon.log());
+            assert!(
+                daemon.process.0.try_wait().unwrap().is_none(),
+                "{:?}",
+                daemon.log()
+            );
             Some(daemon.log().first()?["address"].as_str()?.to_owned())
         });
         daemon
@@ -125,23 +223,38 @@ impl Daemon {
     /// Every whole line must be JSON.
     pub fn log(&self) -> Vec<Value> {
         let log = fs::read_to_string(self.log.path()).unwrap();
-        let lines = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
-        lines.map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}"))).collect()
+        let lines = log
+            .split_inclusive('\n')
+            .filter(|line| line.ends_with('\n'));
+        lines
+            .map(|line| serde_json::from_str(line).unwrap_or_else(|_| panic!("not JSON: {line}")))
+            .collect()
     }
 
     pub fn get(&self, path: &str) -> Response {
-        http::send(http::request("GET", &format!("http://{}{path}", self.address)))
+        http::send(http::request(
+            "GET",
+            &format!("http://{}{path}", self.address),
+        ))
     }
 
     /// The first answer at `path` that has these words.
     pub fn shows(&self, path: &str, words: &str) -> String {
-        eventually(words, || Some(self.get(path).text).filter(|body| body.contains(words)))
+        eventually(words, || {
+            Some(self.get(path).text).filter(|body| body.contains(words))
+        })
     }
 
     /// Sends SIGTERM, and gives the exit code.
     pub fn terminate(&mut self) -> Option<i32> {
         let kill = format!("kill -TERM {}", self.process.0.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &kill])
+                .status()
+                .unwrap()
+                .success()
+        );
         eventually("the daemon to stop", || self.process.0.try_wait().unwrap()).code()
     }
 }

@@ -22,16 +22,24 @@ pub struct FastForward {
 impl FastForward {
     /// From now on [`Cluster::auditor`] goes through its proxy.
     pub fn new(cluster: &Cluster) -> Self {
-        let clock =
-            Self { proxy: Proxy::start(cluster), offset_file: cluster.path("offset"), offset: SignedDuration::ZERO };
+        let clock = Self {
+            proxy: Proxy::start(cluster),
+            offset_file: cluster.path("offset"),
+            offset: SignedDuration::ZERO,
+        };
         clock.write_offset();
         clock
     }
 
     pub fn govern<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         let (root, machine) = (lab("LAB_MONITORING"), std::env::consts::ARCH);
-        command.env("LD_PRELOAD", format!("{root}/root/usr/lib/{machine}-linux-gnu/faketime/libfaketimeMT.so.1"));
-        command.env("FAKETIME_TIMESTAMP_FILE", &self.offset_file).env("FAKETIME_NO_CACHE", "1")
+        command.env(
+            "LD_PRELOAD",
+            format!("{root}/root/usr/lib/{machine}-linux-gnu/faketime/libfaketimeMT.so.1"),
+        );
+        command
+            .env("FAKETIME_TIMESTAMP_FILE", &self.offset_file)
+            .env("FAKETIME_NO_CACHE", "1")
     }
 
     pub fn now(&self) -> Timestamp {
@@ -46,7 +54,9 @@ impl FastForward {
         // It is asleep, and a request makes it look at its clock.
         daemon.get("/healthz");
         std::thread::sleep(Duration::from_millis(20));
-        eventually("the daemon to be idle", || (!self.proxy.is_look_under_way()).then_some(()));
+        eventually("the daemon to be idle", || {
+            (!self.proxy.is_look_under_way()).then_some(())
+        });
     }
 
     /// By a rename, since the daemon may read it at any moment.

@@ -38,31 +38,59 @@ struct Scene {
 fn set_scene() -> Scene {
     let fake = Arc::new(Fake::start(OpenStack::default()));
     let cluster = Arc::new(fake.cluster());
-    cluster.install(&[Crd("machine.openshift.io", "MachineSet", "v1beta1", "Namespaced", None)]);
-    let (api, metadata) = ("machine.openshift.io/v1beta1", json!({"name": "workers", "namespace": NAMESPACE}));
-    let machine_set = cluster.create(json!({"apiVersion": api, "kind": "MachineSet", "metadata": metadata}));
-    let owner =
-        json!({"apiVersion": api, "kind": "MachineSet", "name": "workers", "uid": machine_set["metadata"]["uid"]});
-    for (name, progress) in [("gone", json!({})), ("remains", drained()), ("blocked", json!({}))] {
+    cluster.install(&[Crd(
+        "machine.openshift.io",
+        "MachineSet",
+        "v1beta1",
+        "Namespaced",
+        None,
+    )]);
+    let (api, metadata) = (
+        "machine.openshift.io/v1beta1",
+        json!({"name": "workers", "namespace": NAMESPACE}),
+    );
+    let machine_set =
+        cluster.create(json!({"apiVersion": api, "kind": "MachineSet", "metadata": metadata}));
+    let owner = json!({"apiVersion": api, "kind": "MachineSet", "name": "workers", "uid": machine_set["metadata"]["uid"]});
+    for (name, progress) in [
+        ("gone", json!({})),
+        ("remains", drained()),
+        ("blocked", json!({})),
+    ] {
         let vm = fake.add(Fake::vm(name));
-        cluster.create(fake.machine(&vm).with(json!({"metadata": {"ownerReferences": [owner]}})).with(progress));
+        cluster.create(
+            fake.machine(&vm)
+                .with(json!({"metadata": {"ownerReferences": [owner]}}))
+                .with(progress),
+        );
         cluster.create(fake.node(&vm).with(cordoned()));
     }
     let impatient = json!([{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 1}]);
     let stranded = json!({"metadata": {"labels": null}, "spec": {"tolerations": impatient}});
     let stranded_pod = cluster.create(pod("web-0", "gone").with(stranded));
-    cluster
-        .create(pod("db-0", "blocked").with(json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})));
+    cluster.create(
+        pod("db-0", "blocked")
+            .with(json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})),
+    );
     cluster.create(budget("db").with(json!({"status": null})));
 
     let cloud = fake.clone();
-    let controllers =
-        Controllers::start(&cluster, move || cloud.world().vms.iter().map(|vm| vm.name.clone()).collect());
+    let controllers = Controllers::start(&cluster, move || {
+        cloud.world().vms.iter().map(|vm| vm.name.clone()).collect()
+    });
     fake.world().vms.retain(|vm| vm.name != full("gone"));
     eventually("the pod to be Terminating", || {
-        cluster.get(&path_of(&stranded_pod)).filter(|pod| pod["metadata"]["deletionTimestamp"].is_string())
+        cluster
+            .get(&path_of(&stranded_pod))
+            .filter(|pod| pod["metadata"]["deletionTimestamp"].is_string())
     });
-    Scene { fake, cluster, machine_set, stranded_pod, _controllers: controllers }
+    Scene {
+        fake,
+        cluster,
+        machine_set,
+        stranded_pod,
+        _controllers: controllers,
+    }
 }
 
 /// Each series' value at each scrape, with times counted from the first, as promtool counts them.
@@ -74,45 +102,78 @@ struct Scrapes {
 
 impl Scrapes {
     fn add(&mut self, metrics: &str, began: Timestamp) {
-        for (series, value) in
-            metrics.lines().filter(|line| !line.starts_with('#')).filter_map(|it| it.rsplit_once(' '))
+        for (series, value) in metrics
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|it| it.rsplit_once(' '))
         {
-            let epoch = if series.contains("timestamp_seconds") { began.as_second() } else { 0 };
-            let values = self.series.entry(series.to_owned()).or_insert_with(|| vec!["_".to_owned(); self.count]);
+            let epoch = if series.contains("timestamp_seconds") {
+                began.as_second()
+            } else {
+                0
+            };
+            let values = self
+                .series
+                .entry(series.to_owned())
+                .or_insert_with(|| vec!["_".to_owned(); self.count]);
             values.push((value.parse::<f64>().unwrap() - epoch as f64).to_string());
         }
         self.count += 1;
-        self.series.values_mut().for_each(|values| values.resize(self.count, "stale".to_owned()));
+        self.series
+            .values_mut()
+            .for_each(|values| values.resize(self.count, "stale".to_owned()));
     }
 
     /// Has Prometheus run the shipped rules over them, and checks every alert that ever fired.
     fn assert_fired(&self, cluster: &Cluster, labels: &str) {
-        let series = self.series.iter().map(|(series, values)| json!({"series": series, "values": values.join(" ")}));
+        let series = self
+            .series
+            .iter()
+            .map(|(series, values)| json!({"series": series, "values": values.join(" ")}));
         let check = json!({
             "expr": "group by (alertname, name) (last_over_time(ALERTS{alertstate='firing'}[2h]))",
             "eval_time": format!("{MINUTES}m"), "exp_samples": [{"labels": labels, "value": 1}],
         });
         let interval = format!("{SCRAPE_SECONDS}s");
-        let case =
-            json!({"interval": interval, "input_series": series.collect::<Vec<_>>(), "promql_expr_test": [check]});
-        let file =
-            json!({"rule_files": [repository("alerts/rules.yaml")], "evaluation_interval": interval, "tests": [case]});
-        Run::of(program("promtool").args(["test", "rules", &cluster.file("scrapes.json", &file.to_string())])).ok();
+        let case = json!({"interval": interval, "input_series": series.collect::<Vec<_>>(), "promql_expr_test": [check]});
+        let file = json!({"rule_files": [repository("alerts/rules.yaml")], "evaluation_interval": interval, "tests": [case]});
+        Run::of(program("promtool").args([
+            "test",
+            "rules",
+            &cluster.file("scrapes.json", &file.to_string()),
+        ]))
+        .ok();
     }
 }
 
 #[test]
 #[ignore = "needs tests/run"]
 fn at_default_settings_a_machine_is_healed_in_time_and_no_alert_fires_for_it() {
-    let Scene { fake, cluster, machine_set, stranded_pod, _controllers } = set_scene();
+    let Scene {
+        fake,
+        cluster,
+        machine_set,
+        stranded_pod,
+        _controllers,
+    } = set_scene();
     // The garbage collector deletes its Machines.
     cluster.delete(&machine_set);
     let deleted_at = ["gone", "remains", "blocked"].map(|name| {
-        let deleted = || cluster.machine(name)?["metadata"].get("deletionTimestamp").cloned();
-        text(&eventually("the Machine's deletion", deleted)).parse::<Timestamp>().unwrap()
+        let deleted = || {
+            cluster.machine(name)?["metadata"]
+                .get("deletionTimestamp")
+                .cloned()
+        };
+        text(&eventually("the Machine's deletion", deleted))
+            .parse::<Timestamp>()
+            .unwrap()
     });
     let mut clock = FastForward::new(&cluster);
-    let daemon = Daemon::start(clock.govern(&mut cluster.auditor(&["serve", "--fix", "--listen=127.0.0.1:0"])));
+    let daemon = Daemon::start(clock.govern(&mut cluster.auditor(&[
+        "serve",
+        "--fix",
+        "--listen=127.0.0.1:0",
+    ])));
     daemon.shows("/readyz", "ok");
 
     let (began, mut scrapes) = (clock.now(), Scrapes::default());
@@ -121,9 +182,14 @@ fn at_default_settings_a_machine_is_healed_in_time_and_no_alert_fires_for_it() {
         clock.advance(&daemon, STEP);
         if fake.world().names().contains(&"remains") {
             vm_last_seen = clock.now();
-        } else if clock.now().duration_since(vm_last_seen) >= NODE_GRACE && !took.contains_key("remains") {
+        } else if clock.now().duration_since(vm_last_seen) >= NODE_GRACE
+            && !took.contains_key("remains")
+        {
             eventually("the Node to be NotReady", || {
-                cluster.node("remains").is_none_or(|it| !is_ready(&it)).then_some(())
+                cluster
+                    .node("remains")
+                    .is_none_or(|it| !is_ready(&it))
+                    .then_some(())
             });
         }
         for (name, deleted) in ["gone", "remains"].into_iter().zip(deleted_at) {
@@ -139,13 +205,25 @@ fn at_default_settings_a_machine_is_healed_in_time_and_no_alert_fires_for_it() {
     println!("healed after {took:?}");
     for (name, most) in [("gone", 20), ("remains", 25)] {
         let allowed = SignedDuration::from_mins(15)..=SignedDuration::from_mins(most);
-        assert!(took.get(name).is_some_and(|took| allowed.contains(took)), "{took:?}\n{:#?}", daemon.log());
+        assert!(
+            took.get(name).is_some_and(|took| allowed.contains(took)),
+            "{took:?}\n{:#?}",
+            daemon.log()
+        );
         assert!(cluster.node(name).is_none());
     }
     assert_eq!(fake.world().names(), ["witness", "blocked"]);
     let report = Report(daemon.get("/report.json").json());
     assert_eq!(report.lines(), ["blocked stuck-deleting/drain-blocked"]);
     report.says("stuck-deleting", &["can never be evicted", "default/db"]);
-    scrapes.assert_fired(&cluster, &format!("{{alertname='MachineDeletionSlow', name='{}'}}", full("blocked")));
-    eventually("the pod to be collected", || cluster.get(&path_of(&stranded_pod)).is_none().then_some(()));
+    scrapes.assert_fired(
+        &cluster,
+        &format!(
+            "{{alertname='MachineDeletionSlow', name='{}'}}",
+            full("blocked")
+        ),
+    );
+    eventually("the pod to be collected", || {
+        cluster.get(&path_of(&stranded_pod)).is_none().then_some(())
+    });
 }

@@ -19,12 +19,15 @@ const MODES: [&str; 2] = ["daemon", "cronjob"];
 
 fn named_metrics(text: &str) -> BTreeSet<&str> {
     let words = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':');
-    words.filter(|word| word.starts_with("machine_auditor")).collect()
+    words
+        .filter(|word| word.starts_with("machine_auditor"))
+        .collect()
 }
 
 fn firing(stack: &Stack, mode: &str) -> Vec<Value> {
     let alerts = stack.api("alerts", &[]);
-    let is_page = |it: &&Value| it["labels"]["severity"] == "critical" && it["labels"]["cluster"] == mode;
+    let is_page =
+        |it: &&Value| it["labels"]["severity"] == "critical" && it["labels"]["cluster"] == mode;
     items(&alerts["alerts"]).filter(is_page).cloned().collect()
 }
 
@@ -43,41 +46,72 @@ fn in_each_mode_a_stuck_machine_pages_once_with_its_cause_and_resolves_when_heal
     );
 
     let (stuck, upgrading) = (fake.add(Fake::vm("stuck")), fake.add(Fake::vm("upgrading")));
-    fake.world().vms.iter_mut().filter(|vm| vm.name == stuck.name).for_each(|vm| vm.has_foreign_disk = true);
-    let machine = cluster.create_deleting(fake.machine(&stuck).with(annotated("machine-auditor.io/hold", "")));
+    fake.world()
+        .vms
+        .iter_mut()
+        .filter(|vm| vm.name == stuck.name)
+        .for_each(|vm| vm.has_foreign_disk = true);
+    let machine = cluster.create_deleting(
+        fake.machine(&stuck)
+            .with(annotated("machine-auditor.io/hold", "")),
+    );
     let roomy = json!({"status": {"expectedPods": 2, "currentHealthy": 1}});
-    for object in [fake.node(&upgrading).with(cordoned()), pod("db-0", "upgrading"), budget("db").with(roomy)] {
+    for object in [
+        fake.node(&upgrading).with(cordoned()),
+        pod("db-0", "upgrading"),
+        budget("db").with(roomy),
+    ] {
         cluster.create(object);
     }
     cluster.create_deleting(fake.machine(&upgrading));
-    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("hooked"))).with(hooked("preTerminate")));
+    cluster.create_deleting(
+        fake.machine(&fake.add(Fake::vm("hooked")))
+            .with(hooked("preTerminate")),
+    );
 
     let gateway = Service::pushgateway();
-    let (address, push) = (format!("127.0.0.1:{}", free_port()), format!("--push-gateway={}", gateway.url()));
+    let (address, push) = (
+        format!("127.0.0.1:{}", free_port()),
+        format!("--push-gateway={}", gateway.url()),
+    );
     let listen = format!("--listen={address}");
     let serve = |more: &[&str]| {
         let flags = [&[listen.as_str(), "--schedule=@every 1s"], more].concat();
-        Daemon::start(&mut pod::command(&cluster, &pod::daemon_template(&cluster), &flags))
+        Daemon::start(&mut pod::command(
+            &cluster,
+            &pod::daemon_template(&cluster),
+            &flags,
+        ))
     };
     let mut job = pod::command(&cluster, &pod::job_template(&cluster), &[&push]);
     let mut daemon = serve(&[]);
     Run::of(&mut job).ok();
 
-    let installed =
-        cluster.get("/apis/monitoring.coreos.com/v1/namespaces/machine-auditor/prometheusrules/machine-auditor");
+    let installed = cluster.get(
+        "/apis/monitoring.coreos.com/v1/namespaces/machine-auditor/prometheusrules/machine-auditor",
+    );
     let target = |mode: &str, address: &str| {
         let labels = json!({"cluster": mode, "namespace": "machine-auditor"});
         json!({"job_name": mode, "honor_labels": mode == "cronjob", "static_configs": [{"targets": [address], "labels": labels}]})
     };
-    let scrapes = json!([target("daemon", &address), target("cronjob", &gateway.address)]);
+    let scrapes = json!([
+        target("daemon", &address),
+        target("cronjob", &gateway.address)
+    ]);
     let stack = Stack::start(&installed.unwrap()["spec"], &scrapes);
     for mode in MODES {
         let page = eventually("a page", || stack.pages(mode).pop());
-        assert_eq!([&page["status"], &page["labels"]["alertname"]], ["firing", "MachineStuckDeleting"]);
+        assert_eq!(
+            [&page["status"], &page["labels"]["alertname"]],
+            ["firing", "MachineStuckDeleting"]
+        );
         let description = text(&page["annotations"]["description"]);
-        for words in
-            [&format!("Machine {NAMESPACE}/{}", full("stuck")), "Cause: foreign-disk.", "Blocker: pv-1", "machine-api"]
-        {
+        for words in [
+            &format!("Machine {NAMESPACE}/{}", full("stuck")),
+            "Cause: foreign-disk.",
+            "Blocker: pv-1",
+            "machine-api",
+        ] {
             assert!(description.contains(words), "{description}");
         }
     }
@@ -85,15 +119,24 @@ fn in_each_mode_a_stuck_machine_pages_once_with_its_cause_and_resolves_when_heal
 
     // The pod goes, and the cause changes before the next one comes.
     assert_eq!(daemon.terminate(), Some(0));
-    let evaluated_in_the_gap =
-        "count_over_time((machine_auditor:finding:info{cluster='daemon'} and on () up{job='daemon'} == 0)[1m:1s]) > 2";
-    eventually("the rules to run with no daemon", || stack.query(evaluated_in_the_gap).pop());
-    fake.world().vms.iter_mut().for_each(|vm| vm.has_foreign_disk = false);
+    let evaluated_in_the_gap = "count_over_time((machine_auditor:finding:info{cluster='daemon'} and on () up{job='daemon'} == 0)[1m:1s]) > 2";
+    eventually("the rules to run with no daemon", || {
+        stack.query(evaluated_in_the_gap).pop()
+    });
+    fake.world()
+        .vms
+        .iter_mut()
+        .for_each(|vm| vm.has_foreign_disk = false);
     let mut daemon = serve(&[]);
     Run::of(&mut job).ok();
     for (mode, began) in MODES.iter().zip(began) {
-        let says = |it: &Value| it.to_string().contains("Cause: node-missing. Fix: delete-instance, held by no-hold.");
-        let alert = eventually("the new cause", || firing(&stack, mode).into_iter().find(says));
+        let says = |it: &Value| {
+            it.to_string()
+                .contains("Cause: node-missing. Fix: delete-instance, held by no-hold.")
+        };
+        let alert = eventually("the new cause", || {
+            firing(&stack, mode).into_iter().find(says)
+        });
         assert_eq!(alert["activeAt"], began);
     }
 
@@ -102,14 +145,22 @@ fn in_each_mode_a_stuck_machine_pages_once_with_its_cause_and_resolves_when_heal
     let shipped = read("alerts/rules.yaml") + &read("dashboards/overview.json");
     for mode in MODES {
         for name in named_metrics(&shipped) {
-            assert!(!stack.query(&format!("{name}{{cluster='{mode}'}}")).is_empty(), "the {mode} has no {name}");
+            assert!(
+                !stack
+                    .query(&format!("{name}{{cluster='{mode}'}}"))
+                    .is_empty(),
+                "the {mode} has no {name}"
+            );
         }
     }
     dashboard::assert_every_query_answers(&stack);
     let manual = read("docs/metrics.md");
     for name in named_metrics(&daemon.get("/metrics").text) {
         assert!(
-            manual.contains(&format!("`{}`", name.trim_start_matches("machine_auditor_"))),
+            manual.contains(&format!(
+                "`{}`",
+                name.trim_start_matches("machine_auditor_")
+            )),
             "{name} is not in the docs"
         );
     }
@@ -117,13 +168,34 @@ fn in_each_mode_a_stuck_machine_pages_once_with_its_cause_and_resolves_when_heal
     cluster.patch(&machine, json!({"metadata": {"annotations": null}}));
     assert_eq!(daemon.terminate(), Some(0));
     let _daemon = serve(&["--fix"]);
-    eventually("the Machine to go", || cluster.machine("stuck").is_none().then_some(()));
+    eventually("the Machine to go", || {
+        cluster.machine("stuck").is_none().then_some(())
+    });
     Run::of(&mut job).ok();
     for mode in MODES {
-        eventually("the page to resolve", || stack.pages(mode).pop().filter(|it| it["status"] == "resolved"));
-        let told: Vec<Value> = stack.pages(mode).iter().map(|it| json!([it["labels"]["name"], it["status"]])).collect();
-        assert_eq!(told, [json!([full("stuck"), "firing"]), json!([full("stuck"), "resolved"])]);
+        eventually("the page to resolve", || {
+            stack
+                .pages(mode)
+                .pop()
+                .filter(|it| it["status"] == "resolved")
+        });
+        let told: Vec<Value> = stack
+            .pages(mode)
+            .iter()
+            .map(|it| json!([it["labels"]["name"], it["status"]]))
+            .collect();
+        assert_eq!(
+            told,
+            [
+                json!([full("stuck"), "firing"]),
+                json!([full("stuck"), "resolved"])
+            ]
+        );
         let waiting = format!("machine_auditor_stuck_info{{cluster='{mode}', severity='info'}}");
-        assert_eq!(stack.query(&waiting).len(), 2, "the drain and the hook are seen, and page nobody");
+        assert_eq!(
+            stack.query(&waiting).len(),
+            2,
+            "the drain and the hook are seen, and page nobody"
+        );
     }
 }

@@ -22,8 +22,18 @@ fn alerts() -> Vec<Value> {
 #[test]
 #[ignore = "needs tests/run"]
 fn promtool_passes_every_case() {
-    Run::of(program("promtool").args(["check", "rules", "--lint-fatal"]).arg(repository("alerts/rules.yaml"))).ok();
-    Run::of(program("promtool").args(["test", "rules"]).args(CASES.map(repository))).ok();
+    Run::of(
+        program("promtool")
+            .args(["check", "rules", "--lint-fatal"])
+            .arg(repository("alerts/rules.yaml")),
+    )
+    .ok();
+    Run::of(
+        program("promtool")
+            .args(["test", "rules"])
+            .args(CASES.map(repository)),
+    )
+    .ok();
 }
 
 #[test]
@@ -39,34 +49,76 @@ fn the_example_route_pages_for_critical_alerts_alone() {
             _ => "nobody",
         };
         let mut amtool = program("amtool");
-        amtool.args(["config", "routes", "test", "--verify.receivers", receiver, "--config.file"]).arg(&config);
-        Run::of(amtool.arg(format!("alertname={}", text(&alert["alert"]))).arg(format!("severity={severity}"))).ok();
+        amtool
+            .args([
+                "config",
+                "routes",
+                "test",
+                "--verify.receivers",
+                receiver,
+                "--config.file",
+            ])
+            .arg(&config);
+        Run::of(
+            amtool
+                .arg(format!("alertname={}", text(&alert["alert"])))
+                .arg(format!("severity={severity}")),
+        )
+        .ok();
     }
 }
 
 #[test]
 fn each_alert_has_a_runbook_with_steps_a_firing_case_and_a_quiet_one() {
     let (runbooks, files) = (read("docs/runbooks.md"), CASES.map(read_yaml));
-    let cases = || files.iter().flat_map(|file| items(&file["tests"])).flat_map(|test| items(&test["alert_rule_test"]));
+    let cases = || {
+        files
+            .iter()
+            .flat_map(|file| items(&file["tests"]))
+            .flat_map(|test| items(&test["alert_rule_test"]))
+    };
     for alert in alerts() {
         let name = text(&alert["alert"]);
-        assert_eq!(alert["annotations"]["runbook_url"], format!("docs/runbooks.md#{}", name.to_lowercase()));
-        let section = runbooks.split("\n## ").find(|section| section.lines().next() == Some(name));
-        assert!(section.is_some_and(|section| section.contains("\n2. ")), "{name} has no runbook with steps");
+        assert_eq!(
+            alert["annotations"]["runbook_url"],
+            format!("docs/runbooks.md#{}", name.to_lowercase())
+        );
+        let section = runbooks
+            .split("\n## ")
+            .find(|section| section.lines().next() == Some(name));
+        assert!(
+            section.is_some_and(|section| section.contains("\n2. ")),
+            "{name} has no runbook with steps"
+        );
         for fires in [true, false] {
-            let is_case = |case: &Value| case["alertname"] == name && (items(&case["exp_alerts"]).count() > 0) == fires;
-            assert!(cases().any(is_case), "{name} has no case with firing={fires}");
+            let is_case = |case: &Value| {
+                case["alertname"] == name && (items(&case["exp_alerts"]).count() > 0) == fires
+            };
+            assert!(
+                cases().any(is_case),
+                "{name} has no case with firing={fires}"
+            );
         }
     }
 }
 
 #[test]
 fn each_check_has_an_alert() {
-    let report = Run::of(&mut auditor(["audit", "--from=examples/cluster.yaml", "--output=json"])).report();
+    let report = Run::of(&mut auditor([
+        "audit",
+        "--from=examples/cluster.yaml",
+        "--output=json",
+    ]))
+    .report();
     let alerts = alerts();
     assert!(items(&report.0["checks"]).count() > 0);
     for check in items(&report.0["checks"]) {
         let selector = format!("check={}", check["name"]);
-        assert!(alerts.iter().any(|alert| text(&alert["expr"]).contains(&selector)), "no alert selects {selector}");
+        assert!(
+            alerts
+                .iter()
+                .any(|alert| text(&alert["expr"]).contains(&selector)),
+            "no alert selects {selector}"
+        );
     }
 }

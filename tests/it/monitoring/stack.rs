@@ -23,7 +23,12 @@ pub fn program(name: &str) -> Command {
 pub fn assert_lints_clean(metrics: &str) {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, metrics).unwrap();
-    Run::of(program("promtool").args(["check", "metrics"]).stdin(file.reopen().unwrap())).ok();
+    Run::of(
+        program("promtool")
+            .args(["check", "metrics"])
+            .stdin(file.reopen().unwrap()),
+    )
+    .ok();
 }
 
 pub struct Service {
@@ -35,21 +40,42 @@ pub struct Service {
 impl Service {
     /// `FOLDER` in a flag stands for the folder that holds `files`.
     fn start(name: &str, flags: &[&str], files: &[(&str, &Value)]) -> Self {
-        let (folder, address) = (tempfile::tempdir().unwrap(), format!("127.0.0.1:{}", free_port()));
+        let (folder, address) = (
+            tempfile::tempdir().unwrap(),
+            format!("127.0.0.1:{}", free_port()),
+        );
         for (name, content) in files {
             fs::write(folder.path().join(name), content.to_string()).unwrap();
         }
         let log = folder.path().join("log");
         let mut command = program(name);
         command.arg(format!("--web.listen-address={address}"));
-        command.args(flags.iter().map(|flag| flag.replace("FOLDER", folder.path().to_str().unwrap())));
-        let mut process =
-            Process(command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap());
+        command.args(
+            flags
+                .iter()
+                .map(|flag| flag.replace("FOLDER", folder.path().to_str().unwrap())),
+        );
+        let mut process = Process(
+            command
+                .stdout(Stdio::null())
+                .stderr(fs::File::create(&log).unwrap())
+                .spawn()
+                .unwrap(),
+        );
         eventually(name, || {
-            assert!(process.0.try_wait().unwrap().is_none(), "{}", fs::read_to_string(&log).unwrap());
-            http::try_send(http::request("GET", &format!("http://{address}/-/ready"))).filter(|it| it.status == 200)
+            assert!(
+                process.0.try_wait().unwrap().is_none(),
+                "{}",
+                fs::read_to_string(&log).unwrap()
+            );
+            http::try_send(http::request("GET", &format!("http://{address}/-/ready")))
+                .filter(|it| it.status == 200)
         });
-        Self { _process: process, _folder: folder, address }
+        Self {
+            _process: process,
+            _folder: folder,
+            address,
+        }
     }
 
     pub fn pushgateway() -> Self {
@@ -63,7 +89,10 @@ impl Service {
     /// The auditor's part of a Pushgateway's own page.
     pub fn pushed(&self) -> String {
         let page = http::send(http::request("GET", &format!("{}/metrics", self.url()))).text;
-        page.lines().filter(|line| line.contains("machine_auditor_")).map(|line| format!("{line}\n")).collect()
+        page.lines()
+            .filter(|line| line.contains("machine_auditor_"))
+            .map(|line| format!("{line}\n"))
+            .collect()
     }
 }
 
@@ -81,21 +110,33 @@ impl Stack {
         let received = pages.clone();
         let pager = Server::start(move |request| {
             if request.segments() == ["pager"] {
-                received.lock().unwrap().extend(items(&request.json()["alerts"]).cloned());
+                received
+                    .lock()
+                    .unwrap()
+                    .extend(items(&request.json()["alerts"]).cloned());
             }
             Reply::text(200, "")
         });
         let mut routing = read_yaml("alerts/alertmanager.yaml");
         for route in routing["route"]["routes"].as_array_mut().unwrap() {
-            *route = route.take().with(json!({"group_wait": "1s", "group_interval": "1s"}));
+            *route = route
+                .take()
+                .with(json!({"group_wait": "1s", "group_interval": "1s"}));
         }
         for receiver in routing["receivers"].as_array_mut().unwrap() {
             let url = format!("{}/{}", pager.url, receiver["name"].as_str().unwrap());
-            receiver.pointer_mut("/webhook_configs/0/url").into_iter().for_each(|it| *it = json!(url));
+            receiver
+                .pointer_mut("/webhook_configs/0/url")
+                .into_iter()
+                .for_each(|it| *it = json!(url));
         }
         let alertmanager = Service::start(
             "prometheus-alertmanager",
-            &["--config.file=FOLDER/config", "--storage.path=FOLDER/data", "--cluster.listen-address="],
+            &[
+                "--config.file=FOLDER/config",
+                "--storage.path=FOLDER/data",
+                "--cluster.listen-address=",
+            ],
             &[("config", &routing)],
         );
         let config = json!({
@@ -106,10 +147,19 @@ impl Stack {
         });
         let prometheus = Service::start(
             "prometheus",
-            &["--config.file=FOLDER/config", "--storage.tsdb.path=FOLDER/data", "--rules.alert.resend-delay=15s"],
+            &[
+                "--config.file=FOLDER/config",
+                "--storage.tsdb.path=FOLDER/data",
+                "--rules.alert.resend-delay=15s",
+            ],
             &[("config", &config), ("rules", rules)],
         );
-        Self { prometheus, _alertmanager: alertmanager, _pager: pager, pages }
+        Self {
+            prometheus,
+            _alertmanager: alertmanager,
+            _pager: pager,
+            pages,
+        }
     }
 
     pub fn api(&self, path: &str, parameters: &[(&str, &str)]) -> Value {
@@ -118,11 +168,19 @@ impl Stack {
     }
 
     pub fn query(&self, expression: &str) -> Vec<Value> {
-        items(&self.api("query", &[("query", expression)])["result"]).cloned().collect()
+        items(&self.api("query", &[("query", expression)])["result"])
+            .cloned()
+            .collect()
     }
 
     /// What the pager was sent about the cluster with this `cluster` label.
     pub fn pages(&self, cluster: &str) -> Vec<Value> {
-        self.pages.lock().unwrap().iter().filter(|it| it["labels"]["cluster"] == cluster).cloned().collect()
+        self.pages
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|it| it["labels"]["cluster"] == cluster)
+            .cloned()
+            .collect()
     }
 }

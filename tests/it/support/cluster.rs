@@ -17,16 +17,44 @@ const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy"
     "rules": [{"level": "None", "users": ["admin", "system:apiserver"]}, {"level": "Metadata"}]}"#;
 
 /// Group, kind, version and scope; and the file with upstream's own CRD, used where LAB_CRDS names a folder of them.
-pub struct Crd(pub &'static str, pub &'static str, pub &'static str, pub &'static str, pub Option<&'static str>);
+pub struct Crd(
+    pub &'static str,
+    pub &'static str,
+    pub &'static str,
+    pub &'static str,
+    pub Option<&'static str>,
+);
 
 pub const OPENSHIFT_CRDS: [Crd; 3] = [
-    Crd("machine.openshift.io", "Machine", "v1beta1", "Namespaced", Some("openshift-machines-Default")),
-    Crd("machine.openshift.io", "MachineHealthCheck", "v1beta1", "Namespaced", Some("openshift-machinehealthchecks")),
-    Crd("config.openshift.io", "Infrastructure", "v1", "Cluster", Some("openshift-infrastructures-Default")),
+    Crd(
+        "machine.openshift.io",
+        "Machine",
+        "v1beta1",
+        "Namespaced",
+        Some("openshift-machines-Default"),
+    ),
+    Crd(
+        "machine.openshift.io",
+        "MachineHealthCheck",
+        "v1beta1",
+        "Namespaced",
+        Some("openshift-machinehealthchecks"),
+    ),
+    Crd(
+        "config.openshift.io",
+        "Infrastructure",
+        "v1",
+        "Cluster",
+        Some("openshift-infrastructures-Default"),
+    ),
 ];
 
-static UPSTREAM_CRDS: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| optional_data("LAB_CRDS", "upstream's CRDs, for schemaless ones, in every test as"));
+static UPSTREAM_CRDS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
+    optional_data(
+        "LAB_CRDS",
+        "upstream's CRDs, for schemaless ones, in every test as",
+    )
+});
 
 pub struct Cluster {
     server: Option<Process>,
@@ -41,18 +69,29 @@ pub fn tool(name: &str) -> Command {
 
 fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
-    kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies"))
+    kind.strip_suffix('y')
+        .map_or(format!("{kind}s"), |stem| format!("{stem}ies"))
 }
 
 fn collection(object: &Value) -> String {
     let version = object["apiVersion"].as_str().unwrap();
     let root = if version.contains('/') { "apis" } else { "api" };
-    let namespace = object["metadata"]["namespace"].as_str().map(|it| format!("/namespaces/{it}")).unwrap_or_default();
-    format!("/{root}/{version}{namespace}/{}", plural(object["kind"].as_str().unwrap()))
+    let namespace = object["metadata"]["namespace"]
+        .as_str()
+        .map(|it| format!("/namespaces/{it}"))
+        .unwrap_or_default();
+    format!(
+        "/{root}/{version}{namespace}/{}",
+        plural(object["kind"].as_str().unwrap())
+    )
 }
 
 pub fn path_of(object: &Value) -> String {
-    format!("{}/{}", collection(object), object["metadata"]["name"].as_str().unwrap())
+    format!(
+        "{}/{}",
+        collection(object),
+        object["metadata"]["name"].as_str().unwrap()
+    )
 }
 
 impl Cluster {
@@ -60,12 +99,22 @@ impl Cluster {
     pub fn bare() -> Self {
         let url = format!("https://127.0.0.1:{}", free_port());
         let token = format!("{:032x}", fastrand::u128(..));
-        let mut cluster = Self { server: None, url, folder: tempfile::tempdir().unwrap(), token };
-        cluster.file("tokens.csv", &format!("{},admin,admin,system:masters", cluster.token));
+        let mut cluster = Self {
+            server: None,
+            url,
+            folder: tempfile::tempdir().unwrap(),
+            token,
+        };
+        cluster.file(
+            "tokens.csv",
+            &format!("{},admin,admin,system:masters", cluster.token),
+        );
         cluster.file("audit.json", AUDIT_POLICY);
         cluster.resume();
         cluster.kubeconfig("admin", &cluster.token);
-        eventually("the default namespace", || cluster.get("/api/v1/namespaces/default"));
+        eventually("the default namespace", || {
+            cluster.get("/api/v1/namespaces/default")
+        });
         cluster
     }
 
@@ -74,7 +123,9 @@ impl Cluster {
         let cluster = Self::bare();
         cluster.install(&OPENSHIFT_CRDS);
         for name in [NAMESPACE, "openshift-config", "openshift-config-managed"] {
-            cluster.create(json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+            cluster.create(
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            );
         }
         cluster
     }
@@ -82,8 +133,18 @@ impl Cluster {
     /// OpenShift with the auditor installed, its fix role included.
     pub fn start() -> Self {
         let cluster = Self::openshift();
-        let manifest = |name: &str| format!("--filename={}", repository("deploy/manifests").join(name).display());
-        cluster.kubectl(&["create", "--validate=false", &manifest("cronjob.yaml"), &manifest("fix-role.yaml")]);
+        let manifest = |name: &str| {
+            format!(
+                "--filename={}",
+                repository("deploy/manifests").join(name).display()
+            )
+        };
+        cluster.kubectl(&[
+            "create",
+            "--validate=false",
+            &manifest("cronjob.yaml"),
+            &manifest("fix-role.yaml"),
+        ]);
         cluster.use_account("machine-auditor", "machine-auditor");
         cluster
     }
@@ -101,7 +162,10 @@ impl Cluster {
     }
 
     pub fn resume(&mut self) {
-        let (folder, key) = (self.folder.path().display(), format!("{}/run/sa.key", lab("LAB_KUBE")));
+        let (folder, key) = (
+            self.folder.path().display(),
+            format!("{}/run/sa.key", lab("LAB_KUBE")),
+        );
         let arguments = format!(
             "--etcd-servers={etcd} --etcd-prefix=/{token} --etcd-compaction-interval=0 --secure-port={port} \
              --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
@@ -122,11 +186,21 @@ impl Cluster {
             format!("--service-account-signing-key-file={key}"),
         ]);
         let log = self.path("server.log");
-        let mut server =
-            Process(command.stdout(Stdio::null()).stderr(fs::File::create(&log).unwrap()).spawn().unwrap());
+        let mut server = Process(
+            command
+                .stdout(Stdio::null())
+                .stderr(fs::File::create(&log).unwrap())
+                .spawn()
+                .unwrap(),
+        );
         eventually("the API server", || {
-            assert!(server.0.try_wait().unwrap().is_none(), "{}", fs::read_to_string(&log).unwrap());
-            let ready = http::request("GET", &format!("{}/readyz", self.url)).bearer_auth(&self.token);
+            assert!(
+                server.0.try_wait().unwrap().is_none(),
+                "{}",
+                fs::read_to_string(&log).unwrap()
+            );
+            let ready =
+                http::request("GET", &format!("{}/readyz", self.url)).bearer_auth(&self.token);
             http::try_send(ready).filter(|reply| reply.status == 200)
         });
         self.server = Some(server);
@@ -134,7 +208,8 @@ impl Cluster {
 
     pub fn install(&self, crds: &[Crd]) {
         for Crd(group, kind, version, scope, upstream) in crds {
-            let upstream = upstream.and_then(|name| Some(UPSTREAM_CRDS.as_ref()?.join(format!("{name}.crd.yaml"))));
+            let upstream = upstream
+                .and_then(|name| Some(UPSTREAM_CRDS.as_ref()?.join(format!("{name}.crd.yaml"))));
             let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
             let own = json!({
                 "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
@@ -145,12 +220,19 @@ impl Cluster {
                 },
             });
             let body = upstream.map_or(own.to_string(), |path| fs::read_to_string(path).unwrap());
-            let request = http::request("POST", &format!("{}{}", self.url, collection(&own))).bearer_auth(&self.token);
-            http::send(request.header("Content-Type", "application/yaml").body(body)).json();
+            let request = http::request("POST", &format!("{}{}", self.url, collection(&own)))
+                .bearer_auth(&self.token);
+            http::send(
+                request
+                    .header("Content-Type", "application/yaml")
+                    .body(body),
+            )
+            .json();
         }
         for Crd(group, kind, version, ..) in crds {
             eventually("the CRD", || {
-                self.get(&format!("/apis/{group}")).and(self.get(&format!("/apis/{group}/{version}/{}", plural(kind))))
+                self.get(&format!("/apis/{group}"))
+                    .and(self.get(&format!("/apis/{group}/{version}/{}", plural(kind))))
             });
         }
     }
@@ -169,7 +251,8 @@ impl Cluster {
 
     fn kubeconfig(&self, name: &str, token: &str) {
         use base64::Engine;
-        let ca = base64::prelude::BASE64_STANDARD.encode(fs::read(self.path("apiserver.crt")).unwrap());
+        let ca =
+            base64::prelude::BASE64_STANDARD.encode(fs::read(self.path("apiserver.crt")).unwrap());
         let config = json!({
             "apiVersion": "v1", "kind": "Config", "current-context": "lab",
             "clusters": [{"name": "lab", "cluster": {"server": self.url, "certificate-authority-data": ca}}],
@@ -182,7 +265,9 @@ impl Cluster {
     /// A client tool, as the admin.
     pub fn client(&self, name: &str) -> Command {
         let mut command = tool(name);
-        command.env("KUBECONFIG", self.path("admin.kubeconfig")).env("HOME", self.folder.path());
+        command
+            .env("KUBECONFIG", self.path("admin.kubeconfig"))
+            .env("HOME", self.folder.path());
         command
     }
 
@@ -192,23 +277,43 @@ impl Cluster {
 
     /// As the admin.
     pub fn call(&self, method: &str, path: &str, body: Option<&Value>) -> Response {
-        let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
-        let request = http::request(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
-        http::send(request.header("Content-Type", content_type).body(body.map(Value::to_string).unwrap_or_default()))
+        let content_type = if method == "PATCH" {
+            "application/merge-patch+json"
+        } else {
+            "application/json"
+        };
+        let request =
+            http::request(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
+        http::send(
+            request
+                .header("Content-Type", content_type)
+                .body(body.map(Value::to_string).unwrap_or_default()),
+        )
     }
 
     pub fn get(&self, path: &str) -> Option<Value> {
-        Some(self.call("GET", path, None)).filter(|reply| reply.status != 404).map(|reply| reply.json())
+        Some(self.call("GET", path, None))
+            .filter(|reply| reply.status != 404)
+            .map(|reply| reply.json())
     }
 
     /// Creates the object with its status, and gives it as stored.
     pub fn create(&self, object: Value) -> Value {
-        let created =
-            self.call("POST", &collection(&object), Some(&object.clone().with(json!({"status": null})))).json();
+        let created = self
+            .call(
+                "POST",
+                &collection(&object),
+                Some(&object.clone().with(json!({"status": null}))),
+            )
+            .json();
         match object.get("status") {
-            Some(status) => {
-                self.call("PATCH", &format!("{}/status", path_of(&object)), Some(&json!({"status": status}))).json()
-            }
+            Some(status) => self
+                .call(
+                    "PATCH",
+                    &format!("{}/status", path_of(&object)),
+                    Some(&json!({"status": status})),
+                )
+                .json(),
             None => created,
         }
     }
@@ -227,7 +332,10 @@ impl Cluster {
     }
 
     pub fn machine(&self, name: &str) -> Option<Value> {
-        self.get(&format!("/apis/machine.openshift.io/v1beta1/namespaces/{NAMESPACE}/machines/{}", full(name)))
+        self.get(&format!(
+            "/apis/machine.openshift.io/v1beta1/namespaces/{NAMESPACE}/machines/{}",
+            full(name)
+        ))
     }
 
     pub fn node(&self, name: &str) -> Option<Value> {
@@ -248,16 +356,29 @@ impl Cluster {
     /// `verb resource[/subresource]` for each request of the shipped ServiceAccount, from the audit log.
     pub fn requests(&self) -> Vec<String> {
         let log = fs::read_to_string(self.path("audit.log")).unwrap();
-        let entries = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let entries = log
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
         let line = |entry: Value| {
-            let parts = ["resource", "subresource"].map(|key| entry["objectRef"][key].as_str().unwrap_or_default());
-            format!("{} {}", entry["verb"].as_str().unwrap(), parts.join("/").trim_end_matches('/'))
+            let parts = ["resource", "subresource"]
+                .map(|key| entry["objectRef"][key].as_str().unwrap_or_default());
+            format!(
+                "{} {}",
+                entry["verb"].as_str().unwrap(),
+                parts.join("/").trim_end_matches('/')
+            )
         };
-        entries.filter(|entry| entry["user"]["username"] == ACCOUNT).map(line).collect()
+        entries
+            .filter(|entry| entry["user"]["username"] == ACCOUNT)
+            .map(line)
+            .collect()
     }
 
     pub fn writes(&self) -> Vec<String> {
-        self.requests().into_iter().filter(|it| !it.starts_with("get ") && !it.starts_with("list ")).collect()
+        self.requests()
+            .into_iter()
+            .filter(|it| !it.starts_with("get ") && !it.starts_with("list "))
+            .collect()
     }
 
     /// The writes to anything but the auditor's own Lease, ledger and Events.
@@ -265,7 +386,9 @@ impl Cluster {
         self.writes()
             .into_iter()
             .filter(|it| {
-                !["leases", "configmaps", "events", "selfsubjectaccessreviews"].iter().any(|own| it.ends_with(own))
+                !["leases", "configmaps", "events", "selfsubjectaccessreviews"]
+                    .iter()
+                    .any(|own| it.ends_with(own))
             })
             .collect()
     }

@@ -34,12 +34,26 @@ impl Controllers {
             }
         });
         let mut manager = tool("kube-controller-manager");
-        manager.arg(format!("--controllers={CONTROLLERS}")).arg("--kubeconfig").arg(cluster.path("admin.kubeconfig"));
-        manager.args(["--secure-port=0", "--leader-elect=false", "--node-eviction-rate=10"]);
-        manager.args(["--node-monitor-period=1s", "--node-monitor-grace-period=12s"]);
+        manager
+            .arg(format!("--controllers={CONTROLLERS}"))
+            .arg("--kubeconfig")
+            .arg(cluster.path("admin.kubeconfig"));
+        manager.args([
+            "--secure-port=0",
+            "--leader-elect=false",
+            "--node-eviction-rate=10",
+        ]);
+        manager.args([
+            "--node-monitor-period=1s",
+            "--node-monitor-grace-period=12s",
+        ]);
         let log = File::create(cluster.path("controllers.log")).unwrap();
         let manager = Process(manager.stdout(Stdio::null()).stderr(log).spawn().unwrap());
-        Self { _manager: manager, stopped, kubelets: Some(kubelets) }
+        Self {
+            _manager: manager,
+            stopped,
+            kubelets: Some(kubelets),
+        }
     }
 }
 
@@ -61,6 +75,9 @@ fn renew_lease(cluster: &Cluster, node: &str) {
 }
 
 pub fn is_ready(node: &Value) -> bool {
-    let mut conditions = node["status"]["conditions"].as_array().into_iter().flatten();
+    let mut conditions = node["status"]["conditions"]
+        .as_array()
+        .into_iter()
+        .flatten();
     conditions.any(|condition| condition["type"] == "Ready" && condition["status"] == "True")
 }

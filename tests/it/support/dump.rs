@@ -38,11 +38,19 @@ pub struct Dump {
 
 impl Dump {
     pub fn new() -> Self {
-        Self::on("OpenStack", &json!({"kind": "OpenstackProviderSpec"}), |name| format!("openstack:///id-{name}"))
+        Self::on(
+            "OpenStack",
+            &json!({"kind": "OpenstackProviderSpec"}),
+            |name| format!("openstack:///id-{name}"),
+        )
     }
 
     pub fn on(platform: &str, provider_spec: &Value, provider_id: impl Fn(&str) -> String) -> Self {
-        let mut dump = Self { objects: vec![infrastructure(platform)], vms: Some(Vec::new()), knows_pods: true };
+        let mut dump = Self {
+            objects: vec![infrastructure(platform)],
+            vms: Some(Vec::new()),
+            knows_pods: true,
+        };
         for name in ["witness", "w"] {
             dump = dump.host(name, provider_spec, &provider_id(name));
         }
@@ -52,7 +60,9 @@ impl Dump {
     pub fn host(self, name: &str, provider_spec: &Value, provider_id: &str) -> Self {
         let born = json!({"metadata": {"creationTimestamp": LONG_AGO}});
         let vm = json!({"id": provider_id, "name": full(name), "state": "running", "owned": true, "created": LONG_AGO, "template": false, "foreignDisks": []});
-        let mut dump = self.and(machine(name, provider_spec, provider_id).with(born)).and(node(name, provider_id));
+        let mut dump = self
+            .and(machine(name, provider_spec, provider_id).with(born))
+            .and(node(name, provider_id));
         dump.vms.get_or_insert_default().push(vm);
         dump
     }
@@ -67,7 +77,11 @@ impl Dump {
     }
 
     fn edit(mut self, kind: &str, patch: Value) -> Self {
-        let object = self.objects.iter_mut().find(|it| Self::is_w(it, kind)).unwrap();
+        let object = self
+            .objects
+            .iter_mut()
+            .find(|it| Self::is_w(it, kind))
+            .unwrap();
         *object = object.take().with(patch);
         self
     }
@@ -81,7 +95,12 @@ impl Dump {
     }
 
     pub fn vm(mut self, patch: Value) -> Self {
-        let vm = self.vms.iter_mut().flatten().find(|it| it["name"] == full("w")).unwrap();
+        let vm = self
+            .vms
+            .iter_mut()
+            .flatten()
+            .find(|it| it["name"] == full("w"))
+            .unwrap();
         *vm = vm.take().with(patch);
         self
     }
@@ -94,8 +113,14 @@ impl Dump {
 
     /// Its Node, if it has one, goes quiet.
     pub fn without_vm(mut self) -> Self {
-        self.vms.iter_mut().for_each(|vms| vms.retain(|it| it["name"] != full("w")));
-        if self.objects.iter().any(|it| Self::is_w(it, "Node")) { self.node(not_ready()) } else { self }
+        self.vms
+            .iter_mut()
+            .for_each(|vms| vms.retain(|it| it["name"] != full("w")));
+        if self.objects.iter().any(|it| Self::is_w(it, "Node")) {
+            self.node(not_ready())
+        } else {
+            self
+        }
     }
 
     pub fn without_cloud(self) -> Self {
@@ -116,13 +141,23 @@ impl Dump {
             empty_list("v1", "PersistentVolume"),
         ];
         documents.extend(self.knows_pods.then(|| empty_list("v1", "Pod")));
-        let (dump, inventory) = (folder.path().join("dump.json"), folder.path().join("vms.json"));
-        std::fs::write(&dump, documents.iter().map(Value::to_string).collect::<String>()).unwrap();
+        let (dump, inventory) = (
+            folder.path().join("dump.json"),
+            folder.path().join("vms.json"),
+        );
+        std::fs::write(
+            &dump,
+            documents.iter().map(Value::to_string).collect::<String>(),
+        )
+        .unwrap();
         let mut command = auditor(arguments);
         command.args(["--now", NOW, "--from"]).arg(dump);
         if let Some(vms) = &self.vms {
-            std::fs::write(&inventory, json!({"schemaVersion": 1, "complete": true, "instances": vms}).to_string())
-                .unwrap();
+            std::fs::write(
+                &inventory,
+                json!({"schemaVersion": 1, "complete": true, "instances": vms}).to_string(),
+            )
+            .unwrap();
             command.arg("--inventory").arg(inventory);
         }
         Run::of(&mut command)
@@ -136,7 +171,13 @@ impl Dump {
     #[track_caller]
     pub fn finds(&self, expected: &[&str]) -> Report {
         let report = self.audit();
-        assert_eq!(report.lines(), expected.iter().map(|it| format!("w {it}")).collect::<Vec<_>>());
+        assert_eq!(
+            report.lines(),
+            expected
+                .iter()
+                .map(|it| format!("w {it}"))
+                .collect::<Vec<_>>()
+        );
         report
     }
 }

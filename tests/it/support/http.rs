@@ -6,7 +6,8 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
 
-static RUNTIME: LazyLock<tokio::runtime::Runtime> = LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
+static RUNTIME: LazyLock<tokio::runtime::Runtime> =
+    LazyLock::new(|| tokio::runtime::Runtime::new().unwrap());
 
 #[expect(deprecated, reason = "the binary uses ring too")]
 pub fn install_tls() {
@@ -15,8 +16,14 @@ pub fn install_tls() {
 
 static CLIENT: LazyLock<Client> = LazyLock::new(|| {
     install_tls();
-    let builder = Client::builder().no_proxy().pool_max_idle_per_host(0).timeout(std::time::Duration::from_secs(120));
-    builder.tls_danger_accept_invalid_certs(true).build().unwrap()
+    let builder = Client::builder()
+        .no_proxy()
+        .pool_max_idle_per_host(0)
+        .timeout(std::time::Duration::from_secs(120));
+    builder
+        .tls_danger_accept_invalid_certs(true)
+        .build()
+        .unwrap()
 });
 
 #[derive(Debug)]
@@ -43,7 +50,11 @@ pub fn try_send(request: RequestBuilder) -> Option<Response> {
     RUNTIME.block_on(async {
         let response = request.send().await.ok()?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Some(Response { status, headers, text: response.text().await.ok()? })
+        Some(Response {
+            status,
+            headers,
+            text: response.text().await.ok()?,
+        })
     })
 }
 

@@ -19,13 +19,16 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// A variable that tests/run sets once the server behind it is up.
 pub fn lab(variable: &str) -> String {
-    std::env::var(variable).unwrap_or_else(|_| panic!("{variable} is not set: run this test through tests/run"))
+    std::env::var(variable)
+        .unwrap_or_else(|_| panic!("{variable} is not set: run this test through tests/run"))
 }
 
 /// A port that nothing listens on, from below the range that the kernel hands out by itself.
 pub fn free_port() -> u16 {
     let mut candidates = std::iter::repeat_with(|| fastrand::u16(24_000..32_000));
-    candidates.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+    candidates
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 /// The deadline only ends a test that would otherwise hang.
@@ -57,7 +60,10 @@ pub fn matches_golden(path: &str, actual: &str) {
         std::fs::write(repository(path), actual).unwrap();
     }
     let expected = std::fs::read_to_string(repository(path)).unwrap();
-    assert!(expected == actual, "{path} differs; if that is meant, run with UPDATE_GOLDEN=1. Now:\n{actual}");
+    assert!(
+        expected == actual,
+        "{path} differs; if that is meant, run with UPDATE_GOLDEN=1. Now:\n{actual}"
+    );
 }
 
 /// The folder of optional third-party data that a variable names. With none, it says what is skipped.

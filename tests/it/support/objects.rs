@@ -23,7 +23,9 @@ pub trait Edit {
 
 impl Edit for Value {
     fn with(mut self, patch: Value) -> Value {
-        let (Value::Object(fields), Value::Object(changes)) = (&mut self, &patch) else { return patch };
+        let (Value::Object(fields), Value::Object(changes)) = (&mut self, &patch) else {
+            return patch;
+        };
         for (key, change) in changes {
             let old = fields.remove(key).unwrap_or(json!({}));
             if !change.is_null() {

@@ -31,19 +31,31 @@ impl Proxy {
         let (shared, upstream) = (state.clone(), cluster.url.clone());
         let server = Server::start(move |request| {
             if request.url.path().contains("/leases") {
-                let gives_it_back = request.method == "PUT" && request.json()["spec"]["holderIdentity"].is_null();
+                let gives_it_back =
+                    request.method == "PUT" && request.json()["spec"]["holderIdentity"].is_null();
                 shared.lock().unwrap().is_look_under_way = !gives_it_back;
             }
             let hook = shared.lock().unwrap().hook.clone();
-            let reply = hook.and_then(|hook| hook(request)).unwrap_or_else(|| forward(&upstream, request));
+            let reply = hook
+                .and_then(|hook| hook(request))
+                .unwrap_or_else(|| forward(&upstream, request));
             let now = Timestamp::now() + shared.lock().unwrap().shift;
-            reply.header("Date", &jiff::fmt::rfc2822::DateTimePrinter::new().timestamp_to_rfc9110_string(&now).unwrap())
+            reply.header(
+                "Date",
+                &jiff::fmt::rfc2822::DateTimePrinter::new()
+                    .timestamp_to_rfc9110_string(&now)
+                    .unwrap(),
+            )
         });
         let mut kubeconfig: Value =
-            serde_json::from_slice(&std::fs::read(cluster.path("auditor.kubeconfig")).unwrap()).unwrap();
+            serde_json::from_slice(&std::fs::read(cluster.path("auditor.kubeconfig")).unwrap())
+                .unwrap();
         kubeconfig["clusters"][0]["cluster"] = json!({"server": server.url});
         cluster.file("auditor.kubeconfig", &kubeconfig.to_string());
-        Self { _server: server, state }
+        Self {
+            _server: server,
+            state,
+        }
     }
 
     pub fn hook(&self, hook: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static) {
@@ -62,12 +74,21 @@ impl Proxy {
 }
 
 fn forward(upstream: &str, request: &Request) -> Reply {
-    let url = format!("{upstream}{}?{}", request.url.path(), request.url.query().unwrap_or_default());
-    let headers = ["authorization", "content-type"].into_iter().filter(|name| !request.header(name).is_empty());
-    let onward =
-        headers.fold(http::request(&request.method, &url), |onward, name| onward.header(name, request.header(name)));
+    let url = format!(
+        "{upstream}{}?{}",
+        request.url.path(),
+        request.url.query().unwrap_or_default()
+    );
+    let headers = ["authorization", "content-type"]
+        .into_iter()
+        .filter(|name| !request.header(name).is_empty());
+    let onward = headers.fold(http::request(&request.method, &url), |onward, name| {
+        onward.header(name, request.header(name))
+    });
     match http::try_send(onward.body(request.body.clone())) {
-        Some(reply) => Reply::text(reply.status, reply.text).header("Content-Type", "application/json"),
+        Some(reply) => {
+            Reply::text(reply.status, reply.text).header("Content-Type", "application/json")
+        }
         None => Reply::text(502, ""),
     }
 }

@@ -6,13 +6,25 @@ use std::process::Command;
 use serde_json::Value;
 
 /// Takes a fix through both sightings without the waits that protect a real cluster.
-pub const FIX_NOW: [&str; 5] = ["--fix", "--wait", "--confirm-after=1s", "--deleting-after=0s", "--output=json"];
+pub const FIX_NOW: [&str; 5] = [
+    "--fix",
+    "--wait",
+    "--confirm-after=1s",
+    "--deleting-after=0s",
+    "--output=json",
+];
 
 pub fn auditor(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_machine-auditor"));
-    command.args(arguments).env_clear().env("HOME", "/nonexistent").current_dir(env!("CARGO_MANIFEST_DIR"));
+    command
+        .args(arguments)
+        .env_clear()
+        .env("HOME", "/nonexistent")
+        .current_dir(env!("CARGO_MANIFEST_DIR"));
     // Should a default endpoint ever be used by mistake, the request dies on this machine.
-    command.env("ALL_PROXY", "http://127.0.0.1:1").env("NO_PROXY", "127.0.0.1");
+    command
+        .env("ALL_PROXY", "http://127.0.0.1:1")
+        .env("NO_PROXY", "127.0.0.1");
     command
 }
 
@@ -27,7 +39,11 @@ impl Run {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().unwrap();
         let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
-        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            code: output.status.code().unwrap(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -40,7 +56,11 @@ impl Run {
     pub fn fails(&self, code: i32, words: &[&str]) {
         assert_eq!(self.code, code, "{}{}", self.stdout, self.stderr);
         for word in words {
-            assert!(self.stderr.contains(word), "no {word:?} in: {}", self.stderr);
+            assert!(
+                self.stderr.contains(word),
+                "no {word:?} in: {}",
+                self.stderr
+            );
         }
     }
 
@@ -86,11 +106,23 @@ impl Report {
     /// `NAME action status [guards]` for each finding that has a fix, sorted.
     pub fn fixes(&self) -> Vec<String> {
         let line = |it: &Value| {
-            let (name, fix) = (super::objects::short(text(&it["object"]["name"])), &it["fix"]);
+            let (name, fix) = (
+                super::objects::short(text(&it["object"]["name"])),
+                &it["fix"],
+            );
             let guards = fix["heldBy"].as_array().unwrap().iter().map(text);
-            [name, text(&fix["action"]), text(&fix["status"])].into_iter().chain(guards).collect::<Vec<_>>().join(" ")
+            [name, text(&fix["action"]), text(&fix["status"])]
+                .into_iter()
+                .chain(guards)
+                .collect::<Vec<_>>()
+                .join(" ")
         };
-        let mut lines: Vec<String> = self.findings().iter().filter(|it| !it["fix"].is_null()).map(line).collect();
+        let mut lines: Vec<String> = self
+            .findings()
+            .iter()
+            .filter(|it| !it["fix"].is_null())
+            .map(line)
+            .collect();
         lines.sort();
         lines
     }
@@ -98,7 +130,10 @@ impl Report {
     /// The first finding of this check.
     #[track_caller]
     pub fn finding(&self, check: &str) -> &Value {
-        self.findings().iter().find(|it| it["check"] == check).unwrap_or_else(|| panic!("no {check} in {:#}", self.0))
+        self.findings()
+            .iter()
+            .find(|it| it["check"] == check)
+            .unwrap_or_else(|| panic!("no {check} in {:#}", self.0))
     }
 
     #[track_caller]
@@ -111,10 +146,19 @@ impl Report {
 
     #[track_caller]
     pub fn lacks(&self, check: &str) {
-        assert!(self.findings().iter().all(|it| it["check"] != check), "{:?}", self.lines());
+        assert!(
+            self.findings().iter().all(|it| it["check"] != check),
+            "{:?}",
+            self.lines()
+        );
     }
 
     pub fn source(&self, name: &str) -> &Value {
-        self.0["sources"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap_or(&Value::Null)
+        self.0["sources"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["name"] == name)
+            .unwrap_or(&Value::Null)
     }
 }

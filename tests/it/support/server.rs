@@ -29,11 +29,18 @@ impl Request {
     }
 
     pub fn segments(&self) -> Vec<&str> {
-        self.url.path().split('/').filter(|segment| !segment.is_empty()).collect()
+        self.url
+            .path()
+            .split('/')
+            .filter(|segment| !segment.is_empty())
+            .collect()
     }
 
     pub fn query(&self, key: &str) -> Option<String> {
-        self.url.query_pairs().find(|(name, _)| name == key).map(|(_, value)| value.into_owned())
+        self.url
+            .query_pairs()
+            .find(|(name, _)| name == key)
+            .map(|(_, value)| value.into_owned())
     }
 
     pub fn header(&self, name: &str) -> &str {
@@ -47,14 +54,22 @@ impl Request {
 
 #[derive(Debug, Clone)]
 pub enum Reply {
-    Whole { status: u16, headers: Vec<(String, String)>, body: String },
+    Whole {
+        status: u16,
+        headers: Vec<(String, String)>,
+        body: String,
+    },
     Hang,
     Endless,
 }
 
 impl Reply {
     pub fn text(status: u16, body: impl Into<String>) -> Self {
-        Self::Whole { status, headers: Vec::new(), body: body.into() }
+        Self::Whole {
+            status,
+            headers: Vec::new(),
+            body: body.into(),
+        }
     }
 
     pub fn json(status: u16, body: Value) -> Self {
@@ -83,7 +98,9 @@ impl Server {
     }
 
     /// With a new private CA, whose certificate is returned as PEM.
-    pub fn start_tls(handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> (Self, String) {
+    pub fn start_tls(
+        handler: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> (Self, String) {
         let folder = tempfile::tempdir().unwrap();
         let file = |name: &str| folder.path().join(name);
         certificate(folder.path(), "-subj /CN=ca -keyout ca.key -out ca.pem");
@@ -93,28 +110,52 @@ impl Server {
              -addext basicConstraints=critical,CA:FALSE -addext subjectAltName=IP:127.0.0.1",
         );
         super::http::install_tls();
-        let provider = rustls::crypto::CryptoProvider::get_default().unwrap().clone();
-        let builder =
-            rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let provider = rustls::crypto::CryptoProvider::get_default()
+            .unwrap()
+            .clone();
+        let builder = rustls::ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap();
         let chain = vec![CertificateDer::from_pem_file(file("cert.pem")).unwrap()];
         let key = PrivateKeyDer::from_pem_file(file("key.pem")).unwrap();
-        let config = builder.with_no_client_auth().with_single_cert(chain, key).unwrap();
-        (Self::listen(Arc::new(handler), Some(Arc::new(config))), std::fs::read_to_string(file("ca.pem")).unwrap())
+        let config = builder
+            .with_no_client_auth()
+            .with_single_cert(chain, key)
+            .unwrap();
+        (
+            Self::listen(Arc::new(handler), Some(Arc::new(config))),
+            std::fs::read_to_string(file("ca.pem")).unwrap(),
+        )
     }
 
     fn listen(handler: Handler, tls: Option<Arc<rustls::ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let port = listener.local_addr().unwrap().port();
-        let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
+        let url = format!(
+            "{}://127.0.0.1:{port}",
+            if tls.is_some() { "https" } else { "http" }
+        );
         let stopped = Arc::new(AtomicBool::new(false));
-        let server = Self { url: url.clone(), port, stopped: stopped.clone() };
+        let server = Self {
+            url: url.clone(),
+            port,
+            stopped: stopped.clone(),
+        };
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !stopped.load(Ordering::SeqCst)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !stopped.load(Ordering::SeqCst))
+            {
                 let (handler, tls, url) = (handler.clone(), tls.clone(), url.clone());
                 std::thread::spawn(move || match tls {
                     Some(config) => {
                         let connection = rustls::ServerConnection::new(config).unwrap();
-                        exchange(&mut rustls::StreamOwned::new(connection, stream), &url, &handler)
+                        exchange(
+                            &mut rustls::StreamOwned::new(connection, stream),
+                            &url,
+                            &handler,
+                        )
                     }
                     None => exchange(&mut &stream, &url, &handler),
                 });
@@ -134,8 +175,12 @@ impl Drop for Server {
 fn certificate(folder: &Path, arguments: &str) {
     let common = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
     let mut openssl = Command::new("openssl");
-    let output =
-        openssl.args(common.split(' ')).args(arguments.split_whitespace()).current_dir(folder).output().unwrap();
+    let output = openssl
+        .args(common.split(' '))
+        .args(arguments.split_whitespace())
+        .current_dir(folder)
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
 }
 
@@ -150,22 +195,48 @@ fn exchange(stream: &mut (impl Read + Write), origin: &str, handler: &Handler) -
     let mut parsed = httparse::Request::new(&mut slots);
     parsed.parse(&head).ok()?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let headers: BTreeMap<_, _> = parsed.headers.iter().map(|it| (it.name.to_lowercase(), text(it.value))).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let headers: BTreeMap<_, _> = parsed
+        .headers
+        .iter()
+        .map(|it| (it.name.to_lowercase(), text(it.value)))
+        .collect();
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     stream.read_exact(&mut body).ok()?;
     let url = Url::parse(origin).unwrap().join(parsed.path?).ok()?;
-    match handler(&Request { method: parsed.method?.to_owned(), url, headers, body: text(&body) }) {
-        Reply::Whole { status, headers, body } => {
-            let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    match handler(&Request {
+        method: parsed.method?.to_owned(),
+        url,
+        headers,
+        body: text(&body),
+    }) {
+        Reply::Whole {
+            status,
+            headers,
+            body,
+        } => {
+            let headers: String = headers
+                .iter()
+                .map(|(name, value)| format!("{name}: {value}\r\n"))
+                .collect();
             let reply = format!(
                 "HTTP/1.1 {status} Fake\r\n{headers}Connection: close\r\nContent-Length: {}\r\n\r\n{body}",
                 body.len()
             );
-            stream.write_all(reply.as_bytes()).and_then(|()| stream.flush()).ok()
+            stream
+                .write_all(reply.as_bytes())
+                .and_then(|()| stream.flush())
+                .ok()
         }
         Reply::Hang => stream.read_to_end(&mut Vec::new()).ok().map(drop),
         Reply::Endless => {
-            stream.write_all(b"HTTP/1.1 200 Fake\r\nConnection: close\r\n\r\n").ok()?;
+            stream
+                .write_all(b"HTTP/1.1 200 Fake\r\nConnection: close\r\n\r\n")
+                .ok()?;
             loop {
                 stream.write_all(&[b' '; 1 << 16]).ok()?;
             }

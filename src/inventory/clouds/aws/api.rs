@@ -22,15 +22,26 @@ use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, WriteErro
 
 const DESCRIBE: &str = "DescribeInstances";
 const TERMINATE: &str = "TerminateInstances";
-const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded; charset=utf-8");
+const FORM: (&str, &str) = (
+    "content-type",
+    "application/x-www-form-urlencoded; charset=utf-8",
+);
 /// The largest page, since the rate limit is the whole account's.
 const PAGE_SIZE: &str = "1000";
 const THROTTLED: [&str; 3] = ["RequestLimitExceeded", "Throttling", "ThrottlingException"];
-const BAD_KEYS: [&str; 5] =
-    ["AuthFailure", "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken", "RequestExpired"];
+const BAD_KEYS: [&str; 5] = [
+    "AuthFailure",
+    "InvalidClientTokenId",
+    "SignatureDoesNotMatch",
+    "ExpiredToken",
+    "RequestExpired",
+];
 
 pub fn open(access: &Access) -> Opened {
-    let options = Options { is_throttled: Some(|reply| replies::has_code(reply, &THROTTLED)), ..Options::default() };
+    let options = Options {
+        is_throttled: Some(|reply| replies::has_code(reply, &THROTTLED)),
+        ..Options::default()
+    };
     Ok(Arc::new(Ec2 {
         region: endpoint::region(access)?.to_owned(),
         url: endpoint::of(access, "ec2")?,
@@ -53,26 +64,54 @@ struct Ec2 {
 impl Ec2 {
     fn signed(&self, keys: &Credentials, body: &str) -> Option<RequestBuilder> {
         let identity = keys.clone().into();
-        let signer = SigningParams::builder().identity(&identity).region(&self.region).name("ec2");
-        let signer = signer.time(SystemTime::now()).settings(SigningSettings::default()).build().ok()?;
+        let signer = SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name("ec2");
+        let signer = signer
+            .time(SystemTime::now())
+            .settings(SigningSettings::default())
+            .build()
+            .ok()?;
         let content = SignableBody::Bytes(body.as_bytes());
-        let signable = SignableRequest::new("POST", self.url.as_str(), [FORM].into_iter(), content).ok()?;
+        let signable =
+            SignableRequest::new("POST", self.url.as_str(), [FORM].into_iter(), content).ok()?;
         let (signature, _) = sign(signable, &signer.into()).ok()?.into_parts();
-        let request = self.http.request(Method::POST, self.url.clone()).body(body.to_owned());
-        Some(signature.headers().chain([FORM]).fold(request, |request, (name, value)| request.header(name, value)))
+        let request = self
+            .http
+            .request(Method::POST, self.url.clone())
+            .body(body.to_owned());
+        Some(
+            signature
+                .headers()
+                .chain([FORM])
+                .fold(request, |request, (name, value)| {
+                    request.header(name, value)
+                }),
+        )
     }
 
-    async fn call(&self, action: &str, parameters: &[(&str, &str)], resend: Resend<'_>) -> Result<Reply, CloudError> {
+    async fn call(
+        &self,
+        action: &str,
+        parameters: &[(&str, &str)],
+        resend: Resend<'_>,
+    ) -> Result<Reply, CloudError> {
         let mut encoder = self.url.clone();
         let common = [("Action", action), ("Version", "2016-11-15")];
-        encoder.query_pairs_mut().clear().extend_pairs(common).extend_pairs(parameters);
+        encoder
+            .query_pairs_mut()
+            .clear()
+            .extend_pairs(common)
+            .extend_pairs(parameters);
         let body = encoder.query().unwrap_or_default();
         // Keys from STS may only have lapsed. Given keys would be the same at a second try.
         let mut may_renew = matches!(self.source, KeySource::WebIdentity { .. });
         loop {
             let keys = self.session.get(|| self.source.log_in(&self.http)).await?;
-            let request =
-                self.signed(&keys, body).ok_or_else(|| CloudError::credentials("the keys cannot sign a request"))?;
+            let request = self
+                .signed(&keys, body)
+                .ok_or_else(|| CloudError::credentials("the keys cannot sign a request"))?;
             let reply = self.http.send(request, resend).await?;
             if reply.status != StatusCode::UNAUTHORIZED && !replies::has_code(&reply, &BAD_KEYS) {
                 return Ok(reply);
@@ -99,32 +138,69 @@ fn described(reply: &Reply) -> Result<Page<Described>, CloudError> {
 
 #[async_trait]
 impl VmLister for Ec2 {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         // In a filter `?` is any one character, so it can stand for those that are special there.
         let pattern = name.map(|name| name.replace(['*', '\\'], "?"));
         let mut parameters = vec![("MaxResults", PAGE_SIZE)];
-        parameters.extend(pattern.iter().flat_map(|it| [("Filter.1.Name", "tag:Name"), ("Filter.1.Value.1", it)]));
+        parameters.extend(
+            pattern
+                .iter()
+                .flat_map(|it| [("Filter.1.Name", "tag:Name"), ("Filter.1.Value.1", it)]),
+        );
         parameters.extend(cursor.map(|token| ("NextToken", token)));
         let page = described(&self.call(DESCRIBE, &parameters, Resend::OnFailure).await?)?;
-        let ended = page.items.iter().filter(|described| described.is_terminated());
-        let terminated = ended.map(|described| described.instance_id.to_ascii_lowercase()).collect();
-        let instances = page.items.into_iter().filter_map(|described| described.into_instance(&self.cluster)).collect();
-        Ok(Page { notes: ListingNotes { terminated, ..ListingNotes::default() }, ..Page::new(instances, page.next) })
+        let ended = page
+            .items
+            .iter()
+            .filter(|described| described.is_terminated());
+        let terminated = ended
+            .map(|described| described.instance_id.to_ascii_lowercase())
+            .collect();
+        let instances = page
+            .items
+            .into_iter()
+            .filter_map(|described| described.into_instance(&self.cluster))
+            .collect();
+        Ok(Page {
+            notes: ListingNotes {
+                terminated,
+                ..ListingNotes::default()
+            },
+            ..Page::new(instances, page.next)
+        })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
-        let reply = self.call(DESCRIBE, &[("InstanceId.1", id)], Resend::OnFailure).await?;
-        let denial = replies::fault(&reply).filter(|fault| fault.code == "InvalidInstanceID.NotFound");
+        let reply = self
+            .call(DESCRIBE, &[("InstanceId.1", id)], Resend::OnFailure)
+            .await?;
+        let denial =
+            replies::fault(&reply).filter(|fault| fault.code == "InvalidInstanceID.NotFound");
         if denial.is_some_and(|fault| fault.message.contains(&format!("'{id}'"))) {
             return Ok(Vec::new());
         }
         // Once a terminated instance has aged out, EC2's not-found is an empty list. As with Nova's 404,
         // another account's instance gets the same answer, which is what proving the scope is for.
-        let Page { items: found, next, .. } = described(&reply)?;
-        if (found.is_empty() && next.is_some()) || found.iter().any(|it| !it.instance_id.eq_ignore_ascii_case(id)) {
-            return Err(reply.nonsense("EC2 neither described the instance nor denied that it exists"));
+        let Page {
+            items: found, next, ..
+        } = described(&reply)?;
+        if (found.is_empty() && next.is_some())
+            || found
+                .iter()
+                .any(|it| !it.instance_id.eq_ignore_ascii_case(id))
+        {
+            return Err(
+                reply.nonsense("EC2 neither described the instance nor denied that it exists")
+            );
         }
-        Ok(found.into_iter().filter_map(|it| it.into_instance(&self.cluster)).collect())
+        Ok(found
+            .into_iter()
+            .filter_map(|it| it.into_instance(&self.cluster))
+            .collect())
     }
 }
 
@@ -134,13 +210,19 @@ impl VmActor for Ec2 {
         let (write, expiry) = permit.spend();
         let resend = Resend::Permitted(&expiry);
         let CloudWrite::Delete(vm) = write else {
-            return Err(WriteError::Refused("on EC2 only instances are deleted".to_owned()));
+            return Err(WriteError::Refused(
+                "on EC2 only instances are deleted".to_owned(),
+            ));
         };
-        let reply = self.call(TERMINATE, &[("InstanceId.1", &vm.id)], resend).await?;
+        let reply = self
+            .call(TERMINATE, &[("InstanceId.1", &vm.id)], resend)
+            .await?;
         match replies::result(&reply, TERMINATE, |_| Some(())) {
             Err(_) if replies::has_code(&reply, &["InvalidInstanceID.NotFound"]) => Ok(()),
             // Termination protection shows only here, as OperationNotPermitted.
-            Err(error) if matches!(reply.status.as_u16(), 400 | 403) => Err(WriteError::Refused(error.detail)),
+            Err(error) if matches!(reply.status.as_u16(), 400 | 403) => {
+                Err(WriteError::Refused(error.detail))
+            }
             result => Ok(result?),
         }
     }

@@ -21,7 +21,9 @@ const PARTITIONS: [(&str, &str); 6] = [
 fn is_region(text: &str) -> bool {
     let is_word = |part: &&str| !part.is_empty() && part.bytes().all(|it| it.is_ascii_lowercase());
     let parts: Vec<&str> = text.split('-').collect();
-    let [area, words @ .., number] = parts.as_slice() else { return false };
+    let [area, words @ .., number] = parts.as_slice() else {
+        return false;
+    };
     (*area == "eusc" || (area.len() == 2 && is_word(area)))
         && matches!(words.len(), 1 | 2)
         && words.iter().all(is_word)
@@ -30,24 +32,48 @@ fn is_region(text: &str) -> bool {
 }
 
 pub fn region(access: &Access) -> Result<&str, CloudError> {
-    let of_cluster = access.infrastructure.places.iter().map(|(_, region)| region);
-    match std::iter::once(&access.scope.location.region).chain(of_cluster).find(|region| !region.is_empty()) {
+    let of_cluster = access
+        .infrastructure
+        .places
+        .iter()
+        .map(|(_, region)| region);
+    match std::iter::once(&access.scope.location.region)
+        .chain(of_cluster)
+        .find(|region| !region.is_empty())
+    {
         Some(region) if is_region(region) => Ok(region),
-        Some(region) => Err(CloudError::credentials(format!("{region:?} is not the name of an AWS region"))),
-        None => Err(CloudError::credentials("nothing names the AWS region; set clouds.aws.region in the config file")),
+        Some(region) => Err(CloudError::credentials(format!(
+            "{region:?} is not the name of an AWS region"
+        ))),
+        None => Err(CloudError::credentials(
+            "nothing names the AWS region; set clouds.aws.region in the config file",
+        )),
     }
 }
 
 fn default_url(service: &str, region: &str) -> String {
-    let partition = PARTITIONS.iter().find(|(start, _)| region.starts_with(start));
-    format!("https://{service}.{region}.{}/", partition.map_or("amazonaws.com", |(_, domain)| domain))
+    let partition = PARTITIONS
+        .iter()
+        .find(|(start, _)| region.starts_with(start));
+    format!(
+        "https://{service}.{region}.{}/",
+        partition.map_or("amazonaws.com", |(_, domain)| domain)
+    )
 }
 
 pub fn of(access: &Access, service: &str) -> Result<Url, CloudError> {
     let default = default_url(service, region(access)?);
-    let variables = [format!("AWS_ENDPOINT_URL_{}", service.to_ascii_uppercase()), "AWS_ENDPOINT_URL".to_owned()];
-    let from_environment = variables.iter().find_map(|name| std::env::var(name).ok().filter(|url| !url.is_empty()));
-    access.endpoint(service)?.map_or_else(|| parse_url(&from_environment.unwrap_or(default), service), Ok)
+    let variables = [
+        format!("AWS_ENDPOINT_URL_{}", service.to_ascii_uppercase()),
+        "AWS_ENDPOINT_URL".to_owned(),
+    ];
+    let from_environment = variables
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|url| !url.is_empty()));
+    access.endpoint(service)?.map_or_else(
+        || parse_url(&from_environment.unwrap_or(default), service),
+        Ok,
+    )
 }
 
 #[cfg(test)]
@@ -65,15 +91,25 @@ mod tests {
             ("us-isob-east-1", "sc2s.sgov.gov"),
         ] {
             assert!(is_region(region), "{region}");
-            assert_eq!(default_url("ec2", region), format!("https://ec2.{region}.{domain}/"));
+            assert_eq!(
+                default_url("ec2", region),
+                format!("https://ec2.{region}.{domain}/")
+            );
         }
     }
 
     #[test]
     fn a_region_cannot_name_another_host() {
-        for text in
-            ["", "s3", "s3-us-west-2", "us-east-1.example.org/", "x@127.0.0.1:1/", "us-east-1#", "us--1", "us-1"]
-        {
+        for text in [
+            "",
+            "s3",
+            "s3-us-west-2",
+            "us-east-1.example.org/",
+            "x@127.0.0.1:1/",
+            "us-east-1#",
+            "us--1",
+            "us-1",
+        ] {
             assert!(!is_region(text), "{text}");
         }
     }

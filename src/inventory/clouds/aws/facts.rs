@@ -22,10 +22,17 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     // The root volume may be declared with a device name or without.
     let mut declared_devices = Vec::new();
     for device in list_at(fields.spec, "blockDevices")? {
-        declared_devices.extend(text::non_empty(Some(text_at(device, "deviceName")?.to_owned())));
+        declared_devices.extend(text::non_empty(Some(
+            text_at(device, "deviceName")?.to_owned(),
+        )));
     }
     Ok(VmFacts {
-        scope: fields.scope(Provider::Aws, "credentialsSecret", "", text_at(fields.spec, "placement.region")?)?,
+        scope: fields.scope(
+            Provider::Aws,
+            "credentialsSecret",
+            "",
+            text_at(fields.spec, "placement.region")?,
+        )?,
         id: id_from(text_at(fields.status, "instanceId")?),
         declared_disks: declared_devices.len(),
         declared_devices,
@@ -37,7 +44,10 @@ pub fn infrastructure(_spec: &Value, status: &Value) -> Infrastructure {
     let text = |root: &Value, path: &str| text_at(root, path).unwrap_or_default().to_owned();
     let endpoints = list_at(status, "aws.serviceEndpoints").unwrap_or_default();
     Infrastructure {
-        endpoints: endpoints.iter().map(|it| (text(it, "name"), text(it, "url"))).collect(),
+        endpoints: endpoints
+            .iter()
+            .map(|it| (text(it, "name"), text(it, "url")))
+            .collect(),
         places: vec![(String::new(), text(status, "aws.region"))],
         ..Infrastructure::default()
     }

@@ -9,7 +9,10 @@ use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, State, text::clip};
 
 const SPELLING: Spelling = Spelling {
-    marks: &["kubernetes.io/cluster/", "sigs.k8s.io/cluster-api-provider-aws/cluster/"],
+    marks: &[
+        "kubernetes.io/cluster/",
+        "sigs.k8s.io/cluster-api-provider-aws/cluster/",
+    ],
     role: "sigs.k8s.io/cluster-api-provider-aws/role",
 };
 
@@ -74,7 +77,8 @@ impl Attachment {
         at(parent, &[name]).map_or_else(Self::default, |node| Self {
             volume_id: owned_text(node, &["volumeId"]),
             attach_time: owned_text(node, &["attachTime"]),
-            delete_on_termination: owned_text(node, &["deleteOnTermination"]).is_some_and(|it| it == "true"),
+            delete_on_termination: owned_text(node, &["deleteOnTermination"])
+                .is_some_and(|it| it == "true"),
         })
     }
 }
@@ -82,18 +86,32 @@ impl Attachment {
 impl Described {
     pub fn from_xml(node: Node<'_, '_>) -> Option<Self> {
         let field = |node, name| owned_text(node, &[name]).unwrap_or_default();
-        let tag = |it| Tag { key: field(it, "key"), value: field(it, "value") };
-        let device = |it| Device { device_name: field(it, "deviceName"), ebs: Attachment::from_xml(it, "ebs") };
-        let interface = |it| Interface { attachment: Attachment::from_xml(it, "attachment") };
+        let tag = |it| Tag {
+            key: field(it, "key"),
+            value: field(it, "value"),
+        };
+        let device = |it| Device {
+            device_name: field(it, "deviceName"),
+            ebs: Attachment::from_xml(it, "ebs"),
+        };
+        let interface = |it| Interface {
+            attachment: Attachment::from_xml(it, "attachment"),
+        };
         Some(Self {
             instance_id: owned_text(node, &["instanceId"])?,
-            state: Status { name: owned_text(node, &["instanceState", "name"])? },
-            state_reason: Some(Reason { message: owned_text(node, &["stateReason", "message"]) }),
+            state: Status {
+                name: owned_text(node, &["instanceState", "name"])?,
+            },
+            state_reason: Some(Reason {
+                message: owned_text(node, &["stateReason", "message"]),
+            }),
             launch_time: owned_text(node, &["launchTime"]),
             tags: items(node, "tagSet").map(|list| list.map(tag).collect()),
             root_device_name: owned_text(node, &["rootDeviceName"]),
-            block_device_mappings: items(node, "blockDeviceMapping").map(|list| list.map(device).collect()),
-            network_interfaces: items(node, "networkInterfaceSet").map(|list| list.map(interface).collect()),
+            block_device_mappings: items(node, "blockDeviceMapping")
+                .map(|list| list.map(device).collect()),
+            network_interfaces: items(node, "networkInterfaceSet")
+                .map(|list| list.map(interface).collect()),
         })
     }
 
@@ -107,9 +125,20 @@ impl Described {
             return None;
         }
         // The launch time starts afresh at every boot. The first interface and disk stay attached.
-        let of_disks = self.block_device_mappings.iter().flatten().map(|it| &it.ebs.attach_time);
-        let of_interfaces = self.network_interfaces.iter().flatten().map(|it| &it.attachment.attach_time);
-        let times = of_disks.chain(of_interfaces).chain([&self.launch_time]).flatten();
+        let of_disks = self
+            .block_device_mappings
+            .iter()
+            .flatten()
+            .map(|it| &it.ebs.attach_time);
+        let of_interfaces = self
+            .network_interfaces
+            .iter()
+            .flatten()
+            .map(|it| &it.attachment.attach_time);
+        let times = of_disks
+            .chain(of_interfaces)
+            .chain([&self.launch_time])
+            .flatten();
         let created = times.filter_map(|time| parse_time(time).ok()).min();
 
         // A volume attached after the launch, as a persistent volume is, outlives the instance by default.
@@ -119,18 +148,30 @@ impl Described {
             made_with_vm: it.ebs.delete_on_termination,
         };
         let is_data = |it: &Device| Some(&it.device_name) != self.root_device_name.as_ref();
-        let tags: Tags = self.tags.into_iter().flatten().map(|tag| (tag.key, tag.value)).collect();
+        let tags: Tags = self
+            .tags
+            .into_iter()
+            .flatten()
+            .map(|tag| (tag.key, tag.value))
+            .collect();
         let state = super::facts::state(&self.state.name);
-        let reason = self.state_reason.and_then(|it| it.message).filter(|it| !it.is_empty() && state == State::Stopped);
+        let reason = self
+            .state_reason
+            .and_then(|it| it.message)
+            .filter(|it| !it.is_empty() && state == State::Stopped);
         let vm = Instance {
             id: self.instance_id.to_ascii_lowercase(),
             name: tags.get("Name").cloned().unwrap_or_default(),
             state,
             native_state: clip(&self.state.name),
-            managed_by: tags.get("aws:autoscaling:groupName").map(|name| clip(&format!("Auto Scaling group {name}"))),
+            managed_by: tags
+                .get("aws:autoscaling:groupName")
+                .map(|name| clip(&format!("Auto Scaling group {name}"))),
             created,
             template: Some(false),
-            data_disks: self.block_device_mappings.map(|all| all.into_iter().filter(is_data).map(disk).collect()),
+            data_disks: self
+                .block_device_mappings
+                .map(|all| all.into_iter().filter(is_data).map(disk).collect()),
             fault: reason.map(|it| clip(&it)),
             ..Instance::default()
         };

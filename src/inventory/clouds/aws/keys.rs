@@ -19,12 +19,21 @@ const ASSUME_ROLE: &str = "AssumeRoleWithWebIdentity";
 /// Every role allows a session this long.
 const SESSION: Duration = Duration::from_secs(3600);
 /// These would run a program, ask a metadata service, or act as someone else than the profile means.
-const UNSUPPORTED: [&str; 5] =
-    ["credential_process", "credential_source", "source_profile", "sso_session", "sso_start_url"];
+const UNSUPPORTED: [&str; 5] = [
+    "credential_process",
+    "credential_source",
+    "source_profile",
+    "sso_session",
+    "sso_start_url",
+];
 
 pub enum KeySource {
     Keys(Credentials),
-    WebIdentity { role: String, token: TokenFile, sts: Url },
+    WebIdentity {
+        role: String,
+        token: TokenFile,
+        sts: Url,
+    },
 }
 
 type Profile<'a> = BTreeMap<String, &'a str>;
@@ -32,28 +41,59 @@ type Profile<'a> = BTreeMap<String, &'a str>;
 /// The profile named `default`, or else the only one.
 fn profile(text: &str) -> Option<Profile<'_>> {
     let mut profiles = BTreeMap::<&str, Profile<'_>>::new();
-    for ini::Setting { section, key, value } in ini::settings(text) {
-        let name = if section.is_empty() { "default" } else { section.trim_start_matches("profile ").trim() };
-        profiles.entry(name).or_default().extend((!value.is_empty()).then_some((key, value)));
+    for ini::Setting {
+        section,
+        key,
+        value,
+    } in ini::settings(text)
+    {
+        let name = if section.is_empty() {
+            "default"
+        } else {
+            section.trim_start_matches("profile ").trim()
+        };
+        profiles
+            .entry(name)
+            .or_default()
+            .extend((!value.is_empty()).then_some((key, value)));
     }
     let is_alone = profiles.len() == 1;
-    profiles.into_iter().find(|(name, _)| is_alone || *name == "default").map(|(_, profile)| profile)
+    profiles
+        .into_iter()
+        .find(|(name, _)| is_alone || *name == "default")
+        .map(|(_, profile)| profile)
 }
 
 fn keys(id: &str, secret: &str, session_token: Option<&str>) -> Credentials {
-    Credentials::new(id.trim(), secret.trim(), session_token.map(|it| it.trim().to_owned()), None, "machine-auditor")
+    Credentials::new(
+        id.trim(),
+        secret.trim(),
+        session_token.map(|it| it.trim().to_owned()),
+        None,
+        "machine-auditor",
+    )
 }
 
 impl KeySource {
     pub fn read(access: &Access) -> Result<Self, CloudError> {
         let Some(ini) = access.optional("credentials") else {
-            let (id, secret) = (access.required("aws_access_key_id")?, access.required("aws_secret_access_key")?);
-            return Ok(Self::Keys(keys(id, secret, access.optional("aws_session_token"))));
+            let (id, secret) = (
+                access.required("aws_access_key_id")?,
+                access.required("aws_secret_access_key")?,
+            );
+            return Ok(Self::Keys(keys(
+                id,
+                secret,
+                access.optional("aws_session_token"),
+            )));
         };
-        let profile =
-            profile(ini).ok_or_else(|| CloudError::credentials("the key credentials has no [default] profile"))?;
+        let profile = profile(ini).ok_or_else(|| {
+            CloudError::credentials("the key credentials has no [default] profile")
+        })?;
         let get = |key: &str| profile.get(key).copied();
-        let need = |key: &str| get(key).ok_or_else(|| CloudError::credentials(format!("the AWS profile has no {key}")));
+        let need = |key: &str| {
+            get(key).ok_or_else(|| CloudError::credentials(format!("the AWS profile has no {key}")))
+        };
         if let Some(key) = UNSUPPORTED.into_iter().find(|key| get(key).is_some()) {
             return Err(CloudError::credentials(format!(
                 "the AWS profile has {key}, which is never used; give keys, or role_arn and web_identity_token_file"
@@ -65,18 +105,21 @@ impl KeySource {
                 token: TokenFile::named(need("web_identity_token_file")?, access.are_own)?,
                 sts: endpoint::of(access, "sts")?,
             },
-            None => {
-                Self::Keys(keys(need("aws_access_key_id")?, need("aws_secret_access_key")?, get("aws_session_token")))
-            }
+            None => Self::Keys(keys(
+                need("aws_access_key_id")?,
+                need("aws_secret_access_key")?,
+                get("aws_session_token"),
+            )),
         })
     }
 
     pub async fn log_in(&self, http: &Http) -> Login<Credentials> {
         let (keys, lifetime) = match self {
             Self::Keys(keys) => (keys.clone(), None),
-            Self::WebIdentity { role, token, sts } => {
-                (assume(http, sts, role, &token.read(http)?).await?, Some(SESSION))
-            }
+            Self::WebIdentity { role, token, sts } => (
+                assume(http, sts, role, &token.read(http)?).await?,
+                Some(SESSION),
+            ),
         };
         http.conceal(keys.secret_access_key());
         http.conceal(keys.session_token().unwrap_or_default());
@@ -84,7 +127,12 @@ impl KeySource {
     }
 }
 
-async fn assume(http: &Http, sts: &Url, role: &str, token: &str) -> Result<Credentials, CloudError> {
+async fn assume(
+    http: &Http,
+    sts: &Url,
+    role: &str,
+    token: &str,
+) -> Result<Credentials, CloudError> {
     let form = [
         ("Action", ASSUME_ROLE),
         ("Version", "2011-06-15"),
@@ -93,7 +141,12 @@ async fn assume(http: &Http, sts: &Url, role: &str, token: &str) -> Result<Crede
         ("DurationSeconds", &SESSION.as_secs().to_string()),
         ("WebIdentityToken", token),
     ];
-    let reply = http.send(http.request(Method::POST, sts.clone()).form(&form), Resend::OnFailure).await?;
+    let reply = http
+        .send(
+            http.request(Method::POST, sts.clone()).form(&form),
+            Resend::OnFailure,
+        )
+        .await?;
     // STS could not fetch the cluster's signing keys, which says nothing against the token.
     if replies::has_code(&reply, &["IDPCommunicationError"]) {
         return Err(replies::error(&reply, CloudErrorKind::Unreachable));
@@ -108,7 +161,11 @@ async fn assume(http: &Http, sts: &Url, role: &str, token: &str) -> Result<Crede
     replies::result(&reply, ASSUME_ROLE, |root| {
         let issued = xml::at(root, &["AssumeRoleWithWebIdentityResult", "Credentials"])?;
         let field = |name| xml::owned_text(issued, &[name]);
-        Some(keys(&field("AccessKeyId")?, &field("SecretAccessKey")?, Some(&field("SessionToken")?)))
+        Some(keys(
+            &field("AccessKeyId")?,
+            &field("SecretAccessKey")?,
+            Some(&field("SessionToken")?),
+        ))
     })
 }
 
@@ -119,7 +176,10 @@ mod tests {
     #[test]
     fn the_default_or_only_profile_is_read() {
         let key = |ini| profile(ini).map(|profile| profile.get("key").copied());
-        assert_eq!(key("[other]\nkey = a\n[default]\r\n# key = b\r\nKEY=c/d= ; note\r\n"), Some(Some("c/d=")));
+        assert_eq!(
+            key("[other]\nkey = a\n[default]\r\n# key = b\r\nKEY=c/d= ; note\r\n"),
+            Some(Some("c/d="))
+        );
         assert_eq!(key("[profile only]\nkey = a"), Some(Some("a")));
         assert_eq!(key("[default]\nkey =\n[other]\nkey = a"), Some(None));
         assert_eq!(key("[one]\nkey = a\n[two]\nkey = b"), None);

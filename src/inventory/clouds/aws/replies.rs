@@ -11,7 +11,11 @@ fn document(reply: &Reply) -> Option<Document<'_>> {
 }
 
 /// What `read` finds in the successful reply to `action`.
-pub fn result<T>(reply: &Reply, action: &str, read: impl FnOnce(Node<'_, '_>) -> Option<T>) -> Result<T, CloudError> {
+pub fn result<T>(
+    reply: &Reply,
+    action: &str,
+    read: impl FnOnce(Node<'_, '_>) -> Option<T>,
+) -> Result<T, CloudError> {
     if !reply.status.is_success() {
         return Err(error(reply, reply.error().kind));
     }
@@ -28,9 +32,16 @@ pub struct Fault {
 }
 
 pub fn fault(reply: &Reply) -> Option<Fault> {
-    let document = Some(reply).filter(|reply| !reply.status.is_success()).and_then(document)?;
-    let error = document.descendants().find(|it| it.tag_name().name() == "Error")?;
-    Some(Fault { code: owned_text(error, &["Code"])?, message: owned_text(error, &["Message"]).unwrap_or_default() })
+    let document = Some(reply)
+        .filter(|reply| !reply.status.is_success())
+        .and_then(document)?;
+    let error = document
+        .descendants()
+        .find(|it| it.tag_name().name() == "Error")?;
+    Some(Fault {
+        code: owned_text(error, &["Code"])?,
+        message: owned_text(error, &["Message"]).unwrap_or_default(),
+    })
 }
 
 pub fn has_code(reply: &Reply, codes: &[&str]) -> bool {
@@ -40,7 +51,10 @@ pub fn has_code(reply: &Reply, codes: &[&str]) -> bool {
 /// In AWS's own words, without the markup.
 pub fn error(reply: &Reply, kind: CloudErrorKind) -> CloudError {
     match fault(reply) {
-        Some(Fault { code, message }) => CloudError { kind, ..reply.nonsense(&format!("{code}: {message}")) },
+        Some(Fault { code, message }) => CloudError {
+            kind,
+            ..reply.nonsense(&format!("{code}: {message}"))
+        },
         None => reply.error_of(kind),
     }
 }

@@ -19,7 +19,9 @@ use crate::inventory::clouds::cloud::{Opened, Page, Resources, VmActor, VmLister
 use crate::inventory::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::inventory::clouds::reader::read_all;
 use crate::inventory::clouds::session::Session;
-use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError};
+use crate::model::{
+    CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError,
+};
 use crate::polling::{self, Progress};
 
 /// A type of resource, with its API version in Azure and in Azure Stack Hub.
@@ -30,12 +32,25 @@ struct ResourceType {
     versions: (&'static str, &'static str),
 }
 
-const VMS: ResourceType =
-    ResourceType { provider: "Microsoft.Compute", plural: "virtualMachines", versions: ("2024-07-01", "2017-12-01") };
-const DISKS: ResourceType = ResourceType { plural: "disks", versions: ("2023-04-02", "2017-03-30"), ..VMS };
-const NICS: ResourceType =
-    ResourceType { provider: "Microsoft.Network", plural: "networkInterfaces", versions: ("2023-09-01", "2017-10-01") };
-const ADDRESSES: ResourceType = ResourceType { plural: "publicIPAddresses", ..NICS };
+const VMS: ResourceType = ResourceType {
+    provider: "Microsoft.Compute",
+    plural: "virtualMachines",
+    versions: ("2024-07-01", "2017-12-01"),
+};
+const DISKS: ResourceType = ResourceType {
+    plural: "disks",
+    versions: ("2023-04-02", "2017-03-30"),
+    ..VMS
+};
+const NICS: ResourceType = ResourceType {
+    provider: "Microsoft.Network",
+    plural: "networkInterfaces",
+    versions: ("2023-09-01", "2017-10-01"),
+};
+const ADDRESSES: ResourceType = ResourceType {
+    plural: "publicIPAddresses",
+    ..NICS
+};
 
 pub fn open(access: &Access) -> Opened {
     let group = match access.scope.location.account.as_str() {
@@ -43,7 +58,10 @@ pub fn open(access: &Access) -> Opened {
         named => named,
     };
     Ok(Arc::new(Azure {
-        subscription: access.required("azure_subscription_id")?.trim().to_ascii_lowercase(),
+        subscription: access
+            .required("azure_subscription_id")?
+            .trim()
+            .to_ascii_lowercase(),
         group: group.trim().to_ascii_lowercase(),
         identity: Identity::read(access)?,
         http: Http::new(access, Options::default())?,
@@ -105,49 +123,111 @@ type Place<'a> = [&'a str; 3];
 
 fn place(id: &str, kind: ResourceType) -> Result<Place<'_>, CloudError> {
     match id.split('/').collect::<Vec<_>>().as_slice() {
-        ["", "subscriptions", subscription, "resourcegroups", group, "providers", provider, plural, name]
-            if provider.eq_ignore_ascii_case(kind.provider) && plural.eq_ignore_ascii_case(kind.plural) =>
+        [
+            "",
+            "subscriptions",
+            subscription,
+            "resourcegroups",
+            group,
+            "providers",
+            provider,
+            plural,
+            name,
+        ] if provider.eq_ignore_ascii_case(kind.provider)
+            && plural.eq_ignore_ascii_case(kind.plural) =>
         {
             Ok([subscription, group, name])
         }
-        _ => Err(CloudError::incomplete(format!("{id} is not the id of one of Azure's {}", kind.plural))),
+        _ => Err(CloudError::incomplete(format!(
+            "{id} is not the id of one of Azure's {}",
+            kind.plural
+        ))),
     }
 }
 
 impl Azure {
-    fn url(&self, kind: ResourceType, parent: &[&str], name: Option<&str>) -> Result<Url, CloudError> {
-        let path = [parent, &["providers", kind.provider, kind.plural], name.as_slice()].concat();
+    fn url(
+        &self,
+        kind: ResourceType,
+        parent: &[&str],
+        name: Option<&str>,
+    ) -> Result<Url, CloudError> {
+        let path = [
+            parent,
+            &["providers", kind.provider, kind.plural],
+            name.as_slice(),
+        ]
+        .concat();
         let mut url = join(&self.identity.arm, &path)?;
         let (usual, old) = kind.versions;
-        url.query_pairs_mut().append_pair("api-version", if self.is_stack_hub { old } else { usual });
+        url.query_pairs_mut()
+            .append_pair("api-version", if self.is_stack_hub { old } else { usual });
         Ok(url)
     }
 
     fn url_of_all(&self, kind: ResourceType) -> Result<Url, CloudError> {
-        self.url(kind, &["subscriptions", &self.subscription, "resourceGroups", &self.group], None)
+        self.url(
+            kind,
+            &[
+                "subscriptions",
+                &self.subscription,
+                "resourceGroups",
+                &self.group,
+            ],
+            None,
+        )
     }
 
-    fn url_of_one(&self, kind: ResourceType, [subscription, group, name]: Place<'_>) -> Result<Url, CloudError> {
-        self.url(kind, &["subscriptions", subscription, "resourceGroups", group], Some(name))
+    fn url_of_one(
+        &self,
+        kind: ResourceType,
+        [subscription, group, name]: Place<'_>,
+    ) -> Result<Url, CloudError> {
+        self.url(
+            kind,
+            &["subscriptions", subscription, "resourceGroups", group],
+            Some(name),
+        )
     }
 
     /// A URL from a reply, if the token may follow it.
     fn link(&self, text: &str) -> Result<Url, CloudError> {
-        let url = Url::parse(text).ok().filter(|url| url.origin() == self.identity.arm.origin());
-        url.ok_or_else(|| CloudError::incomplete("Azure gave a link to another host, which is never followed"))
+        let url = Url::parse(text)
+            .ok()
+            .filter(|url| url.origin() == self.identity.arm.origin());
+        url.ok_or_else(|| {
+            CloudError::incomplete("Azure gave a link to another host, which is never followed")
+        })
     }
 
     async fn send(&self, resend: Resend<'_>, url: Url) -> Result<Reply, CloudError> {
         let request = |token: &SecretString| {
-            Ok(self.http.request(resend.method(), url.clone()).bearer_auth(token.expose_secret()))
+            Ok(self
+                .http
+                .request(resend.method(), url.clone())
+                .bearer_auth(token.expose_secret()))
         };
-        self.session.send(&self.http, || self.identity.log_in(&self.http), resend, request).await
+        self.session
+            .send(
+                &self.http,
+                || self.identity.log_in(&self.http),
+                resend,
+                request,
+            )
+            .await
     }
 
-    async fn page_of<T: DeserializeOwned>(&self, first: &Url, cursor: Option<&str>) -> Result<Page<T>, CloudError> {
+    async fn page_of<T: DeserializeOwned>(
+        &self,
+        first: &Url,
+        cursor: Option<&str>,
+    ) -> Result<Page<T>, CloudError> {
         let url = cursor.map_or_else(|| Ok(first.clone()), |link| self.link(link))?;
         let reply = self.send(Resend::OnFailure, url).await?;
-        let is_missing = matches!(outcome(&reply).1.code.as_str(), "ResourceGroupNotFound" | "SubscriptionNotFound");
+        let is_missing = matches!(
+            outcome(&reply).1.code.as_str(),
+            "ResourceGroupNotFound" | "SubscriptionNotFound"
+        );
         if reply.status == StatusCode::NOT_FOUND && is_missing && cursor.is_none() {
             let error = reply.error();
             return Err(CloudError::new(
@@ -159,9 +239,17 @@ impl Azure {
         Ok(Page::new(listing.value, listing.next_link))
     }
 
-    async fn all<T: DeserializeOwned>(&self, first: Url, id: fn(&T) -> String) -> Result<Vec<T>, CloudError> {
+    async fn all<T: DeserializeOwned>(
+        &self,
+        first: Url,
+        id: fn(&T) -> String,
+    ) -> Result<Vec<T>, CloudError> {
         let first = &first;
-        read_all(|cursor: Option<String>| async move { self.page_of(first, cursor.as_deref()).await }, id).await
+        read_all(
+            |cursor: Option<String>| async move { self.page_of(first, cursor.as_deref()).await },
+            id,
+        )
+        .await
     }
 
     /// A group's list has no power states. Only the subscription's has, and that one has no tags.
@@ -171,8 +259,18 @@ impl Azure {
         }
         let mut url = self.url(VMS, &["subscriptions", &self.subscription], None)?;
         url.query_pairs_mut().append_pair("statusOnly", "true");
-        let state = |row: StatusRow| Some((row.id.to_ascii_lowercase(), row.properties.power()?.to_owned()));
-        Ok(self.all(url, |row: &StatusRow| row.id.clone()).await?.into_iter().filter_map(state).collect())
+        let state = |row: StatusRow| {
+            Some((
+                row.id.to_ascii_lowercase(),
+                row.properties.power()?.to_owned(),
+            ))
+        };
+        Ok(self
+            .all(url, |row: &StatusRow| row.id.clone())
+            .await?
+            .into_iter()
+            .filter_map(state)
+            .collect())
     }
 
     async fn get(&self, place: Place<'_>) -> Result<Vec<Instance>, CloudError> {
@@ -183,11 +281,19 @@ impl Azure {
         // A missing group, subscription or API version is a 404 too, with another code.
         if reply.status == StatusCode::NOT_FOUND {
             let (_, Fault { code, message }) = outcome(&reply);
-            let names_it = message.to_ascii_lowercase().contains(&format!("virtualmachines/{name}'"));
-            return if code == "ResourceNotFound" && names_it { Ok(Vec::new()) } else { Err(reply.error()) };
+            let names_it = message
+                .to_ascii_lowercase()
+                .contains(&format!("virtualmachines/{name}'"));
+            return if code == "ResourceNotFound" && names_it {
+                Ok(Vec::new())
+            } else {
+                Err(reply.error())
+            };
         }
         let vm = reply.json::<Vm>()?.into_instance(&self.cluster, None);
-        let vm = vm.filter(|vm| vm.name == name).ok_or_else(|| reply.nonsense("the reply is not the VM asked for"))?;
+        let vm = vm
+            .filter(|vm| vm.name == name)
+            .ok_or_else(|| reply.nonsense("the reply is not the VM asked for"))?;
         if subscription != self.subscription || group != self.group {
             return Err(reply.nonsense("the VM is in another resource group"));
         }
@@ -196,13 +302,23 @@ impl Azure {
 
     /// Fails only if the operation does. One that cannot be read, or is slow, is left for a later read to judge.
     async fn follow(&self, accepted: &Reply) -> Result<(), WriteError> {
-        let link = accepted.header("Azure-AsyncOperation").or(accepted.header("Location"));
-        let Some(url) = link.and_then(|link| self.link(link).ok()) else { return Ok(()) };
+        let link = accepted
+            .header("Azure-AsyncOperation")
+            .or(accepted.header("Location"));
+        let Some(url) = link.and_then(|link| self.link(link).ok()) else {
+            return Ok(());
+        };
         polling::follow(|| async {
-            let Ok(reply) = self.send(Resend::OnFailure, url.clone()).await else { return Ok(Progress::Ended) };
+            let Ok(reply) = self.send(Resend::OnFailure, url.clone()).await else {
+                return Ok(Progress::Ended);
+            };
             match outcome(&reply) {
                 (status, Fault { code, message }) if status == "Failed" || status == "Canceled" => {
-                    Err(reply.nonsense(&format!("the deletion ended as {status}: {code}: {message}")).into())
+                    Err(reply
+                        .nonsense(&format!(
+                            "the deletion ended as {status}: {code}: {message}"
+                        ))
+                        .into())
                 }
                 (status, _) if status == "InProgress" || reply.status == StatusCode::ACCEPTED => {
                     Ok(Progress::Running(reply.retry_after()))
@@ -216,9 +332,17 @@ impl Azure {
 
 #[async_trait]
 impl VmLister for Azure {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         if let Some(name) = name {
-            return Ok(Page::new(self.get([&self.subscription, &self.group, &name.to_ascii_lowercase()]).await?, None));
+            return Ok(Page::new(
+                self.get([&self.subscription, &self.group, &name.to_ascii_lowercase()])
+                    .await?,
+                None,
+            ));
         }
         let page: Page<Vm> = self.page_of(&self.url_of_all(VMS)?, cursor).await?;
         let mut power = self.power.lock().await;
@@ -235,7 +359,16 @@ impl VmLister for Azure {
             vm.into_instance(&self.cluster, power)
                 .ok_or_else(|| CloudError::incomplete("Azure listed a VM with a malformed id"))
         };
-        Ok(Page { notes, ..Page::new(page.items.into_iter().map(instance).collect::<Result<_, _>>()?, page.next) })
+        Ok(Page {
+            notes,
+            ..Page::new(
+                page.items
+                    .into_iter()
+                    .map(instance)
+                    .collect::<Result<_, _>>()?,
+                page.next,
+            )
+        })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
@@ -243,13 +376,19 @@ impl VmLister for Azure {
     }
 
     async fn resources(&self) -> Resources {
-        let all = |kind| async move { self.all(self.url_of_all(kind)?, |it: &Item| it.id.clone()).await };
+        let all = |kind| async move {
+            self.all(self.url_of_all(kind)?, |it: &Item| it.id.clone())
+                .await
+        };
         let (nics, addresses, disks) = futures::join!(all(NICS), all(ADDRESSES), all(DISKS));
         let mut resources = Resources::default();
         let nics = resources.take(ResourceKind::Nic, nics);
         let addresses = resources.take(ResourceKind::PublicIp, addresses);
         let disks = resources.take(ResourceKind::Disk, disks);
-        Resources { found: leftovers::resources(&nics, &addresses, &disks, &self.cluster), ..resources }
+        Resources {
+            found: leftovers::resources(&nics, &addresses, &disks, &self.cluster),
+            ..resources
+        }
     }
 }
 
@@ -260,12 +399,26 @@ impl VmActor for Azure {
         let resend = Resend::Permitted(&expiry);
         let (kind, id) = match write {
             CloudWrite::Delete(vm) => (VMS, vm.id),
-            CloudWrite::DeleteResource(Resource { kind: ResourceKind::Nic, id, .. }) => (NICS, id),
-            CloudWrite::DeleteResource(Resource { kind: ResourceKind::PublicIp, id, .. }) => (ADDRESSES, id),
-            CloudWrite::DeleteResource(Resource { kind: ResourceKind::Disk, id, .. }) => (DISKS, id),
+            CloudWrite::DeleteResource(Resource {
+                kind: ResourceKind::Nic,
+                id,
+                ..
+            }) => (NICS, id),
+            CloudWrite::DeleteResource(Resource {
+                kind: ResourceKind::PublicIp,
+                id,
+                ..
+            }) => (ADDRESSES, id),
+            CloudWrite::DeleteResource(Resource {
+                kind: ResourceKind::Disk,
+                id,
+                ..
+            }) => (DISKS, id),
             _ => return Err(WriteError::Refused("Azure has no such step".to_owned())),
         };
-        let reply = self.send(resend, self.url_of_one(kind, place(&id, kind)?)?).await?;
+        let reply = self
+            .send(resend, self.url_of_one(kind, place(&id, kind)?)?)
+            .await?;
         match outcome(&reply).1.code.as_str() {
             "ScopeLocked" => return Err(WriteError::Refused(reply.error().detail)),
             // Azure keeps a NIC for its last VM for three minutes.

@@ -6,11 +6,15 @@ use crate::model::{ControllerKey, Infrastructure, Provider, ResourceKind, State,
 /// The VM's resource path in lower case. Old providerIDs have extra slashes before it.
 pub fn vm_id(path: &str) -> Option<String> {
     let path = path.trim_matches('/').to_ascii_lowercase();
-    path.starts_with("subscriptions/").then(|| format!("/{path}"))
+    path.starts_with("subscriptions/")
+        .then(|| format!("/{path}"))
 }
 
 pub fn place_of(id: &str) -> (String, String) {
-    (id.split('/').nth(4).unwrap_or_default().to_owned(), String::new())
+    (
+        id.split('/').nth(4).unwrap_or_default().to_owned(),
+        String::new(),
+    )
 }
 
 /// Takes a power state or a provisioning state, as the Machine records either.
@@ -27,8 +31,10 @@ pub fn state(native: &str) -> State {
 
 pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     let name = fields.name;
-    let mut leftovers =
-        vec![(ResourceKind::Nic, format!("{name}-nic")), (ResourceKind::Disk, format!("{name}_OSDisk"))];
+    let mut leftovers = vec![
+        (ResourceKind::Nic, format!("{name}-nic")),
+        (ResourceKind::Disk, format!("{name}_OSDisk")),
+    ];
     if flag_at(fields.spec, "publicIP")? {
         leftovers.push((ResourceKind::PublicIp, format!("{}-{name}", fields.cluster)));
     }
@@ -49,7 +55,10 @@ pub fn infrastructure(_spec: &Value, status: &Value) -> Infrastructure {
     Infrastructure {
         environment: text("azure.cloudName"),
         endpoints: arm.map(|url| ("arm".to_owned(), url)).into_iter().collect(),
-        places: vec![(text("azure.resourceGroupName").to_ascii_lowercase(), String::new())],
+        places: vec![(
+            text("azure.resourceGroupName").to_ascii_lowercase(),
+            String::new(),
+        )],
         ..Infrastructure::default()
     }
 }

@@ -48,12 +48,26 @@ impl Item {
             &it.ip_configuration,
             &it.nat_gateway,
         ];
-        let user = references.into_iter().flatten().map(|reference| &reference.id).chain(&self.managed_by).next();
+        let user = references
+            .into_iter()
+            .flatten()
+            .map(|reference| &reference.id)
+            .chain(&self.managed_by)
+            .next();
         // A disk can also be in use by an export or an upload.
-        user.or(it.disk_state.as_ref().filter(|state| *state != "Unattached")).map(|it| it.to_ascii_lowercase())
+        user.or(it
+            .disk_state
+            .as_ref()
+            .filter(|state| *state != "Unattached"))
+            .map(|it| it.to_ascii_lowercase())
     }
 
-    fn resource(&self, kind: ResourceKind, cluster: &str, machine_in: impl Fn(&str) -> Option<&str>) -> Resource {
+    fn resource(
+        &self,
+        kind: ResourceKind,
+        cluster: &str,
+        machine_in: impl Fn(&str) -> Option<&str>,
+    ) -> Resource {
         let name = self.name.to_ascii_lowercase();
         let (marked, other_cluster) = SPELLING.marks_in(cluster, &plain_tags(self.tags.as_ref()));
         Resource {
@@ -63,27 +77,45 @@ impl Item {
             owned: marked || (!cluster.is_empty() && name.starts_with(&format!("{cluster}-"))),
             other_cluster,
             attached_to: self.user(),
-            created: self.properties.time_created.as_deref().and_then(|time| parse_time(time).ok()),
+            created: self
+                .properties
+                .time_created
+                .as_deref()
+                .and_then(|time| parse_time(time).ok()),
             name,
         }
     }
 }
 
-pub fn resources(nics: &[Item], addresses: &[Item], disks: &[Item], cluster: &str) -> Vec<Resource> {
-    let nics: Vec<Resource> =
-        nics.iter().map(|it| it.resource(ResourceKind::Nic, cluster, |name| name.strip_suffix("-nic"))).collect();
+pub fn resources(
+    nics: &[Item],
+    addresses: &[Item],
+    disks: &[Item],
+    cluster: &str,
+) -> Vec<Resource> {
+    let nics: Vec<Resource> = nics
+        .iter()
+        .map(|it| it.resource(ResourceKind::Nic, cluster, |name| name.strip_suffix("-nic")))
+        .collect();
 
     let prefix = format!("{cluster}-");
     let address = |it: &Item| {
         // The load balancers' addresses start with the cluster's name too, but have it only once.
         let mut address = it.resource(ResourceKind::PublicIp, cluster, |name| {
-            name.strip_prefix(&prefix).filter(|machine| machine.starts_with(&prefix))
+            name.strip_prefix(&prefix)
+                .filter(|machine| machine.starts_with(&prefix))
         });
         // On its own Machine's NIC, which is deleted first, an address is as free as that NIC is.
-        let holder = address.attached_to.as_deref().and_then(|user| user.split_once("/ipconfigurations/"));
+        let holder = address
+            .attached_to
+            .as_deref()
+            .and_then(|user| user.split_once("/ipconfigurations/"));
         let nic = holder.and_then(|(id, _)| nics.iter().find(|nic| nic.id == id));
-        let is_its_own =
-            |nic: &&Resource| nic.named_for.as_ref().is_some_and(|it| address.name == format!("{prefix}{it}"));
+        let is_its_own = |nic: &&Resource| {
+            nic.named_for
+                .as_ref()
+                .is_some_and(|it| address.name == format!("{prefix}{it}"))
+        };
         if let Some(nic) = nic.filter(is_its_own) {
             address.attached_to.clone_from(&nic.attached_to);
         }
@@ -91,9 +123,22 @@ pub fn resources(nics: &[Item], addresses: &[Item], disks: &[Item], cluster: &st
     };
 
     // A data disk has no operating system, and is never a leftover, whatever its name.
-    let os_disks = disks.iter().filter(|it| it.properties.os_type.is_some()).filter_map(|it| {
-        let disk = it.resource(ResourceKind::Disk, cluster, |name| name.strip_suffix("_osdisk"));
-        Some(Resource { name: format!("{}_OSDisk", disk.named_for.as_ref()?), ..disk })
-    });
-    addresses.iter().map(address).chain(os_disks).chain(nics.iter().cloned()).collect()
+    let os_disks = disks
+        .iter()
+        .filter(|it| it.properties.os_type.is_some())
+        .filter_map(|it| {
+            let disk = it.resource(ResourceKind::Disk, cluster, |name| {
+                name.strip_suffix("_osdisk")
+            });
+            Some(Resource {
+                name: format!("{}_OSDisk", disk.named_for.as_ref()?),
+                ..disk
+            })
+        });
+    addresses
+        .iter()
+        .map(address)
+        .chain(os_disks)
+        .chain(nics.iter().cloned())
+        .collect()
 }

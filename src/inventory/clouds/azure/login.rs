@@ -15,9 +15,21 @@ use crate::model::{CloudError, CloudErrorKind};
 
 /// Infrastructure's `cloudName`, and the hosts of its Resource Manager and its login.
 const CLOUDS: [(&str, &str, &str); 3] = [
-    ("AzurePublicCloud", "management.azure.com", "login.microsoftonline.com"),
-    ("AzureUSGovernmentCloud", "management.usgovcloudapi.net", "login.microsoftonline.us"),
-    ("AzureChinaCloud", "management.chinacloudapi.cn", "login.chinacloudapi.cn"),
+    (
+        "AzurePublicCloud",
+        "management.azure.com",
+        "login.microsoftonline.com",
+    ),
+    (
+        "AzureUSGovernmentCloud",
+        "management.usgovcloudapi.net",
+        "login.microsoftonline.us",
+    ),
+    (
+        "AzureChinaCloud",
+        "management.chinacloudapi.cn",
+        "login.chinacloudapi.cn",
+    ),
 ];
 const JWT_BEARER: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
 const LONGEST_LIFETIME: u64 = 86_400;
@@ -53,14 +65,23 @@ impl Identity {
     pub fn read(access: &Access) -> Result<Self, CloudError> {
         let name = Some(access.infrastructure.environment.as_str()).filter(|it| !it.is_empty());
         let name = name.unwrap_or("AzurePublicCloud");
-        let known = CLOUDS.iter().find(|(known, ..)| known.eq_ignore_ascii_case(name));
+        let known = CLOUDS
+            .iter()
+            .find(|(known, ..)| known.eq_ignore_ascii_case(name));
         let endpoint = |service: &str, host: Option<&str>| match access.endpoint(service)? {
-            None => host.map(|host| parse_url(&format!("https://{host}"), service)).transpose(),
+            None => host
+                .map(|host| parse_url(&format!("https://{host}"), service))
+                .transpose(),
             named => Ok(named),
         };
-        let no_arm =
-            || CloudError::credentials(format!("{name} has no known endpoint; set clouds.azure.endpoints.arm"));
-        let token_file = access.optional("azure_federated_token_file").unwrap_or(PROJECTED);
+        let no_arm = || {
+            CloudError::credentials(format!(
+                "{name} has no known endpoint; set clouds.azure.endpoints.arm"
+            ))
+        };
+        let token_file = access
+            .optional("azure_federated_token_file")
+            .unwrap_or(PROJECTED);
         Ok(Self {
             arm: endpoint("arm", known.map(|(_, arm, _)| *arm))?.ok_or_else(no_arm)?,
             authority: endpoint("login", known.map(|(.., login)| *login))?,
@@ -79,10 +100,26 @@ impl Identity {
             return Ok(known);
         }
         let request = http.request(Method::GET, join(&self.arm, &["metadata", "endpoints"])?);
-        let reply = http.send(request.query(&[("api-version", "1.0")]), Resend::OnFailure).await?;
-        let Metadata { authentication: Authentication { login_endpoint, audiences } } = reply.json()?;
-        let audience = audiences.into_iter().next().ok_or_else(|| reply.nonsense("it names no audience"))?;
-        Ok((self.authority.clone().map_or_else(|| parse_url(&login_endpoint, "login"), Ok)?, audience))
+        let reply = http
+            .send(request.query(&[("api-version", "1.0")]), Resend::OnFailure)
+            .await?;
+        let Metadata {
+            authentication:
+                Authentication {
+                    login_endpoint,
+                    audiences,
+                },
+        } = reply.json()?;
+        let audience = audiences
+            .into_iter()
+            .next()
+            .ok_or_else(|| reply.nonsense("it names no audience"))?;
+        Ok((
+            self.authority
+                .clone()
+                .map_or_else(|| parse_url(&login_endpoint, "login"), Ok)?,
+            audience,
+        ))
     }
 
     /// OAuth's client credentials grant.
@@ -93,7 +130,11 @@ impl Identity {
             false => join(&authority, &[&self.tenant, "oauth2", "v2.0", "token"])?,
         };
         let scope = format!("{}/.default", audience.trim_end_matches('/'));
-        let mut form = vec![("grant_type", "client_credentials"), ("client_id", &self.client), ("scope", &scope)];
+        let mut form = vec![
+            ("grant_type", "client_credentials"),
+            ("client_id", &self.client),
+            ("scope", &scope),
+        ];
         let assertion;
         match &self.proof {
             Proof::Secret(secret) => {
@@ -102,16 +143,30 @@ impl Identity {
             }
             Proof::Federated(file) => {
                 assertion = file.read(http)?;
-                form.extend([("client_assertion_type", JWT_BEARER), ("client_assertion", &assertion)]);
+                form.extend([
+                    ("client_assertion_type", JWT_BEARER),
+                    ("client_assertion", &assertion),
+                ]);
             }
         }
-        let reply = http.send(http.request(Method::POST, url).form(&form), Resend::OnFailure).await?;
+        let reply = http
+            .send(
+                http.request(Method::POST, url).form(&form),
+                Resend::OnFailure,
+            )
+            .await?;
         if matches!(reply.status.as_u16(), 400 | 401 | 403) {
             return Err(reply.error_of(CloudErrorKind::LoginRejected));
         }
-        let Issued { access_token, expires_in } = reply.json()?;
+        let Issued {
+            access_token,
+            expires_in,
+        } = reply.json()?;
         http.conceal(&access_token);
-        Ok((access_token.into(), Some(Duration::from_secs(expires_in.min(LONGEST_LIFETIME)))))
+        Ok((
+            access_token.into(),
+            Some(Duration::from_secs(expires_in.min(LONGEST_LIFETIME))),
+        ))
     }
 }
 

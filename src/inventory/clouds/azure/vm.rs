@@ -20,7 +20,10 @@ pub const SPELLING: Spelling = Spelling {
 
 /// Azure ignores the case of a tag's key.
 pub fn plain_tags(tags: Option<&Tags>) -> Tags {
-    tags.into_iter().flatten().map(|(key, value)| (key.to_ascii_lowercase(), value.clone())).collect()
+    tags.into_iter()
+        .flatten()
+        .map(|(key, value)| (key.to_ascii_lowercase(), value.clone()))
+        .collect()
 }
 
 #[derive(Deserialize)]
@@ -68,7 +71,9 @@ struct Status {
 impl Properties {
     fn status(&self, prefix: &str) -> Option<(&str, &Status)> {
         let statuses = self.instance_view.as_ref()?.statuses.as_ref()?;
-        statuses.iter().find_map(|it| Some((it.code.as_deref()?.strip_prefix(prefix)?, it)))
+        statuses
+            .iter()
+            .find_map(|it| Some((it.code.as_deref()?.strip_prefix(prefix)?, it)))
     }
 
     pub fn power(&self) -> Option<&str> {
@@ -84,7 +89,10 @@ impl Vm {
         let name = id.rsplit('/').next()?.to_owned();
         let details = &self.properties;
         let failure = details.status("ProvisioningState/failed");
-        let (state, native) = match (details.provisioning_state.as_deref(), details.power().or(power)) {
+        let (state, native) = match (
+            details.provisioning_state.as_deref(),
+            details.power().or(power),
+        ) {
             (Some(busy @ ("Creating" | "Deleting")), _) => (facts::state(busy), busy),
             (_, Some(power)) => (facts::state(power), power),
             // `Failed` alone describes the last operation. With no power state in its own view, the VM never ran.
@@ -93,20 +101,36 @@ impl Vm {
         };
         let disk = |it: &DataDisk| {
             let disk_name = it.name.as_deref().unwrap_or("unnamed");
-            let is_named_for_vm = disk_name.to_ascii_lowercase().starts_with(&format!("{name}_"));
+            let is_named_for_vm = disk_name
+                .to_ascii_lowercase()
+                .starts_with(&format!("{name}_"));
             let was_made_empty = it.create_option.as_deref() == Some("Empty");
             Disk::new(text::clip(disk_name), is_named_for_vm && was_made_empty)
         };
-        let disks = details.storage_profile.as_ref().and_then(|it| it.data_disks.as_ref());
+        let disks = details
+            .storage_profile
+            .as_ref()
+            .and_then(|it| it.data_disks.as_ref());
         let vm = Instance {
-            incarnation: details.vm_id.as_deref().unwrap_or_default().to_ascii_lowercase(),
+            incarnation: details
+                .vm_id
+                .as_deref()
+                .unwrap_or_default()
+                .to_ascii_lowercase(),
             state,
             native_state: text::clip(native),
-            managed_by: details.virtual_machine_scale_set.map(|_| "a scale set".to_owned()),
-            created: details.time_created.as_deref().and_then(|time| parse_time(time).ok()),
+            managed_by: details
+                .virtual_machine_scale_set
+                .map(|_| "a scale set".to_owned()),
+            created: details
+                .time_created
+                .as_deref()
+                .and_then(|time| parse_time(time).ok()),
             template: Some(false),
             data_disks: disks.map(|disks| disks.iter().map(disk).collect()),
-            fault: failure.and_then(|(_, status)| status.message.as_deref()).map(text::clip),
+            fault: failure
+                .and_then(|(_, status)| status.message.as_deref())
+                .map(text::clip),
             id,
             name,
             ..Instance::default()

@@ -21,14 +21,30 @@ use crate::polling::{self, Progress};
 
 pub fn open(access: &Access) -> Opened {
     let account = Account::read(access)?;
-    let of_cluster = access.infrastructure.places.iter().map(|(project, _)| project);
-    let project =
-        [&access.scope.location.account, &account.project].into_iter().chain(of_cluster).find(|it| !it.is_empty());
-    let no_project = || CloudError::credentials("nothing names the project; set clouds.gcp.account in the config file");
+    let of_cluster = access
+        .infrastructure
+        .places
+        .iter()
+        .map(|(project, _)| project);
+    let project = [&access.scope.location.account, &account.project]
+        .into_iter()
+        .chain(of_cluster)
+        .find(|it| !it.is_empty());
+    let no_project = || {
+        CloudError::credentials(
+            "nothing names the project; set clouds.gcp.account in the config file",
+        )
+    };
     Ok(Arc::new(Gcp {
         project: project.ok_or_else(no_project)?.to_ascii_lowercase(),
         account,
-        http: Http::new(access, Options { is_throttled: Some(is_throttled), ..Options::default() })?,
+        http: Http::new(
+            access,
+            Options {
+                is_throttled: Some(is_throttled),
+                ..Options::default()
+            },
+        )?,
         session: Session::default(),
         cluster: access.cluster.clone(),
     }))
@@ -84,23 +100,46 @@ struct Errors {
 impl Listing {
     /// A reply of 200 can still leave zones out.
     fn unreachable_zones(&self) -> BTreeSet<String> {
-        let warned = self.items.iter().filter(|(_, zone)| zone.warning.as_ref().is_some_and(Notice::is_gap));
+        let warned = self
+            .items
+            .iter()
+            .filter(|(_, zone)| zone.warning.as_ref().is_some_and(Notice::is_gap));
         let places = warned.map(|(place, _)| place).chain(&self.unreachables);
-        places.filter_map(|place| zone_in(place)).map(str::to_owned).collect()
+        places
+            .filter_map(|place| zone_in(place))
+            .map(str::to_owned)
+            .collect()
     }
 
     /// Something is left out that is not one of those zones.
     fn gap(&self) -> Option<String> {
-        let others: Vec<&String> = self.unreachables.iter().filter(|place| zone_in(place).is_none()).collect();
+        let others: Vec<&String> = self
+            .unreachables
+            .iter()
+            .filter(|place| zone_in(place).is_none())
+            .collect();
         if !others.is_empty() {
-            return Some(format!("Compute Engine could not reach {}", text::list(others)));
+            return Some(format!(
+                "Compute Engine could not reach {}",
+                text::list(others)
+            ));
         }
-        let of_others =
-            self.items.iter().filter(|(place, _)| zone_in(place).is_none()).map(|(_, other)| &other.warning);
-        let of_the_whole =
-            self.warning.iter().filter(|notice| notice.code != "UNREACHABLE" || self.unreachables.is_empty());
-        let Notice { code, message } = of_others.flatten().chain(of_the_whole).find(|notice| notice.is_gap())?;
-        Some(format!("Compute Engine's list came with the warning {code}: {message}"))
+        let of_others = self
+            .items
+            .iter()
+            .filter(|(place, _)| zone_in(place).is_none())
+            .map(|(_, other)| &other.warning);
+        let of_the_whole = self
+            .warning
+            .iter()
+            .filter(|notice| notice.code != "UNREACHABLE" || self.unreachables.is_empty());
+        let Notice { code, message } = of_others
+            .flatten()
+            .chain(of_the_whole)
+            .find(|notice| notice.is_gap())?;
+        Some(format!(
+            "Compute Engine's list came with the warning {code}: {message}"
+        ))
     }
 }
 
@@ -118,7 +157,8 @@ fn zone_in(place: &str) -> Option<&str> {
 
 /// The reason and the message of an error with this status.
 fn fault(reply: &Reply, status: StatusCode) -> Option<(String, String)> {
-    let body: Value = serde_json::from_slice(&Some(reply).filter(|it| it.status == status)?.body).ok()?;
+    let body: Value =
+        serde_json::from_slice(&Some(reply).filter(|it| it.status == status)?.body).ok()?;
     let field = |pointer| Some(body.pointer(pointer)?.as_str()?.to_owned());
     field("/error/errors/0/reason").zip(field("/error/message"))
 }
@@ -131,20 +171,34 @@ fn is_throttled(reply: &Reply) -> bool {
 /// A VM's project, zone and name.
 fn place(id: &str) -> Result<[&str; 3], CloudError> {
     let parts: Vec<&str> = id.split('/').collect();
-    parts.try_into().map_err(|_| CloudError::incomplete(format!("{id} is not a project, a zone and a name")))
+    parts
+        .try_into()
+        .map_err(|_| CloudError::incomplete(format!("{id} is not a project, a zone and a name")))
 }
 
 impl Gcp {
-    async fn send(&self, resend: Resend<'_>, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, CloudError> {
+    async fn send(
+        &self,
+        resend: Resend<'_>,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, CloudError> {
         let url = join(&self.account.compute, path)?;
         let request = |token: &SecretString| {
-            Ok(self.http.request(resend.method(), url.clone()).query(query).bearer_auth(token.expose_secret()))
+            Ok(self
+                .http
+                .request(resend.method(), url.clone())
+                .query(query)
+                .bearer_auth(token.expose_secret()))
         };
         let log_in = || self.account.log_in(&self.http);
         if !self.account.is_key() {
             return self.session.send(&self.http, log_in, resend, request).await;
         }
-        let reply = self.http.send(request(&*self.session.get(log_in).await?)?, resend).await?;
+        let reply = self
+            .http
+            .send(request(&*self.session.get(log_in).await?)?, resend)
+            .await?;
         match reply.status {
             StatusCode::UNAUTHORIZED => Err(reply.error_of(CloudErrorKind::LoginRejected)),
             _ => Ok(reply),
@@ -152,17 +206,22 @@ impl Gcp {
     }
 
     fn instance(&self, reply: &Reply, vm: Vm) -> Result<Instance, CloudError> {
-        vm.into_instance(&self.cluster).ok_or_else(|| reply.nonsense("an instance has a malformed selfLink"))
+        vm.into_instance(&self.cluster)
+            .ok_or_else(|| reply.nonsense("an instance has a malformed selfLink"))
     }
 
     /// Fails only if the operation does. One that cannot be read, or is slow, is left for a later read to judge.
     async fn follow(&self, project: &str, zone: &str, accepted: Reply) -> Result<(), WriteError> {
-        let (Progress::Running(_), Ok(Operation { name, .. })) = (progress(&accepted)?, accepted.json()) else {
+        let (Progress::Running(_), Ok(Operation { name, .. })) =
+            (progress(&accepted)?, accepted.json())
+        else {
             return Ok(());
         };
         let path = ["projects", project, "zones", zone, "operations", &name];
         polling::follow(|| async {
-            self.send(Resend::OnFailure, &path, &[]).await.map_or(Ok(Progress::Ended), |reply| progress(&reply))
+            self.send(Resend::OnFailure, &path, &[])
+                .await
+                .map_or(Ok(Progress::Ended), |reply| progress(&reply))
         })
         .await
     }
@@ -170,9 +229,18 @@ impl Gcp {
 
 fn progress(reply: &Reply) -> Result<Progress, WriteError> {
     match reply.json() {
-        Ok(Operation { error: Some(Errors { errors }), .. }) => {
-            let why = text::list(errors.iter().map(|error| format!("{}: {}", error.code, error.message)));
-            Err(reply.nonsense(&format!("the deletion ended in an error: {why}")).into())
+        Ok(Operation {
+            error: Some(Errors { errors }),
+            ..
+        }) => {
+            let why = text::list(
+                errors
+                    .iter()
+                    .map(|error| format!("{}: {}", error.code, error.message)),
+            );
+            Err(reply
+                .nonsense(&format!("the deletion ended in an error: {why}"))
+                .into())
         }
         Ok(Operation { status, .. }) => Ok(Progress::ended_if(status == "DONE")),
         Err(_) => Ok(Progress::Ended),
@@ -181,17 +249,32 @@ fn progress(reply: &Reply) -> Result<Progress, WriteError> {
 
 #[async_trait]
 impl VmLister for Gcp {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         // Any other name could be read as filter syntax, so it narrows nothing.
-        let plain = name.filter(|name| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-'));
+        let plain = name.filter(|name| {
+            name.bytes()
+                .all(|it| it.is_ascii_alphanumeric() || it == b'-')
+        });
         let filter = plain.map(|name| format!("name = \"{name}\""));
         let mut query = vec![("maxResults", "500"), ("returnPartialSuccess", "true")];
         query.extend(filter.as_deref().map(|filter| ("filter", filter)));
         query.extend(cursor.map(|token| ("pageToken", token)));
-        let reply =
-            self.send(Resend::OnFailure, &["projects", &self.project, "aggregated", "instances"], &query).await?;
-        let denial = fault(&reply, StatusCode::NOT_FOUND).filter(|(reason, _)| reason == "notFound");
-        if denial.is_some_and(|(_, message)| message.contains(&format!("'projects/{}'", self.project))) {
+        let reply = self
+            .send(
+                Resend::OnFailure,
+                &["projects", &self.project, "aggregated", "instances"],
+                &query,
+            )
+            .await?;
+        let denial =
+            fault(&reply, StatusCode::NOT_FOUND).filter(|(reason, _)| reason == "notFound");
+        if denial
+            .is_some_and(|(_, message)| message.contains(&format!("'projects/{}'", self.project)))
+        {
             let error = reply.error();
             return Err(CloudError::new(
                 CloudErrorKind::NoSuchLocation,
@@ -203,10 +286,19 @@ impl VmLister for Gcp {
             return Err(reply.nonsense("the reply is not a list of instances"));
         }
         let gap = listing.gap();
-        let notes = ListingNotes { unreachable_zones: listing.unreachable_zones(), ..ListingNotes::default() };
+        let notes = ListingNotes {
+            unreachable_zones: listing.unreachable_zones(),
+            ..ListingNotes::default()
+        };
         let vms = listing.items.into_values().flat_map(|zone| zone.instances);
-        let instances = vms.map(|vm| self.instance(&reply, vm)).collect::<Result<_, _>>()?;
-        Ok(Page { gap, notes, ..Page::new(instances, listing.next_page_token) })
+        let instances = vms
+            .map(|vm| self.instance(&reply, vm))
+            .collect::<Result<_, _>>()?;
+        Ok(Page {
+            gap,
+            notes,
+            ..Page::new(instances, listing.next_page_token)
+        })
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
@@ -214,7 +306,8 @@ impl VmLister for Gcp {
         let path = ["projects", project, "zones", zone, "instances", name];
         let reply = self.send(Resend::OnFailure, &path, &[]).await?;
         // A missing project or zone has the same status and reason, and names only itself.
-        let denial = fault(&reply, StatusCode::NOT_FOUND).filter(|(reason, _)| reason == "notFound");
+        let denial =
+            fault(&reply, StatusCode::NOT_FOUND).filter(|(reason, _)| reason == "notFound");
         if denial.is_some_and(|(_, message)| message.contains(&format!("'{}'", path.join("/")))) {
             return Ok(Vec::new());
         }
@@ -232,11 +325,20 @@ impl VmActor for Gcp {
         let (write, expiry) = permit.spend();
         let resend = Resend::Permitted(&expiry);
         let CloudWrite::Delete(vm) = write else {
-            return Err(WriteError::Refused("on Compute Engine only instances are deleted".to_owned()));
+            return Err(WriteError::Refused(
+                "on Compute Engine only instances are deleted".to_owned(),
+            ));
         };
         let [project, zone, _] = place(&vm.id)?;
         // By number, since the name may have passed to a new VM.
-        let path = ["projects", project, "zones", zone, "instances", &vm.incarnation];
+        let path = [
+            "projects",
+            project,
+            "zones",
+            zone,
+            "instances",
+            &vm.incarnation,
+        ];
         let reply = self.send(resend, &path, &[]).await?;
         reply.accepted()?;
         self.follow(project, zone, reply).await

@@ -10,7 +10,10 @@ pub fn vm_id(path: &str) -> Option<String> {
 }
 
 pub fn place_of(id: &str) -> (String, String) {
-    (id.split('/').next().unwrap_or_default().to_owned(), String::new())
+    (
+        id.split('/').next().unwrap_or_default().to_owned(),
+        String::new(),
+    )
 }
 
 /// `TERMINATED` is a stopped VM that still exists.
@@ -18,7 +21,9 @@ pub fn state(native: &str) -> State {
     match native.to_ascii_uppercase().as_str() {
         "PENDING" | "PROVISIONING" | "STAGING" => State::Creating,
         "RUNNING" => State::Running,
-        "PENDING_STOP" | "STOPPING" | "STOPPED" | "SUSPENDING" | "SUSPENDED" | "TERMINATED" => State::Stopped,
+        "PENDING_STOP" | "STOPPING" | "STOPPED" | "SUSPENDING" | "SUSPENDED" | "TERMINATED" => {
+            State::Stopped
+        }
         "REPAIRING" => State::Error,
         "DEPROVISIONING" => State::Deleting,
         _ => State::Unknown,
@@ -31,7 +36,12 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
         declared_disks += usize::from(!flag_at(disk, "boot")?);
     }
     Ok(VmFacts {
-        scope: fields.scope(Provider::Gcp, "credentialsSecret", text_at(fields.spec, "projectID")?, "")?,
+        scope: fields.scope(
+            Provider::Gcp,
+            "credentialsSecret",
+            text_at(fields.spec, "projectID")?,
+            "",
+        )?,
         declared_disks,
         zone: id_from(text_at(fields.spec, "zone")?),
         controller_key: ControllerKey::Name,

@@ -7,7 +7,10 @@ use crate::inventory::clouds::tags::{Spelling, Tags};
 use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, text};
 
-const SPELLING: Spelling = Spelling { marks: &["kubernetes-io-cluster-", "capg-cluster-"], role: "capg-role" };
+const SPELLING: Spelling = Spelling {
+    marks: &["kubernetes-io-cluster-", "capg-cluster-"],
+    role: "capg-role",
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -56,8 +59,16 @@ struct Attached {
 impl Attached {
     /// Compute Engine names the disks that it makes with an instance `NAME-1`, `NAME-2` and so on.
     fn into_disk(self, vm_name: &str) -> Disk {
-        let source = self.source.as_deref().and_then(|url| url.rsplit('/').next());
-        let number = source.and_then(|name| name.strip_prefix(vm_name)?.strip_prefix('-')?.parse::<u8>().ok());
+        let source = self
+            .source
+            .as_deref()
+            .and_then(|url| url.rsplit('/').next());
+        let number = source.and_then(|name| {
+            name.strip_prefix(vm_name)?
+                .strip_prefix('-')?
+                .parse::<u8>()
+                .ok()
+        });
         let name = source.or(self.device_name.as_deref()).unwrap_or("unnamed");
         Disk::new(text::clip(name), number.is_some())
     }
@@ -68,10 +79,18 @@ impl Vm {
     pub fn into_instance(self, cluster: &str) -> Option<Instance> {
         let link = self.self_link.to_ascii_lowercase();
         let parts: Vec<&str> = link.split('/').collect();
-        let [.., "projects", project, "zones", zone, "instances", name] = parts.as_slice() else { return None };
-        let is_in_group = items(self.metadata).any(|entry| entry.key.as_deref() == Some("instance-template"));
-        let data_disks =
-            |disks: Vec<Attached>| disks.into_iter().filter(|it| !it.boot).map(|it| it.into_disk(name)).collect();
+        let [.., "projects", project, "zones", zone, "instances", name] = parts.as_slice() else {
+            return None;
+        };
+        let is_in_group =
+            items(self.metadata).any(|entry| entry.key.as_deref() == Some("instance-template"));
+        let data_disks = |disks: Vec<Attached>| {
+            disks
+                .into_iter()
+                .filter(|it| !it.boot)
+                .map(|it| it.into_disk(name))
+                .collect()
+        };
         let vm = Instance {
             id: facts::vm_id(&format!("{project}/{zone}/{name}"))?,
             incarnation: self.id,
@@ -79,8 +98,11 @@ impl Vm {
             state: facts::state(&self.status),
             native_state: text::clip(&self.status),
             managed_by: is_in_group.then(|| "a managed instance group".to_owned()),
-            control_plane: items(self.tags).any(|tag| tag.ends_with("-master") || tag.ends_with("-control-plane")),
-            created: self.creation_timestamp.and_then(|time| parse_time(&time).ok()),
+            control_plane: items(self.tags)
+                .any(|tag| tag.ends_with("-master") || tag.ends_with("-control-plane")),
+            created: self
+                .creation_timestamp
+                .and_then(|time| parse_time(&time).ok()),
             template: Some(false),
             protected: self.deletion_protection,
             data_disks: self.disks.map(data_disks),

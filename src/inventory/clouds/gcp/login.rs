@@ -60,11 +60,17 @@ struct Federation {
 
 /// A key may name its own universe. A token file goes only where the cluster or the auditor's owner says.
 fn universe<'a>(file: &'a File, of_cluster: &'a str, are_own: bool) -> Result<&'a str, CloudError> {
-    let trusted = if of_cluster.is_empty() { PUBLIC_UNIVERSE } else { of_cluster };
+    let trusted = if of_cluster.is_empty() {
+        PUBLIC_UNIVERSE
+    } else {
+        of_cluster
+    };
     match file.universe_domain.as_str() {
         "" => Ok(trusted),
         named if named == trusted || are_own || file.r#type == "service_account" => Ok(named),
-        _ => Err(CloudError::credentials(format!("{KEY} names another universe_domain than the cluster's, {trusted}"))),
+        _ => Err(CloudError::credentials(format!(
+            "{KEY} names another universe_domain than the cluster's, {trusted}"
+        ))),
     }
 }
 
@@ -72,21 +78,35 @@ impl Account {
     pub fn read(access: &Access) -> Result<Self, CloudError> {
         let json = access.required(KEY)?;
         // The parser's message is left out, as it quotes the file.
-        let file: File = serde_json::from_str(json)
-            .map_err(|error| CloudError::credentials(format!("{KEY} is malformed near line {}", error.line())))?;
+        let file: File = serde_json::from_str(json).map_err(|error| {
+            CloudError::credentials(format!("{KEY} is malformed near line {}", error.line()))
+        })?;
         let universe = universe(&file, &access.infrastructure.environment, access.are_own)?;
         let endpoint = |service: &str, path: &[&str]| match access.endpoint(service)? {
             Some(root) => join(&root, path),
-            None => join(&parse_url(&format!("https://{service}.{universe}"), service)?, path),
+            None => join(
+                &parse_url(&format!("https://{service}.{universe}"), service)?,
+                path,
+            ),
         };
         let proof = match (file.r#type.as_str(), &file.credential_source.file) {
             ("service_account", _) => Proof::Key(json.into()),
             ("external_account", Some(path)) => {
-                let call = file.service_account_impersonation_url.rsplit('/').next().filter(|it| !it.is_empty());
-                let account = call.map(|call| call.trim_end_matches(":generateAccessToken").replace("%40", "@"));
+                let call = file
+                    .service_account_impersonation_url
+                    .rsplit('/')
+                    .next()
+                    .filter(|it| !it.is_empty());
+                let account = call.map(|call| {
+                    call.trim_end_matches(":generateAccessToken")
+                        .replace("%40", "@")
+                });
                 let impersonation = account.map(|account| {
                     let call = format!("{account}:generateAccessToken");
-                    endpoint("iamcredentials", &["v1", "projects", "-", "serviceAccounts", &call])
+                    endpoint(
+                        "iamcredentials",
+                        &["v1", "projects", "-", "serviceAccounts", &call],
+                    )
                 });
                 Proof::Federated(Box::new(Federation {
                     token: TokenFile::named(path, access.are_own)?,
@@ -101,7 +121,11 @@ impl Account {
                 )));
             }
         };
-        Ok(Self { compute: endpoint("compute", &["compute", "v1"])?, project: file.project_id.clone(), proof })
+        Ok(Self {
+            compute: endpoint("compute", &["compute", "v1"])?,
+            project: file.project_id.clone(),
+            proof,
+        })
     }
 
     /// Its token is signed here, so the first request that carries it is the login.
@@ -112,8 +136,11 @@ impl Account {
     pub async fn log_in(&self, http: &Http) -> Login<SecretString> {
         let (token, lifetime) = match &self.proof {
             Proof::Key(json) => {
-                let unusable =
-                    || CloudError::credentials(format!("{KEY} is not a whole key, with an RSA private_key in PKCS #8"));
+                let unusable = || {
+                    CloudError::credentials(format!(
+                        "{KEY} is not a whole key, with an RSA private_key in PKCS #8"
+                    ))
+                };
                 (sign(json).await.ok_or_else(unusable)?, LIFETIME)
             }
             Proof::Federated(federation) => federation.exchange(http).await?,
@@ -126,7 +153,15 @@ impl Account {
 /// Uses no network. The SDK's refresh task ends with its credentials, here.
 async fn sign(json: &SecretString) -> Option<String> {
     let builder = service_account::Builder::new(serde_json::from_str(json.expose_secret()).ok()?);
-    Some(builder.build_access_token_credentials().ok()?.access_token().await.ok()?.token)
+    Some(
+        builder
+            .build_access_token_credentials()
+            .ok()?
+            .access_token()
+            .await
+            .ok()?
+            .token,
+    )
 }
 
 #[derive(Deserialize)]
@@ -140,20 +175,38 @@ impl Federation {
     /// Not left to the SDK, whose own client knows nothing of the private CA, the deadline or a rejected login.
     async fn exchange(&self, http: &Http) -> Result<(String, Duration), CloudError> {
         let form = [
-            ("grant_type", "urn:ietf:params:oauth:grant-type:token-exchange"),
+            (
+                "grant_type",
+                "urn:ietf:params:oauth:grant-type:token-exchange",
+            ),
             ("audience", &self.audience),
             ("scope", SCOPE),
-            ("requested_token_type", "urn:ietf:params:oauth:token-type:access_token"),
+            (
+                "requested_token_type",
+                "urn:ietf:params:oauth:token-type:access_token",
+            ),
             ("subject_token_type", "urn:ietf:params:oauth:token-type:jwt"),
             ("subject_token", &self.token.read(http)?),
         ];
-        let mut issued = ask(http, http.request(Method::POST, self.sts.clone()).form(&form)).await?;
+        let mut issued = ask(
+            http,
+            http.request(Method::POST, self.sts.clone()).form(&form),
+        )
+        .await?;
         if let Some(url) = &self.impersonation {
             let body = json!({"scope": [SCOPE], "lifetime": format!("{}s", LIFETIME.as_secs())});
-            issued = ask(http, http.request(Method::POST, url.clone()).bearer_auth(&issued.access_token).json(&body))
-                .await?;
+            issued = ask(
+                http,
+                http.request(Method::POST, url.clone())
+                    .bearer_auth(&issued.access_token)
+                    .json(&body),
+            )
+            .await?;
         }
-        Ok((issued.access_token, issued.expires_in.map_or(LIFETIME, Duration::from_secs)))
+        Ok((
+            issued.access_token,
+            issued.expires_in.map_or(LIFETIME, Duration::from_secs),
+        ))
     }
 }
 
@@ -173,13 +226,25 @@ mod tests {
 
     #[test]
     fn a_secret_cannot_send_the_token_file_to_another_universe() {
-        let file =
-            |kind: &str, domain: &str| File { r#type: kind.into(), universe_domain: domain.into(), ..File::default() };
+        let file = |kind: &str, domain: &str| File {
+            r#type: kind.into(),
+            universe_domain: domain.into(),
+            ..File::default()
+        };
         let federated = file("external_account", "example.org");
         assert!(universe(&federated, "", false).is_err());
-        assert_eq!(universe(&federated, "example.org", false), Ok("example.org"));
+        assert_eq!(
+            universe(&federated, "example.org", false),
+            Ok("example.org")
+        );
         assert_eq!(universe(&federated, "", true), Ok("example.org"));
-        assert_eq!(universe(&file("service_account", "example.org"), "", false), Ok("example.org"));
-        assert_eq!(universe(&file("external_account", ""), "", false), Ok(PUBLIC_UNIVERSE));
+        assert_eq!(
+            universe(&file("service_account", "example.org"), "", false),
+            Ok("example.org")
+        );
+        assert_eq!(
+            universe(&file("external_account", ""), "", false),
+            Ok(PUBLIC_UNIVERSE)
+        );
     }
 }

@@ -14,7 +14,11 @@ use crate::inventory::clouds::http::{Reply, Resend};
 use crate::model::{CloudError, Instance, WriteError};
 
 pub fn open(access: &Access) -> Opened {
-    Ok(Arc::new(Nutanix { prism: Prism::new(access)?, version: OnceLock::new(), categories: Mutex::default() }))
+    Ok(Arc::new(Nutanix {
+        prism: Prism::new(access)?,
+        version: OnceLock::new(),
+        categories: Mutex::default(),
+    }))
 }
 
 struct Nutanix {
@@ -33,11 +37,20 @@ enum Version {
 
 impl Nutanix {
     fn version(&self) -> Result<Version, CloudError> {
-        self.version.get().copied().ok_or_else(|| CloudError::incomplete("Prism Central has not yet listed its VMs"))
+        self.version
+            .get()
+            .copied()
+            .ok_or_else(|| CloudError::incomplete("Prism Central has not yet listed its VMs"))
     }
 
-    async fn v4_page(&self, reply: &Reply, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
-        let Page { items, next, total, .. } = v4::rows::<v4::Vm>(reply, cursor)?;
+    async fn v4_page(
+        &self,
+        reply: &Reply,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
+        let Page {
+            items, next, total, ..
+        } = v4::rows::<v4::Vm>(reply, cursor)?;
         self.version.get_or_init(|| Version::V4);
         let categories = match cursor {
             None if !items.is_empty() => {
@@ -47,14 +60,24 @@ impl Nutanix {
             }
             _ => self.categories.lock().await.clone(),
         };
-        let items = items.into_iter().map(|vm| vm.into_instance(&self.prism, categories.as_deref())).collect();
-        Ok(Page { total, ..Page::new(items, next) })
+        let items = items
+            .into_iter()
+            .map(|vm| vm.into_instance(&self.prism, categories.as_deref()))
+            .collect();
+        Ok(Page {
+            total,
+            ..Page::new(items, next)
+        })
     }
 }
 
 #[async_trait]
 impl VmLister for Nutanix {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         let filter = name.filter(|name| is_plain(name));
         let version = self.version.get().copied();
         if version != Some(Version::V3) {
@@ -66,7 +89,10 @@ impl VmLister for Nutanix {
             let reply = v4::list_vms(&self.prism, filter, cursor).await?;
             // A role made for the Machine API may allow only v3.
             if version.is_some() || !matches!(reply.status.as_u16(), 403 | 404) {
-                return Ok(Page { gap, ..self.v4_page(&reply, cursor).await? });
+                return Ok(Page {
+                    gap,
+                    ..self.v4_page(&reply, cursor).await?
+                });
             }
         }
         let page = v3::page(&self.prism, filter, cursor).await?;
@@ -78,8 +104,13 @@ impl VmLister for Nutanix {
         if self.version()? == Version::V3 {
             return v3::find(&self.prism, id).await;
         }
-        let Some((vm, _)) = v4::get(&self.prism, id).await? else { return Ok(Vec::new()) };
-        Ok(vec![vm.into_instance(&self.prism, v4::categories(&self.prism).await?.as_ref())])
+        let Some((vm, _)) = v4::get(&self.prism, id).await? else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![vm.into_instance(
+            &self.prism,
+            v4::categories(&self.prism).await?.as_ref(),
+        )])
     }
 }
 
@@ -91,7 +122,9 @@ impl VmActor for Nutanix {
         match (write, self.version()?) {
             (CloudWrite::Delete(vm), Version::V3) => v3::delete(&self.prism, &vm, resend).await,
             (CloudWrite::Delete(vm), Version::V4) => v4::delete(&self.prism, &vm, resend).await,
-            _ => Err(WriteError::Refused("Nutanix needs no power-off and has no leftovers".to_owned())),
+            _ => Err(WriteError::Refused(
+                "Nutanix needs no power-off and has no leftovers".to_owned(),
+            )),
         }
     }
 }

@@ -16,7 +16,9 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     let mut declared_disks = 0;
     for disk in list_at(fields.spec, "dataDisks")? {
         // The adapter does not count CD-ROMs, so one here would make room for a stranger's disk.
-        declared_disks += usize::from(!text_at(disk, "deviceProperties.deviceType")?.eq_ignore_ascii_case("cdrom"));
+        declared_disks += usize::from(
+            !text_at(disk, "deviceProperties.deviceType")?.eq_ignore_ascii_case("cdrom"),
+        );
     }
     Ok(VmFacts {
         scope: fields.scope(Provider::Nutanix, "credentialsSecret", "", "")?,
@@ -28,7 +30,14 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
 
 pub fn infrastructure(spec: &Value, _status: &Value) -> Infrastructure {
     let address = text_at(spec, "nutanix.prismCentral.address").unwrap_or_default();
-    let port = spec.pointer("/nutanix/prismCentral/port").and_then(Value::as_u64).unwrap_or(9440);
-    let endpoint = (!address.is_empty()).then(|| ("prism".to_owned(), format!("https://{address}:{port}")));
-    Infrastructure { endpoints: endpoint.into_iter().collect(), ..Infrastructure::default() }
+    let port = spec
+        .pointer("/nutanix/prismCentral/port")
+        .and_then(Value::as_u64)
+        .unwrap_or(9440);
+    let endpoint =
+        (!address.is_empty()).then(|| ("prism".to_owned(), format!("https://{address}:{port}")));
+    Infrastructure {
+        endpoints: endpoint.into_iter().collect(),
+        ..Infrastructure::default()
+    }
 }

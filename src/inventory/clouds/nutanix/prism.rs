@@ -25,50 +25,90 @@ pub struct Prism {
 impl Prism {
     pub fn new(access: &Access) -> Result<Self, CloudError> {
         let mut url = access.endpoint("prism")?.ok_or_else(|| {
-            CloudError::credentials("Infrastructure names no Prism Central; set clouds.nutanix.endpoints.prism")
+            CloudError::credentials(
+                "Infrastructure names no Prism Central; set clouds.nutanix.endpoints.prism",
+            )
         })?;
         url.set_path("");
         let http = Http::new(access, Options::default())?;
-        let entries: Vec<Value> = serde_json::from_str(access.required("credentials")?).unwrap_or_default();
+        let entries: Vec<Value> =
+            serde_json::from_str(access.required("credentials")?).unwrap_or_default();
         let header = entries.iter().find_map(|entry| authorization(entry, &http)).ok_or_else(|| {
             CloudError::credentials(
                 "the key credentials must be a JSON list with a basic_auth or api_key for prismCentral",
             )
         })?;
-        Ok(Self { http, url, header, rejection: OnceLock::new(), cluster: access.cluster.clone() })
+        Ok(Self {
+            http,
+            url,
+            header,
+            rejection: OnceLock::new(),
+            cluster: access.cluster.clone(),
+        })
     }
 
-    pub fn request(&self, method: Method, api: &[&str], path: &[&str]) -> Result<RequestBuilder, CloudError> {
-        let request = self.http.request(method, join(&self.url, &[api, path].concat())?);
-        Ok(request.header(self.header.0, self.header.1.expose_secret()).header("Accept", "application/json"))
+    pub fn request(
+        &self,
+        method: Method,
+        api: &[&str],
+        path: &[&str],
+    ) -> Result<RequestBuilder, CloudError> {
+        let request = self
+            .http
+            .request(method, join(&self.url, &[api, path].concat())?);
+        Ok(request
+            .header(self.header.0, self.header.1.expose_secret())
+            .header("Accept", "application/json"))
     }
 
-    pub async fn send(&self, request: RequestBuilder, resend: Resend<'_>) -> Result<Reply, CloudError> {
+    pub async fn send(
+        &self,
+        request: RequestBuilder,
+        resend: Resend<'_>,
+    ) -> Result<Reply, CloudError> {
         if let Some(rejection) = self.rejection.get() {
             return Err(rejection.clone());
         }
         let reply = self.http.send(request, resend).await?;
         if reply.status == StatusCode::UNAUTHORIZED {
-            return Err(self.rejection.get_or_init(|| reply.error_of(CloudErrorKind::LoginRejected)).clone());
+            return Err(self
+                .rejection
+                .get_or_init(|| reply.error_of(CloudErrorKind::LoginRejected))
+                .clone());
         }
         Ok(reply)
     }
 
     /// Takes the keys and values of the VM's categories. A VM that this cluster only shares is not its own.
-    pub fn mark<'a>(&self, vm: Instance, categories: impl Iterator<Item = (&'a str, &'a str)>) -> Instance {
+    pub fn mark<'a>(
+        &self,
+        vm: Instance,
+        categories: impl Iterator<Item = (&'a str, &'a str)>,
+    ) -> Instance {
         let marks = categories.filter_map(|(key, value)| {
-            key.strip_prefix(MARK_PREFIX).filter(|cluster| value == "owned" || *cluster != self.cluster)
+            key.strip_prefix(MARK_PREFIX)
+                .filter(|cluster| value == "owned" || *cluster != self.cluster)
         });
         vm.marked(&self.cluster, marks)
     }
 }
 
 fn authorization(entry: &Value, http: &Http) -> Option<(&'static str, SecretString)> {
-    let field = |key: &str| entry.pointer("/data/prismCentral")?.get(key)?.as_str().filter(|it| !it.is_empty());
+    let field = |key: &str| {
+        entry
+            .pointer("/data/prismCentral")?
+            .get(key)?
+            .as_str()
+            .filter(|it| !it.is_empty())
+    };
     let concealed = |key: &str| field(key).inspect(|secret| http.conceal(secret));
     match entry.get("type")?.as_str()? {
         "basic_auth" => {
-            let pair = BASE64_STANDARD.encode(format!("{}:{}", field("username")?, concealed("password")?));
+            let pair = BASE64_STANDARD.encode(format!(
+                "{}:{}",
+                field("username")?,
+                concealed("password")?
+            ));
             http.conceal(&pair);
             Some(("Authorization", format!("Basic {pair}").into()))
         }
@@ -79,7 +119,10 @@ fn authorization(entry: &Value, http: &Http) -> Option<(&'static str, SecretStri
 
 /// Other names could mean something to a filter, so they are searched for in the whole list.
 pub fn is_plain(name: &str) -> bool {
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'))
+    !name.is_empty()
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '.'))
 }
 
 /// A disk as either API describes it.
@@ -98,6 +141,7 @@ impl Attachment<'_> {
             Some(group) => format!("of volume group {group}"),
             None => self.id.unwrap_or("without an id").to_owned(),
         };
-        (!made_with_vm || self.address != (Some("SCSI"), Some(0))).then_some(Disk::new(name, made_with_vm))
+        (!made_with_vm || self.address != (Some("SCSI"), Some(0)))
+            .then_some(Disk::new(name, made_with_vm))
     }
 }

@@ -82,22 +82,35 @@ struct Task {
 
 fn data_disk(disk: &Value) -> Option<Disk> {
     let text = |path: &str| disk.pointer(path).and_then(Value::as_str);
-    let index = disk.pointer("/device_properties/disk_address/device_index").and_then(Value::as_u64);
-    let group = disk.get("volume_group_reference").filter(|it| !it.is_null());
+    let index = disk
+        .pointer("/device_properties/disk_address/device_index")
+        .and_then(Value::as_u64);
+    let group = disk
+        .get("volume_group_reference")
+        .filter(|it| !it.is_null());
     let kind = text("/device_properties/device_type");
     let attachment = Attachment {
         id: text("/uuid"),
-        address: (text("/device_properties/disk_address/adapter_type"), index.and_then(|it| it.try_into().ok())),
+        address: (
+            text("/device_properties/disk_address/adapter_type"),
+            index.and_then(|it| it.try_into().ok()),
+        ),
         volume_group: text("/volume_group_reference/uuid"),
         is_vm_disk: kind == Some("DISK") && group.is_none(),
     };
     // The Ignition config comes on a CD-ROM.
-    attachment.data_disk().filter(|_| kind != Some("CDROM") || group.is_some())
+    attachment
+        .data_disk()
+        .filter(|_| kind != Some("CDROM") || group.is_some())
 }
 
 impl Vm {
     fn into_instance(self, prism: &Prism) -> Instance {
-        let Self { metadata, spec, status } = self;
+        let Self {
+            metadata,
+            spec,
+            status,
+        } = self;
         let resources = status.resources.unwrap_or_default();
         let (entity, power) = (status.state.unwrap_or_default(), resources.power_state);
         // The entity's state is that of the last request, so a running VM can be in ERROR.
@@ -110,44 +123,88 @@ impl Vm {
         };
         let vm = Instance {
             id: metadata.uuid.to_ascii_lowercase(),
-            name: status.name.or(spec.and_then(|spec| spec.name)).unwrap_or_default(),
+            name: status
+                .name
+                .or(spec.and_then(|spec| spec.name))
+                .unwrap_or_default(),
             state,
             native_state,
-            created: metadata.creation_time.and_then(|time| parse_time(&time).ok()),
+            created: metadata
+                .creation_time
+                .and_then(|time| parse_time(&time).ok()),
             template: Some(false),
-            data_disks: resources.disk_list.map(|disks| disks.iter().filter_map(data_disk).collect()),
-            fault: status.message_list.into_iter().flatten().find_map(|it| it.message).map(|it| text::clip(&it)),
+            data_disks: resources
+                .disk_list
+                .map(|disks| disks.iter().filter_map(data_disk).collect()),
+            fault: status
+                .message_list
+                .into_iter()
+                .flatten()
+                .find_map(|it| it.message)
+                .map(|it| text::clip(&it)),
             ..Instance::default()
         };
-        let Some(single) = &metadata.categories else { return vm };
+        let Some(single) = &metadata.categories else {
+            return vm;
+        };
         let several = metadata.categories_mapping.iter().flatten();
-        let several = several.flat_map(|(key, values)| values.iter().map(move |value| (key, value)));
-        prism.mark(vm, single.iter().chain(several).map(|(key, value)| (key.as_str(), value.as_str())))
+        let several =
+            several.flat_map(|(key, values)| values.iter().map(move |value| (key, value)));
+        prism.mark(
+            vm,
+            single
+                .iter()
+                .chain(several)
+                .map(|(key, value)| (key.as_str(), value.as_str())),
+        )
     }
 }
 
 /// The cursor is an offset. Prism may send fewer rows than were asked for.
-pub async fn page(prism: &Prism, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+pub async fn page(
+    prism: &Prism,
+    name: Option<&str>,
+    cursor: Option<&str>,
+) -> Result<Page<Instance>, CloudError> {
     let offset: usize = cursor.and_then(|it| it.parse().ok()).unwrap_or_default();
     let mut query = json!({"kind": "vm", "length": PAGE_SIZE, "offset": offset});
     if let Some((fields, name)) = query.as_object_mut().zip(name) {
         fields.insert("filter".to_owned(), format!("vm_name=={name}").into());
     }
-    let request = prism.request(Method::POST, API, &["vms", "list"])?.json(&query);
+    let request = prism
+        .request(Method::POST, API, &["vms", "list"])?
+        .json(&query);
     let listing: Listing = prism.send(request, Resend::OnFailure).await?.json()?;
-    let vms: Vec<Instance> = listing.entities.into_iter().flatten().map(|vm| vm.into_instance(prism)).collect();
+    let vms: Vec<Instance> = listing
+        .entities
+        .into_iter()
+        .flatten()
+        .map(|vm| vm.into_instance(prism))
+        .collect();
     let (seen, total) = (offset + vms.len(), listing.metadata.total_matches);
     let next = (!vms.is_empty() && seen < total).then(|| seen.to_string());
-    Ok(Page { total: Some(total), ..Page::new(vms, next) })
+    Ok(Page {
+        total: Some(total),
+        ..Page::new(vms, next)
+    })
 }
 
 pub async fn find(prism: &Prism, id: &str) -> Result<Vec<Instance>, CloudError> {
-    let reply = prism.send(prism.request(Method::GET, API, &["vms", id])?, Resend::OnFailure).await?;
+    let reply = prism
+        .send(
+            prism.request(Method::GET, API, &["vms", id])?,
+            Resend::OnFailure,
+        )
+        .await?;
     let is_denied = serde_json::from_slice::<Denial>(&reply.body).is_ok_and(|denial| {
         let is_about_it = |it: &Message| {
-            denial.kind.as_deref() == Some("vm") || it.message.as_ref().is_some_and(|it| it.contains(id))
+            denial.kind.as_deref() == Some("vm")
+                || it.message.as_ref().is_some_and(|it| it.contains(id))
         };
-        denial.message_list.iter().any(|it| it.reason.as_deref() == Some("ENTITY_NOT_FOUND") && is_about_it(it))
+        denial
+            .message_list
+            .iter()
+            .any(|it| it.reason.as_deref() == Some("ENTITY_NOT_FOUND") && is_about_it(it))
     });
     if reply.status == StatusCode::NOT_FOUND && is_denied {
         return Ok(Vec::new());
@@ -156,21 +213,36 @@ pub async fn find(prism: &Prism, id: &str) -> Result<Vec<Instance>, CloudError> 
 }
 
 pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<(), WriteError> {
-    let reply = prism.send(prism.request(Method::DELETE, API, &["vms", &vm.id])?, resend).await?;
+    let reply = prism
+        .send(
+            prism.request(Method::DELETE, API, &["vms", &vm.id])?,
+            resend,
+        )
+        .await?;
     if !reply.status.is_success() {
         return reply.accepted();
     }
     let body: Value = reply.json()?;
     // One id in some releases, a list in others.
-    let task = body.pointer("/status/execution_context/task_uuid").and_then(|it| it.get(0).unwrap_or(it).as_str());
+    let task = body
+        .pointer("/status/execution_context/task_uuid")
+        .and_then(|it| it.get(0).unwrap_or(it).as_str());
     let task = task.ok_or_else(|| reply.nonsense("the reply names no task"))?;
     polling::until("the deletion", || async {
-        let reply = prism.send(prism.request(Method::GET, API, &["tasks", task])?, Resend::OnFailure).await?;
-        let Task { status, error_detail } = reply.json()?;
+        let reply = prism
+            .send(
+                prism.request(Method::GET, API, &["tasks", task])?,
+                Resend::OnFailure,
+            )
+            .await?;
+        let Task {
+            status,
+            error_detail,
+        } = reply.json()?;
         match status.as_str() {
-            "FAILED" | "ABORTED" => {
-                Err(reply.nonsense(&format!("{status}: {}", error_detail.unwrap_or_default())).into())
-            }
+            "FAILED" | "ABORTED" => Err(reply
+                .nonsense(&format!("{status}: {}", error_detail.unwrap_or_default()))
+                .into()),
             status => Ok(status == "SUCCEEDED"),
         }
     })

@@ -24,14 +24,20 @@ const MICROVERSIONS: [&str; 2] = ["2.69", "2.26"];
 
 pub fn open(access: &Access) -> Opened {
     let entry = Entry::read(access)?;
-    let options =
-        Options { ca: access.optional("cacert"), insecure: entry.verify == Some(false), ..Options::default() };
+    let options = Options {
+        ca: access.optional("cacert"),
+        insecure: entry.verify == Some(false),
+        ..Options::default()
+    };
     Ok(Arc::new(OpenStack {
         http: Http::new(access, options)?,
         entry,
         session: Session::default(),
         microversion: AtomicUsize::new(0),
-        marks: Marks { cluster: access.cluster.clone(), namespace: access.scope.credential.namespace.clone() },
+        marks: Marks {
+            cluster: access.cluster.clone(),
+            namespace: access.scope.credential.namespace.clone(),
+        },
     }))
 }
 
@@ -46,11 +52,17 @@ struct OpenStack {
 
 /// Only the marker is taken from a next link, so the token never follows one to another host.
 fn next_marker(reply: &Reply, links: &[Link]) -> Result<Option<String>, CloudError> {
-    let Some(next) = links.iter().find(|link| link.rel == "next") else { return Ok(None) };
+    let Some(next) = links.iter().find(|link| link.rel == "next") else {
+        return Ok(None);
+    };
     let url = Url::parse(&next.href).ok();
-    let marker =
-        url.as_ref().and_then(|url| url.query_pairs().find(|(key, value)| key == "marker" && !value.is_empty()));
-    marker.map(|(_, marker)| Some(marker.into_owned())).ok_or_else(|| reply.nonsense("the next link has no marker"))
+    let marker = url.as_ref().and_then(|url| {
+        url.query_pairs()
+            .find(|(key, value)| key == "marker" && !value.is_empty())
+    });
+    marker
+        .map(|(_, marker)| Some(marker.into_owned()))
+        .ok_or_else(|| reply.nonsense("the next link has no marker"))
 }
 
 impl OpenStack {
@@ -71,48 +83,92 @@ impl OpenStack {
                     .header("OpenStack-API-Version", format!("compute {version}"))
                     .header("X-OpenStack-Nova-API-Version", version))
             };
-            let reply = self.session.send(&self.http, || self.entry.log_in(&self.http), resend, request).await?;
-            let is_too_new =
-                reply.status == StatusCode::NOT_ACCEPTABLE && String::from_utf8_lossy(&reply.body).contains(version);
+            let reply = self
+                .session
+                .send(
+                    &self.http,
+                    || self.entry.log_in(&self.http),
+                    resend,
+                    request,
+                )
+                .await?;
+            let is_too_new = reply.status == StatusCode::NOT_ACCEPTABLE
+                && String::from_utf8_lossy(&reply.body).contains(version);
             if !is_too_new || index + 1 == MICROVERSIONS.len() {
                 return Ok(reply);
             }
-            tracing::warn!("Nova lacks microversion {version}, so its listing cannot show that a cell is down");
+            tracing::warn!(
+                "Nova lacks microversion {version}, so its listing cannot show that a cell is down"
+            );
             self.microversion.store(index + 1, Ordering::Relaxed);
         }
     }
 
-    async fn nova(&self, resend: Resend<'_>, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, CloudError> {
-        self.send(resend, |token| join(&token.compute, path), query).await
+    async fn nova(
+        &self,
+        resend: Resend<'_>,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, CloudError> {
+        self.send(resend, |token| join(&token.compute, path), query)
+            .await
     }
 
-    async fn neutron(&self, resend: Resend<'_>, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, CloudError> {
+    async fn neutron(
+        &self,
+        resend: Resend<'_>,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, CloudError> {
         let url = |token: &Token| {
-            let root =
-                token.network.as_ref().ok_or_else(|| CloudError::credentials("the catalog has no network endpoint"))?;
+            let root = token
+                .network
+                .as_ref()
+                .ok_or_else(|| CloudError::credentials("the catalog has no network endpoint"))?;
             let is_versioned = root.path().trim_end_matches('/').ends_with("/v2.0");
-            join(&if is_versioned { root.clone() } else { join(root, &["v2.0"])? }, path)
+            join(
+                &if is_versioned {
+                    root.clone()
+                } else {
+                    join(root, &["v2.0"])?
+                },
+                path,
+            )
         };
         self.send(resend, url, query).await
     }
 
     async fn project(&self) -> Result<String, CloudError> {
-        Ok(self.session.get(|| self.entry.log_in(&self.http)).await?.project.clone())
+        Ok(self
+            .session
+            .get(|| self.entry.log_in(&self.http))
+            .await?
+            .project
+            .clone())
     }
 
-    async fn list_neutron(&self, collection: &str, names: &BTreeSet<String>) -> Result<Vec<neutron::Item>, CloudError> {
+    async fn list_neutron(
+        &self,
+        collection: &str,
+        names: &BTreeSet<String>,
+    ) -> Result<Vec<neutron::Item>, CloudError> {
         let project = &self.project().await?;
         let fetch = |marker: Option<String>| async move {
             let mut query = vec![("project_id", project.as_str())];
             query.extend(names.iter().map(|name| ("name", name.as_str())));
             query.extend(marker.as_deref().map(|marker| ("marker", marker)));
-            let reply = self.neutron(Resend::OnFailure, &[collection], &query).await?;
+            let reply = self
+                .neutron(Resend::OnFailure, &[collection], &query)
+                .await?;
             // Trunks are an optional extension.
             if collection == "trunks" && marker.is_none() && reply.status == StatusCode::NOT_FOUND {
                 return Ok(Page::new(Vec::new(), None));
             }
             let listing: neutron::Listing = reply.json()?;
-            Ok(Page::new(listing.items, next_marker(&reply, &listing.links)?))
+            Ok(Page::new(
+                listing.items,
+                next_marker(&reply, &listing.links)?,
+            ))
         };
         read_all(fetch, |item| item.id.clone()).await
     }
@@ -120,18 +176,37 @@ impl OpenStack {
 
 #[async_trait]
 impl VmLister for OpenStack {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         // The first page of the listing goes bare: any parameter makes Nova drop a down cell's stubs silently.
         let pattern = name.map(nova::name_pattern);
-        let query = [pattern.as_deref().map(|it| ("name", it)), cursor.map(|it| ("marker", it))];
+        let query = [
+            pattern.as_deref().map(|it| ("name", it)),
+            cursor.map(|it| ("marker", it)),
+        ];
         let reply = self
-            .nova(Resend::OnFailure, &["servers", "detail"], &query.into_iter().flatten().collect::<Vec<_>>())
+            .nova(
+                Resend::OnFailure,
+                &["servers", "detail"],
+                &query.into_iter().flatten().collect::<Vec<_>>(),
+            )
             .await?;
         let listing: nova::Servers = reply.json()?;
-        let stubs = listing.servers.iter().filter(|server| server.name.is_none()).count();
-        let servers = listing.servers.into_iter().filter(|server| server.status != "DELETED");
+        let stubs = listing
+            .servers
+            .iter()
+            .filter(|server| server.name.is_none())
+            .count();
+        let servers = listing
+            .servers
+            .into_iter()
+            .filter(|server| server.status != "DELETED");
         Ok(Page {
-            gap: (stubs > 0).then(|| format!("a Nova cell is down, which hides {stubs} or more servers")),
+            gap: (stubs > 0)
+                .then(|| format!("a Nova cell is down, which hides {stubs} or more servers")),
             ..Page::new(
                 servers.map(|it| it.into_instance(&self.marks)).collect(),
                 next_marker(&reply, &listing.servers_links)?,
@@ -142,8 +217,12 @@ impl VmLister for OpenStack {
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         let reply = self.nova(Resend::OnFailure, &["servers", id], &[]).await?;
         let body: Option<serde_json::Value> = serde_json::from_slice(&reply.body).ok();
-        let denial = body.as_ref().and_then(|body| body.pointer("/itemNotFound/message")?.as_str());
-        if reply.status == StatusCode::NOT_FOUND && denial.is_some_and(|message| message.contains(id)) {
+        let denial = body
+            .as_ref()
+            .and_then(|body| body.pointer("/itemNotFound/message")?.as_str());
+        if reply.status == StatusCode::NOT_FOUND
+            && denial.is_some_and(|message| message.contains(id))
+        {
             return Ok(Vec::new());
         }
         let nova::OneServer { server } = reply.json()?;
@@ -163,12 +242,21 @@ impl VmLister for OpenStack {
 
     /// With no names, Neutron lists them all.
     async fn resources_named(&self, names: &BTreeSet<String>) -> Resources {
-        let (ports, trunks) = futures::join!(self.list_neutron("ports", names), self.list_neutron("trunks", names));
+        let (ports, trunks) = futures::join!(
+            self.list_neutron("ports", names),
+            self.list_neutron("trunks", names)
+        );
         // Only its port shows whether a trunk is in use.
         let trunks = ports.as_ref().map_err(CloudError::clone).and(trunks);
         let mut resources = Resources::default();
-        let (ports, trunks) = (resources.take(ResourceKind::Port, ports), resources.take(ResourceKind::Trunk, trunks));
-        Resources { found: neutron::resources(&ports, &trunks, &self.marks), ..resources }
+        let (ports, trunks) = (
+            resources.take(ResourceKind::Port, ports),
+            resources.take(ResourceKind::Trunk, trunks),
+        );
+        Resources {
+            found: neutron::resources(&ports, &trunks, &self.marks),
+            ..resources
+        }
     }
 }
 
@@ -180,10 +268,16 @@ impl VmActor for OpenStack {
         let reply = match write {
             CloudWrite::Delete(vm) => self.nova(resend, &["servers", &vm.id], &[]).await?,
             CloudWrite::DeleteResource(it) => {
-                let collection = if it.kind == ResourceKind::Trunk { "trunks" } else { "ports" };
+                let collection = if it.kind == ResourceKind::Trunk {
+                    "trunks"
+                } else {
+                    "ports"
+                };
                 self.neutron(resend, &[collection, &it.id], &[]).await?
             }
-            CloudWrite::PowerOff(_) => return Err(WriteError::Refused("Nova needs no power-off".to_owned())),
+            CloudWrite::PowerOff(_) => {
+                return Err(WriteError::Refused("Nova needs no power-off".to_owned()));
+            }
         };
         reply.accepted()
     }

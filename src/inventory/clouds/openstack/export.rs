@@ -6,7 +6,11 @@ use serde_json::Value;
 use crate::inventory::clouds::export_format::{ExportedVm, Format};
 use crate::model::{Instance, State, text};
 
-pub const FORMAT: Format = Format { command: "openstack server list --long -f json", telltale: "ID", read };
+pub const FORMAT: Format = Format {
+    command: "openstack server list --long -f json",
+    telltale: "ID",
+    read,
+};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -25,9 +29,9 @@ impl Server {
     /// Old clients print the metadata as one text: `key='value', key='value'`.
     fn property(&self, key: &str) -> Option<&str> {
         match &self.properties {
-            Value::String(all) => {
-                all.split(", ").find_map(|it| it.strip_prefix(key)?.strip_prefix("='")?.strip_suffix('\''))
-            }
+            Value::String(all) => all
+                .split(", ")
+                .find_map(|it| it.strip_prefix(key)?.strip_prefix("='")?.strip_suffix('\'')),
             all => all.get(key)?.as_str(),
         }
     }
@@ -39,9 +43,15 @@ fn read(row: &Value, cluster: &str) -> ExportedVm {
     let vm = Instance {
         id: server.id.to_ascii_lowercase(),
         name: server.name.clone().unwrap_or_default(),
-        state: if is_deleting { State::Deleting } else { super::facts::state(&server.status) },
+        state: if is_deleting {
+            State::Deleting
+        } else {
+            super::facts::state(&server.status)
+        },
         native_state: text::clip(&server.status),
-        control_plane: server.property("Name").is_some_and(|role| role.ends_with("-master")),
+        control_plane: server
+            .property("Name")
+            .is_some_and(|role| role.ends_with("-master")),
         template: Some(false),
         ..Instance::default()
     };

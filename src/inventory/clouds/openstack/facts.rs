@@ -4,9 +4,11 @@ use crate::model::{Provider, ResourceKind, State, VmFacts};
 pub fn state(native: &str) -> State {
     match native.to_ascii_uppercase().as_str() {
         "BUILD" | "REBUILD" => State::Creating,
-        "ACTIVE" | "REBOOT" | "HARD_REBOOT" | "PASSWORD" | "MIGRATING" | "RESIZE" | "VERIFY_RESIZE"
-        | "REVERT_RESIZE" => State::Running,
-        "SHUTOFF" | "PAUSED" | "SUSPENDED" | "SHELVED" | "SHELVED_OFFLOADED" | "RESCUE" => State::Stopped,
+        "ACTIVE" | "REBOOT" | "HARD_REBOOT" | "PASSWORD" | "MIGRATING" | "RESIZE"
+        | "VERIFY_RESIZE" | "REVERT_RESIZE" => State::Running,
+        "SHUTOFF" | "PAUSED" | "SUSPENDED" | "SHELVED" | "SHELVED_OFFLOADED" | "RESCUE" => {
+            State::Stopped
+        }
         "ERROR" => State::Error,
         "SOFT_DELETED" | "DELETED" => State::Deleting,
         _ => State::Unknown,
@@ -18,12 +20,25 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     for device in list_at(fields.spec, "additionalBlockDevices")? {
         declared_disks += usize::from(text_at(device, "storage.type")? == "Volume");
     }
-    let with_trunk = |name: String| [(ResourceKind::Trunk, name.clone()), (ResourceKind::Port, name)];
+    let with_trunk = |name: String| {
+        [
+            (ResourceKind::Trunk, name.clone()),
+            (ResourceKind::Port, name),
+        ]
+    };
     Ok(VmFacts {
-        scope: fields.scope(Provider::Openstack, "cloudsSecret", text_at(fields.spec, "cloudName")?, "")?,
+        scope: fields.scope(
+            Provider::Openstack,
+            "cloudsSecret",
+            text_at(fields.spec, "cloudName")?,
+            "",
+        )?,
         id: id_from(fields.annotation("openstack-resourceId")),
         declared_disks,
-        leftovers: port_names(fields)?.into_iter().flat_map(with_trunk).collect(),
+        leftovers: port_names(fields)?
+            .into_iter()
+            .flat_map(with_trunk)
+            .collect(),
         ..VmFacts::default()
     })
 }
@@ -33,7 +48,10 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
 fn port_names(fields: &Fields<'_>) -> Result<Vec<String>, String> {
     let mut suffixes = Vec::new();
     for network in list_at(fields.spec, "networks")? {
-        suffixes.extend(std::iter::repeat_n("", list_at(network, "subnets")?.len().max(1)));
+        suffixes.extend(std::iter::repeat_n(
+            "",
+            list_at(network, "subnets")?.len().max(1),
+        ));
     }
     for port in list_at(fields.spec, "ports")? {
         suffixes.push(text_at(port, "nameSuffix")?);
@@ -42,9 +60,12 @@ fn port_names(fields: &Fields<'_>) -> Result<Vec<String>, String> {
         suffixes.push("");
     }
     let name = fields.name;
-    let suffixed = suffixes.iter().enumerate().map(|(index, suffix)| match *suffix {
-        "" => format!("{name}-{index}"),
-        suffix => format!("{name}-{suffix}"),
-    });
+    let suffixed = suffixes
+        .iter()
+        .enumerate()
+        .map(|(index, suffix)| match *suffix {
+            "" => format!("{name}-{index}"),
+            suffix => format!("{name}-{suffix}"),
+        });
     Ok(suffixed.chain([name.to_owned()]).collect())
 }

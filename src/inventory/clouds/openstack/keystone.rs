@@ -63,17 +63,29 @@ fn set(field: &Option<String>) -> Option<&str> {
 }
 
 fn exposed(field: &Option<SecretString>) -> Option<&str> {
-    field.as_ref().map(ExposeSecret::expose_secret).filter(|value| !value.is_empty())
+    field
+        .as_ref()
+        .map(ExposeSecret::expose_secret)
+        .filter(|value| !value.is_empty())
 }
 
 impl Entry {
     pub fn read(access: &Access) -> Result<Self, CloudError> {
         // The parser's message is left out, as it quotes the file.
-        let mut file: CloudsYaml = serde_saphyr::from_str(access.required("clouds.yaml")?).map_err(|error| {
-            let place = error.location().map(|it| format!(" near line {}", it.line())).unwrap_or_default();
-            CloudError::credentials(format!("clouds.yaml is malformed{place}; it needs clouds.NAME.auth.auth_url"))
-        })?;
-        let name = match (access.scope.location.account.as_str(), file.clouds.first_key_value()) {
+        let mut file: CloudsYaml = serde_saphyr::from_str(access.required("clouds.yaml")?)
+            .map_err(|error| {
+                let place = error
+                    .location()
+                    .map(|it| format!(" near line {}", it.line()))
+                    .unwrap_or_default();
+                CloudError::credentials(format!(
+                    "clouds.yaml is malformed{place}; it needs clouds.NAME.auth.auth_url"
+                ))
+            })?;
+        let name = match (
+            access.scope.location.account.as_str(),
+            file.clouds.first_key_value(),
+        ) {
             ("", Some((only, _))) if file.clouds.len() == 1 => only.clone(),
             ("", _) => "openstack".to_owned(),
             (name, _) => name.to_owned(),
@@ -90,12 +102,28 @@ impl Entry {
     }
 
     pub async fn log_in(&self, http: &Http) -> Login<Token> {
-        for secret in [&self.auth.password, &self.auth.application_credential_secret].into_iter().filter_map(exposed) {
+        for secret in [
+            &self.auth.password,
+            &self.auth.application_credential_secret,
+        ]
+        .into_iter()
+        .filter_map(exposed)
+        {
             http.conceal(secret);
         }
-        let root = self.auth.auth_url.trim().trim_end_matches('/').trim_end_matches("/v3");
+        let root = self
+            .auth
+            .auth_url
+            .trim()
+            .trim_end_matches('/')
+            .trim_end_matches("/v3");
         let url = join(&parse_url(root, "identity")?, &["v3", "auth", "tokens"])?;
-        let reply = http.send(http.request(Method::POST, url).json(&self.auth.request()?), Resend::OnFailure).await?;
+        let reply = http
+            .send(
+                http.request(Method::POST, url).json(&self.auth.request()?),
+                Resend::OnFailure,
+            )
+            .await?;
         // An application credential that no longer exists gets a 404.
         if matches!(reply.status.as_u16(), 400 | 401 | 403)
             || (reply.status == 404 && self.auth.application_credential_secret.is_some())
@@ -103,42 +131,72 @@ impl Entry {
             return Err(reply.error_of(CloudErrorKind::LoginRejected));
         }
         let Issued { token } = reply.json()?;
-        let secret = reply.header("X-Subject-Token").ok_or_else(|| reply.nonsense("no token in the reply"))?;
+        let secret = reply
+            .header("X-Subject-Token")
+            .ok_or_else(|| reply.nonsense("no token in the reply"))?;
         http.conceal(secret);
-        let project =
-            token.project.as_ref().ok_or_else(|| CloudError::credentials("the login is scoped to no project"))?;
+        let project = token
+            .project
+            .as_ref()
+            .ok_or_else(|| CloudError::credentials("the login is scoped to no project"))?;
         let compute = self.endpoint(&token, "compute", &self.compute_endpoint_override)?;
         let login = Token {
             secret: secret.into(),
             project: project.id.clone(),
             compute: compute.ok_or_else(|| {
-                CloudError::credentials("the catalog has no compute endpoint for this region and interface")
+                CloudError::credentials(
+                    "the catalog has no compute endpoint for this region and interface",
+                )
             })?,
             network: self.endpoint(&token, "network", &self.network_endpoint_override)?,
         };
         Ok((login, None))
     }
 
-    fn endpoint(&self, token: &Details, service: &str, given: &Option<String>) -> Result<Option<Url>, CloudError> {
-        let interface = set(&self.interface).or(set(&self.endpoint_type)).unwrap_or("public").trim_end_matches("URL");
+    fn endpoint(
+        &self,
+        token: &Details,
+        service: &str,
+        given: &Option<String>,
+    ) -> Result<Option<Url>, CloudError> {
+        let interface = set(&self.interface)
+            .or(set(&self.endpoint_type))
+            .unwrap_or("public")
+            .trim_end_matches("URL");
         let in_region = |it: &Endpoint| {
-            set(&self.region_name).is_none_or(|region| [set(&it.region_id), set(&it.region)].contains(&Some(region)))
+            set(&self.region_name)
+                .is_none_or(|region| [set(&it.region_id), set(&it.region)].contains(&Some(region)))
         };
-        let mut endpoints = token.catalog.iter().filter(|it| it.r#type == service).flat_map(|it| &it.endpoints);
-        let listed = endpoints.find(|it| it.interface == interface && in_region(it)).map(|it| it.url.as_str());
-        set(given).or(listed).map(|url| parse_url(url, service)).transpose()
+        let mut endpoints = token
+            .catalog
+            .iter()
+            .filter(|it| it.r#type == service)
+            .flat_map(|it| &it.endpoints);
+        let listed = endpoints
+            .find(|it| it.interface == interface && in_region(it))
+            .map(|it| it.url.as_str());
+        set(given)
+            .or(listed)
+            .map(|url| parse_url(url, service))
+            .transpose()
     }
 }
 
 impl Auth {
     fn domain(&self, id: &Option<String>, name: &Option<String>) -> Option<Value> {
-        let by = |id, name| set(id).map(|id| json!({"id": id})).or(set(name).map(|name| json!({"name": name})));
+        let by = |id, name| {
+            set(id)
+                .map(|id| json!({"id": id}))
+                .or(set(name).map(|name| json!({"name": name})))
+        };
         by(id, name).or(by(&self.domain_id, &self.domain_name))
     }
 
     fn request(&self) -> Result<Value, CloudError> {
         let missing = |what: &str| CloudError::credentials(format!("clouds.yaml has no {what}"));
-        let user_domain = self.domain(&self.user_domain_id, &self.user_domain_name).unwrap_or(json!({"id": "default"}));
+        let user_domain = self
+            .domain(&self.user_domain_id, &self.user_domain_name)
+            .unwrap_or(json!({"id": "default"}));
         let user = |password: Option<&str>| {
             let mut user = match (set(&self.user_id), set(&self.username)) {
                 (Some(id), _) => json!({"id": id}),
@@ -151,7 +209,10 @@ impl Auth {
             Ok(user)
         };
         if let Some(secret) = exposed(&self.application_credential_secret) {
-            let credential = match (set(&self.application_credential_id), set(&self.application_credential_name)) {
+            let credential = match (
+                set(&self.application_credential_id),
+                set(&self.application_credential_name),
+            ) {
                 (Some(id), _) => json!({"id": id, "secret": secret}),
                 (None, Some(name)) => json!({"name": name, "secret": secret, "user": user(None)?}),
                 (None, None) => return Err(missing("application_credential_id")),
@@ -160,9 +221,11 @@ impl Auth {
                 json!({"auth": {"identity": {"methods": ["application_credential"], "application_credential": credential}}}),
             );
         }
-        let password = exposed(&self.password).ok_or_else(|| missing("password and no application credential"))?;
-        let project_domain =
-            self.domain(&self.project_domain_id, &self.project_domain_name).unwrap_or(user_domain.clone());
+        let password = exposed(&self.password)
+            .ok_or_else(|| missing("password and no application credential"))?;
+        let project_domain = self
+            .domain(&self.project_domain_id, &self.project_domain_name)
+            .unwrap_or(user_domain.clone());
         let project = match (
             set(&self.project_id).or(set(&self.tenant_id)),
             set(&self.project_name).or(set(&self.tenant_name)),
@@ -171,7 +234,8 @@ impl Auth {
             (None, Some(name)) => json!({"name": name, "domain": project_domain}),
             (None, None) => return Err(missing("project_id or project_name")),
         };
-        let identity = json!({"methods": ["password"], "password": {"user": user(Some(password))?}});
+        let identity =
+            json!({"methods": ["password"], "password": {"user": user(Some(password))?}});
         Ok(json!({"auth": {"identity": identity, "scope": {"project": project}}}))
     }
 }

@@ -49,36 +49,62 @@ fn addresses(list: &[Address]) -> impl Iterator<Item = &str> {
 
 pub fn resources(ports: &[Item], trunks: &[Item], marks: &Marks) -> Vec<Resource> {
     // A keepalived VIP is bound to nothing, and in use wherever a port may answer for its address.
-    let shared: HashSet<&str> = ports.iter().flat_map(|port| addresses(&port.allowed_address_pairs)).collect();
+    let shared: HashSet<&str> = ports
+        .iter()
+        .flat_map(|port| addresses(&port.allowed_address_pairs))
+        .collect();
     let user_of = |port: &Item| match (port.device_id.as_deref(), port.device_owner.as_deref()) {
         (None, _) => Some("unknown".to_owned()),
-        (Some(""), None | Some("")) => {
-            addresses(&port.fixed_ips).any(|it| shared.contains(it)).then(|| "vip".to_owned())
-        }
+        (Some(""), None | Some("")) => addresses(&port.fixed_ips)
+            .any(|it| shared.contains(it))
+            .then(|| "vip".to_owned()),
         (Some(""), Some(user)) | (Some(user), _) => Some(user.to_ascii_lowercase()),
     };
-    let users: HashMap<&str, Option<String>> = ports.iter().map(|port| (port.id.as_str(), user_of(port))).collect();
-    let via = |port: Option<&str>| port.and_then(|id| users.get(id).cloned()).unwrap_or(Some("unknown".to_owned()));
-    let ports = ports.iter().map(|it| it.resource(ResourceKind::Port, via(Some(&it.id)), marks));
-    ports.chain(trunks.iter().map(|it| it.resource(ResourceKind::Trunk, via(it.port_id.as_deref()), marks))).collect()
+    let users: HashMap<&str, Option<String>> = ports
+        .iter()
+        .map(|port| (port.id.as_str(), user_of(port)))
+        .collect();
+    let via = |port: Option<&str>| {
+        port.and_then(|id| users.get(id).cloned())
+            .unwrap_or(Some("unknown".to_owned()))
+    };
+    let ports = ports
+        .iter()
+        .map(|it| it.resource(ResourceKind::Port, via(Some(&it.id)), marks));
+    ports
+        .chain(
+            trunks
+                .iter()
+                .map(|it| it.resource(ResourceKind::Trunk, via(it.port_id.as_deref()), marks)),
+        )
+        .collect()
 }
 
 impl Item {
     fn resource(&self, kind: ResourceKind, attached_to: Option<String>, marks: &Marks) -> Resource {
         let name = self.name.clone().unwrap_or_default();
         let (marked, other_cluster) = sort_marks(&marks.cluster, marks.in_tags(&self.tags));
-        let by_provider = self.tags.iter().chain(&self.description).any(|text| text.contains(PROVIDER_TAG));
+        let by_provider = self
+            .tags
+            .iter()
+            .chain(&self.description)
+            .any(|text| text.contains(PROVIDER_TAG));
         let is_reserved = name.split('-').any(|word| matches!(word, "vip" | "port"));
-        let named_for =
-            name.rsplit_once('-').filter(|(_, suffix)| by_provider || (!is_reserved && suffix.parse::<u8>().is_ok()));
+        let named_for = name
+            .rsplit_once('-')
+            .filter(|(_, suffix)| by_provider || (!is_reserved && suffix.parse::<u8>().is_ok()));
         Resource {
             kind,
             id: self.id.clone(),
             named_for: named_for.map(|(machine, _)| machine.to_owned()),
-            owned: marked || (!marks.cluster.is_empty() && name.starts_with(&format!("{}-", marks.cluster))),
+            owned: marked
+                || (!marks.cluster.is_empty() && name.starts_with(&format!("{}-", marks.cluster))),
             other_cluster,
             attached_to,
-            created: self.created_at.as_deref().and_then(|time| parse_time(time).ok()),
+            created: self
+                .created_at
+                .as_deref()
+                .and_then(|time| parse_time(time).ok()),
             name,
         }
     }

@@ -58,28 +58,50 @@ impl Server {
         let volumes = self.volumes.as_ref()?;
         // The provider's root volume goes with the server; a persistent volume never does.
         let boots_from_volume = self.image.as_ref().is_some_and(|image| image == "");
-        let root = volumes.iter().position(|it| it.delete_on_termination).filter(|_| boots_from_volume);
-        let others = volumes.iter().enumerate().filter(|(index, _)| Some(*index) != root);
-        Some(others.map(|(_, it)| Disk::new(it.id.clone(), it.delete_on_termination)).collect())
+        let root = volumes
+            .iter()
+            .position(|it| it.delete_on_termination)
+            .filter(|_| boots_from_volume);
+        let others = volumes
+            .iter()
+            .enumerate()
+            .filter(|(index, _)| Some(*index) != root);
+        Some(
+            others
+                .map(|(_, it)| Disk::new(it.id.clone(), it.delete_on_termination))
+                .collect(),
+        )
     }
 
     pub fn into_instance(self, marks: &Marks) -> Instance {
         let data_disks = self.data_disks();
-        let (tags, metadata) = (self.tags.unwrap_or_default(), self.metadata.unwrap_or_default());
+        let (tags, metadata) = (
+            self.tags.unwrap_or_default(),
+            self.metadata.unwrap_or_default(),
+        );
         let in_metadata = metadata.get("openshiftClusterID").map(String::as_str);
         let is_deleting = self.task_state.as_deref() == Some("deleting");
         Instance {
             id: self.id.to_ascii_lowercase(),
             name: self.name.unwrap_or_default(),
-            state: if is_deleting { State::Deleting } else { super::facts::state(&self.status) },
+            state: if is_deleting {
+                State::Deleting
+            } else {
+                super::facts::state(&self.status)
+            },
             native_state: self.status,
-            control_plane: metadata.get("Name").is_some_and(|role| role.ends_with("-master")),
+            control_plane: metadata
+                .get("Name")
+                .is_some_and(|role| role.ends_with("-master")),
             created: self.created.and_then(|time| parse_time(&time).ok()),
             template: Some(false),
             // Nova lets an admin delete a locked server, so the lock must be read.
             protected: self.locked != Some(false),
             data_disks,
-            fault: self.fault.and_then(|fault| fault.message).map(|message| text::clip(&message)),
+            fault: self
+                .fault
+                .and_then(|fault| fault.message)
+                .map(|message| text::clip(&message)),
             ..Instance::default()
         }
         .marked(&marks.cluster, marks.in_tags(&tags).chain(in_metadata))
@@ -89,6 +111,15 @@ impl Server {
 /// Nova's name filter is a regular expression, in its database's dialect. A dot stands for
 /// whatever might be special in one; the caller compares names exactly.
 pub fn name_pattern(name: &str) -> String {
-    let plain: String = name.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '.' }).collect();
+    let plain: String = name
+        .chars()
+        .map(|c| {
+            if c.is_ascii_alphanumeric() || c == '-' {
+                c
+            } else {
+                '.'
+            }
+        })
+        .collect();
     format!("^{plain}$")
 }

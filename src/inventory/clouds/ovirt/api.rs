@@ -18,7 +18,10 @@ use crate::model::{CloudError, CloudErrorKind, Instance, WriteError};
 use crate::polling;
 
 pub fn open(access: &Access) -> Opened {
-    Ok(Arc::new(Ovirt { engine: Engine::new(access)?, cluster: access.cluster.clone() }))
+    Ok(Arc::new(Ovirt {
+        engine: Engine::new(access)?,
+        cluster: access.cluster.clone(),
+    }))
 }
 
 struct Ovirt {
@@ -27,9 +30,14 @@ struct Ovirt {
 }
 
 /// Gives `read` the root of a successful reply, if it is the element `root`.
-fn read<T>(reply: &Reply, root: &str, read: impl FnOnce(Node<'_, '_>) -> Option<T>) -> Result<T, CloudError> {
+fn read<T>(
+    reply: &Reply,
+    root: &str,
+    read: impl FnOnce(Node<'_, '_>) -> Option<T>,
+) -> Result<T, CloudError> {
     let document = xml::parse(reply)?;
-    let element = Some(document.root_element()).filter(|it| reply.status.is_success() && it.has_tag_name(root));
+    let element = Some(document.root_element())
+        .filter(|it| reply.status.is_success() && it.has_tag_name(root));
     element.and_then(read).ok_or_else(|| xml::unexpected(reply))
 }
 
@@ -40,7 +48,9 @@ fn is_empty_404(reply: &Reply) -> bool {
 
 /// A 409 is the engine's no: the VM is protected, locked, or in another state.
 fn accepted(reply: &Reply) -> Result<(), WriteError> {
-    let has_failed = read(reply, "action", |action| Some(text_at(action, &["status"]) == Some("failed")));
+    let has_failed = read(reply, "action", |action| {
+        Some(text_at(action, &["status"]) == Some("failed"))
+    });
     if reply.status == StatusCode::CONFLICT || has_failed == Ok(true) {
         return Err(WriteError::Refused(reply.error().detail));
     }
@@ -49,20 +59,34 @@ fn accepted(reply: &Reply) -> Result<(), WriteError> {
 
 impl Ovirt {
     /// With the tags in the same reply, or without them if the account may not read tags.
-    async fn get_with_tags(&self, path: &[&str], query: &[(&str, &str)]) -> Result<Reply, CloudError> {
-        let reply = self.engine.get(path, &[query, &[("follow", "tags")]].concat()).await?;
+    async fn get_with_tags(
+        &self,
+        path: &[&str],
+        query: &[(&str, &str)],
+    ) -> Result<Reply, CloudError> {
+        let reply = self
+            .engine
+            .get(path, &[query, &[("follow", "tags")]].concat())
+            .await?;
         if !matches!(reply.status.as_u16(), 400 | 403 | 500) {
             return Ok(reply);
         }
         let bare = self.engine.get(path, query).await?;
         if bare.status.is_success() {
-            tracing::warn!("oVirt's tags could not be read, so no VM counts as marked: {}", reply.error());
+            tracing::warn!(
+                "oVirt's tags could not be read, so no VM counts as marked: {}",
+                reply.error()
+            );
         }
         Ok(bare)
     }
 
     fn vms_in(&self, reply: &Reply) -> Result<Vec<Instance>, CloudError> {
-        read(reply, "vms", |vms| children(vms, "vm").map(|it| vm::instance(it, &self.cluster)).collect())
+        read(reply, "vms", |vms| {
+            children(vms, "vm")
+                .map(|it| vm::instance(it, &self.cluster))
+                .collect()
+        })
     }
 
     async fn confirm_absence(&self, id: &str, denial: &Reply) -> Result<(), CloudError> {
@@ -79,24 +103,38 @@ impl Ovirt {
         if reply.status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
-        read(&reply, "vm", |vm| text_at(vm, &["status"]).map(str::to_owned)).map(Some)
+        read(&reply, "vm", |vm| {
+            text_at(vm, &["status"]).map(str::to_owned)
+        })
+        .map(Some)
     }
 }
 
 #[async_trait]
 impl VmLister for Ovirt {
     /// Without `max` the engine sends every VM at once, where its pages could skip one.
-    async fn page(&self, name: Option<&str>, _cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        _cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         // Other characters could be search syntax.
-        let is_plain = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        let is_plain = |name: &&str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
+        };
         let search = name.filter(is_plain).map(|name| format!("name={name}"));
         let query = search.as_deref().map(|search| ("search", search));
-        Ok(Page::new(self.vms_in(&self.get_with_tags(&["vms"], query.as_slice()).await?)?, None))
+        Ok(Page::new(
+            self.vms_in(&self.get_with_tags(&["vms"], query.as_slice()).await?)?,
+            None,
+        ))
     }
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         if !is_uuid(id) {
-            return Err(CloudError::incomplete(format!("{id} is not a UUID, so the engine cannot look it up")));
+            return Err(CloudError::incomplete(format!(
+                "{id} is not a UUID, so the engine cannot look it up"
+            )));
         }
         let reply = self.get_with_tags(&["vms", id], &[]).await?;
         if is_empty_404(&reply) {
@@ -104,7 +142,9 @@ impl VmLister for Ovirt {
         }
         let vm = read(&reply, "vm", |vm| vm::instance(vm, &self.cluster))?;
         let attachments = self.engine.get(&["vms", id, "diskattachments"], &[]).await;
-        let data_disks = match attachments.and_then(|it| read(&it, "disk_attachments", |it| Some(vm::data_disks(it)))) {
+        let data_disks = match attachments
+            .and_then(|it| read(&it, "disk_attachments", |it| Some(vm::data_disks(it))))
+        {
             Ok(disks) => Some(disks),
             Err(error) if error.kind == CloudErrorKind::LoginRejected => return Err(error),
             Err(error) => {
@@ -128,13 +168,21 @@ impl VmActor for Ovirt {
         match write {
             CloudWrite::PowerOff(Instance { id, .. }) => {
                 accepted(&self.engine.act(&["vms", &id, "stop"], resend).await?)?;
-                polling::until("the stop", || async { Ok(self.status(&id).await?.is_none_or(|it| it == "down")) }).await
+                polling::until("the stop", || async {
+                    Ok(self.status(&id).await?.is_none_or(|it| it == "down"))
+                })
+                .await
             }
             CloudWrite::Delete(Instance { id, .. }) => {
                 accepted(&self.engine.delete(&["vms", &id], resend).await?)?;
-                polling::until("the deletion", || async { Ok(self.status(&id).await?.is_none()) }).await
+                polling::until("the deletion", || async {
+                    Ok(self.status(&id).await?.is_none())
+                })
+                .await
             }
-            CloudWrite::DeleteResource(_) => Err(WriteError::Refused("oVirt has no leftovers".to_owned())),
+            CloudWrite::DeleteResource(_) => {
+                Err(WriteError::Refused("oVirt has no leftovers".to_owned()))
+            }
         }
     }
 }

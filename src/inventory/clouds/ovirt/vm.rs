@@ -23,10 +23,18 @@ pub fn instance(vm: Node<'_, '_>, cluster: &str) -> Option<Instance> {
         ..Instance::default()
     };
     // A VM has this element only when the engine has followed the link to its tags.
-    let names: Option<Vec<&str>> =
-        at(vm, &["tags"]).and_then(|tags| children(tags, "tag").map(|tag| text_at(tag, &["name"])).collect());
+    let names: Option<Vec<&str>> = at(vm, &["tags"]).and_then(|tags| {
+        children(tags, "tag")
+            .map(|tag| text_at(tag, &["name"]))
+            .collect()
+    });
     Some(match names {
-        Some(names) => instance.marked(cluster, names.into_iter().filter(|it| *it == cluster || is_cluster_name(it))),
+        Some(names) => instance.marked(
+            cluster,
+            names
+                .into_iter()
+                .filter(|it| *it == cluster || is_cluster_name(it)),
+        ),
         None => instance,
     })
 }
@@ -34,16 +42,31 @@ pub fn instance(vm: Node<'_, '_>, cluster: &str) -> Option<Instance> {
 /// A mark is a bare tag. What tells it from a user's is the installer's suffix: five characters, with no vowel.
 fn is_cluster_name(tag: &str) -> bool {
     tag.rsplit_once('-').is_some_and(|(name, suffix)| {
-        !name.is_empty() && suffix.len() == 5 && suffix.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
+        !name.is_empty()
+            && suffix.len() == 5
+            && suffix
+                .chars()
+                .all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
     })
 }
 
 /// The provider makes no disk but the boot disk.
 pub fn data_disks(attachments: Node<'_, '_>) -> Vec<Disk> {
     let mut attachments: Vec<_> = children(attachments, "disk_attachment").collect();
-    if let Some(boot) = attachments.iter().position(|it| text_at(*it, &["bootable"]) == Some("true")) {
+    if let Some(boot) = attachments
+        .iter()
+        .position(|it| text_at(*it, &["bootable"]) == Some("true"))
+    {
         attachments.remove(boot);
     }
-    let name = |attachment: Node<'_, '_>| attachment.attribute("id").unwrap_or("without an id").to_owned();
-    attachments.into_iter().map(|it| Disk::new(name(it), false)).collect()
+    let name = |attachment: Node<'_, '_>| {
+        attachment
+            .attribute("id")
+            .unwrap_or("without an id")
+            .to_owned()
+    };
+    attachments
+        .into_iter()
+        .map(|it| Disk::new(name(it), false))
+        .collect()
 }

@@ -22,8 +22,17 @@ const PAGE_SIZE: usize = 500;
 
 pub fn open(access: &Access) -> Opened {
     let vcenter = VCenter::of(access)?;
-    let http = Http::new(access, Options { insecure: vcenter.insecure, ..Options::default() })?;
-    Ok(Arc::new(VSphere { soap: Soap::new(http, vcenter), tags: Tags::new(access.cluster.clone()) }))
+    let http = Http::new(
+        access,
+        Options {
+            insecure: vcenter.insecure,
+            ..Options::default()
+        },
+    )?;
+    Ok(Arc::new(VSphere {
+        soap: Soap::new(http, vcenter),
+        tags: Tags::new(access.cluster.clone()),
+    }))
 }
 
 struct VSphere {
@@ -33,7 +42,10 @@ struct VSphere {
 
 /// The arguments of RetrievePropertiesEx.
 fn retrieval(ticket: &Ticket, kind: &str, paths: &[&str], objects: &str) -> String {
-    let paths: String = paths.iter().map(|path| format!("<pathSet>{path}</pathSet>")).collect();
+    let paths: String = paths
+        .iter()
+        .map(|path| format!("<pathSet>{path}</pathSet>"))
+        .collect();
     format!(
         "{}<specSet><propSet><type>{kind}</type>{paths}</propSet>{objects}</specSet>\
          <options><maxObjects>{PAGE_SIZE}</maxObjects></options>",
@@ -55,7 +67,11 @@ fn every_vm(ticket: &Ticket) -> String {
 
 fn vm_paths(ticket: &Ticket, more: &[&'static str]) -> Vec<&'static str> {
     let created = ticket.has_creation_dates().then_some(vm::CREATED);
-    vm::LISTED.into_iter().chain(created).chain(more.iter().copied()).collect()
+    vm::LISTED
+        .into_iter()
+        .chain(created)
+        .chain(more.iter().copied())
+        .collect()
 }
 
 /// What a fault, of a method or of its task, means for the write.
@@ -64,21 +80,33 @@ fn write_error(fault: &str, error: CloudError) -> Result<(), WriteError> {
         // Like a 404, this proves nothing: the next read decides.
         "ManagedObjectNotFound" => Ok(()),
         "InvalidPowerState" | "TaskInProgress" => Err(WriteError::Conflict(error.detail)),
-        "NoPermission" | "MethodDisabled" | "RestrictedVersion" => Err(WriteError::Refused(error.detail)),
+        "NoPermission" | "MethodDisabled" | "RestrictedVersion" => {
+            Err(WriteError::Refused(error.detail))
+        }
         _ => Err(error.into()),
     }
 }
 
 impl VSphere {
-    async fn read(&self, method: &'static str, arguments: impl Fn(&Ticket) -> String) -> Result<Outcome, CloudError> {
+    async fn read(
+        &self,
+        method: &'static str,
+        arguments: impl Fn(&Ticket) -> String,
+    ) -> Result<Outcome, CloudError> {
         self.soap.call(method, Resend::OnFailure, arguments).await
     }
 
-    async fn vms(&self, token: Option<&str>, first: impl Fn(&Ticket) -> String) -> Result<Page<Instance>, CloudError> {
+    async fn vms(
+        &self,
+        token: Option<&str>,
+        first: impl Fn(&Ticket) -> String,
+    ) -> Result<Page<Instance>, CloudError> {
         let outcome = match token {
             None => self.read("RetrievePropertiesEx", first).await?,
             Some(token) => {
-                let arguments = |ticket: &Ticket| format!("{}<token>{}</token>", ticket.collector, escape(token));
+                let arguments = |ticket: &Ticket| {
+                    format!("{}<token>{}</token>", ticket.collector, escape(token))
+                };
                 self.read("ContinueRetrievePropertiesEx", arguments).await?
             }
         };
@@ -87,10 +115,15 @@ impl VSphere {
                 // That is how a retrieval says that nothing matched. A continuation always has a result.
                 return token.is_none().then(|| Page::new(Vec::new(), None));
             };
-            let read: Option<Vec<_>> = children(result, "objects").map(|it| Properties(it).read()).collect();
+            let read: Option<Vec<_>> = children(result, "objects")
+                .map(|it| Properties(it).read())
+                .collect();
             let (vms, gaps): (Vec<_>, Vec<_>) = read?.into_iter().unzip();
             let next = text_at(result, &["token"]).map(str::to_owned);
-            Some(Page { gap: gaps.into_iter().flatten().next(), ..Page::new(vms, next) })
+            Some(Page {
+                gap: gaps.into_iter().flatten().next(),
+                ..Page::new(vms, next)
+            })
         })
     }
 
@@ -99,21 +132,36 @@ impl VSphere {
         if references.is_empty() {
             return Ok(Vec::new());
         }
-        let objects = &references.iter().map(|id| one_object("VirtualMachine", id)).collect::<String>();
+        let objects = &references
+            .iter()
+            .map(|id| one_object("VirtualMachine", id))
+            .collect::<String>();
         let fetch = |token: Option<String>| async move {
-            let first = |ticket: &Ticket| retrieval(ticket, "VirtualMachine", &vm_paths(ticket, &vm::DISKS), objects);
+            let first = |ticket: &Ticket| {
+                retrieval(
+                    ticket,
+                    "VirtualMachine",
+                    &vm_paths(ticket, &vm::DISKS),
+                    objects,
+                )
+            };
             self.vms(token.as_deref(), first).await
         };
         let vms = read_all(fetch, |vm| vm.incarnation.clone()).await?;
-        if vms.len() != references.len() || vms.iter().any(|vm| !references.contains(&vm.incarnation)) {
-            return Err(CloudError::incomplete("vCenter found a VM, and then did not describe it"));
+        if vms.len() != references.len()
+            || vms.iter().any(|vm| !references.contains(&vm.incarnation))
+        {
+            return Err(CloudError::incomplete(
+                "vCenter found a VM, and then did not describe it",
+            ));
         }
         self.tags.forget_names().await;
         self.tags.mark(&self.soap, vms).await
     }
 
     async fn task_has_ended(&self, task: &str) -> Result<bool, WriteError> {
-        let arguments = |ticket: &Ticket| retrieval(ticket, "Task", &["info"], &one_object("Task", task));
+        let arguments =
+            |ticket: &Ticket| retrieval(ticket, "Task", &["info"], &one_object("Task", task));
         let outcome = self.read("RetrievePropertiesEx", arguments).await?;
         outcome.read(|response| {
             let info = Properties(at(response, &["returnval", "objects"])?).value("info")?;
@@ -121,8 +169,13 @@ impl VSphere {
                 "error" => {
                     let fault = at(info, &["error", "fault"]).map_or("", type_of);
                     let words = text_at(info, &["error", "localizedMessage"]).unwrap_or_default();
-                    write_error(fault, outcome.reply.nonsense(&format!("{task} failed with {fault}: {words}")))
-                        .map(|()| true)
+                    write_error(
+                        fault,
+                        outcome
+                            .reply
+                            .nonsense(&format!("{task} failed with {fault}: {words}")),
+                    )
+                    .map(|()| true)
                 }
                 state => Ok(state == "success"),
             })
@@ -132,15 +185,28 @@ impl VSphere {
 
 #[async_trait]
 impl VmLister for VSphere {
-    async fn page(&self, name: Option<&str>, cursor: Option<&str>) -> Result<Page<Instance>, CloudError> {
+    async fn page(
+        &self,
+        name: Option<&str>,
+        cursor: Option<&str>,
+    ) -> Result<Page<Instance>, CloudError> {
         // vCenter cannot search for a name across folders, so a search reads all the names and no more.
-        let paths = |ticket: &Ticket| if name.is_some() { vec!["name"] } else { vm_paths(ticket, &[]) };
-        let first = |ticket: &Ticket| retrieval(ticket, "VirtualMachine", &paths(ticket), &every_vm(ticket));
+        let paths = |ticket: &Ticket| {
+            if name.is_some() {
+                vec!["name"]
+            } else {
+                vm_paths(ticket, &[])
+            }
+        };
+        let first = |ticket: &Ticket| {
+            retrieval(ticket, "VirtualMachine", &paths(ticket), &every_vm(ticket))
+        };
         let page = self.vms(cursor, first).await?;
         let items = match name {
             Some(name) => {
                 let named = page.items.into_iter().filter(|vm| vm.name == name);
-                self.describe(&named.map(|vm| vm.incarnation).collect::<Vec<_>>()).await?
+                self.describe(&named.map(|vm| vm.incarnation).collect::<Vec<_>>())
+                    .await?
             }
             None => {
                 if cursor.is_none() {
@@ -154,19 +220,26 @@ impl VmLister for VSphere {
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         if !is_uuid(id) {
-            return Err(CloudError::incomplete(format!("{id} is not a BIOS UUID, so vCenter cannot search for it")));
+            return Err(CloudError::incomplete(format!(
+                "{id} is not a BIOS UUID, so vCenter cannot search for it"
+            )));
         }
         let arguments = |ticket: &Ticket| {
             let index = &ticket.search_index;
-            format!("{index}<uuid>{id}</uuid><vmSearch>true</vmSearch><instanceUuid>false</instanceUuid>")
+            format!(
+                "{index}<uuid>{id}</uuid><vmSearch>true</vmSearch><instanceUuid>false</instanceUuid>"
+            )
         };
         // BIOS UUIDs can repeat. Where only one VM can be asked for, the listing shows its twin.
         let mut outcome = self.read("FindAllByUuid", arguments).await?;
         if outcome.fault() == Some("MethodNotFound") {
             outcome = self.read("FindByUuid", arguments).await?;
         }
-        let references: Vec<String> = outcome
-            .read(|response| children(response, "returnval").map(|it| text_at(it, &[]).map(str::to_owned)).collect())?;
+        let references: Vec<String> = outcome.read(|response| {
+            children(response, "returnval")
+                .map(|it| text_at(it, &[]).map(str::to_owned))
+                .collect()
+        })?;
         self.describe(&references).await
     }
 
@@ -183,7 +256,9 @@ impl VmActor for VSphere {
         let (method, vm) = match write {
             CloudWrite::PowerOff(vm) => ("PowerOffVM_Task", vm),
             CloudWrite::Delete(vm) => ("Destroy_Task", vm),
-            CloudWrite::DeleteResource(_) => return Err(WriteError::Refused("vSphere has no leftovers".to_owned())),
+            CloudWrite::DeleteResource(_) => {
+                return Err(WriteError::Refused("vSphere has no leftovers".to_owned()));
+            }
         };
         let target = |_: &Ticket| reference("_this", "VirtualMachine", &vm.incarnation);
         let outcome = self.soap.call(method, resend, target).await?;

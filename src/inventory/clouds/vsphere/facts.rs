@@ -17,7 +17,12 @@ pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
         has_ip_claims |= !list_at(device, "addressesFromPools")?.is_empty();
     }
     Ok(VmFacts {
-        scope: fields.scope(Provider::Vsphere, "credentialsSecret", text_at(fields.spec, "workspace.server")?, "")?,
+        scope: fields.scope(
+            Provider::Vsphere,
+            "credentialsSecret",
+            text_at(fields.spec, "workspace.server")?,
+            "",
+        )?,
         id: id_from(text_at(fields.status, "instanceId")?),
         declared_disks: list_at(fields.spec, "dataDisks")?.len(),
         has_ip_claims,
@@ -31,10 +36,18 @@ pub fn infrastructure(spec: &Value, _status: &Value) -> Infrastructure {
     let mut infrastructure = Infrastructure::default();
     for vcenter in list_at(spec, "vsphere.vcenters").unwrap_or_default() {
         let server = text_at(vcenter, "server").unwrap_or_default();
-        if let Some(port) = vcenter.get("port").and_then(Value::as_u64).filter(|port| *port != 0) {
-            infrastructure.endpoints.insert(server.to_owned(), format!("https://{server}:{port}"));
+        if let Some(port) = vcenter
+            .get("port")
+            .and_then(Value::as_u64)
+            .filter(|port| *port != 0)
+        {
+            infrastructure
+                .endpoints
+                .insert(server.to_owned(), format!("https://{server}:{port}"));
         }
-        infrastructure.places.push((server.to_owned(), String::new()));
+        infrastructure
+            .places
+            .push((server.to_owned(), String::new()));
     }
     infrastructure
 }

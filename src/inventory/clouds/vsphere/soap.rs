@@ -45,7 +45,9 @@ pub fn reference(tag: &str, kind: &str, id: &str) -> String {
 }
 
 pub fn type_of<'a>(node: Node<'a, '_>) -> &'a str {
-    node.attribute((XSI, "type")).and_then(|name| name.rsplit(':').next()).unwrap_or_default()
+    node.attribute((XSI, "type"))
+        .and_then(|name| name.rsplit(':').next())
+        .unwrap_or_default()
 }
 
 /// The reply to one method.
@@ -66,15 +68,31 @@ impl Outcome {
                     "" => it.tag_name().name().trim_end_matches("Fault"),
                     kind => kind,
                 });
-                return Some([kind, text_at(fault, &["faultstring"])].map(|it| it.unwrap_or("").to_owned()).into());
+                return Some(
+                    [kind, text_at(fault, &["faultstring"])]
+                        .map(|it| it.unwrap_or("").to_owned())
+                        .into(),
+                );
             }
             // A lapsed login can answer 200, with this in place of each property.
-            let mut hidden = body.descendants().filter(|it| it.tag_name().name() == "missingSet");
-            let has_lapsed =
-                hidden.any(|it| at(it, &["fault", "fault"]).is_some_and(|it| type_of(it) == "NotAuthenticated"));
-            has_lapsed.then(|| ("NotAuthenticated".to_owned(), "the login has lapsed".to_owned()))
+            let mut hidden = body
+                .descendants()
+                .filter(|it| it.tag_name().name() == "missingSet");
+            let has_lapsed = hidden.any(|it| {
+                at(it, &["fault", "fault"]).is_some_and(|it| type_of(it) == "NotAuthenticated")
+            });
+            has_lapsed.then(|| {
+                (
+                    "NotAuthenticated".to_owned(),
+                    "the login has lapsed".to_owned(),
+                )
+            })
         });
-        Self { reply, method, fault }
+        Self {
+            reply,
+            method,
+            fault,
+        }
     }
 
     pub fn fault(&self) -> Option<&str> {
@@ -91,14 +109,20 @@ impl Outcome {
             };
             return Err(CloudError {
                 kind,
-                ..self.reply.nonsense(&format!("{} gave fault {fault}: {words}", self.method))
+                ..self
+                    .reply
+                    .nonsense(&format!("{} gave fault {fault}: {words}", self.method))
             });
         }
         let document = xml::parse(&self.reply)?;
-        let response = at(document.root_element(), &["Body"]).and_then(|body| body.first_element_child());
-        let is_its_own = |it: &Node<'_, '_>| it.tag_name().name().strip_suffix("Response") == Some(self.method);
+        let response =
+            at(document.root_element(), &["Body"]).and_then(|body| body.first_element_child());
+        let is_its_own =
+            |it: &Node<'_, '_>| it.tag_name().name().strip_suffix("Response") == Some(self.method);
         let response = response.filter(|it| self.reply.status.is_success() && is_its_own(it));
-        response.and_then(read).ok_or_else(|| xml::unexpected(&self.reply))
+        response
+            .and_then(read)
+            .ok_or_else(|| xml::unexpected(&self.reply))
     }
 
     pub fn returned(&self) -> Result<String, CloudError> {
@@ -108,7 +132,11 @@ impl Outcome {
 
 impl Soap {
     pub fn new(http: Http, vcenter: VCenter) -> Self {
-        Self { http, vcenter, session: Session::default() }
+        Self {
+            http,
+            vcenter,
+            session: Session::default(),
+        }
     }
 
     /// Calls a method, and once more after a new login if vCenter did not know the old one.
@@ -119,13 +147,16 @@ impl Soap {
         arguments: impl Fn(&Ticket) -> String,
     ) -> Result<Outcome, CloudError> {
         let ticket = self.session.get(|| self.log_in()).await?;
-        let outcome = self.post(Some(&ticket), method, &arguments(&ticket), resend).await?;
+        let outcome = self
+            .post(Some(&ticket), method, &arguments(&ticket), resend)
+            .await?;
         if outcome.fault() != Some("NotAuthenticated") {
             return Ok(outcome);
         }
         self.session.forget(&ticket).await;
         let ticket = self.session.get(|| self.log_in()).await?;
-        self.post(Some(&ticket), method, &arguments(&ticket), resend).await
+        self.post(Some(&ticket), method, &arguments(&ticket), resend)
+            .await
     }
 
     async fn post(
@@ -142,23 +173,44 @@ impl Soap {
             .http
             .request(Method::POST, join(&self.vcenter.url, &["sdk"])?)
             .header(CONTENT_TYPE, "text/xml; charset=utf-8")
-            .header("SOAPAction", format!("urn:vim25/{}", ticket.map_or(OLDEST_VERSION, |it| it.version)));
-        if let Some(cookie) = ticket.map(|it| it.cookie.expose_secret()).filter(|it| !it.is_empty()) {
+            .header(
+                "SOAPAction",
+                format!(
+                    "urn:vim25/{}",
+                    ticket.map_or(OLDEST_VERSION, |it| it.version)
+                ),
+            );
+        if let Some(cookie) = ticket
+            .map(|it| it.cookie.expose_secret())
+            .filter(|it| !it.is_empty())
+        {
             request = request.header(COOKIE, cookie);
         }
-        Ok(Outcome::new(self.http.send(request.body(envelope), resend).await?, method))
+        Ok(Outcome::new(
+            self.http.send(request.body(envelope), resend).await?,
+            method,
+        ))
     }
 
     async fn log_in(&self) -> Login<Ticket> {
         let service = reference("_this", "ServiceInstance", "ServiceInstance");
-        let content = self.post(None, "RetrieveServiceContent", &service, Resend::OnFailure).await?;
+        let content = self
+            .post(None, "RetrieveServiceContent", &service, Resend::OnFailure)
+            .await?;
         let (mut ticket, views, root) = content.read(|response| {
             let field = |name| text_at(response, &["returnval", name]).map(str::to_owned);
             let version = text_at(response, &["returnval", "about", "apiVersion"])?;
-            let version: Vec<u32> = version.split('.').map_while(|part| part.parse().ok()).collect();
+            let version: Vec<u32> = version
+                .split('.')
+                .map_while(|part| part.parse().ok())
+                .collect();
             let ticket = Ticket {
                 cookie: SecretString::default(),
-                version: if version < vec![6, 7] { OLDEST_VERSION } else { DATED_VERSION },
+                version: if version < vec![6, 7] {
+                    OLDEST_VERSION
+                } else {
+                    DATED_VERSION
+                },
                 manager: reference("_this", "SessionManager", &field("sessionManager")?),
                 collector: reference("_this", "PropertyCollector", &field("propertyCollector")?),
                 search_index: reference("_this", "SearchIndex", &field("searchIndex")?),
@@ -167,15 +219,30 @@ impl Soap {
             Some((ticket, field("viewManager")?, field("rootFolder")?))
         })?;
 
-        let (username, password) = (escape(&self.vcenter.username), escape(self.vcenter.password.expose_secret()));
+        let (username, password) = (
+            escape(&self.vcenter.username),
+            escape(self.vcenter.password.expose_secret()),
+        );
         self.http.conceal(self.vcenter.password.expose_secret());
         self.http.conceal(&password);
-        let arguments = format!("{}<userName>{username}</userName><password>{password}</password>", ticket.manager);
-        let login = self.post(Some(&ticket), "Login", &arguments, Resend::OnFailure).await?;
+        let arguments = format!(
+            "{}<userName>{username}</userName><password>{password}</password>",
+            ticket.manager
+        );
+        let login = self
+            .post(Some(&ticket), "Login", &arguments, Resend::OnFailure)
+            .await?;
         login.read(|_| Some(()))?;
-        let mut cookies = login.reply.headers.get_all(SET_COOKIE).iter().filter_map(|it| it.to_str().ok());
-        let cookie = cookies.find_map(|it| it.split(';').next()?.strip_prefix("vmware_soap_session="));
-        let cookie = cookie.ok_or_else(|| login.reply.nonsense("the login set no session cookie"))?;
+        let mut cookies = login
+            .reply
+            .headers
+            .get_all(SET_COOKIE)
+            .iter()
+            .filter_map(|it| it.to_str().ok());
+        let cookie =
+            cookies.find_map(|it| it.split(';').next()?.strip_prefix("vmware_soap_session="));
+        let cookie =
+            cookie.ok_or_else(|| login.reply.nonsense("the login set no session cookie"))?;
         self.http.conceal(cookie.trim_matches('"'));
         ticket.cookie = format!("vmware_soap_session={cookie}").into();
 
@@ -184,7 +251,14 @@ impl Soap {
             reference("_this", "ViewManager", &views),
             reference("container", "Folder", &root)
         );
-        let view = self.post(Some(&ticket), "CreateContainerView", &arguments, Resend::OnFailure).await;
+        let view = self
+            .post(
+                Some(&ticket),
+                "CreateContainerView",
+                &arguments,
+                Resend::OnFailure,
+            )
+            .await;
         match view.and_then(|outcome| outcome.returned()) {
             Ok(view) => Ok((Ticket { view, ..ticket }, None)),
             Err(error) => {
@@ -195,7 +269,9 @@ impl Soap {
     }
 
     async fn end(&self, ticket: &Ticket) {
-        let _ = self.post(Some(ticket), "Logout", &ticket.manager, Resend::Never).await;
+        let _ = self
+            .post(Some(ticket), "Logout", &ticket.manager, Resend::Never)
+            .await;
     }
 
     pub async fn log_out(&self) {

@@ -44,11 +44,22 @@ enum Flavor {
 
 impl Flavor {
     fn session_url(self, root: &Url) -> Result<Url, CloudError> {
-        join(root, if self == Self::Rest { &["rest", "com", "vmware", "cis", "session"] } else { &["api", "session"] })
+        join(
+            root,
+            if self == Self::Rest {
+                &["rest", "com", "vmware", "cis", "session"]
+            } else {
+                &["api", "session"]
+            },
+        )
     }
 
     fn tagging_url(self, root: &Url, path: &[&str]) -> Result<Url, CloudError> {
-        let prefix: &[&str] = if self == Self::Rest { &["rest", "com", "vmware"] } else { &["api"] };
+        let prefix: &[&str] = if self == Self::Rest {
+            &["rest", "com", "vmware"]
+        } else {
+            &["api"]
+        };
         join(root, &[prefix, &["cis", "tagging"], path].concat())
     }
 }
@@ -79,7 +90,12 @@ fn result<T: DeserializeOwned>(reply: &Reply) -> Result<T, CloudError> {
 
 impl Tags {
     pub fn new(cluster: String) -> Self {
-        Self { cluster, session: Session::default(), known: Mutex::default(), down_since: Mutex::default() }
+        Self {
+            cluster,
+            session: Session::default(),
+            known: Mutex::default(),
+            down_since: Mutex::default(),
+        }
     }
 
     /// Makes the next request read every tag's name again.
@@ -89,17 +105,35 @@ impl Tags {
 
     /// Where the tags cannot be read, the VMs come back with their marks unknown.
     pub async fn mark(&self, soap: &Soap, vms: Vec<Instance>) -> Result<Vec<Instance>, CloudError> {
-        if vms.is_empty() || self.down_since.lock().await.is_some_and(|time| time.elapsed() < REST_AFTER_OUTAGE) {
+        if vms.is_empty()
+            || self
+                .down_since
+                .lock()
+                .await
+                .is_some_and(|time| time.elapsed() < REST_AFTER_OUTAGE)
+        {
             return Ok(vms);
         }
         match self.marks_on(soap, &vms).await {
             Ok(marks) => {
-                let of = |vm: &Instance| marks.get(&vm.incarnation).into_iter().flatten().map(String::as_str);
-                Ok(vms.into_iter().map(|vm| (of(&vm), vm)).map(|(its, vm)| vm.marked(&self.cluster, its)).collect())
+                let of = |vm: &Instance| {
+                    marks
+                        .get(&vm.incarnation)
+                        .into_iter()
+                        .flatten()
+                        .map(String::as_str)
+                };
+                Ok(vms
+                    .into_iter()
+                    .map(|vm| (of(&vm), vm))
+                    .map(|(its, vm)| vm.marked(&self.cluster, its))
+                    .collect())
             }
             Err(error) if error.kind == CloudErrorKind::LoginRejected => Err(error),
             Err(error) => {
-                tracing::warn!("vSphere's tags could not be read, so no VM counts as marked: {error}");
+                tracing::warn!(
+                    "vSphere's tags could not be read, so no VM counts as marked: {error}"
+                );
                 if error.kind == CloudErrorKind::Unreachable {
                     *self.down_since.lock().await = Some(Instant::now());
                 }
@@ -109,21 +143,44 @@ impl Tags {
     }
 
     /// The names of clusters, by managed object reference.
-    async fn marks_on(&self, soap: &Soap, vms: &[Instance]) -> Result<BTreeMap<String, Vec<String>>, CloudError> {
-        let objects: Vec<Value> =
-            vms.iter().map(|vm| json!({"type": "VirtualMachine", "id": vm.incarnation})).collect();
+    async fn marks_on(
+        &self,
+        soap: &Soap,
+        vms: &[Instance],
+    ) -> Result<BTreeMap<String, Vec<String>>, CloudError> {
+        let objects: Vec<Value> = vms
+            .iter()
+            .map(|vm| json!({"type": "VirtualMachine", "id": vm.incarnation}))
+            .collect();
         let reply = self.send(soap, |flavor| {
             let mut url = flavor.tagging_url(&soap.vcenter.url, &["tag-association"])?;
             let tilde = if flavor == Flavor::Rest { "~" } else { "" };
-            url.set_query(Some(&format!("{tilde}action=list-attached-tags-on-objects")));
-            Ok(soap.http.request(Method::POST, url).json(&json!({"object_ids": objects})))
+            url.set_query(Some(&format!(
+                "{tilde}action=list-attached-tags-on-objects"
+            )));
+            Ok(soap
+                .http
+                .request(Method::POST, url)
+                .json(&json!({"object_ids": objects})))
         });
         let attached: Vec<Attached> = result::<Option<_>>(&reply.await?)?.unwrap_or_default();
-        let ids: BTreeSet<String> = attached.iter().flat_map(|it| it.tag_ids.iter().flatten().cloned()).collect();
-        let reads = stream::iter(ids).map(|id| async move { self.cluster_of(soap, &id).await.map(|it| (id, it)) });
-        let clusters: BTreeMap<String, Option<String>> = reads.buffer_unordered(AT_ONCE).try_collect().await?;
-        let marks = |ids: Vec<String>| ids.iter().filter_map(|id| clusters.get(id).cloned().flatten()).collect();
-        Ok(attached.into_iter().map(|it| (it.object_id.id, marks(it.tag_ids.unwrap_or_default()))).collect())
+        let ids: BTreeSet<String> = attached
+            .iter()
+            .flat_map(|it| it.tag_ids.iter().flatten().cloned())
+            .collect();
+        let reads = stream::iter(ids)
+            .map(|id| async move { self.cluster_of(soap, &id).await.map(|it| (id, it)) });
+        let clusters: BTreeMap<String, Option<String>> =
+            reads.buffer_unordered(AT_ONCE).try_collect().await?;
+        let marks = |ids: Vec<String>| {
+            ids.iter()
+                .filter_map(|id| clusters.get(id).cloned().flatten())
+                .collect()
+        };
+        Ok(attached
+            .into_iter()
+            .map(|it| (it.object_id.id, marks(it.tag_ids.unwrap_or_default())))
+            .collect())
     }
 
     async fn cluster_of(&self, soap: &Soap, tag_id: &str) -> Result<Option<String>, CloudError> {
@@ -132,7 +189,13 @@ impl Tags {
         if tag.name == self.cluster {
             return Ok(Some(tag.name));
         }
-        let category = self.named(soap, "category", tag.category_id.as_deref().unwrap_or_default()).await?;
+        let category = self
+            .named(
+                soap,
+                "category",
+                tag.category_id.as_deref().unwrap_or_default(),
+            )
+            .await?;
         Ok(Some(tag.name).filter(|name| category.name.strip_prefix("openshift-") == Some(name)))
     }
 
@@ -141,8 +204,15 @@ impl Tags {
             return Ok(known.clone());
         }
         let reply = self.send(soap, |flavor| {
-            let segment = if flavor == Flavor::Rest { format!("id:{id}") } else { id.to_owned() };
-            Ok(soap.http.request(Method::GET, flavor.tagging_url(&soap.vcenter.url, &[kind, &segment])?))
+            let segment = if flavor == Flavor::Rest {
+                format!("id:{id}")
+            } else {
+                id.to_owned()
+            };
+            Ok(soap.http.request(
+                Method::GET,
+                flavor.tagging_url(&soap.vcenter.url, &[kind, &segment])?,
+            ))
         });
         let named: Named = result(&reply.await?)?;
         self.known.lock().await.insert(id.to_owned(), named.clone());
@@ -154,14 +224,25 @@ impl Tags {
         soap: &Soap,
         request: impl Fn(Flavor) -> Result<RequestBuilder, CloudError>,
     ) -> Result<Reply, CloudError> {
-        let request = |token: &Token| Ok(request(token.flavor)?.header(SESSION_HEADER, token.secret.expose_secret()));
-        self.session.send(&soap.http, || log_in(soap), Resend::OnFailure, request).await
+        let request = |token: &Token| {
+            Ok(request(token.flavor)?.header(SESSION_HEADER, token.secret.expose_secret()))
+        };
+        self.session
+            .send(&soap.http, || log_in(soap), Resend::OnFailure, request)
+            .await
     }
 
     pub async fn log_out(&self, soap: &Soap) {
-        let Some(token) = self.session.take().await else { return };
-        let Ok(url) = token.flavor.session_url(&soap.vcenter.url) else { return };
-        let request = soap.http.request(Method::DELETE, url).header(SESSION_HEADER, token.secret.expose_secret());
+        let Some(token) = self.session.take().await else {
+            return;
+        };
+        let Ok(url) = token.flavor.session_url(&soap.vcenter.url) else {
+            return;
+        };
+        let request = soap
+            .http
+            .request(Method::DELETE, url)
+            .header(SESSION_HEADER, token.secret.expose_secret());
         let _ = soap.http.send(request, Resend::Never).await;
     }
 }
@@ -171,7 +252,14 @@ async fn log_in(Soap { http, vcenter, .. }: &Soap) -> Login<Token> {
     http.conceal(&BASE64_STANDARD.encode(format!("{username}:{password}")));
     let ask = |flavor: Flavor| async move {
         let request = http.request(Method::POST, flavor.session_url(&vcenter.url)?);
-        Ok::<_, CloudError>((flavor, http.send(request.basic_auth(username, Some(password)), Resend::OnFailure).await?))
+        Ok::<_, CloudError>((
+            flavor,
+            http.send(
+                request.basic_auth(username, Some(password)),
+                Resend::OnFailure,
+            )
+            .await?,
+        ))
     };
     let (flavor, reply) = match ask(Flavor::Rest).await? {
         (_, reply) if reply.status == StatusCode::NOT_FOUND => ask(Flavor::Api).await?,
@@ -182,5 +270,11 @@ async fn log_in(Soap { http, vcenter, .. }: &Soap) -> Login<Token> {
     }
     let secret: String = result(&reply)?;
     http.conceal(&secret);
-    Ok((Token { secret: secret.into(), flavor }, None))
+    Ok((
+        Token {
+            secret: secret.into(),
+            flavor,
+        },
+        None,
+    ))
 }

@@ -30,7 +30,10 @@ pub struct Properties<'a, 'x>(pub Node<'a, 'x>);
 
 impl<'a, 'x> Properties<'a, 'x> {
     pub fn value(self, path: &str) -> Option<Node<'a, 'x>> {
-        at(children(self.0, "propSet").find(|it| text_at(*it, &["name"]) == Some(path))?, &["val"])
+        at(
+            children(self.0, "propSet").find(|it| text_at(*it, &["name"]) == Some(path))?,
+            &["val"],
+        )
     }
 
     fn text(self, path: &str) -> Option<&'a str> {
@@ -41,40 +44,70 @@ impl<'a, 'x> Properties<'a, 'x> {
     fn withheld(self) -> Option<String> {
         let missing = at(self.0, &["missingSet"])?;
         let fault = at(missing, &["fault", "fault"]).map_or("a fault", type_of);
-        Some(format!("{fault} on {}", text_at(missing, &["path"]).unwrap_or("a property")))
+        Some(format!(
+            "{fault} on {}",
+            text_at(missing, &["path"]).unwrap_or("a property")
+        ))
     }
 
     /// The VM, and why it might be one that is being looked for without seeming so.
     pub fn read(self) -> Option<(Instance, Option<String>)> {
         let reference = text_at(self.0, &["obj"])?;
         let name = self.text("name");
-        let uuid = self.text("config.uuid").or(self.text("summary.config.uuid")).and_then(id_from);
+        let uuid = self
+            .text("config.uuid")
+            .or(self.text("summary.config.uuid"))
+            .and_then(id_from);
         let withheld = self.withheld();
         let gap = (name.is_none() || (uuid.is_none() && withheld.is_some())).then(|| {
-            format!("vCenter did not say which VM {reference} is: {}", withheld.as_deref().unwrap_or("it has no name"))
+            format!(
+                "vCenter did not say which VM {reference} is: {}",
+                withheld.as_deref().unwrap_or("it has no name")
+            )
         });
         let power = self.text("runtime.powerState").unwrap_or_default();
         let connection = self.text("runtime.connectionState").unwrap_or_default();
         let is_connected = connection == "connected";
         let must_power_off = power != "poweredOff";
         // Destroy_Task is disabled on every running VM, so only the next step says anything.
-        let next_step = if must_power_off { "PowerOffVM_Task" } else { "Destroy_Task" };
-        let mut disabled = self.value("disabledMethod").into_iter().flat_map(|it| it.children());
+        let next_step = if must_power_off {
+            "PowerOffVM_Task"
+        } else {
+            "Destroy_Task"
+        };
+        let mut disabled = self
+            .value("disabledMethod")
+            .into_iter()
+            .flat_map(|it| it.children());
         let instance = Instance {
             // A VM has no UUID early in its creation, and must still be seen by its name.
             id: uuid.unwrap_or_else(|| reference.to_ascii_lowercase()),
             incarnation: reference.to_owned(),
             name: name.unwrap_or_default().to_owned(),
-            state: if is_connected && withheld.is_none() { super::facts::state(power) } else { State::Unknown },
+            state: if is_connected && withheld.is_none() {
+                super::facts::state(power)
+            } else {
+                State::Unknown
+            },
             native_state: if is_connected { power } else { connection }.to_owned(),
             machine_uid: self.text("config.instanceUuid").and_then(id_from),
-            managed_by: self.value("config.managedBy").and_then(|it| text_at(it, &["extensionKey"])).map(str::to_owned),
+            managed_by: self
+                .value("config.managedBy")
+                .and_then(|it| text_at(it, &["extensionKey"]))
+                .map(str::to_owned),
             // VMs from before vSphere 6.7 show the start of 1970.
-            created: self.text(CREATED).and_then(|time| parse_time(time).ok()).filter(|time| time.as_second() > 0),
-            template: self.text("config.template").and_then(|flag| flag.parse().ok()),
+            created: self
+                .text(CREATED)
+                .and_then(|time| parse_time(time).ok())
+                .filter(|time| time.as_second() > 0),
+            template: self
+                .text("config.template")
+                .and_then(|flag| flag.parse().ok()),
             protected: disabled.any(|it| it.text() == Some(next_step)),
             must_power_off,
-            data_disks: name.filter(|_| withheld.is_none()).and_then(|name| self.data_disks(name)),
+            data_disks: name
+                .filter(|_| withheld.is_none())
+                .and_then(|name| self.data_disks(name)),
             fault: withheld,
             ..Instance::default()
         };
@@ -83,14 +116,21 @@ impl<'a, 'x> Properties<'a, 'x> {
 
     fn data_disks(self, vm_name: &str) -> Option<Vec<Disk>> {
         let devices = self.value("config.hardware.device")?.children();
-        let mut disks: Vec<Disk> =
-            devices.filter(|it| type_of(*it) == "VirtualDisk").map(|it| disk(it, vm_name)).collect();
+        let mut disks: Vec<Disk> = devices
+            .filter(|it| type_of(*it) == "VirtualDisk")
+            .map(|it| disk(it, vm_name))
+            .collect();
         if let Some(boot) = disks.iter().position(|disk| disk.made_with_vm) {
             disks.remove(boot);
         }
         // A snapshot can hold a volume that has been detached since, and goes with the VM.
-        let snapshots = self.value("rootSnapshot").into_iter().flat_map(|it| it.children());
-        let snapshots = snapshots.filter(Node::is_element).map(|it| it.text().unwrap_or_default());
+        let snapshots = self
+            .value("rootSnapshot")
+            .into_iter()
+            .flat_map(|it| it.children());
+        let snapshots = snapshots
+            .filter(Node::is_element)
+            .map(|it| it.text().unwrap_or_default());
         disks.extend(snapshots.map(|id| Disk::new(format!("state in {id}"), false)));
         Some(disks)
     }
@@ -99,21 +139,39 @@ impl<'a, 'x> Properties<'a, 'x> {
 fn disk(device: Node<'_, '_>, vm_name: &str) -> Disk {
     let file = text_at(device, &["backing", "fileName"]);
     let is_plain_file = at(device, &["backing"]).is_some_and(|backing| {
-        matches!(type_of(backing), "VirtualDiskFlatVer2BackingInfo" | "VirtualDiskSeSparseBackingInfo")
-            && text_at(backing, &["sharing"]).is_none_or(|sharing| sharing == "sharingNone")
+        matches!(
+            type_of(backing),
+            "VirtualDiskFlatVer2BackingInfo" | "VirtualDiskSeSparseBackingInfo"
+        ) && text_at(backing, &["sharing"]).is_none_or(|sharing| sharing == "sharingNone")
     });
     // A CSI volume has a vDiskId, even after a storage migration has renamed its file for the VM.
     let is_volume = at(device, &["vDiskId"]).is_some();
-    let name = file.or(text_at(device, &["deviceInfo", "label"])).unwrap_or("without a name");
-    Disk::new(name, is_plain_file && !is_volume && file.is_some_and(|file| is_named_for(file, vm_name)))
+    let name = file
+        .or(text_at(device, &["deviceInfo", "label"]))
+        .unwrap_or("without a name");
+    Disk::new(
+        name,
+        is_plain_file && !is_volume && file.is_some_and(|file| is_named_for(file, vm_name)),
+    )
 }
 
 /// `NAME.vmdk` or `NAME_1.vmdk`, or the delta of one: `NAME-000001.vmdk`.
 fn is_named_for(path: &str, vm_name: &str) -> bool {
-    let file = path.rsplit(['/', ']']).next().unwrap_or_default().trim_start();
-    let Some(suffix) = file.strip_prefix(vm_name).and_then(|it| it.strip_suffix(".vmdk")) else { return false };
+    let file = path
+        .rsplit(['/', ']'])
+        .next()
+        .unwrap_or_default()
+        .trim_start();
+    let Some(suffix) = file
+        .strip_prefix(vm_name)
+        .and_then(|it| it.strip_suffix(".vmdk"))
+    else {
+        return false;
+    };
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|it| it.is_ascii_digit());
-    let (index, delta) = suffix.split_once('-').map_or((suffix, None), |(index, delta)| (index, Some(delta)));
+    let (index, delta) = suffix
+        .split_once('-')
+        .map_or((suffix, None), |(index, delta)| (index, Some(delta)));
     (index.is_empty() || index.strip_prefix('_').is_some_and(is_number))
         && delta.is_none_or(|delta| delta.len() == 6 && is_number(delta))
 }
@@ -124,10 +182,22 @@ mod tests {
 
     #[test]
     fn only_the_vms_own_file_names_are_its_own() {
-        for own in ["[ds] w-1/w-1.vmdk", "[ds] w-1.vmdk", "[ds] 5f1e/w-1_12.vmdk", "[ds] w-1/w-1_1-000002.vmdk"] {
+        for own in [
+            "[ds] w-1/w-1.vmdk",
+            "[ds] w-1.vmdk",
+            "[ds] 5f1e/w-1_12.vmdk",
+            "[ds] w-1/w-1_1-000002.vmdk",
+        ] {
             assert!(is_named_for(own, "w-1"), "{own}");
         }
-        for file in ["w-10.vmdk", "xw-1.vmdk", "w-1-2.vmdk", "w-1_.vmdk", "w-1_db.vmdk", "w-1-dynamic-pvc-1.vmdk"] {
+        for file in [
+            "w-10.vmdk",
+            "xw-1.vmdk",
+            "w-1-2.vmdk",
+            "w-1_.vmdk",
+            "w-1_db.vmdk",
+            "w-1-dynamic-pvc-1.vmdk",
+        ] {
             assert!(!is_named_for(&format!("[ds] w-1/{file}"), "w-1"), "{file}");
         }
     }

@@ -41,13 +41,23 @@ fn credentials() -> Value {
 }
 
 fn vm_path(name: &str) -> String {
-    format!("{GROUP}/Microsoft.Compute/virtualMachines/{}", name.to_uppercase())
+    format!(
+        "{GROUP}/Microsoft.Compute/virtualMachines/{}",
+        name.to_uppercase()
+    )
 }
 
 pub fn model(vm: &Vm) -> Value {
-    let mark = |cluster| (format!("{}{cluster}", MARKS[vm.serial as usize % MARKS.len()]), json!("owned"));
-    let disks =
-        Vec::from_iter(vm.has_foreign_disk.then(|| json!({"lun": 0, "name": "pvc-1", "createOption": "Attach"})));
+    let mark = |cluster| {
+        (
+            format!("{}{cluster}", MARKS[vm.serial as usize % MARKS.len()]),
+            json!("owned"),
+        )
+    };
+    let disks = Vec::from_iter(
+        vm.has_foreign_disk
+            .then(|| json!({"lun": 0, "name": "pvc-1", "createOption": "Attach"})),
+    );
     json!({
         "id": vm_path(&vm.name), "name": vm.name.to_uppercase(), "location": "eastus",
         "tags": vm.cluster.iter().map(mark).collect::<Value>(),
@@ -73,37 +83,65 @@ fn error(status: u16, code: &str, message: &str) -> Reply {
 
 fn not_found(name: &str) -> Reply {
     let resource = format!("Microsoft.Compute/virtualMachines/{name}");
-    error(404, "ResourceNotFound", &format!("The Resource '{resource}' under resource group 'lab-rg' was not found."))
+    error(
+        404,
+        "ResourceNotFound",
+        &format!("The Resource '{resource}' under resource group 'lab-rg' was not found."),
+    )
 }
 
 fn page(world: &World, request: &Request, all: &[Value]) -> Reply {
-    let (value, next) = world.page(all, request.query("$skiptoken").map_or(0, |it| it.parse().unwrap()));
+    let (value, next) = world.page(
+        all,
+        request
+            .query("$skiptoken")
+            .map_or(0, |it| it.parse().unwrap()),
+    );
     let origin = world.link_origin.clone().unwrap_or(request.origin());
-    let query =
-        request.url.query().unwrap().split('&').filter(|it| !it.contains("skiptoken")).collect::<Vec<_>>().join("&");
+    let query = request
+        .url
+        .query()
+        .unwrap()
+        .split('&')
+        .filter(|it| !it.contains("skiptoken"))
+        .collect::<Vec<_>>()
+        .join("&");
     let link = next.map(|next| format!("{origin}{}?{query}&$skiptoken={next}", request.url.path()));
     Reply::json(200, json!({"value": value}).with(json!({"nextLink": link})))
 }
 
 /// In lower case.
 fn id_at(item: &Value, pointer: &str) -> String {
-    item.pointer(pointer).and_then(Value::as_str).unwrap_or_default().to_lowercase()
+    item.pointer(pointer)
+        .and_then(Value::as_str)
+        .unwrap_or_default()
+        .to_lowercase()
 }
 
 impl Group {
     fn delete(&mut self, request: &Request, exists: bool) -> Reply {
         let id = request.url.path().to_lowercase();
         let resource = self.resources.iter().find(|it| id_at(it, "/id") == id);
-        let users = ["/managedBy", "/properties/virtualMachine/id", "/properties/ipConfiguration/id"];
+        let users = [
+            "/managedBy",
+            "/properties/virtualMachine/id",
+            "/properties/ipConfiguration/id",
+        ];
         if resource.is_some_and(|it| users.iter().any(|user| it.pointer(user).is_some())) {
             return error(400, "InUse", "It is in use.");
         }
         if !exists && resource.is_none() {
             return Reply::text(204, "");
         }
-        let status = format!("{}/operations/{}?api-version=1", request.origin(), self.operations.len());
+        let status = format!(
+            "{}/operations/{}?api-version=1",
+            request.origin(),
+            self.operations.len()
+        );
         self.operations.push((id, 0));
-        Reply::text(202, "").header("Azure-AsyncOperation", &status).header("Retry-After", "1")
+        Reply::text(202, "")
+            .header("Azure-AsyncOperation", &status)
+            .header("Retry-After", "1")
     }
 
     /// A VM takes two polls to go, and anything else one.
@@ -117,7 +155,9 @@ impl Group {
         if *polls == 1 && id.contains("/virtualmachines/") {
             return Reply::json(200, json!({"status": "InProgress"})).header("Retry-After", "1");
         }
-        world.vms.retain(|vm| vm_path(&vm.name).to_lowercase() != *id);
+        world
+            .vms
+            .retain(|vm| vm_path(&vm.name).to_lowercase() != *id);
         self.resources.retain(|it| id_at(it, "/id") != *id);
         for item in &mut self.resources {
             let freed = if id_at(item, "/managedBy") == *id {
@@ -138,12 +178,19 @@ impl Group {
 impl Azure {
     fn log_in(&self, request: &Request) -> Reply {
         let form = form(request);
-        let is_right = form.get("client_secret").or(form.get("client_assertion")).is_some_and(|it| it == PASSWORD)
+        let is_right = form
+            .get("client_secret")
+            .or(form.get("client_assertion"))
+            .is_some_and(|it| it == PASSWORD)
             && form["client_id"] == "client"
             && form["grant_type"] == "client_credentials"
             && form["scope"].ends_with("/.default");
         let issued = json!({"token_type": "Bearer", "access_token": TOKEN, "expires_in": 3599});
-        if is_right { Reply::json(200, issued) } else { self.rejected() }
+        if is_right {
+            Reply::json(200, issued)
+        } else {
+            self.rejected()
+        }
     }
 }
 
@@ -153,7 +200,10 @@ impl Dialect for Azure {
     }
 
     fn objects(&self, _url: &str) -> Vec<Value> {
-        vec![infrastructure("Azure"), secret("azure-cloud-credentials", credentials())]
+        vec![
+            infrastructure("Azure"),
+            secret("azure-cloud-credentials", credentials()),
+        ]
     }
 
     fn cloud_settings(&self, url: &str) -> Value {
@@ -177,7 +227,9 @@ impl Dialect for Azure {
             ("DELETE", _) => Call::Write,
             (_, [.., "virtualMachines", _]) => Call::Find,
             _ if request.query("statusOnly").is_some() => Call::Other,
-            (_, [.., "virtualMachines"]) if request.query("$skiptoken").is_some() => Call::LaterPage,
+            (_, [.., "virtualMachines"]) if request.query("$skiptoken").is_some() => {
+                Call::LaterPage
+            }
             (_, [.., "virtualMachines"]) => Call::FirstPage,
             _ => Call::Other,
         }
@@ -187,9 +239,15 @@ impl Dialect for Azure {
         let (mut group, origin) = (self.0.lock().unwrap(), request.origin());
         let path = request.url.path().to_lowercase();
         let segments: Vec<&str> = path.split('/').skip(1).collect();
-        let vm = world.vms.iter().find(|vm| vm_path(&vm.name).to_lowercase() == path).cloned();
+        let vm = world
+            .vms
+            .iter()
+            .find(|vm| vm_path(&vm.name).to_lowercase() == path)
+            .cloned();
         match (request.method.as_str(), &segments[..]) {
-            ("POST", ["tenant", "oauth2", "v2.0", "token"] | ["adfs", "oauth2", "token"]) => self.log_in(request),
+            ("POST", ["tenant", "oauth2", "v2.0", "token"] | ["adfs", "oauth2", "token"]) => {
+                self.log_in(request)
+            }
             ("GET", ["tenant", "v2.0", ".well-known", "openid-configuration"]) => {
                 let at = |path: &str| format!("{origin}/tenant/{path}");
                 let (token, authorize) = (at("oauth2/v2.0/token"), at("oauth2/v2.0/authorize"));
@@ -203,25 +261,50 @@ impl Dialect for Azure {
                 Reply::json(200, json!({"authentication": login}))
             }
             _ if request.header("authorization") != format!("Bearer {TOKEN}") => self.lapsed(),
-            _ if request.query("api-version").is_none() => error(400, "MissingApiVersionParameter", ""),
+            _ if request.query("api-version").is_none() => {
+                error(400, "MissingApiVersionParameter", "")
+            }
             ("GET", ["operations", index]) => group.poll(world, index.parse().unwrap()),
-            ("GET", ["subscriptions", "sub-1", "providers", _, "virtualmachines"]) if group.hides_power_states => {
-                error(403, "AuthorizationFailed", "The client may not read the subscription.")
+            ("GET", ["subscriptions", "sub-1", "providers", _, "virtualmachines"])
+                if group.hides_power_states =>
+            {
+                error(
+                    403,
+                    "AuthorizationFailed",
+                    "The client may not read the subscription.",
+                )
             }
             ("GET", ["subscriptions", "sub-1", "providers", _, "virtualmachines"]) => {
-                let row = |vm: &Vm| view(vm).with(json!({"id": vm_path(&vm.name).replace("LAB-RG", "lab-RG")}));
-                page(world, request, &world.vms.iter().map(row).collect::<Vec<_>>())
+                let row = |vm: &Vm| {
+                    view(vm).with(json!({"id": vm_path(&vm.name).replace("LAB-RG", "lab-RG")}))
+                };
+                page(
+                    world,
+                    request,
+                    &world.vms.iter().map(row).collect::<Vec<_>>(),
+                )
             }
-            _ if !path.starts_with(&GROUP.to_lowercase()) => error(404, "ResourceGroupNotFound", "No such group."),
+            _ if !path.starts_with(&GROUP.to_lowercase()) => {
+                error(404, "ResourceGroupNotFound", "No such group.")
+            }
             ("DELETE", _) => group.delete(request, vm.is_some()),
-            ("GET", [.., "virtualmachines"]) => page(world, request, &world.vms.iter().map(model).collect::<Vec<_>>()),
+            ("GET", [.., "virtualmachines"]) => page(
+                world,
+                request,
+                &world.vms.iter().map(model).collect::<Vec<_>>(),
+            ),
             ("GET", [.., "virtualmachines", name]) => match vm {
-                Some(vm) if request.query("$expand").is_some() => Reply::json(200, model(&vm).with(view(&vm))),
+                Some(vm) if request.query("$expand").is_some() => {
+                    Reply::json(200, model(&vm).with(view(&vm)))
+                }
                 Some(vm) => Reply::json(200, model(&vm)),
                 None => not_found(name),
             },
             _ => {
-                let items = group.resources.iter().filter(|it| id_at(it, "/id").starts_with(&path));
+                let items = group
+                    .resources
+                    .iter()
+                    .filter(|it| id_at(it, "/id").starts_with(&path));
                 page(world, request, &items.cloned().collect::<Vec<_>>())
             }
         }
@@ -232,17 +315,36 @@ impl Dialect for Azure {
     }
 
     fn lapsed(&self) -> Reply {
-        error(401, "ExpiredAuthenticationToken", "The access token has expired.")
+        error(
+            401,
+            "ExpiredAuthenticationToken",
+            "The access token has expired.",
+        )
     }
 
     fn rejected(&self) -> Reply {
-        Reply::json(401, json!({"error": "invalid_client", "error_description": format!("{PASSWORD} is wrong")}))
+        Reply::json(
+            401,
+            json!({"error": "invalid_client", "error_description": format!("{PASSWORD} is wrong")}),
+        )
     }
 
     fn look_alikes(&self) -> Vec<Reply> {
-        let codes = ["ResourceGroupNotFound", "SubscriptionNotFound", "InvalidResourceType", "NotFound"];
-        let others = [not_found("lab-7xk2p-lost-2"), Reply::json(200, model(&Fake::vm("another")))];
+        let codes = [
+            "ResourceGroupNotFound",
+            "SubscriptionNotFound",
+            "InvalidResourceType",
+            "NotFound",
+        ];
+        let others = [
+            not_found("lab-7xk2p-lost-2"),
+            Reply::json(200, model(&Fake::vm("another"))),
+        ];
         let naming_it = "'Microsoft.Compute/virtualMachines/lab-7xk2p-lost' was not found.";
-        codes.map(|code| error(404, code, naming_it)).into_iter().chain(others).collect()
+        codes
+            .map(|code| error(404, code, naming_it))
+            .into_iter()
+            .chain(others)
+            .collect()
     }
 }

@@ -29,8 +29,10 @@ pub struct Gcp {
 
 pub fn model(vm: &Vm) -> Value {
     let disk = |name: &str, boot: bool| json!({"boot": boot, "autoDelete": boot, "source": format!("{API}/{ZONE}/disks/{name}")});
-    let disks: Vec<Value> =
-        [disk(&vm.name, true)].into_iter().chain(vm.has_foreign_disk.then(|| disk("pvc-1", false))).collect();
+    let disks: Vec<Value> = [disk(&vm.name, true)]
+        .into_iter()
+        .chain(vm.has_foreign_disk.then(|| disk("pvc-1", false)))
+        .collect();
     let mark = |cluster| (format!("kubernetes-io-cluster-{cluster}"), json!("owned"));
     json!({
         "kind": "compute#instance", "id": vm.serial.to_string(), "name": vm.name, "creationTimestamp": vm.created,
@@ -42,17 +44,25 @@ pub fn model(vm: &Vm) -> Value {
 
 fn listing(instances: &[Value]) -> Value {
     let empty = json!({"warning": {"code": "NO_RESULTS_ON_PAGE", "message": "There are no results on this page."}});
-    let items = json!({"zones/us-central1-a": {"instances": instances}, "zones/us-central1-b": empty});
+    let items =
+        json!({"zones/us-central1-a": {"instances": instances}, "zones/us-central1-b": empty});
     json!({"kind": "compute#instanceAggregatedList", "items": items})
 }
 
 fn error(status: u16, reason: &str, message: &str) -> Reply {
     let errors = json!([{"domain": "global", "reason": reason, "message": message}]);
-    Reply::json(status, json!({"error": {"code": status, "message": message, "errors": errors}}))
+    Reply::json(
+        status,
+        json!({"error": {"code": status, "message": message, "errors": errors}}),
+    )
 }
 
 fn not_found(path: &str) -> Reply {
-    error(404, "notFound", &format!("The resource '{path}' was not found"))
+    error(
+        404,
+        "notFound",
+        &format!("The resource '{path}' was not found"),
+    )
 }
 
 /// An operation is named after the number of the VM that it deletes.
@@ -64,7 +74,10 @@ impl Gcp {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("token"), PASSWORD).unwrap();
-        Self { folder: Arc::new(folder), key: Arc::default() }
+        Self {
+            folder: Arc::new(folder),
+            key: Arc::default(),
+        }
     }
 
     /// A service_account.json whose own URLs lead to `url`.
@@ -78,16 +91,26 @@ impl Gcp {
     }
 
     fn is_signed_by_key(&self, token: &str) -> bool {
-        let Some((signed, signature)) = token.rsplit_once('.') else { return false };
+        let Some((signed, signature)) = token.rsplit_once('.') else {
+            return false;
+        };
         let decode = |part: &str| BASE64_URL_SAFE_NO_PAD.decode(part).unwrap();
-        let claims: Value = serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
-        let key = UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, self.key.lock().unwrap().clone());
+        let claims: Value =
+            serde_json::from_slice(&decode(signed.split_once('.').unwrap().1)).unwrap();
+        let key = UnparsedPublicKey::new(
+            &RSA_PKCS1_2048_8192_SHA256,
+            self.key.lock().unwrap().clone(),
+        );
         claims["iss"] == ACCOUNT && key.verify(signed.as_bytes(), &decode(signature)).is_ok()
     }
 
     fn in_zone(world: &mut World, method: &str, collection: &str, name: &str) -> Reply {
         let number = name.trim_start_matches("delete-");
-        let Some(index) = world.vms.iter().position(|vm| vm.name == name || vm.serial.to_string() == number) else {
+        let Some(index) = world
+            .vms
+            .iter()
+            .position(|vm| vm.name == name || vm.serial.to_string() == number)
+        else {
             return not_found(&format!("{ZONE}/{collection}/{name}"));
         };
         let vm = &world.vms[index];
@@ -95,9 +118,9 @@ impl Gcp {
             ("GET", "instances") => Reply::json(200, model(vm)),
             ("DELETE", _) => Reply::json(200, operation(&vm.serial.to_string(), "RUNNING")),
             _ if vm.name.ends_with("-stuck") => {
-                let errors = json!([{"code": "RESOURCE_NOT_READY", "message": "The host is down."}]);
-                let failure =
-                    json!({"error": {"errors": errors}, "httpErrorStatusCode": 400, "httpErrorMessage": "BAD REQUEST"});
+                let errors =
+                    json!([{"code": "RESOURCE_NOT_READY", "message": "The host is down."}]);
+                let failure = json!({"error": {"errors": errors}, "httpErrorStatusCode": 400, "httpErrorMessage": "BAD REQUEST"});
                 Reply::json(200, operation(number, "DONE").with(failure))
             }
             _ => {
@@ -116,7 +139,13 @@ impl Dialect for Gcp {
     fn objects(&self, url: &str) -> Vec<Value> {
         let account = self.federation(url).to_string();
         std::fs::write(self.folder.path().join("service_account.json"), &account).unwrap();
-        vec![infrastructure("GCP"), secret("gcp-cloud-credentials", json!({"service_account.json": account}))]
+        vec![
+            infrastructure("GCP"),
+            secret(
+                "gcp-cloud-credentials",
+                json!({"service_account.json": account}),
+            ),
+        ]
     }
 
     fn cloud_settings(&self, url: &str) -> Value {
@@ -144,7 +173,9 @@ impl Dialect for Gcp {
     }
 
     fn respond(&self, world: &mut World, request: &Request) -> Reply {
-        let token = request.header("authorization").trim_start_matches("Bearer ");
+        let token = request
+            .header("authorization")
+            .trim_start_matches("Bearer ");
         match &request.segments()[..] {
             ["v1", "token"] => {
                 let form = form(request);
@@ -152,39 +183,85 @@ impl Dialect for Gcp {
                     && form["grant_type"] == "urn:ietf:params:oauth:grant-type:token-exchange"
                     && form["audience"] == self.federation("")["audience"];
                 let issued = json!({"access_token": FEDERATED_TOKEN, "token_type": "Bearer", "expires_in": 3600});
-                if is_right { Reply::json(200, issued) } else { self.rejected() }
+                if is_right {
+                    Reply::json(200, issued)
+                } else {
+                    self.rejected()
+                }
             }
             ["v1", "projects", "-", "serviceAccounts", call]
-                if token == FEDERATED_TOKEN && *call == format!("{ACCOUNT}:generateAccessToken") =>
+                if token == FEDERATED_TOKEN
+                    && *call == format!("{ACCOUNT}:generateAccessToken") =>
             {
-                Reply::json(200, json!({"accessToken": TOKEN, "expireTime": "2099-01-01T00:00:00Z"}))
+                Reply::json(
+                    200,
+                    json!({"accessToken": TOKEN, "expireTime": "2099-01-01T00:00:00Z"}),
+                )
             }
             _ if token != TOKEN && !self.is_signed_by_key(token) => self.lapsed(),
-            ["compute", "v1", "projects", "lab-project", "aggregated", "instances"] => {
+            [
+                "compute",
+                "v1",
+                "projects",
+                "lab-project",
+                "aggregated",
+                "instances",
+            ] => {
                 let filter = request.query("filter").unwrap_or_default();
                 let stem = filter.split('"').nth(1).unwrap_or_default();
-                let all: Vec<Value> = world.vms.iter().filter(|vm| vm.name.contains(stem)).map(model).collect();
-                let (page, next) = world.page(&all, request.query("pageToken").map_or(0, |it| it.parse().unwrap()));
-                Reply::json(200, listing(&page).with(json!({"nextPageToken": next.map(|it| it.to_string())})))
+                let all: Vec<Value> = world
+                    .vms
+                    .iter()
+                    .filter(|vm| vm.name.contains(stem))
+                    .map(model)
+                    .collect();
+                let (page, next) = world.page(
+                    &all,
+                    request
+                        .query("pageToken")
+                        .map_or(0, |it| it.parse().unwrap()),
+                );
+                Reply::json(
+                    200,
+                    listing(&page).with(json!({"nextPageToken": next.map(|it| it.to_string())})),
+                )
             }
-            ["compute", "v1", "projects", "lab-project", "zones", "us-central1-a", collection, name] => {
-                Self::in_zone(world, &request.method, collection, name)
-            }
+            [
+                "compute",
+                "v1",
+                "projects",
+                "lab-project",
+                "zones",
+                "us-central1-a",
+                collection,
+                name,
+            ] => Self::in_zone(world, &request.method, collection, name),
             ["compute", "v1", "projects", project, ..] => not_found(&format!("projects/{project}")),
             _ => Reply::text(400, "unexpected request"),
         }
     }
 
     fn throttled(&self) -> Reply {
-        error(403, "rateLimitExceeded", "Quota exceeded for quota metric 'List requests'.")
+        error(
+            403,
+            "rateLimitExceeded",
+            "Quota exceeded for quota metric 'List requests'.",
+        )
     }
 
     fn lapsed(&self) -> Reply {
-        error(401, "authError", "Request had invalid authentication credentials.")
+        error(
+            401,
+            "authError",
+            "Request had invalid authentication credentials.",
+        )
     }
 
     fn rejected(&self) -> Reply {
-        Reply::json(400, json!({"error": "invalid_grant", "error_description": format!("{PASSWORD} is wrong")}))
+        Reply::json(
+            400,
+            json!({"error": "invalid_grant", "error_description": format!("{PASSWORD} is wrong")}),
+        )
     }
 
     fn look_alikes(&self) -> Vec<Reply> {
@@ -192,7 +269,11 @@ impl Dialect for Gcp {
             not_found("projects/lab-project"),
             not_found(ZONE),
             not_found(&format!("{ZONE}/instances/lab-7xk2p-lost-2")),
-            error(400, "invalid", "Invalid value for field 'zone': 'us-central1-a'. Unknown zone."),
+            error(
+                400,
+                "invalid",
+                "Invalid value for field 'zone': 'us-central1-a'. Unknown zone.",
+            ),
             Reply::json(200, model(&Fake::vm("another"))),
         ]
     }

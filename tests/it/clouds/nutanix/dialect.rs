@@ -35,17 +35,27 @@ pub struct Quirks {
 }
 
 pub fn credentials(kind: &str, prism_central: Value) -> Value {
-    let entries = json!([{"type": kind, "data": {"prismCentral": prism_central, "prismElements": null}}]);
-    secret("nutanix-credentials", json!({"credentials": entries.to_string()}))
+    let entries =
+        json!([{"type": kind, "data": {"prismCentral": prism_central, "prismElements": null}}]);
+    secret(
+        "nutanix-credentials",
+        json!({"credentials": entries.to_string()}),
+    )
 }
 
 fn categories(vm: &Vm) -> Vec<(String, &'static str)> {
-    let mark = vm.cluster.iter().map(|cluster| (format!("kubernetes-io-cluster-{cluster}"), "owned"));
-    mark.chain([("Environment".to_owned(), "Production")]).collect()
+    let mark = vm
+        .cluster
+        .iter()
+        .map(|cluster| (format!("kubernetes-io-cluster-{cluster}"), "owned"));
+    mark.chain([("Environment".to_owned(), "Production")])
+        .collect()
 }
 
 fn category_id(key: &str) -> String {
-    let hash = key.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));
+    let hash = key.bytes().fold(0u32, |hash, byte| {
+        hash.wrapping_mul(31).wrapping_add(byte.into())
+    });
     format!("{hash:08x}-2222-4222-8333-444455556666")
 }
 
@@ -62,17 +72,29 @@ fn typed(kind: &str, fields: Value) -> Value {
 }
 
 fn v4_error(status: u16, code: &str, message: &str) -> Reply {
-    let error = typed("vmm.v4.error.AppMessage", json!({"code": code, "message": message, "severity": "ERROR"}));
-    Reply::json(status, json!({"data": typed("vmm.v4.error.ErrorResponse", json!({"error": [error]}))}))
+    let error = typed(
+        "vmm.v4.error.AppMessage",
+        json!({"code": code, "message": message, "severity": "ERROR"}),
+    );
+    Reply::json(
+        status,
+        json!({"data": typed("vmm.v4.error.ErrorResponse", json!({"error": [error]}))}),
+    )
 }
 
 fn v3_error(kind: &str, reason: &str) -> Reply {
     let messages = json!([{"reason": reason, "message": "It does not exist."}]);
-    Reply::json(404, json!({"state": "ERROR", "code": 404, "kind": kind, "message_list": messages}))
+    Reply::json(
+        404,
+        json!({"state": "ERROR", "code": 404, "kind": kind, "message_list": messages}),
+    )
 }
 
 fn v4_list(kind: &str, rows: Vec<Value>, total: usize) -> Reply {
-    let metadata = typed("common.v1.response.ApiResponseMetadata", json!({"totalAvailableResults": total}));
+    let metadata = typed(
+        "common.v1.response.ApiResponseMetadata",
+        json!({"totalAvailableResults": total}),
+    );
     let data = json!({"data": (!rows.is_empty()).then_some(rows)});
     Reply::json(200, typed(kind, json!({"metadata": metadata})).with(data))
 }
@@ -81,14 +103,24 @@ impl Quirks {
     /// Each disk's place on the SCSI bus, and whether it is a volume group's.
     fn disks(&self, vm: &Vm) -> Vec<(u32, bool)> {
         let second = self.second_disks.contains(&vm.serial).then_some((1, false));
-        [Some((0, false)), second, vm.has_foreign_disk.then_some((2, true))].into_iter().flatten().collect()
+        [
+            Some((0, false)),
+            second,
+            vm.has_foreign_disk.then_some((2, true)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     fn v4_vm(&self, vm: &Vm) -> Value {
         let config = |kind: &str, fields| typed(&format!("vmm.v4.ahv.config.{kind}"), fields);
         let disk = |(index, is_volume)| {
             let backing = match is_volume {
-                true => config("ADSFVolumeGroupReference", json!({"volumeGroupExtId": VOLUME_GROUP})),
+                true => config(
+                    "ADSFVolumeGroupReference",
+                    json!({"volumeGroupExtId": VOLUME_GROUP}),
+                ),
                 false => config("VmDisk", json!({"diskSizeBytes": 1u64 << 37})),
             };
             let address = config("DiskAddress", json!({"busType": "SCSI", "index": index}));
@@ -97,7 +129,9 @@ impl Quirks {
                 json!({"extId": category_id(&format!("{index}")), "diskAddress": address, "backingInfo": backing}),
             )
         };
-        let category = |(key, _): &(String, _)| config("CategoryReference", json!({"extId": category_id(key)}));
+        let category = |(key, _): &(String, _)| {
+            config("CategoryReference", json!({"extId": category_id(key)}))
+        };
         let fields = json!({
             "extId": vm.uuid(), "name": vm.name, "powerState": power(vm), "createTime": vm.created,
             "categories": categories(vm).iter().map(category).collect::<Vec<_>>(),
@@ -113,8 +147,16 @@ impl Quirks {
             device("DISK", "SCSI", index)
                 .with(json!({"uuid": format!("disk-{index}"), "volume_group_reference": group}))
         };
-        let disks: Vec<Value> = self.disks(vm).into_iter().map(disk).chain([device("CDROM", "IDE", 3)]).collect();
-        let categories: serde_json::Map<_, _> = categories(vm).into_iter().map(|(key, it)| (key, json!(it))).collect();
+        let disks: Vec<Value> = self
+            .disks(vm)
+            .into_iter()
+            .map(disk)
+            .chain([device("CDROM", "IDE", 3)])
+            .collect();
+        let categories: serde_json::Map<_, _> = categories(vm)
+            .into_iter()
+            .map(|(key, it)| (key, json!(it)))
+            .collect();
         json!({
             "metadata": {"kind": "vm", "uuid": vm.uuid(), "creation_time": vm.created, "categories": categories},
             "spec": {"name": vm.name, "resources": {"power_state": "ON"}},
@@ -127,8 +169,18 @@ impl Quirks {
         if offset > 0 && std::mem::take(&mut self.loses_a_vm_between_pages) {
             world.vms.remove(0);
         }
-        let vms: Vec<Vm> = world.vms.iter().filter(|vm| vm.name.contains(stem)).cloned().collect();
-        (world.page(&vms, if world.repeats_cursor { 0 } else { offset }).0, vms.len())
+        let vms: Vec<Vm> = world
+            .vms
+            .iter()
+            .filter(|vm| vm.name.contains(stem))
+            .cloned()
+            .collect();
+        (
+            world
+                .page(&vms, if world.repeats_cursor { 0 } else { offset })
+                .0,
+            vms.len(),
+        )
     }
 
     /// A deletion's task has its VM's id, and does its work when it is asked about for the second time.
@@ -146,39 +198,76 @@ impl Quirks {
     fn v4(&mut self, world: &mut World, request: &Request, path: &[&str]) -> Reply {
         let filter = request.query("$filter").unwrap_or_default();
         let quoted = filter.split('\'').nth(1).unwrap_or_default();
-        let number = |key: &str| request.query(key).map_or(0, |it| it.parse::<usize>().unwrap());
+        let number = |key: &str| {
+            request
+                .query(key)
+                .map_or(0, |it| it.parse::<usize>().unwrap())
+        };
         let offset = number("$page") * world.page_size;
         match path {
             _ if number("$limit") > 100 => Reply::text(400, "the limit is too large"),
             ["ahv", "config", "vms"] => {
                 let (vms, total) = self.rows(world, quoted, offset);
-                v4_list("vmm.v4.ahv.config.ListVmsApiResponse", vms.iter().map(|vm| self.v4_vm(vm)).collect(), total)
+                v4_list(
+                    "vmm.v4.ahv.config.ListVmsApiResponse",
+                    vms.iter().map(|vm| self.v4_vm(vm)).collect(),
+                    total,
+                )
             }
             ["ahv", "config", "vms", id] => {
                 let Some(vm) = world.vms.iter_mut().find(|vm| vm.uuid() == *id) else {
-                    return v4_error(404, "VMM-30100", &format!("The VM with UUID '{id}' is not found."));
+                    return v4_error(
+                        404,
+                        "VMM-30100",
+                        &format!("The VM with UUID '{id}' is not found."),
+                    );
                 };
                 vm.has_foreign_disk |= self.attaches_at_deletion && request.method == "DELETE";
                 let tag = format!("tag-{}-{}", vm.serial, self.disks(vm).len());
                 if request.method == "GET" {
-                    let body = typed("vmm.v4.ahv.config.GetVmApiResponse", json!({"data": self.v4_vm(vm)}));
+                    let body = typed(
+                        "vmm.v4.ahv.config.GetVmApiResponse",
+                        json!({"data": self.v4_vm(vm)}),
+                    );
                     return Reply::json(200, body).header("ETag", &tag);
                 }
-                if request.header("if-match") != tag || request.header("ntnx-request-id").len() != 36 {
+                if request.header("if-match") != tag
+                    || request.header("ntnx-request-id").len() != 36
+                {
                     return v4_error(412, "VMM-30303", "The ETag does not match.");
                 }
-                let task = typed("prism.v4.config.TaskReference", json!({"extId": format!("ZXJnb24=:{id}")}));
-                Reply::json(202, typed("vmm.v4.ahv.config.DeleteVmApiResponse", json!({"data": task})))
+                let task = typed(
+                    "prism.v4.config.TaskReference",
+                    json!({"extId": format!("ZXJnb24=:{id}")}),
+                );
+                Reply::json(
+                    202,
+                    typed(
+                        "vmm.v4.ahv.config.DeleteVmApiResponse",
+                        json!({"data": task}),
+                    ),
+                )
             }
             ["config", "categories"] if self.forbids_categories => Reply::text(403, ""),
             ["config", "categories"] => {
-                let all: BTreeSet<_> =
-                    world.vms.iter().flat_map(categories).filter(|it| it.0.starts_with(quoted)).collect();
+                let all: BTreeSet<_> = world
+                    .vms
+                    .iter()
+                    .flat_map(categories)
+                    .filter(|it| it.0.starts_with(quoted))
+                    .collect();
                 let row = |(key, value): &(String, _)| {
-                    typed("prism.v4.config.Category", json!({"extId": category_id(key), "key": key, "value": value}))
+                    typed(
+                        "prism.v4.config.Category",
+                        json!({"extId": category_id(key), "key": key, "value": value}),
+                    )
                 };
                 let rows: Vec<Value> = all.iter().map(row).collect();
-                v4_list("prism.v4.config.ListCategoriesApiResponse", world.page(&rows, offset).0, rows.len())
+                v4_list(
+                    "prism.v4.config.ListCategoriesApiResponse",
+                    world.page(&rows, offset).0,
+                    rows.len(),
+                )
             }
             ["config", "tasks"] => {
                 let row = |name: &String| {
@@ -190,7 +279,11 @@ impl Quirks {
                     )
                 };
                 let rows: Vec<Value> = self.creating.iter().map(row).collect();
-                v4_list("prism.v4.config.ListTasksApiResponse", world.page(&rows, offset).0, rows.len())
+                v4_list(
+                    "prism.v4.config.ListTasksApiResponse",
+                    world.page(&rows, offset).0,
+                    rows.len(),
+                )
             }
             ["config", "tasks", id] => {
                 let vm_id = &id[id.len() - 36..];
@@ -198,7 +291,10 @@ impl Quirks {
                 let error = (status == "FAILED").then_some("The host is down.");
                 let task = json!({"extId": format!("ZXJnb24=:{vm_id}"), "status": status, "legacyErrorMessage": error});
                 let task = typed("prism.v4.config.Task", task);
-                Reply::json(200, typed("prism.v4.config.GetTaskApiResponse", json!({"data": task})))
+                Reply::json(
+                    200,
+                    typed("prism.v4.config.GetTaskApiResponse", json!({"data": task})),
+                )
             }
             _ => Reply::text(404, ""),
         }
@@ -208,23 +304,35 @@ impl Quirks {
         let query = request.json();
         match (request.method.as_str(), path) {
             ("POST", ["vms", "list"]) if query["kind"] == "vm" => {
-                let stem = query["filter"].as_str().map_or("", |it| it.strip_prefix("vm_name==").unwrap());
-                let (vms, total) = self.rows(world, stem, query["offset"].as_u64().unwrap() as usize);
+                let stem = query["filter"]
+                    .as_str()
+                    .map_or("", |it| it.strip_prefix("vm_name==").unwrap());
+                let (vms, total) =
+                    self.rows(world, stem, query["offset"].as_u64().unwrap() as usize);
                 let entities: Vec<Value> = vms.iter().map(|vm| self.v3_vm(vm)).collect();
-                Reply::json(200, json!({"metadata": {"kind": "vm", "total_matches": total}, "entities": entities}))
+                Reply::json(
+                    200,
+                    json!({"metadata": {"kind": "vm", "total_matches": total}, "entities": entities}),
+                )
             }
             (method, ["vms", id]) => match world.vms.iter().find(|vm| vm.uuid() == *id) {
                 None => v3_error("vm", "ENTITY_NOT_FOUND"),
                 Some(vm) if method == "GET" => Reply::json(200, self.v3_vm(vm)),
                 Some(vm) => {
-                    let task = if vm.power == Power::On { json!(id) } else { json!([id]) };
+                    let task = if vm.power == Power::On {
+                        json!(id)
+                    } else {
+                        json!([id])
+                    };
                     Reply::json(
                         202,
                         json!({"status": {"state": "DELETE_PENDING", "execution_context": {"task_uuid": task}}}),
                     )
                 }
             },
-            ("GET", ["tasks", id]) => Reply::json(200, json!({"status": self.task_status(world, id)})),
+            ("GET", ["tasks", id]) => {
+                Reply::json(200, json!({"status": self.task_status(world, id)}))
+            }
             _ => Reply::text(400, "unexpected request"),
         }
     }
@@ -232,7 +340,10 @@ impl Quirks {
 
 impl Nutanix {
     pub fn without_v4() -> Self {
-        Self { lacks_v4: true, ..Self::default() }
+        Self {
+            lacks_v4: true,
+            ..Self::default()
+        }
     }
 
     pub fn quirks(&self) -> MutexGuard<'_, Quirks> {
@@ -246,17 +357,26 @@ impl Dialect for Nutanix {
     }
 
     fn objects(&self, url: &str) -> Vec<Value> {
-        let endpoint = json!({"address": "127.0.0.1", "port": reqwest::Url::parse(url).unwrap().port()});
+        let endpoint =
+            json!({"address": "127.0.0.1", "port": reqwest::Url::parse(url).unwrap().port()});
         let nutanix = json!({"prismCentral": endpoint, "prismElements": [{"name": "one", "endpoint": endpoint}]});
         vec![
-            infrastructure("Nutanix").with(json!({"spec": {"platformSpec": {"type": "Nutanix", "nutanix": nutanix}}})),
-            credentials("basic_auth", json!({"username": "lab", "password": PASSWORD})),
+            infrastructure("Nutanix")
+                .with(json!({"spec": {"platformSpec": {"type": "Nutanix", "nutanix": nutanix}}})),
+            credentials(
+                "basic_auth",
+                json!({"username": "lab", "password": PASSWORD}),
+            ),
         ]
     }
 
     /// Infrastructure can name only an https endpoint.
     fn cloud_settings(&self, url: &str) -> Value {
-        if url.starts_with("https") { Value::Null } else { json!({"nutanix": {"endpoints": {"prism": url}}}) }
+        if url.starts_with("https") {
+            Value::Null
+        } else {
+            json!({"nutanix": {"endpoints": {"prism": url}}})
+        }
     }
 
     fn provider_spec(&self) -> Value {
@@ -268,8 +388,8 @@ impl Dialect for Nutanix {
     }
 
     fn classify(&self, request: &Request) -> Call {
-        let is_later =
-            request.query("$page").is_some_and(|it| it != "0") || request.json()["offset"].as_u64() > Some(0);
+        let is_later = request.query("$page").is_some_and(|it| it != "0")
+            || request.json()["offset"].as_u64() > Some(0);
         match (request.method.as_str(), &request.segments()[..]) {
             (_, ["api", "vmm", ..]) if self.lacks_v4 => Call::Other,
             ("DELETE", _) => Call::Write,
@@ -281,9 +401,14 @@ impl Dialect for Nutanix {
     }
 
     fn respond(&self, world: &mut World, request: &Request) -> Reply {
-        let basic = format!("Basic {}", BASE64_STANDARD.encode(format!("lab:{PASSWORD}")));
+        let basic = format!(
+            "Basic {}",
+            BASE64_STANDARD.encode(format!("lab:{PASSWORD}"))
+        );
         match &request.segments()[..] {
-            _ if request.header("authorization") != basic && request.header("x-ntnx-api-key") != PASSWORD => {
+            _ if request.header("authorization") != basic
+                && request.header("x-ntnx-api-key") != PASSWORD =>
+            {
                 self.rejected()
             }
             ["api", "nutanix", "v3", path @ ..] => self.quirks().v3(world, request, path),
@@ -311,7 +436,11 @@ impl Dialect for Nutanix {
 
     fn look_alikes(&self) -> Vec<Reply> {
         let (quirks, another) = (self.quirks(), Fake::vm("another"));
-        let another = if self.lacks_v4 { quirks.v3_vm(&another) } else { json!({"data": quirks.v4_vm(&another)}) };
+        let another = if self.lacks_v4 {
+            quirks.v3_vm(&another)
+        } else {
+            json!({"data": quirks.v4_vm(&another)})
+        };
         vec![
             Reply::text(404, ""),
             Reply::json(200, another),

@@ -37,7 +37,10 @@ fn xml(status: u16, body: impl Into<String>) -> Reply {
 }
 
 pub fn fault(status: u16, detail: &str) -> Reply {
-    xml(status, format!("<fault><detail>[{detail}]</detail><reason>Operation Failed</reason></fault>"))
+    xml(
+        status,
+        format!("<fault><detail>[{detail}]</detail><reason>Operation Failed</reason></fault>"),
+    )
 }
 
 fn form(request: &Request, key: &str) -> String {
@@ -48,17 +51,27 @@ fn form(request: &Request, key: &str) -> String {
 
 impl Quirks {
     fn status(&self, vm: &Vm) -> &'static str {
-        self.passing.get(&vm.serial).or(self.statuses.get(&vm.serial)).copied().unwrap_or(match vm.power {
-            Power::On => "up",
-            Power::Off => "down",
-            Power::Strange => "hovering",
-        })
+        self.passing
+            .get(&vm.serial)
+            .or(self.statuses.get(&vm.serial))
+            .copied()
+            .unwrap_or(match vm.power {
+                Power::On => "up",
+                Power::Off => "down",
+                Power::Strange => "hovering",
+            })
     }
 
     fn vm(&self, vm: &Vm, with_tags: bool) -> String {
         let names = vm.cluster.as_deref().into_iter().chain(["backup-daily"]);
-        let tags: String = names.map(|name| format!("<tag><name>{name}</name></tag>")).collect();
-        let tags = if with_tags { format!("<tags>{tags}</tags>") } else { String::new() };
+        let tags: String = names
+            .map(|name| format!("<tag><name>{name}</name></tag>"))
+            .collect();
+        let tags = if with_tags {
+            format!("<tags>{tags}</tags>")
+        } else {
+            String::new()
+        };
         format!(
             r#"<vm href="/ovirt-engine/api/vms/{0}" id="{0}"><name>{1}</name><link href="/ovirt-engine/api/vms/{0}/tags" rel="tags"/><creation_time>{2:.3}</creation_time><delete_protected>{3}</delete_protected><status>{4}</status>{tags}</vm>"#,
             vm.uuid(),
@@ -72,14 +85,26 @@ impl Quirks {
     fn api(&mut self, world: &mut World, request: &Request, path: &[&str]) -> Reply {
         let with_tags = request.query("follow").is_some_and(|it| it == "tags");
         if with_tags && self.forbids_tags {
-            return fault(400, "Query execution failed due to insufficient permissions.");
+            return fault(
+                400,
+                "Query execution failed due to insufficient permissions.",
+            );
         }
         let [id, rest @ ..] = path else {
-            let stem = request.query("search").unwrap_or_default().replace("name=", "");
-            let vms = world.vms.iter().filter(|vm| vm.name.contains(&stem)).map(|vm| self.vm(vm, with_tags));
+            let stem = request
+                .query("search")
+                .unwrap_or_default()
+                .replace("name=", "");
+            let vms = world
+                .vms
+                .iter()
+                .filter(|vm| vm.name.contains(&stem))
+                .map(|vm| self.vm(vm, with_tags));
             return xml(200, format!("<vms>{}</vms>", vms.collect::<String>()));
         };
-        let Some(index) = world.vms.iter().position(|vm| vm.uuid() == *id) else { return Reply::text(404, "") };
+        let Some(index) = world.vms.iter().position(|vm| vm.uuid() == *id) else {
+            return Reply::text(404, "");
+        };
         let vm = world.vms[index].clone();
         let complete = xml(200, "<action><status>complete</status></action>");
         match (request.method.as_str(), rest) {
@@ -97,16 +122,30 @@ impl Quirks {
                         r#"<disk_attachment id="{id}"><bootable>{is_boot}</bootable><disk id="{id}"/></disk_attachment>"#
                     )
                 };
-                let volume = if vm.has_foreign_disk { attachment("pv-1", false) } else { String::new() };
-                xml(200, format!("<disk_attachments>{volume}{}</disk_attachments>", attachment("boot", true)))
+                let volume = if vm.has_foreign_disk {
+                    attachment("pv-1", false)
+                } else {
+                    String::new()
+                };
+                xml(
+                    200,
+                    format!(
+                        "<disk_attachments>{volume}{}</disk_attachments>",
+                        attachment("boot", true)
+                    ),
+                )
             }
             ("POST", ["stop"]) if request.body.contains("<action") => {
                 world.vms[index].power = Power::Off;
                 self.passing.insert(vm.serial, "powering_down");
                 complete
             }
-            ("DELETE", []) if self.status(&vm) != "down" => fault(409, "Cannot remove VM. VM is running."),
-            ("DELETE", []) if self.protected.contains(&vm.serial) => fault(409, "Delete protection is enabled."),
+            ("DELETE", []) if self.status(&vm) != "down" => {
+                fault(409, "Cannot remove VM. VM is running.")
+            }
+            ("DELETE", []) if self.protected.contains(&vm.serial) => {
+                fault(409, "Delete protection is enabled.")
+            }
             ("DELETE", []) if request.query("force").is_none() => {
                 self.passing.insert(vm.serial, "image_locked");
                 complete
@@ -153,7 +192,8 @@ impl Dialect for Ovirt {
         let mut quirks = self.quirks();
         match &request.segments()[..] {
             ["ovirt-engine", "sso", "oauth", "token"] => {
-                let given = ["grant_type", "scope", "username", "password"].map(|key| form(request, key));
+                let given =
+                    ["grant_type", "scope", "username", "password"].map(|key| form(request, key));
                 if given != ["password", "ovirt-app-api", "lab@internal", PASSWORD] {
                     return self.rejected();
                 }
@@ -165,10 +205,17 @@ impl Dialect for Ovirt {
                 quirks.tokens.remove(&form(request, "token"));
                 Reply::json(200, json!({}))
             }
-            _ if !quirks.tokens.contains(request.header("authorization").trim_start_matches("Bearer ")) => {
+            _ if !quirks.tokens.contains(
+                request
+                    .header("authorization")
+                    .trim_start_matches("Bearer "),
+            ) =>
+            {
                 self.lapsed()
             }
-            _ if [request.header("accept"), request.header("version")] != ["application/xml", "4"] => {
+            _ if [request.header("accept"), request.header("version")]
+                != ["application/xml", "4"] =>
+            {
                 Reply::text(406, "")
             }
             ["ovirt-engine", "api", "vms", path @ ..] => quirks.api(world, request, path),
@@ -185,7 +232,10 @@ impl Dialect for Ovirt {
     }
 
     fn rejected(&self) -> Reply {
-        Reply::json(400, json!({"error_code": "access_denied", "error": format!("{PASSWORD} is wrong")}))
+        Reply::json(
+            400,
+            json!({"error_code": "access_denied", "error": format!("{PASSWORD} is wrong")}),
+        )
     }
 
     fn look_alikes(&self) -> Vec<Reply> {
