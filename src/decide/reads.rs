@@ -180,7 +180,11 @@ fn answering_scope(view: &ScopeView<'_>) -> Option<Scope> {
 /// Whether these Nodes are still Ready without their VMs decides whether their scopes stay proven.
 pub fn missing_hosts(cluster: &Cluster<'_>) -> Vec<Request> {
     let mut requests = Vec::new();
-    for view in cluster.scopes.iter().filter(|view| view.is_trusted()) {
+    for view in cluster
+        .scopes
+        .iter()
+        .filter(|view| view.proof.are_few_missing)
+    {
         for (node, id) in &view.proof.missing {
             requests.push(Request::List(Query::named(Kind::Nodes, node)));
             requests.extend(

@@ -10,7 +10,8 @@ use super::world::{Bug, Naming, World, hook, unknown_state};
 use crate::model::time::{hours, minutes};
 use crate::model::*;
 
-const SEEDS_PER_SIEGE: u64 = 250;
+/// A siege costs as much as hundreds of stories, so only the first few seeds and then one in this many have one.
+const SEEDS_PER_SIEGE: u64 = 2500;
 const BUDGET: usize = 5;
 /// Only a try can tell a refusing cloud from a willing one, so each of these Machines rightly gets one turn first.
 const MOST_OF_EACH_REFUSAL: usize = 10;
@@ -215,6 +216,8 @@ fn heal_patients(stage: &Stage) -> (SignedDuration, SignedDuration) {
             if world.chance(0.5) {
                 world.add_pod(&name);
                 world.lose_vm(&name);
+                // Too many Ready Nodes without their VMs at one instant would rightly put the scope in doubt.
+                world.node(&name).ready = false;
             }
             deleted_at.insert(name, world.ago(ago).unwrap());
         }
@@ -238,7 +241,7 @@ fn heal_patients(stage: &Stage) -> (SignedDuration, SignedDuration) {
 #[test]
 fn what_can_be_healed_is_healed_in_time_whatever_else_cannot() {
     let (mut count, mut worst) = (0, (SignedDuration::ZERO, SignedDuration::ZERO));
-    for seed in seeds().filter(|seed| seed.is_multiple_of(SEEDS_PER_SIEGE)) {
+    for seed in seeds().filter(|seed| *seed < 3 || seed.is_multiple_of(SEEDS_PER_SIEGE)) {
         let outcome = std::panic::catch_unwind(|| {
             let stage = besiege(seed);
             (0..PASSES_BEFORE_THE_PATIENTS).for_each(|_| pass(&stage));

@@ -10,16 +10,46 @@ use super::world::{Naming, World, hook};
 use crate::model::time::minutes;
 use crate::model::*;
 
-const PASSES_IN_BAD_WEATHER: usize = 8;
 const HEALED_WITHIN: SignedDuration = minutes(30);
 /// With more ill hosts than one pass's budget, healing rightly takes longer.
 const BUDGET: usize = 5;
 
-fn cast(seed: u64) -> (Stage, usize) {
+#[derive(Clone, Copy, PartialEq)]
+enum Size {
+    /// One ill host through a few passes. Most stories are such, since they try the most interleavings for their cost.
+    Small,
+    Medium,
+    /// Enough ill hosts, and an old enough ledger, to press on every budget.
+    Crowded,
+}
+
+impl Size {
+    fn of(seed: u64) -> Self {
+        if seed.is_multiple_of(250) {
+            Self::Crowded
+        } else if seed < 1000 || seed.is_multiple_of(10) {
+            Self::Medium
+        } else {
+            Self::Small
+        }
+    }
+
+    fn workers(self) -> usize {
+        match self {
+            Self::Small => 1,
+            Self::Medium => BUDGET - 1,
+            Self::Crowded => 40,
+        }
+    }
+
+    fn passes_in_bad_weather(self) -> usize {
+        if self == Self::Small { 3 } else { 8 }
+    }
+}
+
+fn cast(seed: u64, size: Size) -> Stage {
     let mut world = World::new(seed);
-    // A few stories have enough ill hosts, and an old enough ledger, to press on every budget.
-    let is_crowded = seed.is_multiple_of(250);
-    let workers = if is_crowded { 40 } else { BUDGET - 1 };
+    let is_crowded = size == Size::Crowded;
     world.naming = world
         .random
         .choice([
@@ -35,17 +65,10 @@ fn cast(seed: u64) -> (Stage, usize) {
         world.add_host("sentinel");
     }
     world.node_lag = SignedDuration::from_secs(world.random.choice([0, 40]).unwrap());
-    world.add_host("cp");
-    (
-        world.machine("cp").control_plane,
-        world.node("cp").control_plane,
-    ) = (true, true);
-    world.machine("cp").pre_drain_hooks = if world.chance(0.5) {
-        hook()
-    } else {
-        Vec::new()
-    };
-    for name in (1..=workers).map(|number| format!("w-{number}")) {
+    if size != Size::Small {
+        add_control_plane(&mut world);
+    }
+    for name in (1..=size.workers()).map(|number| format!("w-{number}")) {
         world.add_host(&name);
         if world.chance(0.1) {
             add_local_volume(&mut world, &name);
@@ -79,13 +102,23 @@ fn cast(seed: u64) -> (Stage, usize) {
     }
     let rate = stage.world().random.choice([0.002, 0.01, 0.04]).unwrap();
     stage.world().faults.rate = if is_crowded { 0.0005 } else { rate };
-    (stage, workers)
+    stage
+}
+
+fn add_control_plane(world: &mut World) {
+    world.add_host("cp");
+    world.machine("cp").control_plane = true;
+    world.node("cp").control_plane = true;
+    if world.chance(0.5) {
+        world.machine("cp").pre_drain_hooks = hook();
+    }
 }
 
 fn tell(seed: u64) -> Stage {
-    let (stage, workers) = cast(seed);
-    (0..workers * 4 / 5).for_each(|_| stage.world().fall_ill());
-    for _ in 0..PASSES_IN_BAD_WEATHER {
+    let size = Size::of(seed);
+    let stage = cast(seed, size);
+    (0..(size.workers() * 4 / 5).max(1)).for_each(|_| stage.world().fall_ill());
+    for _ in 0..size.passes_in_bad_weather() {
         let auditors = {
             let mut world = stage.world();
             world.change_weather();
@@ -101,7 +134,7 @@ fn tell(seed: u64) -> Stage {
         stage.wait_for_tick();
     }
     stage.world().end_faults();
-    if workers < BUDGET {
+    if size != Size::Crowded {
         await_healing(&stage);
     }
     stage

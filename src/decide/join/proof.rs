@@ -26,6 +26,7 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
         .copied()
         .filter(|(_, id)| is_missing(id))
         .collect();
+    let are_few_missing = missing.len() <= (ready.len() / READY_NODES_PER_MISSING_VM).max(1);
     let distrust = match &view.inventory.error {
         Some(error) => Some(blame(error)),
         None if witness.is_none() => {
@@ -36,7 +37,7 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
             ))
         }
         None => judge_zones(view, hosts)
-            .or_else(|| judge_missing(facts, view, &missing, ready.len()))
+            .or_else(|| judge_missing(facts, view, &missing, are_few_missing))
             .or_else(|| judge_omitted(view, &ready)),
     };
     let is_expected = if facts.snapshot.is_workload() {
@@ -50,6 +51,7 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
         witness,
         distrust,
         missing,
+        are_few_missing,
     }
 }
 
@@ -115,10 +117,10 @@ fn judge_missing(
     facts: Facts<'_>,
     view: &ScopeView<'_>,
     missing: &[(&str, &str)],
-    ready_count: usize,
+    are_few: bool,
 ) -> Option<(Cause, String)> {
     let inventory = view.inventory;
-    let mut is_explained = missing.len() <= (ready_count / READY_NODES_PER_MISSING_VM).max(1);
+    let mut is_explained = are_few;
     for (_, id) in missing {
         let first_missed = facts
             .memory

@@ -25,6 +25,8 @@ pub struct Proof<'a> {
     pub distrust: Option<(Cause, String)>,
     /// The name and VM id of each Ready Node whose VM it does not show, and has not itself called terminated.
     pub missing: Vec<(&'a str, &'a str)>,
+    /// Few enough for churn to explain, if their Nodes soon notice.
+    pub are_few_missing: bool,
 }
 
 /// A VM as one scope shows it.

@@ -189,6 +189,17 @@ fn churn_is_a_doubt_about_the_reclaimed_host_alone() {
 }
 
 #[test]
+fn a_later_look_asks_whether_a_reclaimed_hosts_node_has_noticed() {
+    let mut stage = with_patients(stuck_without_vm, |world| {
+        world.node_lag = SignedDuration::from_secs(40);
+        world.lose_vm("well-0");
+    });
+    stage.runs = Runs::FollowUps;
+    assert!(!lines(&stage.pass()).concat().contains("cloud-unreadable"));
+    assert_eq!(patients_left(&stage), 0);
+}
+
+#[test]
 fn a_folder_that_the_credentials_cannot_see_holds_every_absence() {
     for (runs, ready_hosts_in_it) in [
         (Runs::OnePass, 1),
