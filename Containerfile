@@ -7,6 +7,7 @@ FROM ${BUILDER} AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
 COPY src src
+COPY docs/runbooks.md docs/
 RUN cargo build --release --locked
 
 FROM ${RUNTIME}

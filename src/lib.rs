@@ -16,11 +16,11 @@ mod report;
 
 mod offline;
 
-mod formats;
-
 mod ingest;
 
 mod machine_api;
+
+mod formats;
 
 mod inventory;
 
@@ -98,10 +98,11 @@ fn start_log(cli: &Cli) -> LogFormat {
     });
     let own = Targets::new().with_target(
         "machine_auditor",
-        if cli.verbose {
-            Level::DEBUG
-        } else {
-            Level::INFO
+        match cli.command {
+            _ if cli.verbose => Level::DEBUG,
+            // It tells its progress in its own words.
+            Command::Fix(_) => Level::WARN,
+            _ => Level::INFO,
         },
     );
     let lines = tracing_subscriber::fmt::layer()

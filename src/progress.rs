@@ -11,6 +11,24 @@ const LONGEST_LINE: usize = 70;
 /// When the next sign is due. None while no work is being followed.
 static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
 
+/// The last line told. None unless a person is watching a fix.
+static TOLD: Mutex<Option<String>> = Mutex::new(None);
+
+pub fn begin_telling() {
+    *TOLD.lock().unwrap_or_else(PoisonError::into_inner) = Some(String::new());
+}
+
+/// A line that stays. One that only repeats the last is left out.
+pub fn tell(line: impl FnOnce() -> String) {
+    if let Some(last) = &mut *TOLD.lock().unwrap_or_else(PoisonError::into_inner) {
+        let line = crate::model::text::printable(&line());
+        if line != *last {
+            let _ = writeln!(stderr(), "  {line}");
+        }
+        *last = line;
+    }
+}
+
 /// Progress is shown for as long as this lives.
 pub struct Following;
 

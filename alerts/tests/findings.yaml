@@ -44,9 +44,9 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, check: instance-lost, kind: Machine, name: master-0}
       exp_annotations:
-        summary: A control-plane Machine has failed or lost its VM.
+        summary: A control-plane host has failed or is down.
         runbook_url: docs/runbooks.md#machinecontrolplanelost
-        description: 'Machine master-0 is instance-lost. Cause: instance-gone.'
+        description: 'Machine master-0 is instance-lost. Cause: instance-gone. Run: machine-auditor explain master-0'
   - {alertname: MachineControlPlaneLost, eval_time: 46m}
 
   - {alertname: MachineDeletionSlow, eval_time: 19m}
@@ -57,7 +57,7 @@ tests:
       exp_annotations:
         summary: A Machine's deletion is taking too long.
         runbook_url: docs/runbooks.md#machinedeletionslow
-        description: 'Machine w-1 is stuck-deleting. Cause: drain-blocked.'
+        description: 'Machine w-1 is stuck-deleting. Cause: drain-blocked. Run: machine-auditor explain w-1'
   - {alertname: MachineDeletionSlow, eval_time: 46m}
 
   - {alertname: MachineFalselyFailed, eval_time: 4m}
@@ -68,7 +68,7 @@ tests:
       exp_annotations:
         summary: A Machine is Failed although its Node is Ready.
         runbook_url: docs/runbooks.md#machinefalselyfailed
-        description: 'Machine w-2 is falsely-failed. Cause: instance-running.'
+        description: 'Machine w-2 is falsely-failed. Cause: instance-running. Run: machine-auditor explain w-2'
   - {alertname: MachineFalselyFailed, eval_time: 46m}
 
   - {alertname: MachineFailed, eval_time: 19m}
@@ -79,7 +79,7 @@ tests:
       exp_annotations:
         summary: A Machine has failed, and nothing has replaced it.
         runbook_url: docs/runbooks.md#machinefailed
-        description: 'Machine w-3 is failed. Cause: never-created.'
+        description: 'Machine w-3 is failed. Cause: never-created. Run: machine-auditor explain w-3'
   - {alertname: MachineFailed, eval_time: 46m}
 
   - {alertname: MachineInstanceLost, eval_time: 14m}
@@ -90,7 +90,7 @@ tests:
       exp_annotations:
         summary: A Machine's VM no longer exists.
         runbook_url: docs/runbooks.md#machineinstancelost
-        description: 'Machine w-4 is instance-lost. Cause: instance-gone.'
+        description: 'Machine w-4 is instance-lost. Cause: instance-gone. Run: machine-auditor explain w-4'
   - {alertname: MachineInstanceLost, eval_time: 46m}
 
   - {alertname: MachineStuckProvisioning, eval_time: 14m}
@@ -101,7 +101,7 @@ tests:
       exp_annotations:
         summary: A Machine is stuck provisioning.
         runbook_url: docs/runbooks.md#machinestuckprovisioning
-        description: 'Machine w-5 is stuck-provisioning. Cause: instance-error.'
+        description: 'Machine w-5 is stuck-provisioning. Cause: instance-error. Run: machine-auditor explain w-5'
   - {alertname: MachineStuckProvisioning, eval_time: 46m}
 
   - {alertname: MachineNodeMissing, eval_time: 14m}
@@ -112,7 +112,7 @@ tests:
       exp_annotations:
         summary: A Machine has no Node.
         runbook_url: docs/runbooks.md#machinenodemissing
-        description: 'Machine w-6 is node-missing. Cause: csr-pending.'
+        description: 'Machine w-6 is node-missing. Cause: csr-pending. Run: machine-auditor explain w-6'
   - {alertname: MachineNodeMissing, eval_time: 46m}
 
   - {alertname: MachineInstanceDown, eval_time: 14m}
@@ -123,7 +123,7 @@ tests:
       exp_annotations:
         summary: A Running Machine's VM is stopped or in error.
         runbook_url: docs/runbooks.md#machineinstancedown
-        description: 'Machine w-7 is instance-down. Cause: stopped.'
+        description: 'Machine w-7 is instance-down. Cause: stopped. Run: machine-auditor explain w-7'
   - {alertname: MachineInstanceDown, eval_time: 46m}
 
   - {alertname: MachineStateStale, eval_time: 34m}
@@ -134,7 +134,7 @@ tests:
       exp_annotations:
         summary: A Machine records an instance state that is no longer true.
         runbook_url: docs/runbooks.md#machinestatestale
-        description: 'Machine w-8 is state-stale. Cause: state-changed.'
+        description: 'Machine w-8 is state-stale. Cause: state-changed. Run: machine-auditor explain w-8'
   - {alertname: MachineStateStale, eval_time: 46m}
 
   - {alertname: MachineOrphanNode, eval_time: 34m}
@@ -145,7 +145,7 @@ tests:
       exp_annotations:
         summary: A Node has no Machine.
         runbook_url: docs/runbooks.md#machineorphannode
-        description: 'Node node-1 is orphan-node. Cause: instance-gone.'
+        description: 'Node node-1 is orphan-node. Cause: instance-gone. Run: machine-auditor explain node-1'
   - {alertname: MachineOrphanNode, eval_time: 46m}
 
   - {alertname: MachineOrphanInstance, eval_time: 34m}
@@ -156,7 +156,7 @@ tests:
       exp_annotations:
         summary: A VM of this cluster has no Machine and no Node.
         runbook_url: docs/runbooks.md#machineorphaninstance
-        description: 'Instance vm-1 is orphan-instance. Cause: no-machine.'
+        description: 'Instance vm-1 is orphan-instance. Cause: no-machine. Run: machine-auditor explain vm-1'
   - {alertname: MachineOrphanInstance, eval_time: 46m}
 
   - {alertname: MachineLeakedResource, eval_time: 34m}
@@ -167,7 +167,7 @@ tests:
       exp_annotations:
         summary: A port, NIC or disk has outlived its Machine.
         runbook_url: docs/runbooks.md#machineleakedresource
-        description: 'Resource port-1 is leaked-resource. Cause: port.'
+        description: 'Resource port-1 is leaked-resource. Cause: port. Run: machine-auditor explain port-1'
   - {alertname: MachineLeakedResource, eval_time: 46m}
 
   - {alertname: MachineControllerDown, eval_time: 4m}
@@ -178,7 +178,7 @@ tests:
       exp_annotations:
         summary: The machine controller is not running.
         runbook_url: docs/runbooks.md#machinecontrollerdown
-        description: 'Controller controllers is controller-down. Cause: scaled-down.'
+        description: 'Controller controllers is controller-down. Cause: scaled-down. Run: machine-auditor explain controllers'
   - {alertname: MachineControllerDown, eval_time: 46m}
 
   - {alertname: MachineAuditorCloudUnreadable, eval_time: 19m}
@@ -189,5 +189,5 @@ tests:
       exp_annotations:
         summary: The auditor cannot trust what a cloud tells it.
         runbook_url: docs/runbooks.md#machineauditorcloudunreadable
-        description: 'Scope openstack is cloud-unreadable. Cause: credentials.'
+        description: 'Scope openstack is cloud-unreadable. Cause: credentials. Run: machine-auditor explain openstack'
   - {alertname: MachineAuditorCloudUnreadable, eval_time: 46m}

@@ -19,7 +19,7 @@ tests:
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
         runbook_url: docs/runbooks.md#machinestuckdeleting
-        description: 'Machine fleet/w-1 is stuck-deleting for 4h 0m 0s. Cause: drain-blocked. Blocker: budget shop/db. MachineSet: workers. API: cluster-api. Cluster: edge.'
+        description: 'Machine fleet/w-1 is stuck-deleting for 4h 0m 0s. Cause: drain-blocked. Blocker: budget shop/db. MachineSet: workers. API: cluster-api. Cluster: edge. Run: machine-auditor explain w-1'
   - {alertname: MachineDeletionSlow, eval_time: 10m}
 
 - name: an upgrade's drain is silent for an hour, and then no page
@@ -57,7 +57,7 @@ tests:
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
         runbook_url: docs/runbooks.md#machinestuckdeleting
-        description: 'Machine fleet/w-1 is stuck-deleting. Cause: foreign-disk.'
+        description: 'Machine fleet/w-1 is stuck-deleting. Cause: foreign-disk. Run: machine-auditor explain w-1'
   - alertname: MachineStuckDeleting
     eval_time: 25m
     exp_alerts:
@@ -65,7 +65,7 @@ tests:
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
         runbook_url: docs/runbooks.md#machinestuckdeleting
-        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing.'
+        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Run: machine-auditor explain w-1'
   - {alertname: MachineStuckDeleting, eval_time: 35m}
   - {alertname: MachineAuditorAbsent, eval_time: 24m}
   promql_expr_test:
@@ -96,7 +96,7 @@ tests:
       exp_annotations:
         summary: The auditor is gone, or has never completed a pass.
         runbook_url: docs/runbooks.md#machineauditorabsent
-        description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody.'
+        description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'
   - {alertname: MachineAuditorStale, eval_time: 29m}
   - {alertname: MachineAuditorStale, eval_time: 60m}
   - alertname: MachineStuckDeleting
@@ -106,7 +106,7 @@ tests:
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
         runbook_url: docs/runbooks.md#machinestuckdeleting
-        description: 'Machine fleet/w-1 is stuck-deleting. Cause: paused.'
+        description: 'Machine fleet/w-1 is stuck-deleting. Cause: paused. Run: machine-auditor explain w-1'
   - {alertname: MachineStuckDeleting, eval_time: 6h15m}
 
 - name: a CronJob whose every pass has failed
@@ -122,7 +122,7 @@ tests:
       exp_annotations:
         summary: The auditor is gone, or has never completed a pass.
         runbook_url: docs/runbooks.md#machineauditorabsent
-        description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody.'
+        description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'
 
 - name: staleness follows each schedule, and one failed push is forgotten
   interval: 1m
@@ -146,7 +146,7 @@ tests:
       exp_annotations:
         summary: The auditor has stopped completing passes.
         runbook_url: docs/runbooks.md#machineauditorstale
-        description: 'No pass has completed for 26m 0s. The other alerts show the cluster as it was then.'
+        description: 'No pass has completed for 26m 0s. The other alerts show the cluster as it was then. Run: machine-auditor explain MachineAuditorStale'
   - {alertname: MachineAuditorAbsent, eval_time: 60m}
 
 - name: a fix fails
@@ -167,7 +167,7 @@ tests:
       exp_annotations:
         summary: A fix was tried and failed.
         runbook_url: docs/runbooks.md#machineauditorfixfailed
-        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed.'
+        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed. Run: machine-auditor fix w-1'
 
 - name: what the auditor cannot read or show; a cloud has an alert of its own
   interval: 1m
@@ -189,7 +189,7 @@ tests:
       exp_annotations:
         summary: The auditor cannot read something that it needs.
         runbook_url: docs/runbooks.md#machineauditorsourceunreadable
-        description: 'The auditor cannot wholly read ledger. Checks and fixes that need it do not run.'
+        description: 'The auditor cannot wholly read ledger. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
   - {alertname: MachineAuditorFindingsDropped, eval_time: 34m}
   - alertname: MachineAuditorFindingsDropped
     eval_time: 35m
@@ -198,4 +198,21 @@ tests:
       exp_annotations:
         summary: There are more findings than the alerts can show.
         runbook_url: docs/runbooks.md#machineauditorfindingsdropped
-        description: '53 findings have no series, and so no alert. The report has them all.'
+        description: '53 findings have no series, and so no alert. The report has them all. Run: machine-auditor explain MachineAuditorFindingsDropped'
+
+- name: a name that a shell could misread stays out of the command
+  interval: 1m
+  input_series:
+  - series: machine_auditor_last_success_timestamp_seconds
+    values: 0+60x40
+  - series: machine_auditor_stuck_info{check="orphan-instance", kind="Instance", name="vm; reboot", severity="warning", cause="no-machine"}
+    values: 1x40
+  alert_rule_test:
+  - alertname: MachineOrphanInstance
+    eval_time: 35m
+    exp_alerts:
+    - exp_labels: {severity: warning, check: orphan-instance, kind: Instance, name: vm; reboot}
+      exp_annotations:
+        summary: A VM of this cluster has no Machine and no Node.
+        runbook_url: docs/runbooks.md#machineorphaninstance
+        description: 'Instance vm; reboot is orphan-instance. Cause: no-machine. Run: machine-auditor audit'

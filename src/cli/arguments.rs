@@ -1,4 +1,4 @@
-//! The command line. Each flag also reads `MACHINE_AUDITOR_<FLAG>`.
+//! The command line. Each flag also reads `MACHINE_AUDITOR_<FLAG>`, but for those that only `fix` and `history` have.
 
 use std::collections::BTreeSet;
 use std::net::SocketAddr;
@@ -17,11 +17,17 @@ Examples:
   machine-auditor audit                           report on the current context's cluster
   machine-auditor audit --from must-gather.tar.gz the same from a must-gather
   machine-auditor explain prod-x7k2p-worker-9qv4t why one Machine is stuck, and what to do
+  machine-auditor fix prod-x7k2p-worker-9qv4t        show the plan for it, ask, and see the fix through
+  machine-auditor history --since 24h                what was fixed overnight
   machine-auditor audit --fix --wait              apply the safe fixes, and see them through
   machine-auditor serve --remember                audit every 5 minutes and export /metrics
 
 Exit codes: 0 the pass completed; 1 --fail-on matched; 2 bad usage or input;
 3 Machines or Nodes could not be read, a fix failed, or the push failed.";
+
+const FIX_EXIT_CODES: &str = "\
+Exit codes: 0 the finding is gone, or with --dry-run nothing holds its fix; 2 no such object or objection,
+or no terminal and no --yes; 3 the fix is held, failed or was stopped.";
 
 /// Compares Machines, Nodes and the cloud's VMs, says what is stuck and why, and applies the fixes it can prove safe.
 #[derive(Parser)]
@@ -62,13 +68,18 @@ pub enum Command {
         )]
         listen: SocketAddr,
     },
-    /// Show a Machine's or Node's three records, its timeline and each guard's verdict; or the page of a check, fix or guard
+    /// Show an object's three records, its timeline and each guard's verdict; or what a word in a table or an alert means
     Explain {
-        /// A Machine, Node or VM; or a check, fix or guard, such as stuck-deleting
+        /// A Machine, Node, VM or MachineSet; or a check, cause, fix, guard, objection or alert, such as stuck-deleting
         name: String,
         #[command(flatten)]
         input: Input,
     },
+    /// Show the plan for one object, whatever its age, ask, and see the fix through
+    #[command(after_help = FIX_EXIT_CODES)]
+    Fix(Fix),
+    /// Show what the auditor has done in the last 30 days
+    History(History),
     /// Print what a pass reads, without secrets, for a ticket or for a replay with --from
     Snapshot(Input),
     /// Print a shell's completion script
@@ -77,7 +88,7 @@ pub enum Command {
 
 #[derive(Args)]
 #[command(next_help_heading = "Input")]
-pub struct Input {
+pub struct Connection {
     /// As for kubectl. In a pod with none, the pod's own account is used
     #[arg(long, value_name = "FILE", env = "MACHINE_AUDITOR_KUBECONFIG")]
     pub kubeconfig: Option<PathBuf>,
@@ -87,6 +98,13 @@ pub struct Input {
     /// The Machines' namespace [default: openshift-machine-api, and every namespace for Cluster API]
     #[arg(short, long, value_name = "NAME", env = "MACHINE_AUDITOR_NAMESPACE", value_parser = parse_namespace)]
     pub namespace: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    #[command(flatten)]
+    pub connection: Connection,
     /// Audit files instead: a must-gather or inspect folder or archive, oc get -o yaml or json, a snapshot, or - for stdin. Repeatable
     #[arg(long, value_name = "PATH", env = "MACHINE_AUDITOR_FROM")]
     pub from: Vec<PathBuf>,
@@ -114,6 +132,52 @@ pub struct Input {
 }
 
 #[derive(Args)]
+pub struct Fix {
+    /// A Machine, a Node or a VM, by name or id
+    pub name: String,
+    /// Take the risk that this objection names, and no other. It is recorded on the Machine. Repeatable
+    #[arg(long, value_name = "ID")]
+    pub waive: Vec<String>,
+    /// Why the waived risks are acceptable, for the history
+    #[arg(long, value_name = "TEXT", requires = "waive")]
+    pub reason: Option<String>,
+    /// Do not ask
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Show the plan, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub input: Input,
+}
+
+#[derive(Args)]
+pub struct History {
+    /// Only the steps on this Machine, Node or VM
+    pub name: Option<String>,
+    /// Only the steps of this last while, such as 24h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub since: Option<SignedDuration>,
+    /// The form of the output
+    #[arg(
+        short,
+        long,
+        value_name = "FORMAT",
+        default_value = "table",
+        ignore_case = true
+    )]
+    pub output: HistoryFormat,
+    #[command(flatten)]
+    pub connection: Connection,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum HistoryFormat {
+    Table,
+    Json,
+}
+
+#[derive(Args)]
 pub struct Audit {
     #[command(flatten)]
     pub input: Input,
@@ -126,7 +190,7 @@ pub struct Audit {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Fixes")]
 pub struct Fixing {
-    /// Apply fixes. Bare, or "default": delete-instance, skip-drain, release-finalizer, mark-unknown, revive. Opt-in: mark-failed, delete-node, delete-orphan
+    /// Apply fixes. Bare, or "default": delete-instance, skip-drain, release-finalizer, mark-unknown, revive. Opt-in: mark-failed, delete-node, delete-orphan, mark-out-of-service
     #[arg(long, value_name = "LIST", env = "MACHINE_AUDITOR_FIX", num_args = 0..=1, require_equals = true, default_missing_value = "default", value_parser = parse_fixes)]
     pub fix: Option<BTreeSet<Action>>,
     /// Fix only the object of this name. Repeatable

@@ -1,29 +1,29 @@
 //! What each subcommand does.
 
-use std::io::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::CommandFactory;
 
-use super::arguments::{Audit, Cli, Command, Fixing, Format, Input};
-use super::config;
-use crate::engine::{Auditor, Collector, Live, Pass, Reading};
+use super::arguments::{Audit, Cli, Command, Format, Input};
+use super::session::{live_auditor, look, offline_pass, print};
+use super::{config, explain, fix};
+use crate::engine::{Auditor, Pass};
 use crate::formats::snapshot::{self, Capture};
-use crate::inventory::{InventoryFile, clouds};
-use crate::model::{AUDITOR, CloudError, Failure, LedgerState, Policy, SignedDuration, Timestamp};
+use crate::model::text::printable;
+use crate::model::{AUDITOR, Failure, FixStatus, Policy, SignedDuration, Timestamp};
 use crate::report::metrics::Run;
-use crate::report::{self, Terminal, explain, html, manual, table};
+use crate::report::{self, Terminal, html, table};
 use crate::serve::{Daemon, Gateway};
-use crate::stop::Stop;
-use crate::{decide, kube, offline, progress};
+use crate::{decide, progress};
 
 pub async fn run(command: Command) -> Result<ExitCode, Failure> {
     match command {
         Command::Audit(arguments) => return audit(&arguments).await,
         Command::Serve { audit, listen } => serve(&audit, listen).await?,
-        Command::Explain { name, input } => print(&explain(&name, &input).await?)?,
+        Command::Explain { name, input } => print(&explain::explain(&name, &input).await?)?,
+        Command::Fix(arguments) => fix::run(&arguments).await?,
+        Command::History(arguments) => print(&explain::history(&arguments).await?)?,
         Command::Snapshot(input) => print(&snapshot(&input).await?)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -34,97 +34,16 @@ pub async fn run(command: Command) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// A reader that stops early, as `head` does, is no failure.
-fn print(text: &str) -> Result<(), Failure> {
-    let mut stdout = std::io::stdout().lock();
-    match stdout
-        .write_all(text.as_bytes())
-        .and_then(|()| stdout.flush())
-    {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Failure::Runtime(
-            format!("cannot write the result: {error}"),
-        )),
-        _ => Ok(()),
-    }
-}
-
-fn inventory_file(input: &Input) -> Option<InventoryFile> {
-    input.inventory.clone().map(|path| InventoryFile {
-        path,
-        is_complete: input.inventory_complete,
-    })
-}
-
-async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure> {
-    let (client, kubeconfig) =
-        kube::connect(input.kubeconfig.as_deref(), input.context.as_deref()).await?;
-    let open = |access: &clouds::Access| {
-        let adapter = clouds::adapter(access.scope.location.provider)
-            .ok_or_else(|| CloudError::credentials("there is no adapter for it"))?;
-        (adapter.open)(access)
-    };
-    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| AUDITOR.to_owned());
-    Ok(Auditor {
-        collector: Collector::new(
-            Arc::new(Live::new(client, kubeconfig)),
-            policy,
-            Box::new(open),
-            inventory_file(input),
-        ),
-        holder: format!("{host}_{:08x}", fastrand::u32(..)),
-        stop: Stop::on_signal()?,
-    })
-}
-
-fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
-    let Capture {
-        now,
-        mut survey,
-        mut ledgers,
-    } = offline::load(&input.from)?;
-    if input.no_cloud || input.inventory.is_some() {
-        let inventories = inventory_file(input)
-            .iter()
-            .map(|file| file.read_for(&survey))
-            .collect::<Result<_, _>>()?;
-        survey.set_inventories(inventories);
-    }
-    if let Some(ledgers) = &mut ledgers {
-        ledgers.open_for(&survey);
-    }
-    let reading = Reading {
-        survey,
-        ledger_state: LedgerState {
-            ledgers,
-            ..LedgerState::default()
-        },
-        now: input.now.unwrap_or(now),
-    };
-    Ok(Pass::offline(reading, policy))
-}
-
-/// One pass that writes nothing, live or from files.
-async fn look(input: &Input, explained: Option<&str>) -> Result<(Pass, Policy), Failure> {
-    let policy = Policy {
-        explained: explained.map(str::to_owned),
-        ..config::policy(input, &Fixing::default())?
-    };
-    let _following = progress::follow();
-    if !input.from.is_empty() {
-        return Ok((offline_pass(input, &policy)?, policy));
-    }
-    let auditor = live_auditor(input, policy.clone()).await?;
-    let pass = auditor.pass().await;
-    auditor.close().await;
-    Ok((pass?, policy))
-}
-
 /// Sightings must outlast the gap between two scheduled passes.
 fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Failure> {
     let mut policy = config::policy(&arguments.input, &arguments.fixing)?;
     policy.forget_after = policy
         .forget_after
         .max(SignedDuration::try_from(interval * 3).unwrap_or_default());
+    if policy.remember {
+        // It runs unattended, so its files are not where the reader of its advice is.
+        (policy.invocation.config, policy.invocation.kubeconfig) = (None, None);
+    }
     if !policy.fixes.is_empty() {
         policy.interval = arguments
             .output
@@ -207,6 +126,7 @@ async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
     drop(following);
     if let Ok(pass) = &pass {
         print(&render(pass, &policy, output.output))?;
+        warn_of_names_not_fixed(pass, &policy);
     }
     let pushed = match &gateway {
         Some(gateway) => {
@@ -244,6 +164,42 @@ async fn audit(arguments: &Audit) -> Result<ExitCode, Failure> {
     Ok(ExitCode::from(u8::from(matched)))
 }
 
+/// `--only` leaves the exit code alone, so a typo or a held fix would otherwise pass for success.
+fn warn_of_names_not_fixed(pass: &Pass, policy: &Policy) {
+    for name in &policy.only {
+        let findings = || {
+            pass.report
+                .findings
+                .iter()
+                .filter(|finding| finding.object.name == *name || finding.object.id == *name)
+        };
+        let is_known = || {
+            pass.reading
+                .host_records(policy)
+                .iter()
+                .any(|host| host.name == *name)
+        };
+        let why = match findings().find_map(|finding| finding.fix.as_ref()) {
+            _ if findings().any(|finding| finding.fix_status() == Some(FixStatus::Applied)) => {
+                continue;
+            }
+            Some(fix) => format!(
+                "was not fixed: {} is {}: {}",
+                fix.action, fix.status, fix.detail
+            ),
+            None if findings().next().is_some() => "has no fix".to_owned(),
+            None if is_known() => "has no finding that is old enough".to_owned(),
+            None => "was not found".to_owned(),
+        };
+        tracing::warn!(
+            "{}",
+            printable(&format!(
+                "--only {name} {why}; machine-auditor fix NAME says more"
+            ))
+        );
+    }
+}
+
 fn render(pass: &Pass, policy: &Policy, format: Format) -> String {
     match format {
         Format::Table => table::render(&pass.report, Terminal::of_stdout()),
@@ -279,20 +235,6 @@ async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), F
     served
 }
 
-async fn explain(name: &str, input: &Input) -> Result<String, Failure> {
-    if let Some(page) = manual::page(name) {
-        return Ok(page);
-    }
-    let (pass, policy) = look(input, Some(name)).await?;
-    explain::render(
-        name,
-        &pass.report,
-        &pass.reading.host_records(&policy),
-        Terminal::of_stdout(),
-    )
-    .map_err(Failure::Input)
-}
-
 async fn snapshot(input: &Input) -> Result<String, Failure> {
     let (Pass { mut reading, .. }, policy) = look(input, None).await?;
     // A dump has every pod in the cluster. Only those that could ever explain a deletion are passed on.
@@ -301,7 +243,11 @@ async fn snapshot(input: &Input) -> Result<String, Failure> {
         .map(decide::nodes_being_drained)
         .collect();
     for (snapshot, nodes) in reading.survey.snapshots_mut().zip(drained) {
-        snapshot.pods.retain(|pod| nodes.contains(&pod.node));
+        let pdbs = &snapshot.pdbs;
+        snapshot.pods.retain(|pod| {
+            nodes.contains(&pod.node)
+                || (pod.unready && pdbs.iter().any(|pdb| pdb.is_short() && pdb.covers(pod)))
+        });
     }
     snapshot::write(&Capture {
         now: reading.now,

@@ -1,7 +1,7 @@
 //! The config file and the flags, validated once into a [`Policy`]. A flag wins over the file.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -9,7 +9,7 @@ use super::arguments::{Fixing, Input};
 use crate::files::{read_small_file, yaml_error};
 use crate::inventory::clouds;
 use crate::model::time::parse_duration;
-use crate::model::{Age, CloudSettings, Failure, Policy, parse_word};
+use crate::model::{Age, CloudSettings, Failure, Invocation, Policy, parse_word};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -34,7 +34,25 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
         }
         None => Policy::default(),
     };
-    policy.namespace.clone_from(&input.namespace);
+    let connection = &input.connection;
+    policy.namespace.clone_from(&connection.namespace);
+    let path_text = |path: &Option<PathBuf>| path.as_ref().map(|path| path.display().to_string());
+    policy.invocation = Invocation {
+        kubeconfig: path_text(&connection.kubeconfig),
+        context: connection.context.clone(),
+        config: path_text(&input.config),
+    };
+    // The VMs of a file can have ids of any shape.
+    let reads_a_cloud = input.inventory.is_none() && input.from.is_empty();
+    if let Some(name) = policy
+        .witnesses
+        .iter()
+        .find(|id| reads_a_cloud && !could_be_an_id(id))
+    {
+        return Err(Failure::Input(format!(
+            "witnesses: {name:?} looks like a VM's name, which proves nothing; give its providerID"
+        )));
+    }
     policy
         .ages
         .extend(input.deleting_after.map(|age| (Age::StuckDeleting, age)));
@@ -146,6 +164,14 @@ fn read(path: &Path) -> Result<Policy, String> {
         clouds,
         ..defaults
     })
+}
+
+/// Every cloud's ids are UUIDs, paths, or `i-` and hexadecimal digits.
+fn could_be_an_id(id: &str) -> bool {
+    let is_hexadecimal = |digits: &str| digits.chars().all(|digit| digit.is_ascii_hexdigit());
+    id.contains('/')
+        || uuid::Uuid::try_parse(id).is_ok()
+        || id.strip_prefix("i-").is_some_and(is_hexadecimal)
 }
 
 fn witness(provider_id: &str) -> Result<String, String> {

@@ -3,6 +3,9 @@
 mod arguments;
 mod commands;
 mod config;
+mod explain;
+mod fix;
+mod session;
 
 pub use arguments::{Cli, Command, LogFormat};
 pub use commands::run;

@@ -3,6 +3,7 @@
 use super::facts::Facts;
 use super::gate::{Gate, Intent, Plan, Task, Wake};
 use super::join::join;
+use super::next_step::with_next_step;
 use super::permit::{Expiry, Permitted};
 use super::sightings::Observations;
 use super::{checks, fixes, summary};
@@ -21,21 +22,25 @@ pub fn decide(facts: Facts<'_>) -> (Report, Decision) {
     let observations = Observations::of(&cluster, &drafts);
 
     let mut gate = Gate::new(&cluster);
+    let mut cleanups = Vec::new();
     for (object, proposal) in fixes::cleanups(&cluster) {
-        gate.add_cleanup(object, proposal);
+        cleanups.push((object.clone(), gate.add_cleanup(object, proposal)));
     }
     let (mut findings, mut too_young) = (Vec::new(), 0);
     for mut draft in drafts {
-        if draft.is_old_enough(facts) {
+        if draft.is_old_enough(facts) || cluster.is_explained(&draft.object) {
             let fix = gate.add_finding(&mut draft);
-            findings.push(draft.into_finding(facts, fix));
+            findings.push(with_next_step(draft.into_finding(facts, fix), facts.policy));
         } else {
             gate.add_young(&draft);
             too_young += 1;
         }
     }
     (
-        summary::report(&cluster, findings, too_young),
+        Report {
+            cleanups,
+            ..summary::report(&cluster, findings, too_young)
+        },
         Decision {
             plans: gate.into_plans(),
             observations,

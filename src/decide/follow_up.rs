@@ -68,7 +68,7 @@ pub fn follow_up_reads(facts: Facts<'_>) -> Vec<Need> {
     };
     for draft in checks::run_all(cluster)
         .iter()
-        .filter(|draft| is_worth_reading(draft, facts))
+        .filter(|draft| is_worth_reading(draft, facts) || cluster.is_explained(&draft.object))
     {
         needs.add_draft(draft);
     }
@@ -156,9 +156,13 @@ impl<'a> Needs<'a> {
             .or(draft.proposal.as_ref())
             .filter(is_switched_on)
             .is_some_and(Proposal::is_promising);
+        // A VM that the listing lacks is asked for by id and by name at once, or a cap could come between the two.
+        let likely = draft
+            .proposal
+            .as_ref()
+            .or(prospect.as_ref().filter(|_| target.seen().is_none()));
         reads.extend(
-            draft
-                .proposal
+            likely
                 .iter()
                 .flat_map(|proposal| fix_definition(proposal.action).reads()),
         );

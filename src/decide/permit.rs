@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::model::{Instance, IpClaim, Machine, Meta, Resource, Scope, State, StatePlace, StepId};
+use crate::model::{
+    Instance, IpClaim, Machine, Meta, Node, Resource, Scope, State, StatePlace, StepId,
+};
 
 /// Deliberately not `Clone`: the write consumes it.
 pub struct Permit<W> {
@@ -44,6 +46,8 @@ pub enum ClusterWrite {
     Machine(Box<Machine>, MachineChange),
     DeleteNode(Meta),
     ReleaseIpClaim(IpClaim),
+    TaintNode(Box<Node>),
+    UntaintNode(Box<Node>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -86,6 +90,12 @@ impl Step {
             },
             Self::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => StepId::ReleaseIpClaim {
                 name: claim.meta.name.clone(),
+            },
+            Self::Cluster(ClusterWrite::TaintNode(node)) => StepId::TaintNode {
+                name: node.meta.name.clone(),
+            },
+            Self::Cluster(ClusterWrite::UntaintNode(node)) => StepId::UntaintNode {
+                name: node.meta.name.clone(),
             },
             Self::Cluster(ClusterWrite::Machine(_, change)) => match change {
                 MachineChange::SkipDrain => StepId::SkipDrain,

@@ -21,6 +21,8 @@ pub enum Read {
     Leftovers,
     Pods,
     Pdbs,
+    /// The pods that share a spent budget with one that is to be evicted.
+    BudgetPods,
     Volumes,
     IpClaims,
     Events,
@@ -52,6 +54,7 @@ impl Read {
             Self::Leftovers => "its ports, NICs and disks",
             Self::Pods => "its Nodes' pods",
             Self::Pdbs => "PodDisruptionBudgets",
+            Self::BudgetPods => "the pods beside a budget that allows no disruption",
             Self::Volumes => "VolumeAttachments and PersistentVolumes",
             Self::IpClaims => "IP claims",
             Self::Events => "the Machine's Events",
@@ -75,8 +78,9 @@ impl Read {
         let by_id = target.vm_id().map(|id| Key::Id(id.to_owned()));
         let by_name = Key::Name(target.vm_name().to_owned());
         let look_up = |key: &dyn Fn(&ScopeView<'_>) -> Option<Key>| {
-            let request =
-                |view: &ScopeView<'_>| Some(Request::LookUp(answering_scope(view)?, key(view)?));
+            let request = |view: &ScopeView<'_>| {
+                Some(Request::LookUp(scope_to_ask(view, target)?, key(view)?))
+            };
             target
                 .scopes(cluster)
                 .into_iter()
@@ -143,6 +147,20 @@ impl Read {
             Self::Pdbs if nodes().any(|node| !cluster.pods_to_evict(node).is_empty()) => {
                 vec![Query::all(Kind::Pdbs)]
             }
+            Self::BudgetPods => {
+                let pods = nodes().flat_map(|node| cluster.pods_to_evict(node));
+                let spent = pods.filter(|pod| {
+                    cluster
+                        .snapshot
+                        .pdbs
+                        .iter()
+                        .any(|pdb| pdb.covers(pod) && pdb.is_short())
+                });
+                spent
+                    .map(|pod| Query::all(Kind::Pods).within(&pod.meta.namespace))
+                    .take(1)
+                    .collect()
+            }
             Self::Volumes if may_have_vm && is_audited => {
                 vec![
                     Query::all(Kind::VolumeAttachments),
@@ -175,6 +193,13 @@ fn answering_scope(view: &ScopeView<'_>) -> Option<Scope> {
         .scope
         .clone()
         .filter(|_| view.inventory.error.is_none() && view.proof.witness.is_some())
+}
+
+fn scope_to_ask(view: &ScopeView<'_>, target: Target<'_>) -> Option<Scope> {
+    match target {
+        Target::Machine(host) if host.is_vouched_for(view) => view.inventory.scope.clone(),
+        _ => answering_scope(view),
+    }
 }
 
 /// Whether these Nodes are still Ready without their VMs decides whether their scopes stay proven.
@@ -215,6 +240,6 @@ fn leftovers(view: &ScopeView<'_>, target: Target<'_>) -> Option<Request> {
         }
         Target::Node(_) | Target::Vm(..) => BTreeSet::new(),
     };
-    let scope = answering_scope(view).filter(|_| !names.is_empty())?;
+    let scope = scope_to_ask(view, target).filter(|_| !names.is_empty())?;
     Some(Request::Resources(scope, names))
 }

@@ -13,6 +13,7 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
         HostRecords {
             name: node.meta.name.clone(),
             ids: vec![node.meta.key()],
+            machine_set: None,
             machine: nothing("none"),
             node: node_column(node),
             timeline: timeline(node_moments(Some(node)).into_iter().chain(vm_moment(&vm))),
@@ -25,6 +26,7 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
         .map(|(_, seen)| HostRecords {
             name: seen.instance.name.clone(),
             ids: vec![seen.instance.id.clone()],
+            machine_set: None,
             machine: nothing("none"),
             node: nothing("none"),
             vm: vm_column(&Vm::Present(seen)),
@@ -86,6 +88,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
     HostRecords {
         name: machine.meta.name.clone(),
         ids: vec![machine.meta.key()],
+        machine_set: machine.machine_set.clone(),
         machine: machine_column(machine),
         node: host.node.map_or(no_node, node_column),
         vm: vm_column(&host.vm),
@@ -174,6 +177,10 @@ fn node_column(node: &Node) -> Column {
             ("providerID", some(&node.provider_id)),
             ("addresses", all(&node.addresses)),
             ("volumes", all(&node.volumes)),
+            (
+                "taints",
+                node.taints.iter().map(|taint| taint.key.as_str()).collect(),
+            ),
             ("managed by", some(&node.managed_by)),
         ]),
     }

@@ -22,6 +22,8 @@ pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, too_young: usize) -
         findings,
         census: census(cluster, too_young),
         fixing: cluster.policy.fixes.iter().copied().collect(),
+        cleanups: Vec::new(),
+        history: None,
     };
     report.sort_findings();
     report

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use crate::decide::{ClusterWrite, Permit};
 use crate::ingest::Parsed;
 use crate::kube::{Documents, ReadError, Secret};
-use crate::model::{Query, WriteError};
+use crate::model::{Approval, Machine, Query, WriteError};
 
 #[async_trait]
 pub trait ApiServer: Documents {
@@ -29,6 +29,14 @@ pub trait ApiServer: Documents {
     async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError>;
 
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError>;
+
+    /// Records a person's approval on the Machine.
+    async fn approve(&self, machine: &Machine, approval: &Approval) -> Result<(), WriteError>;
+
+    /// The name of this account, if the server tells it.
+    async fn whoami(&self) -> Option<String> {
+        None
+    }
 
     /// What this account would need for a write, and does not have.
     async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError>;

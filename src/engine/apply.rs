@@ -4,13 +4,12 @@
 use std::cell::Cell;
 
 use super::collect::Collector;
-use super::events::Notice;
+use super::history_store::HistoryStore;
 use super::ledger_store::LedgerStore;
+use super::trace;
 use super::verify::{Verified, Verifier};
 use crate::decide::{Intent, Permitted, Place, Task};
-use crate::model::{
-    Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError, text,
-};
+use crate::model::{Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError};
 use crate::polling::{self, Progress};
 
 /// More than any Machine has ports, trunks, claims and Nodes; the next pass goes on from there.
@@ -64,6 +63,7 @@ impl Journal {
 pub async fn apply(
     verifier: &mut Verifier<'_>,
     store: &mut LedgerStore<'_>,
+    history: &mut HistoryStore<'_>,
     task: &Task,
 ) -> Outcome {
     let collector = verifier.collector;
@@ -86,7 +86,7 @@ pub async fn apply(
                 Err(error)
             }
         };
-        announce(collector, &store.namespace, intent, &result).await;
+        trace::leave(&*collector.api, &store.namespace, history, intent, &result).await;
         journal.has_written |= result.is_ok();
         let has_given_up = store
             .state
@@ -213,47 +213,4 @@ async fn await_deletion(collector: &Collector, scope: &Scope, id: &str) -> Effec
     )
     .await;
     effect.get()
-}
-
-async fn announce(
-    collector: &Collector,
-    own_namespace: &str,
-    intent: &Intent,
-    result: &Result<Effect, WriteError>,
-) {
-    let Task { object, action, .. } = &intent.task;
-    let [name, step, evidence] = [
-        &object.name,
-        &intent.step.to_string(),
-        &intent.justification,
-    ]
-    .map(|words| text::printable(words));
-    let (reason, message) = match result {
-        Ok(Effect::NotYetSeen) => {
-            tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix asked for");
-            (
-                "FixRequested",
-                format!("{action}: asked to {step}, with no effect yet. {evidence}"),
-            )
-        }
-        Ok(Effect::Seen) => {
-            tracing::info!(%action, kind = %object.kind, name, step, evidence, "fix applied");
-            ("FixApplied", format!("{action}: {step}. {evidence}"))
-        }
-        Err(WriteError::Conflict(why) | WriteError::NotSent(why)) => {
-            return tracing::info!(%action, name, step, why, "fix put off");
-        }
-        Err(error) => {
-            tracing::error!(%action, kind = %object.kind, name, step, %error, evidence, "fix failed");
-            ("FixFailed", format!("{action}: could not {step}: {error}"))
-        }
-    };
-    let notice = Notice {
-        object,
-        reason,
-        warning: result.is_err(),
-        message,
-        repeat_key: None,
-    };
-    notice.leave(&*collector.api, own_namespace).await;
 }

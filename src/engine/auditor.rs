@@ -3,15 +3,20 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
+use strum::VariantArray;
+
 use super::collect::Collector;
 use super::events::Notice;
 use super::fixing::Fixer;
+use super::history_store::HistoryStore;
 use super::ledger_store::LedgerStore;
-use super::pass::Pass;
+use super::pass::{HISTORY_SOURCE, Pass};
 use super::reading::Reading;
 use super::verify::are_fresh;
 use crate::decide::{self, Decision, Task};
-use crate::model::{Failure, Finding, FixStatus, Severity, SourceReport, SourceStatus, Survey};
+use crate::model::{
+    Age, Failure, Finding, FixStatus, Severity, SourceReport, SourceStatus, Survey,
+};
 use crate::report::metrics::Run;
 use crate::stop::Stop;
 
@@ -74,7 +79,7 @@ impl Auditor {
         let listed_at = self.collector.api.uptime();
         let read = tokio::time::timeout(READ_DEADLINE, self.read(store));
         let survey = self.stop.interrupts(read).await?.map_err(too_slow)??;
-        let pass = self.conclude(survey, listed_at, store).await;
+        let pass = self.conclude(survey, listed_at, store, None).await;
         if self.collector.policy.finding_events && store.state.holds_lease {
             self.leave_events(&pass.report.findings, &store.namespace)
                 .await;
@@ -126,7 +131,9 @@ impl Auditor {
                 return Err(Failure::Runtime(why));
             }
         }
-        Ok(self.conclude(survey, earlier.listed_at, store).await)
+        Ok(self
+            .conclude(survey, earlier.listed_at, store, Some(earlier))
+            .await)
     }
 
     /// Decides, enters what was seen in the ledger, and applies the fixes that are due.
@@ -135,6 +142,7 @@ impl Auditor {
         survey: Survey,
         listed_at: Duration,
         store: &mut LedgerStore<'_>,
+        earlier: Option<&Pass>,
     ) -> Pass {
         let mut reading = Reading {
             survey,
@@ -160,9 +168,11 @@ impl Auditor {
         for Finding { object, fix, .. } in failed {
             fix.inspect(|fix| pass.note_failure(fix.action, &object, &fix.detail));
         }
-        Fixer::new(&self.collector, &self.stop, &mut pass)
+        let mut history = HistoryStore::new(&*self.collector.api, &store.namespace);
+        Fixer::new(&self.collector, &self.stop, &mut history, &mut pass)
             .run(store, &decisions)
             .await;
+        self.attach_history(history, &mut pass, earlier).await;
         if let Some(why) = &store.failure {
             // Faults that only the ledger dates would look new for ever, and nothing else would say so.
             if pass.reading.ledger_state.error.is_none() {
@@ -177,6 +187,29 @@ impl Auditor {
             pass.wakes.clear();
         }
         pass
+    }
+
+    /// A narrow look that has written nothing goes by the history that its pass read.
+    async fn attach_history(
+        &self,
+        mut store: HistoryStore<'_>,
+        pass: &mut Pass,
+        earlier: Option<&Pass>,
+    ) {
+        let policy = &self.collector.policy;
+        if earlier.is_none() && (policy.keeps_ledger() || policy.explained.is_some()) {
+            let _ = self.stop.interrupts(store.load()).await;
+        }
+        pass.report.history = store.history().or_else(|| earlier?.report.history.clone());
+        // An auditor that fixes nothing has nothing to put in it.
+        if let Some(why) = store.failure.filter(|_| !policy.fixes.is_empty()) {
+            tracing::warn!("{why}; fixes go on, and are not recorded");
+            pass.report.sources.push(SourceReport {
+                name: HISTORY_SOURCE.to_owned(),
+                status: SourceStatus::Failed,
+                detail: why,
+            });
+        }
     }
 
     async fn remember(
@@ -195,6 +228,13 @@ impl Auditor {
                 }
             }
             ledgers.rejected_logins = self.collector.clouds.rejections();
+            let policy = &self.collector.policy;
+            if policy.remember {
+                ledgers.scheduled_ages = Age::VARIANTS
+                    .iter()
+                    .map(|age| (*age, policy.age(*age)))
+                    .collect();
+            }
         });
         if let Err(why) = stored.await {
             tracing::warn!("{why}; this pass applies no fix");

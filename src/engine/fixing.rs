@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::apply::{Outcome, apply};
 use super::collect::Collector;
+use super::history_store::HistoryStore;
 use super::ledger_store::LedgerStore;
 use super::pass::Pass;
 use super::verify::{Verifier, are_fresh};
@@ -18,7 +19,8 @@ const MAX_ROUNDS: usize = 8;
 /// A fix that was put off is not tried again at once, so that a conflict cannot become a busy loop.
 const SHORTEST_REST: SignedDuration = SignedDuration::from_secs(1);
 
-pub struct Fixer<'a> {
+pub struct Fixer<'a, 'h> {
+    history: &'a mut HistoryStore<'h>,
     collector: &'a Collector,
     stop: &'a Stop,
     pass: &'a mut Pass,
@@ -54,9 +56,15 @@ fn wakes_of(decisions: &[Decision]) -> impl Iterator<Item = (Task, Wake)> {
         .map(|(task, wake)| (task.clone(), wake))
 }
 
-impl<'a> Fixer<'a> {
-    pub fn new(collector: &'a Collector, stop: &'a Stop, pass: &'a mut Pass) -> Self {
+impl<'a, 'h> Fixer<'a, 'h> {
+    pub fn new(
+        collector: &'a Collector,
+        stop: &'a Stop,
+        history: &'a mut HistoryStore<'h>,
+        pass: &'a mut Pass,
+    ) -> Self {
         Self {
+            history,
             collector,
             stop,
             listed_at: pass.listed_at,
@@ -146,7 +154,7 @@ impl<'a> Fixer<'a> {
             snapshot: snapshot.clone(),
             listed_at: self.listed_at,
         };
-        let outcome = apply(&mut verifier, store, task).await;
+        let outcome = apply(&mut verifier, store, self.history, task).await;
         if outcome.has_written {
             let reread = collector.reread(&mut verifier.snapshot, &store.state, |facts| {
                 decide::reads_to_revisit(facts, &[task])

@@ -24,6 +24,15 @@ pub struct LedgerStore<'a> {
     metadata: Value,
 }
 
+/// Where the Lease, the ledger and the history are kept.
+pub async fn own_namespace(api: &dyn Documents, policy: &Policy) -> Result<String, String> {
+    match api.get(Document::Namespace, "", AUDITOR).await {
+        Ok(_) => Ok(AUDITOR.to_owned()),
+        Err(ReadError::NotFound) => Ok(policy.machine_namespace().to_owned()),
+        Err(error) => Err(format!("cannot tell where the ledger is kept: {error}")),
+    }
+}
+
 impl<'a> LedgerStore<'a> {
     /// Reads the ledgers, having taken the Lease if the policy lets this pass write.
     pub async fn open(api: &'a dyn Documents, policy: &Policy, holder: &str) -> Self {
@@ -50,11 +59,7 @@ impl<'a> LedgerStore<'a> {
     }
 
     async fn load(&mut self, policy: &Policy, holder: &str) -> Result<(), String> {
-        match self.api.get(Document::Namespace, "", AUDITOR).await {
-            Ok(_) => {}
-            Err(ReadError::NotFound) => policy.machine_namespace().clone_into(&mut self.namespace),
-            Err(error) => return Err(format!("cannot tell where the ledger is kept: {error}")),
-        }
+        self.namespace = own_namespace(self.api, policy).await?;
         if policy.keeps_ledger() {
             self.lease = Lease::acquire(self.api, &self.namespace, holder).await?;
         }

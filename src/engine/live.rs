@@ -6,19 +6,21 @@ use std::time::{Duration, Instant, SystemTime};
 use async_trait::async_trait;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use super::api_server::{ApiServer, Listing};
 use crate::decide::{ClusterWrite, Permit};
 use crate::ingest;
 use crate::kube::{self, Change, Client, Document, Documents, KubeconfigFile, ReadError, Secret};
 use crate::machine_api::openshift;
-use crate::model::{Kind, Query, Timestamp, WriteError};
+use crate::model::{Approval, Kind, Machine, Query, Timestamp, WriteError};
 
 pub struct Live {
     client: Client,
     /// None where the credentials came from no file.
     kubeconfig: Option<KubeconfigFile>,
     uptime: Mutex<Uptime>,
+    account: OnceCell<Option<String>>,
 }
 
 struct Uptime {
@@ -31,6 +33,7 @@ impl Live {
         Self {
             client,
             kubeconfig,
+            account: OnceCell::new(),
             uptime: Mutex::new(Uptime {
                 total: Duration::ZERO,
                 last_read: (Instant::now(), SystemTime::now()),
@@ -43,6 +46,8 @@ fn change_of(write: &ClusterWrite) -> Result<Change, WriteError> {
     match write {
         ClusterWrite::Machine(machine, change) => openshift::change_machine(machine, change),
         ClusterWrite::ReleaseIpClaim(claim) => openshift::release_ip_claim(claim),
+        ClusterWrite::TaintNode(node) => kube::taint::set(node),
+        ClusterWrite::UntaintNode(node) => kube::taint::lift(node),
         ClusterWrite::DeleteNode(node) => Change::delete(Kind::Nodes, node),
     }
 }
@@ -116,6 +121,19 @@ impl ApiServer for Live {
         let change = change_of(&write)?;
         expiry.check().map_err(WriteError::NotSent)?;
         self.client.apply(&change).await
+    }
+
+    async fn approve(&self, machine: &Machine, approval: &Approval) -> Result<(), WriteError> {
+        self.client
+            .apply(&openshift::approve(machine, approval)?)
+            .await
+    }
+
+    async fn whoami(&self) -> Option<String> {
+        self.account
+            .get_or_init(|| self.client.whoami())
+            .await
+            .clone()
     }
 
     async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError> {

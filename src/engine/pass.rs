@@ -7,6 +7,8 @@ use super::reading::Reading;
 use crate::decide::{Task, Wake};
 use crate::model::{Action, Finding, FixStatus, Object, Policy, Report};
 
+pub const HISTORY_SOURCE: &str = "history";
+
 pub struct Pass {
     pub report: Report,
     pub reading: Reading,
@@ -49,6 +51,16 @@ impl Pass {
 
     /// Takes over what the run's earlier looks did or failed at, so that the last report tells the whole run.
     pub(super) fn inherit(&mut self, earlier: &Self) {
+        let history_failure = |pass: &Self| {
+            pass.report
+                .sources
+                .iter()
+                .find(|source| source.name == HISTORY_SOURCE)
+                .cloned()
+        };
+        if history_failure(self).is_none() {
+            self.report.sources.extend(history_failure(earlier));
+        }
         for (id, why) in &earlier.failures {
             // A failure is forgiven once a later try, or the ladder's next rung, has done the job.
             let is_forgiven = self

@@ -122,6 +122,7 @@ fn log_first_pending(pass: &Pass) {
         .fixes_with(FixStatus::Pending)
         .find_map(|it| Some((it, it.fix.as_ref()?)))
     {
+        crate::progress::tell(|| format!("{}: {}", fix.action, fix.detail));
         tracing::info!(
             "{} on {}: {}",
             fix.action,

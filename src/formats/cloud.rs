@@ -143,6 +143,8 @@ stored_struct!(Disk for model::Disk {
     made_with_vm: bool,
     #[serde(default)]
     device: Option<String>,
+    #[serde(default)]
+    is_snapshot: bool,
 });
 
 stored_struct!(Resource for model::Resource {

@@ -8,7 +8,9 @@ use serde_json::Value;
 use super::cloud::Scope;
 use super::step_keys::{key_of, step_of, step_of_version_1};
 use super::stored::{Stored, stored_struct};
-use crate::model::{self, Action, Grounds, Ledgers, NamespacedName, SightingKey, Timestamp};
+use crate::model::{
+    self, Action, Grounds, Ledgers, NamespacedName, SightingKey, SignedDuration, Timestamp,
+};
 
 const VERSION: u64 = 2;
 
@@ -23,6 +25,9 @@ pub struct File {
     /// By `namespace/name`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     workloads: BTreeMap<String, Ledger>,
+    /// In seconds, by their keys in the config file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    scheduled_ages: BTreeMap<String, i64>,
 }
 
 stored_struct!(Ledger {
@@ -160,6 +165,7 @@ impl File {
             audited,
             workloads,
             rejected_logins,
+            scheduled_ages,
         } = ledgers;
         let in_use = workloads.iter().filter(|(_, ledger)| !ledger.is_empty());
         Self {
@@ -167,6 +173,10 @@ impl File {
             cluster: cluster.clone(),
             audited: Ledger::store(audited),
             rejected_logins: Stored::store(rejected_logins),
+            scheduled_ages: scheduled_ages
+                .iter()
+                .map(|(age, value)| (age.to_string(), value.as_secs()))
+                .collect(),
             workloads: in_use
                 .map(|(name, ledger)| (name.to_string(), Ledger::store(ledger)))
                 .collect(),
@@ -175,6 +185,9 @@ impl File {
 
     fn load(self) -> Option<Ledgers> {
         let version = self.schema_version;
+        let age = |(key, seconds): (String, i64)| {
+            Some((key.parse().ok()?, SignedDuration::from_secs(seconds)))
+        };
         let workload = |(path, ledger): (String, Ledger)| {
             Some((NamespacedName::from_path(&path), ledger.load(version)?))
         };
@@ -187,6 +200,7 @@ impl File {
                 .map(workload)
                 .collect::<Option<_>>()?,
             rejected_logins: self.rejected_logins.load(),
+            scheduled_ages: self.scheduled_ages.into_iter().filter_map(age).collect(),
         })
     }
 }

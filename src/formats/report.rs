@@ -77,6 +77,7 @@ struct Objection<'a> {
     detail: &'a str,
     remedy: String,
     waivable: bool,
+    waived: bool,
 }
 
 impl<'a> From<&'a model::Report> for Report<'a> {
@@ -145,6 +146,7 @@ impl<'a> From<&'a model::Fix> for Fix<'a> {
             detail: &objection.detail,
             remedy: objection.remedy.to_string(),
             waivable: objection.waivable,
+            waived: objection.is_waived,
         });
         Self {
             action: fix.action,

@@ -15,6 +15,8 @@ pub fn key_of(step: &StepId) -> String {
         StepId::Revive => "revive".to_owned(),
         StepId::MarkFailed => "mark-failed".to_owned(),
         StepId::DeleteNode { name } => format!("delete-node/{name}"),
+        StepId::TaintNode { name } => format!("taint-node/{name}"),
+        StepId::UntaintNode { name } => format!("untaint-node/{name}"),
         StepId::ReleaseIpClaim { name } => format!("release-ip-claim/{name}"),
     }
 }
@@ -42,6 +44,8 @@ pub fn step_of(key: &str) -> Option<StepId> {
         ("revive", None) => StepId::Revive,
         ("mark-failed", None) => StepId::MarkFailed,
         ("delete-node", Some(name)) => StepId::DeleteNode { name },
+        ("taint-node", Some(name)) => StepId::TaintNode { name },
+        ("untaint-node", Some(name)) => StepId::UntaintNode { name },
         ("release-ip-claim", Some(name)) => StepId::ReleaseIpClaim { name },
         _ => return None,
     })

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::model::{Action, Api, Phase, Provider, ResourceKind, SourceStatus, State, Timestamp};
+use crate::model::{
+    Action, Api, ObjectKind, Phase, Provider, ResourceKind, SourceStatus, State, StepResult,
+    Timestamp,
+};
 
 pub trait Stored<M>: Sized {
     fn store(model: &M) -> Self;
@@ -36,6 +39,8 @@ stored_as_is!(
 // These are public words, which the reports already fix.
 stored_as_is!(
     Action,
+    ObjectKind,
+    StepResult,
     Api,
     Phase,
     Provider,

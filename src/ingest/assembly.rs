@@ -240,9 +240,10 @@ pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>)
             }
         }
         Kind::Nodes => snapshot.nodes.retain(|node| !is_asked(&node.meta)),
-        Kind::Pods => snapshot
-            .pods
-            .retain(|pod| matches!(&query.selection, Selection::OnNode(node) if *node != pod.node)),
+        Kind::Pods => snapshot.pods.retain(|pod| match &query.selection {
+            Selection::OnNode(node) => *node != pod.node,
+            _ => !is_asked(&pod.meta),
+        }),
         Kind::Namespace => snapshot
             .namespace_holds
             .retain(|held, _| matches!(&query.selection, Selection::Named(name) if name != held)),

@@ -6,7 +6,7 @@ use super::parsed::Parsed;
 use crate::inventory::clouds;
 use crate::kube::meta::{Addresses, Conditions, Metadata, Opt};
 use crate::machine_api::{cluster_api, openshift};
-use crate::model::{HOLD_ANNOTATION, Node, text};
+use crate::model::{HOLD_ANNOTATION, Node, Taint, text};
 
 const CONTROL_PLANE_ROLES: [&str; 3] = [
     "node-role.kubernetes.io/master",
@@ -37,6 +37,14 @@ struct Spec {
     #[serde(rename = "providerID")]
     provider_id: Option<String>,
     unschedulable: Opt<bool>,
+    taints: Opt<Vec<RawTaint>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RawTaint {
+    key: Opt<String>,
+    value: Opt<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -108,7 +116,20 @@ impl Raw {
                 .conditions
                 .get("Ready")
                 .and_then(|it| it.last_transition_time.0),
+            unreachable: status
+                .conditions
+                .get("Ready")
+                .is_some_and(|it| it.is_unknown()),
             cordoned: *spec.unschedulable,
+            taints: spec
+                .taints
+                .0
+                .into_iter()
+                .map(|it| Taint {
+                    key: it.key.0,
+                    value: it.value.0,
+                })
+                .collect(),
             hold: metadata.annotation(HOLD_ANNOTATION),
             addresses: status.addresses.into_texts(),
             volumes,

@@ -34,8 +34,9 @@ impl RawAttachment {
             .source
             .0
             .persistent_volume_name
-            .unwrap_or(self.metadata.name);
+            .unwrap_or_else(|| self.metadata.name.clone());
         Parsed::Attachment(VolumeAttachment {
+            name: self.metadata.name,
             node: self.spec.node_name,
             volume,
         })

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::parsed::Parsed;
-use crate::kube::meta::{LabelSelector, Metadata, Opt, Reference, Time};
+use crate::kube::meta::{Conditions, LabelSelector, Metadata, Opt, Reference, Time};
 use crate::model::{Amount, Event, Meta, Pdb, Pod, Selector, text};
 
 #[derive(Deserialize)]
@@ -24,15 +24,15 @@ struct PodSpec {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct PodStatus {
+    conditions: Conditions,
     phase: Opt<String>,
 }
 
 impl RawPod {
-    /// Only the pods that a drain would evict are kept.
+    /// Only the pods that a drain would evict, once they are on a Node, are kept.
     pub fn into_object(self) -> Option<Parsed> {
         let metadata = self.metadata;
-        let stays = self.spec.node_name.is_empty()
-            || matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+        let stays = matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
             || metadata.annotation("kubernetes.io/config.mirror").is_some()
             || metadata
                 .owner()
@@ -40,6 +40,7 @@ impl RawPod {
         let pod = Pod {
             meta: metadata.meta(),
             node: self.spec.0.node_name.0,
+            unready: !self.status.conditions.is_true("Ready"),
             labels: metadata.labels.0,
             finalizers: metadata.finalizers.0,
         };

@@ -32,10 +32,14 @@ impl Patch {
             .push(json!({"op": "add", "path": pointer(path), "value": value}));
     }
 
+    pub fn remove_item(&mut self, path: &[&str]) {
+        self.0.push(json!({"op": "remove", "path": pointer(path)}));
+    }
+
     /// Whether or not the field is there.
     pub fn remove(&mut self, path: &[&str]) {
         self.set(path, "");
-        self.0.push(json!({"op": "remove", "path": pointer(path)}));
+        self.remove_item(path);
     }
 }
 

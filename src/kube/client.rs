@@ -276,6 +276,17 @@ impl Client {
         Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 
+    /// The name of this account, on a server that tells it.
+    pub async fn whoami(&self) -> Option<String> {
+        let path = paths::collection("authentication.k8s.io/v1", "", "selfsubjectreviews");
+        let review = serde_json::json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
+        let answer = self.write(Method::POST, &path, &review).await.ok()?;
+        answer
+            .pointer("/status/userInfo/username")?
+            .as_str()
+            .map(text::clip)
+    }
+
     /// The API version and plural to list. Discovery is open to everyone, so unlike a list it tells
     /// a kind that is not served from one that is forbidden.
     async fn locate(&self, query: &Query) -> Result<(String, String), ReadError> {

@@ -111,6 +111,10 @@ impl Condition {
         *self.status == "True"
     }
 
+    pub fn is_unknown(&self) -> bool {
+        *self.status == "Unknown"
+    }
+
     pub fn is_false(&self) -> bool {
         *self.status == "False"
     }

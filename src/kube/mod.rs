@@ -10,6 +10,7 @@ mod lease;
 pub mod meta;
 mod paths;
 mod silence;
+pub mod taint;
 
 pub use change::{Change, Patch};
 pub use client::{Client, Secret};

@@ -2,20 +2,57 @@
 
 use std::fmt;
 
+use super::meta::AUDITOR;
 use super::text::shell_word;
 
-/// An `oc` command line that is safe to paste.
+/// How the user reached the cluster, for a suggested command to reach the same one.
+#[derive(Debug, Clone, Default)]
+pub struct Invocation {
+    pub kubeconfig: Option<String>,
+    pub context: Option<String>,
+    pub config: Option<String>,
+}
+
+/// A command line that is safe to paste.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Command {
+    program: &'static str,
     arguments: Vec<String>,
 }
 
 impl Command {
     pub fn oc(words: &'static str) -> Self {
         Self {
+            program: "oc",
             arguments: Vec::new(),
         }
         .words(words)
+    }
+
+    pub fn auditor(words: &'static str) -> Self {
+        Self {
+            program: AUDITOR,
+            arguments: Vec::new(),
+        }
+        .words(words)
+    }
+
+    pub fn addressed(mut self, invocation: &Invocation) -> Self {
+        let config = invocation
+            .config
+            .as_ref()
+            .filter(|_| self.program == AUDITOR);
+        let flags = [
+            ("--kubeconfig", invocation.kubeconfig.as_ref()),
+            ("--context", invocation.context.as_ref()),
+            ("--config", config),
+        ];
+        for (flag, value) in flags {
+            if let Some(value) = value {
+                self = self.words(flag).value(value);
+            }
+        }
+        self
     }
 
     pub fn oc_in(namespace: &str, words: &'static str) -> Self {
@@ -38,7 +75,7 @@ impl Command {
 
 impl fmt::Display for Command {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "oc {}", self.arguments.join(" "))
+        write!(out, "{} {}", self.program, self.arguments.join(" "))
     }
 }
 
@@ -76,15 +113,48 @@ impl Advice {
         self
     }
 
-    /// The command that it ends in, if any, and all that comes before that.
-    pub fn split_last_command(&self) -> (String, Option<&Command>) {
-        match self.0.split_last() {
-            Some((Part::Command(command), before)) => (
-                Self(before.to_vec()).to_string().trim_end().to_owned(),
-                Some(command),
-            ),
-            _ => (self.to_string(), None),
+    /// Begins a new sentence, unless there is nothing to add.
+    pub fn and(self, more: Self) -> Self {
+        match self.0.last() {
+            _ if more.0.is_empty() => self,
+            None => more,
+            // On a line of its own, since anything after a command would be pasted with it.
+            Some(Part::Command(_)) => self.then("\n").followed_by(more),
+            Some(Part::Words(_)) => self.then(" ").followed_by(more),
         }
+    }
+
+    pub fn address(&mut self, invocation: &Invocation) {
+        for part in &mut self.0 {
+            if let Part::Command(command) = part {
+                *command = command.clone().addressed(invocation);
+            }
+        }
+    }
+
+    /// Each run of words, with the command that it introduces, if any. A command within a sentence stays in it.
+    pub fn paragraphs(&self) -> Vec<(String, Option<&Command>)> {
+        let (mut paragraphs, mut words) = (Vec::new(), String::new());
+        for part in &self.0 {
+            match part {
+                Part::Command(command) if words.ends_with(": ") => {
+                    paragraphs.push((std::mem::take(&mut words), Some(command)))
+                }
+                Part::Command(command) => words += &command.to_string(),
+                Part::Words(more) => words += more,
+            }
+        }
+        paragraphs.push((words, None));
+        let tidy = |words: String| {
+            words
+                .trim_start_matches([' ', '\n', ',', '.'])
+                .trim_end()
+                .to_owned()
+        };
+        let tidied = paragraphs
+            .into_iter()
+            .map(|(words, command)| (tidy(words), command));
+        tidied.filter(|(words, _)| !words.is_empty()).collect()
     }
 }
 

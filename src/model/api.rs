@@ -8,6 +8,7 @@ use super::vocabulary::{Kind, State};
 pub const DEFAULT_NAMESPACE: &str = "openshift-machine-api";
 /// The Deployment of OpenShift's machine controller.
 pub const CONTROLLER_NAME: &str = "machine-api-controllers";
+pub const CLUSTER_LABEL: &str = "machine.openshift.io/cluster-api-cluster";
 pub const UNKNOWN_STATE: &str = "Unknown";
 
 #[derive(
@@ -61,6 +62,16 @@ impl Api {
     /// A Cluster API Machine's VM is guarded by another object's finalizer, which the auditor does not judge.
     pub fn has_fixes(self) -> bool {
         self == Self::MachineApi
+    }
+
+    /// Where to read how a control plane is recovered.
+    pub fn recovery_guide(self) -> &'static str {
+        match self {
+            Self::MachineApi => {
+                "https://docs.redhat.com/en/documentation/openshift_container_platform/4.18/html/backup_and_restore/control-plane-backup-and-restore"
+            }
+            Self::ClusterApi => "https://etcd.io/docs/v3.5/op-guide/recovery/",
+        }
     }
 
     /// Whether [`Kind::HealthChecks`] are this API's.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::errors::CloudError;
-use super::machine::VmFacts;
 use super::scope::Scope;
+use super::vm_facts::VmFacts;
 use super::vocabulary::{ResourceKind, State};
 
 /// Everything that one scope, or one inventory file, said in a pass.
@@ -136,6 +136,35 @@ impl Instance {
         }
     }
 
+    /// It has no power and no memory. A VM that is only stopping, paused or suspended can still go on from where it was.
+    pub fn is_powered_off(&self) -> bool {
+        const OFF: [&str; 9] = [
+            "stopped",
+            "deallocated",
+            "terminated",
+            "shutoff",
+            "shelved",
+            "shelved_offloaded",
+            "poweredoff",
+            "off",
+            "down",
+        ];
+        self.state == State::Stopped
+            && OFF
+                .iter()
+                .any(|word| self.state_text().eq_ignore_ascii_case(word))
+    }
+
+    pub fn is_snapshot(&self, disk_name: &str) -> bool {
+        let mut named = self
+            .data_disks
+            .iter()
+            .flatten()
+            .filter(|disk| disk.name == disk_name)
+            .peekable();
+        named.peek().is_some() && named.all(|disk| disk.is_snapshot)
+    }
+
     /// The installer names the image that it uploads after the cluster, and it can be a plain powered-off VM.
     pub fn is_installer_image(&self, cluster: &str) -> bool {
         self.name
@@ -171,6 +200,8 @@ pub struct Disk {
     pub made_with_vm: bool,
     /// Where it is attached, on a cloud whose Machines declare that.
     pub device: Option<String>,
+    /// It is no disk that is attached now, but a snapshot, which may hold one that was.
+    pub is_snapshot: bool,
 }
 
 impl Disk {
@@ -179,6 +210,7 @@ impl Disk {
             name: name.into(),
             made_with_vm,
             device: None,
+            is_snapshot: false,
         }
     }
 }
@@ -197,4 +229,12 @@ pub struct Resource {
     /// The id of the VM, or whatever else, that uses it.
     pub attached_to: Option<String>,
     pub created: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct VmIdentity {
+    /// Empty for a Machine that has no VM and recorded none.
+    pub id: String,
+    /// Empty where ids are never reused, or where the VM was not seen.
+    pub incarnation: String,
 }

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::errors::WriteError;
 use super::meta::{ClusterId, NamespacedName};
+use super::policy::Age;
 use super::scope::Scope;
 use super::snapshot::Survey;
 use super::step::StepId;
@@ -28,6 +29,8 @@ pub struct Ledgers {
     pub workloads: BTreeMap<NamespacedName, Ledger>,
     /// By the credential's namespace and the scope's name.
     pub rejected_logins: BTreeMap<String, RejectedLogin>,
+    /// The ages that the scheduled auditor goes by, for `explain` to compare with its own.
+    pub scheduled_ages: BTreeMap<Age, SignedDuration>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -89,7 +92,7 @@ pub struct Grounds {
 impl Grounds {
     /// Skipping the drain and releasing the finalizer are two rungs of one ladder, on the same absence.
     pub fn are_for_release(&self) -> bool {
-        matches!(self.action, Action::SkipDrain | Action::ReleaseFinalizer)
+        self.action.is_release()
     }
 
     /// A sighting with these grounds counts as one of the other's.
@@ -363,6 +366,10 @@ impl Ledger {
                     .saturating_add((*step == StepId::Revive).into());
                 if let (StepId::DeleteVm { .. }, Some(deletion)) = (step, &mut record.deletion) {
                     deletion.took_effect = Some(now);
+                }
+                // A host can go down and come back many times, and each time is a first try.
+                if let Some(undone) = step.undoes() {
+                    record.attempts.remove(&undone);
                 }
             }
             Err(WriteError::NotSent(_)) => drop(record.attempts.remove(step)),

@@ -4,12 +4,13 @@ use jiff::Timestamp;
 
 use super::advice::{Advice, Command};
 use super::api::{
-    Api, ApiFacts, CONTROLLER_NAME, ClusterApiFacts, DeletionStage, OpenShiftFacts, RecordedState,
-    StatePlace, UNKNOWN_STATE,
+    Api, ApiFacts, CLUSTER_LABEL, CONTROLLER_NAME, ClusterApiFacts, DeletionStage, OpenShiftFacts,
+    RecordedState, StatePlace, UNKNOWN_STATE,
 };
+use super::approval::Approval;
 use super::meta::{AUDITOR, Labels, Meta};
-use super::scope::Scope;
-use super::vocabulary::{Phase, Provider, ResourceKind};
+use super::vm_facts::VmFacts;
+use super::vocabulary::Phase;
 
 /// The error of a Machine that failed because one look-up missed.
 pub const LOST_VM_ERROR: &str = "can't find created instance";
@@ -37,6 +38,7 @@ pub struct Machine {
     /// Why the auditor could not read its provider fields.
     pub unreadable: Option<String>,
     pub hold: Option<String>,
+    pub approval: Option<Approval>,
     pub pre_drain_hooks: Vec<Hook>,
     pub pre_terminate_hooks: Vec<Hook>,
     pub drained: bool,
@@ -63,39 +65,6 @@ impl Hook {
 pub struct NodeRef {
     pub name: String,
     pub uid: String,
-}
-
-/// What a Machine says about its VM, in no cloud's terms.
-#[derive(Debug, Clone, Default)]
-pub struct VmFacts {
-    pub provider: Option<Provider>,
-    pub scope: Option<Scope>,
-    /// The recorded id, spelled as the adapter spells an instance's.
-    pub id: Option<String>,
-    /// Its providerID names the scope's location, so the VM can be nowhere else.
-    pub id_names_location: bool,
-    /// Its zone, on a cloud whose listing can leave a zone out.
-    pub zone: Option<String>,
-    /// A second name that the VM may have instead of the Machine's.
-    pub alias: Option<String>,
-    /// How many disks besides the boot disk the Machine declares.
-    pub declared_disks: usize,
-    /// The devices at which it declares disks, on a cloud that keeps them.
-    pub declared_devices: Vec<String>,
-    /// What the provider would delete with the VM, by exact name.
-    pub leftovers: Vec<(ResourceKind, String)>,
-    pub has_ip_claims: bool,
-    pub template: Option<String>,
-    pub controller_key: ControllerKey,
-}
-
-/// How the machine controller itself looks for the VM.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum ControllerKey {
-    #[default]
-    Id,
-    Name,
-    MachineUidThenName,
 }
 
 /// Who has told the controller to skip a Machine's drain.
@@ -155,6 +124,16 @@ impl Machine {
     /// Why its controller refuses to start on it.
     pub fn invalid(&self) -> Option<&str> {
         self.openshift()?.invalid.as_deref()
+    }
+
+    /// What puts its cluster's label back, if that is missing.
+    pub fn command_to_label(&self, cluster: &str) -> Option<Command> {
+        let is_missing =
+            self.openshift().is_some() && self.cluster.is_none() && !cluster.is_empty();
+        is_missing.then(|| {
+            self.command("label --overwrite")
+                .value(&format!("{CLUSTER_LABEL}={cluster}"))
+        })
     }
 
     pub fn drain_skipped_by(&self) -> DrainSkippedBy {

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 /// The auditor's name: its namespace, its Lease, and the value of an annotation that it set.
 pub const AUDITOR: &str = "machine-auditor";
 pub const HOLD_ANNOTATION: &str = "machine-auditor.io/hold";
+pub const APPROVE_ANNOTATION: &str = "machine-auditor.io/approve";
 
 pub type Labels = BTreeMap<String, String>;
 

@@ -2,9 +2,11 @@
 
 mod advice;
 mod api;
+mod approval;
 mod cloud;
 mod coverage;
 mod errors;
+mod history;
 mod ledger;
 mod machine;
 mod meta;
@@ -18,13 +20,16 @@ mod snapshot;
 mod step;
 pub mod text;
 pub mod time;
+mod vm_facts;
 mod vocabulary;
 
 pub use advice::*;
 pub use api::*;
+pub use approval::*;
 pub use cloud::*;
 pub use coverage::*;
 pub use errors::*;
+pub use history::*;
 pub use jiff::{SignedDuration, Timestamp};
 pub use ledger::*;
 pub use machine::*;
@@ -37,6 +42,7 @@ pub use scope::*;
 pub use selector::*;
 pub use snapshot::*;
 pub use step::*;
+pub use vm_facts::*;
 pub use vocabulary::*;
 
 /// Property tests draw the same cases on every run.

@@ -14,9 +14,19 @@ pub struct Objection {
     pub remedy: Advice,
     /// It is a risk that a person who has checked may take.
     pub waivable: bool,
+    /// What it is made of, such as pods, where more can come under the same id. A waiver must name each.
+    pub parts: Vec<String>,
+    /// A person has taken it.
+    pub is_waived: bool,
 }
 
-/// All that one guard has against one fix. With no objection, it passes.
+impl Objection {
+    pub fn risks(&self) -> impl Iterator<Item = &String> {
+        std::iter::once(&self.id).chain(&self.parts)
+    }
+}
+
+/// All that one guard has against one fix. With no objection that stands, it passes.
 #[derive(Debug, Clone)]
 pub struct Verdict {
     pub guard: Guard,
@@ -25,6 +35,13 @@ pub struct Verdict {
 
 impl Verdict {
     pub fn holds(&self) -> bool {
-        !self.objections.is_empty()
+        self.standing().next().is_some()
+    }
+
+    /// Those that nobody has waived.
+    pub fn standing(&self) -> impl Iterator<Item = &Objection> {
+        self.objections
+            .iter()
+            .filter(|objection| !objection.is_waived)
     }
 }

@@ -28,7 +28,10 @@ pub struct Node {
     pub control_plane: bool,
     pub ready: bool,
     pub ready_changed: Option<Timestamp>,
+    /// Its kubelet is silent, which is more than not being Ready.
+    pub unreachable: bool,
     pub cordoned: bool,
+    pub taints: Vec<Taint>,
     pub hold: Option<String>,
     pub addresses: Vec<String>,
     pub volumes: Vec<String>,
@@ -40,7 +43,29 @@ pub struct MachineRef {
     pub path: NamespacedName,
 }
 
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Taint {
+    pub key: String,
+    pub value: String,
+}
+
+/// It tells Kubernetes that a host is off, so that its pods and volumes can be freed at once.
+pub const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
+
 impl Node {
+    pub fn is_out_of_service(&self) -> bool {
+        self.taints
+            .iter()
+            .any(|taint| taint.key == OUT_OF_SERVICE_TAINT)
+    }
+
+    /// The place among its taints of the one that the auditor set.
+    pub fn own_taint(&self) -> Option<usize> {
+        self.taints.iter().position(|taint| {
+            taint.key == OUT_OF_SERVICE_TAINT && taint.value == super::meta::AUDITOR
+        })
+    }
+
     /// The API whose annotations it carries. With those of both, the one that allows no fix.
     pub fn api(&self) -> Option<Api> {
         if self.cluster.is_some() {
@@ -55,9 +80,18 @@ impl Node {
 #[derive(Debug, Clone, Default)]
 pub struct Pod {
     pub meta: Meta,
+    /// Empty until it is scheduled.
     pub node: String,
+    pub unready: bool,
     pub labels: Labels,
     pub finalizers: Vec<String>,
+}
+
+impl Pod {
+    /// How a waiver names it.
+    pub fn risk(&self) -> String {
+        format!("pod/{}", self.meta.key())
+    }
 }
 
 /// A PodDisruptionBudget.
@@ -70,6 +104,34 @@ pub struct Pdb {
     pub max_unavailable: Option<Amount>,
     pub expected_pods: Option<u32>,
     pub disruptions_allowed: Option<u32>,
+}
+
+impl Pdb {
+    pub fn covers(&self, pod: &Pod) -> bool {
+        self.meta.namespace == pod.meta.namespace
+            && self
+                .selector
+                .as_ref()
+                .is_some_and(|selector| selector.matches(&pod.labels))
+    }
+
+    /// It asks for as many pods as there are, so even a healthy workload allows no eviction.
+    pub fn can_never_allow(&self) -> bool {
+        let expected = self.expected_pods.filter(|expected| *expected > 0);
+        let needs_all = self.min_available.is_some_and(|minimum| match expected {
+            Some(expected) => minimum.of(expected) >= u64::from(expected),
+            None => minimum == Amount::Percent(100),
+        });
+        needs_all
+            || self
+                .max_unavailable
+                .is_some_and(|maximum| maximum.of(expected.unwrap_or(1)) == 0)
+    }
+
+    /// It allows no disruption, and would if more of its pods were healthy.
+    pub fn is_short(&self) -> bool {
+        self.disruptions_allowed == Some(0) && !self.can_never_allow()
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -116,6 +178,7 @@ impl Event {
 
 #[derive(Debug, Clone, Default)]
 pub struct VolumeAttachment {
+    pub name: String,
     pub node: String,
     pub volume: String,
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
+use super::advice::Invocation;
 use super::api::DEFAULT_NAMESPACE;
 use super::selector::Selector;
 use super::time::{hours, minutes};
@@ -23,8 +24,11 @@ pub struct Policy {
     /// The fixes that are switched on.
     pub fixes: BTreeSet<Action>,
     pub only: Vec<String>,
-    /// The object that `explain` was asked about.
+    /// The object that `explain` or `fix` was asked about. Its faults are told whatever their age.
     pub explained: Option<String>,
+    /// Present under `fix`.
+    pub by_hand: Option<ByHand>,
+    pub invocation: Invocation,
     pub selector: Option<Selector>,
     pub remember: bool,
     /// Leave an Event on each Machine with a finding, once an hour.
@@ -45,6 +49,15 @@ pub struct Policy {
     pub clouds: BTreeMap<Provider, CloudSettings>,
 }
 
+/// A person is fixing one object.
+#[derive(Debug, Clone, Default)]
+pub struct ByHand {
+    /// Tries from before this do not make them wait.
+    pub began: Timestamp,
+    /// The objections that they propose to waive. This serves only to show them the plan: a write needs an `Approval`.
+    pub proposed_waivers: BTreeSet<String>,
+}
+
 impl Default for Policy {
     fn default() -> Self {
         Self {
@@ -53,6 +66,8 @@ impl Default for Policy {
             fixes: BTreeSet::new(),
             only: Vec::new(),
             explained: None,
+            by_hand: None,
+            invocation: Invocation::default(),
             interval: minutes(5),
             selector: None,
             remember: false,
@@ -78,9 +93,21 @@ impl Policy {
 
     /// A person has asked about the object of this name or id.
     pub fn names(&self, name: &str) -> bool {
-        let is_explained = |asked: &String| asked == name || asked.rsplit('/').next() == Some(name);
-        self.only.iter().any(|only| only == name)
-            || self.explained.as_ref().is_some_and(is_explained)
+        self.only.iter().any(|only| only == name) || self.explains(name)
+    }
+
+    pub fn explains(&self, name: &str) -> bool {
+        self.explained
+            .as_deref()
+            .is_some_and(|asked| asked == name || asked.rsplit('/').next() == Some(name))
+    }
+
+    /// None as soon as any fix is switched on.
+    pub fn proposed_waivers(&self) -> Option<&BTreeSet<String>> {
+        self.by_hand
+            .as_ref()
+            .filter(|_| self.fixes.is_empty())
+            .map(|by_hand| &by_hand.proposed_waivers)
     }
 
     pub fn keeps_ledger(&self) -> bool {
@@ -133,12 +160,14 @@ pub enum Age {
     /// A create may still be in flight for a Machine younger than this.
     CreateInFlight,
     DeleteOrphan,
+    /// How long a Node must have been unreachable to be marked out of service.
+    OutOfService,
 }
 
 impl Age {
     pub const fn default_value(self) -> SignedDuration {
         match self {
-            Self::InstanceLost => minutes(5),
+            Self::InstanceLost | Self::OutOfService => minutes(5),
             Self::ControllerDown => minutes(10),
             Self::StuckDeleting
             | Self::NodeMissing

@@ -1,12 +1,16 @@
 //! The result of a pass.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::advice::Advice;
 use super::api::Api;
+use super::cloud::VmIdentity;
+use super::history::History;
 use super::objection::{Objection, Verdict};
+use super::step::StepId;
 use super::vocabulary::{
     Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Severity, SourceStatus,
 };
@@ -21,6 +25,10 @@ pub struct Report {
     pub census: Census,
     /// The fixes that were switched on.
     pub fixing: Vec<Action>,
+    /// What is left to do, or to undo, after earlier fixes.
+    pub cleanups: Vec<(Object, Fix)>,
+    /// None where it was not read.
+    pub history: Option<Arc<History>>,
 }
 
 /// Counts for the table's heading and the gauges.
@@ -79,6 +87,8 @@ pub struct Finding {
     pub is_past: bool,
     /// A read after its fix no longer showed it.
     pub is_healed: bool,
+    /// It is too young to count before this, and is told only because a person asked about its object.
+    pub counts_from: Option<Timestamp>,
 }
 
 /// What a finding is about.
@@ -99,6 +109,9 @@ pub struct Fix {
     /// Why it has that status, in plain words.
     pub detail: String,
     pub verdicts: Vec<Verdict>,
+    pub vm: VmIdentity,
+    /// Its own steps, and then those of the fixes that would follow it.
+    pub steps: Vec<StepId>,
 }
 
 impl Fix {
@@ -214,6 +227,7 @@ pub struct HostRecords {
     pub name: String,
     /// The object ids under which its findings are filed.
     pub ids: Vec<String>,
+    pub machine_set: Option<String>,
     pub machine: Column,
     pub node: Column,
     pub vm: Column,
@@ -225,4 +239,13 @@ pub struct Column {
     pub name: String,
     pub state: String,
     pub facts: Vec<String>,
+}
+
+impl HostRecords {
+    /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
+    pub fn goes_by(&self, wanted: &str) -> bool {
+        let short = wanted.rsplit('/').next().unwrap_or(wanted);
+        let mut names = [&self.name, &self.node.name].into_iter().chain(&self.ids);
+        names.any(|name| !name.is_empty() && (name == wanted || name == short))
+    }
 }

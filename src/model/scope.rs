@@ -33,6 +33,15 @@ pub struct Credential {
     pub source: CredentialSource,
 }
 
+impl Credential {
+    pub fn secret_in(&self, namespace: &str) -> Option<&str> {
+        match &self.source {
+            CredentialSource::Secret(name) if self.namespace == namespace => Some(name),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CredentialSource {
     /// The auditor's own, from the config file.

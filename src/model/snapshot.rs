@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::cloud::Inventory;
 use super::coverage::{Coverage, Query};
-use super::machine::{Machine, VmFacts};
+use super::machine::Machine;
 use super::meta::{ClusterId, Meta, NamespacedName};
 use super::objects::{
     Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr,
     Pod, VolumeAttachment,
 };
+use super::vm_facts::VmFacts;
 use super::vocabulary::Kind;
 
 /// One cluster, as it was read.

@@ -18,6 +18,18 @@ pub enum StepId {
     MarkFailed,
     DeleteNode { name: String },
     ReleaseIpClaim { name: String },
+    TaintNode { name: String },
+    UntaintNode { name: String },
+}
+
+impl StepId {
+    pub fn undoes(&self) -> Option<Self> {
+        match self {
+            Self::TaintNode { name } => Some(Self::UntaintNode { name: name.clone() }),
+            Self::UntaintNode { name } => Some(Self::TaintNode { name: name.clone() }),
+            _ => None,
+        }
+    }
 }
 
 /// What the step does, to follow "could not" or "asked to". Nothing stores these words, or reads them back.
@@ -39,6 +51,10 @@ impl fmt::Display for StepId {
             Self::Revive => write!(out, "set the phase to Running"),
             Self::MarkFailed => write!(out, "set the phase to Failed"),
             Self::DeleteNode { name } => write!(out, "delete Node {name}"),
+            Self::TaintNode { name } => write!(out, "taint Node {name} as out of service"),
+            Self::UntaintNode { name } => {
+                write!(out, "take the out-of-service taint off Node {name}")
+            }
             Self::ReleaseIpClaim { name } => write!(out, "release IP claim {name}"),
         }
     }

@@ -29,7 +29,7 @@ pub fn clip(text: &str) -> String {
 
 /// One argument of a suggested command: neither the shell nor `oc` can read more into it.
 pub fn shell_word(text: &str) -> String {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/:".contains(c);
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._/:=@".contains(c);
     if !text.is_empty() && !text.starts_with('-') && text.chars().all(is_plain) {
         return text.to_owned();
     }

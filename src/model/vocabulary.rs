@@ -89,6 +89,7 @@ words!(Action {
     MarkFailed,
     DeleteNode,
     DeleteOrphan,
+    MarkOutOfService,
 });
 
 words!(Guard {
@@ -109,6 +110,7 @@ words!(Guard {
     Ours,
     NoData,
     Gone,
+    Down,
     Revivable,
     Disposable,
     NoMassChange,
@@ -132,6 +134,16 @@ words!(FixStatus {
     Applied,
     Failed
 });
+
+words!(
+    /// What came of one write.
+    StepResult {
+        Applied,
+        /// It was accepted, and its effect had not yet been seen.
+        Requested,
+        Failed,
+    }
+);
 
 words!(SourceStatus {
     Complete,
@@ -222,7 +234,9 @@ pub enum Phase {
     Unknown,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 pub enum ObjectKind {
     Machine,
     Node,
@@ -247,8 +261,18 @@ impl Action {
     pub fn is_opt_in(self) -> bool {
         matches!(
             self,
-            Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan
+            Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan | Self::MarkOutOfService
         )
+    }
+
+    /// Lets go of a deleting Machine whose VM is gone.
+    pub fn is_release(self) -> bool {
+        matches!(self, Self::SkipDrain | Self::ReleaseFinalizer)
+    }
+
+    /// One of the rungs by which a deleting Machine goes.
+    pub fn ends_a_deletion(self) -> bool {
+        self == Self::DeleteInstance || self.is_release()
     }
 
     /// Deletes or releases something, or makes a controller do so.

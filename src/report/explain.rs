@@ -1,10 +1,13 @@
 //! One object in full: its three records, its timeline, each guard's verdict, and what to do by hand.
 
-use super::phrases::age;
+use std::collections::BTreeMap;
+
+use super::finding::{diagnosis, hanging, objection, what_to_do};
+use super::history;
 use super::terminal::{Ink, Terminal};
-use crate::model::text::{list, printable};
+use crate::model::text::{count, list, printable};
 use crate::model::time::human;
-use crate::model::{Advice, Finding, HostRecords, Report};
+use crate::model::{Age, Finding, HostRecords, Policy, Report, SignedDuration};
 
 /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
 pub fn render(
@@ -15,15 +18,7 @@ pub fn render(
 ) -> Result<String, String> {
     let short = wanted.rsplit('/').next().unwrap_or(wanted);
     let is_it = |name: &String| name == wanted || name == short;
-    let matched: Vec<&HostRecords> = hosts
-        .iter()
-        .filter(|host| {
-            [&host.name, &host.node.name]
-                .into_iter()
-                .chain(&host.ids)
-                .any(is_it)
-        })
-        .collect();
+    let matched: Vec<&HostRecords> = hosts.iter().filter(|host| host.goes_by(wanted)).collect();
     let mut sections: Vec<String> = matched
         .iter()
         .map(|host| host_section(host, report, terminal))
@@ -38,23 +33,77 @@ pub fn render(
         .iter()
         .filter(|it| (is_it(&it.object.name) || is_it(&it.object.id)) && !is_shown(it));
     sections.extend(others.map(|finding| finding_section(finding, report, terminal)));
-    if sections.is_empty() {
-        let similar = list(
-            hosts
-                .iter()
-                .map(|host| &host.name)
-                .filter(|name| name.contains(short)),
-        );
-        let hint = if similar.is_empty() {
-            String::new()
+    let members: Vec<&HostRecords> = hosts
+        .iter()
+        .filter(|host| host.machine_set.as_ref().is_some_and(is_it))
+        .collect();
+    if !members.is_empty() {
+        sections.push(machine_set_section(short, &members, report, terminal));
+    }
+    let past: Vec<_> = report
+        .history
+        .iter()
+        .flat_map(|history| &history.steps)
+        .filter(|step| step.is_about(wanted))
+        .collect();
+    if !past.is_empty() {
+        let title = if sections.is_empty() {
+            format!("{short} no longer exists. The auditor did this:")
         } else {
-            format!("; similar: {similar}")
+            "The auditor did this:".to_owned()
         };
-        return Err(printable(&format!(
-            "no Machine, Node, VM, check, fix or guard is named {wanted}{hint}"
-        )));
+        sections.push(terminal.paragraph(0, Ink::Bold, &title) + &history::render(&past, terminal));
+    }
+    if sections.is_empty() {
+        return Err(not_found(
+            "no Machine, Node, VM, MachineSet or word of the manual",
+            wanted,
+            hosts,
+        ));
     }
     Ok(sections.join("\n"))
+}
+
+pub fn not_found(no_such_thing: &str, wanted: &str, hosts: &[HostRecords]) -> String {
+    let short = wanted.rsplit('/').next().unwrap_or(wanted);
+    let is_similar =
+        |name: &&String| name.contains(short) || strsim::damerau_levenshtein(name, short) <= 2;
+    let similar = list(hosts.iter().map(|host| &host.name).filter(is_similar));
+    let hint = if similar.is_empty() {
+        String::new()
+    } else {
+        format!("; similar: {similar}")
+    };
+    printable(&format!("{no_such_thing} is named {wanted}{hint}"))
+}
+
+fn machine_set_section(
+    name: &str,
+    members: &[&HostRecords],
+    report: &Report,
+    terminal: Terminal,
+) -> String {
+    let mut text = terminal.paragraph(
+        0,
+        Ink::Bold,
+        &format!("MachineSet {name} has {}.", count(members.len(), "Machine")),
+    );
+    for host in members {
+        let states = format!(
+            "{}: {}; Node {}; VM {}",
+            host.name, host.machine.state, host.node.state, host.vm.state
+        );
+        text += &terminal.paragraph(2, Ink::Plain, &states);
+        for finding in report
+            .findings
+            .iter()
+            .filter(|finding| host.ids.contains(&finding.object.id))
+        {
+            let line = format!("{}/{}: {}", finding.check, finding.cause, finding.summary);
+            text += &terminal.paragraph(4, Ink::of_severity(finding.severity), &line);
+        }
+    }
+    text
 }
 
 fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> String {
@@ -121,66 +170,59 @@ fn side_by_side(host: &HostRecords, terminal: Terminal) -> String {
         .collect()
 }
 
-/// A label, and text that wraps clear of it.
-fn hanging(terminal: Terminal, ink: Ink, label: &str, text: &str) -> String {
-    let indent = label.len() + 4;
-    let body = terminal.paragraph(indent, Ink::Plain, text);
-    format!("  {}  {}\n", terminal.paint(ink, label), body.trim())
-}
-
 fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> String {
-    let lasting = finding
-        .since
-        .map(|_| format!(", for {}", age(report, finding)))
-        .unwrap_or_default();
-    let title = format!(
-        "{}/{} ({}{lasting})",
-        finding.check, finding.cause, finding.severity
-    );
-    let mut text = terminal.paragraph(0, Ink::of_severity(finding.severity), &title)
-        + &terminal.paragraph(2, Ink::Bold, &finding.summary);
-    for line in &finding.evidence {
-        text += &hanging(terminal, Ink::Faint, "-", line);
-    }
+    let mut text = diagnosis(finding, report, terminal);
     if let Some(fix) = &finding.fix {
-        let is_held = !fix.held_by().is_empty();
-        let title = format!(
-            "Fix {} is {}{}",
-            fix.action,
-            fix.status,
-            if is_held {
-                String::new()
-            } else {
-                format!(": {}", fix.detail)
-            }
-        );
-        text += &format!(
-            "\n{}",
-            terminal.paragraph(0, Ink::of_fix(fix.status), &title)
+        let why = if fix.held_by().is_empty() {
+            format!(": {}", fix.detail)
+        } else {
+            String::new()
+        };
+        text += "\n";
+        text += &terminal.paragraph(
+            0,
+            Ink::of_fix(fix.status),
+            &format!("Fix {} is {}{why}", fix.action, fix.status),
         );
         for verdict in &fix.verdicts {
-            if !verdict.holds() {
+            if verdict.objections.is_empty() {
                 text += &hanging(terminal, Ink::Green, "ok   ", &verdict.guard.to_string());
             }
-            for objection in &verdict.objections {
-                let line = format!(
-                    "{}: {} ({}: {})",
-                    verdict.guard, objection.detail, objection.nature, objection.id
-                );
-                text += &hanging(terminal, Ink::Yellow, "HOLDS", &line);
-                text += &advice(&objection.remedy, 9, terminal);
-            }
+            text.extend(
+                verdict
+                    .objections
+                    .iter()
+                    .map(|it| objection(verdict.guard, it, terminal)),
+            );
         }
     }
-    text + "\n"
-        + &terminal.paragraph(0, Ink::Bold, "What to do")
-        + &advice(&finding.advice, 2, terminal)
+    text + &what_to_do(finding, terminal)
 }
 
-/// The command that it ends in is kept on a line of its own, so that it can be pasted.
-fn advice(advice: &Advice, indent: usize, terminal: Terminal) -> String {
-    let (words, command) = advice.split_last_command();
-    let command =
-        command.map(|command| format!("{:indent$}  {}\n", "", printable(&command.to_string())));
-    terminal.paragraph(indent, Ink::Plain, &words) + &command.unwrap_or_default()
+/// Where the scheduled auditor goes by other ages, it pages and fixes at other times than this output suggests.
+pub fn note_on_ages(
+    scheduled: &BTreeMap<Age, SignedDuration>,
+    policy: &Policy,
+    terminal: Terminal,
+) -> String {
+    let differing = scheduled
+        .iter()
+        .filter(|(age, theirs)| policy.age(**age) != **theirs);
+    let ages: Vec<String> = differing
+        .map(|(age, theirs)| {
+            format!(
+                "{age} is {} there and {} here",
+                human(*theirs),
+                human(policy.age(*age))
+            )
+        })
+        .collect();
+    if ages.is_empty() {
+        return String::new();
+    }
+    let note = format!(
+        "The scheduled auditor goes by other ages: {}. Pass its --config to see what it sees.",
+        ages.join("; ")
+    );
+    format!("\n{}", terminal.paragraph(0, Ink::Yellow, &note))
 }

@@ -2,12 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::history;
 use super::phrases::{age, caveats, fix_line, heading};
 use crate::model::text::{count, printable};
-use crate::model::{Column, Finding, HostRecords, Report};
+use crate::model::{Advice, Column, Command, Finding, HostRecords, PastStep, Report};
 
 /// Beyond this, healthy hosts are only counted.
 const MOST_HEALTHY_ROWS: usize = 1000;
+const MOST_RECENT_STEPS: usize = 20;
 
 fn escape(text: &str) -> String {
     printable(text)
@@ -79,7 +81,7 @@ fn finding_row(report: &Report, finding: &Finding) -> String {
         element("strong", "", &title),
         element("p", "", &finding.summary),
         fix.unwrap_or_default(),
-        element("p", "", &finding.advice.to_string()),
+        advice(&finding.advice),
     )
 }
 
@@ -145,6 +147,7 @@ pub fn render(report: &Report, hosts: &[HostRecords], notice: Option<&str>) -> S
         } else {
             table(&trouble)
         },
+        recent_fixes(report),
         element(
             "h2",
             "",
@@ -153,6 +156,42 @@ pub fn render(report: &Report, hosts: &[HostRecords], notice: Option<&str>) -> S
         table(&format!("<tbody>{rows}</tbody>")),
     ];
     page(&report.cluster, &body.join("\n"))
+}
+
+/// Newest first.
+fn recent_fixes(report: &Report) -> String {
+    let steps = report
+        .history
+        .iter()
+        .flat_map(|history| history.steps.iter().rev())
+        .take(MOST_RECENT_STEPS);
+    let item = |step: &PastStep| {
+        let waiver = history::waiver_line(step)
+            .map(|line| format!(" {line}"))
+            .unwrap_or_default();
+        let line = format!(
+            "{}: {}. {}.{waiver}",
+            history::time_of(step),
+            history::headline(step),
+            history::outcome(step)
+        );
+        element("li", "", &line)
+    };
+    match steps.map(item).collect::<String>() {
+        none if none.is_empty() => none,
+        items => format!("{}<ul>{items}</ul>", element("h2", "", "Recent fixes")),
+    }
+}
+
+/// Each command stands alone, so that it can be copied whole.
+fn advice(advice: &Advice) -> String {
+    let paragraph = |(words, command): (String, Option<&Command>)| {
+        element("p", "", &words)
+            + &command
+                .map(|command| element("pre", "", &command.to_string()))
+                .unwrap_or_default()
+    };
+    advice.paragraphs().into_iter().map(paragraph).collect()
 }
 
 /// A page that says only this.

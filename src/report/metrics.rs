@@ -6,6 +6,7 @@ use std::time::Duration;
 use prometheus::{GaugeVec, Opts, Registry, TextEncoder};
 use strum::VariantArray;
 
+use super::counters;
 use crate::model::text::printable;
 use crate::model::{
     Action, Finding, Fix, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp,
@@ -174,6 +175,11 @@ pub fn of_report(report: &Report) -> String {
     add_counts(&gauges, report, &open);
     add_census(&gauges, report);
     gauges.text()
+        + &report
+            .history
+            .as_deref()
+            .map(counters::of_history)
+            .unwrap_or_default()
 }
 
 fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {

@@ -1,10 +1,15 @@
 //! A finished report, in each of its forms.
 
+mod counters;
 pub mod explain;
+mod finding;
+pub mod glossary;
+pub mod history;
 pub mod html;
 pub mod manual;
 pub mod metrics;
 mod phrases;
+pub mod plan;
 pub mod table;
 mod terminal;
 

@@ -144,7 +144,7 @@ pub fn render(report: &Report, terminal: Terminal) -> String {
         text += &terminal.paragraph(
             0,
             Ink::Faint,
-            "For the evidence and what to do by hand: machine-auditor explain NAME",
+            "For the evidence and the next step: machine-auditor explain NAME. To end one now: machine-auditor fix NAME",
         );
     }
     text + &terminal.paragraph(0, Ink::Bold, &fix_line(report))

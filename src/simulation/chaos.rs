@@ -39,7 +39,7 @@ fn delete(world: &mut World, name: &str) {
 }
 
 /// What makes a Machine need a fix: the five incidents first.
-const ILLNESSES: [(&str, Change); 9] = [
+const ILLNESSES: [(&str, Change); 11] = [
     ("its VM is deleted, then it is", |world, name| {
         world.give_bug(name, Bug::DeleteFailsOnNotFound);
         destroy(world, name);
@@ -81,6 +81,20 @@ const ILLNESSES: [(&str, Change); 9] = [
         }
         delete(world, name);
         destroy(world, name);
+    }),
+    ("its VM is stopped under a pod", |world, name| {
+        if let Some(index) = own_vm(world, name).filter(|_| world.has_node(name)) {
+            world.add_pod(name);
+            world.stop_vm(&world.truth.vms[index].shown.id.clone());
+        }
+        if world.chance(0.5) {
+            delete(world, name);
+        }
+    }),
+    ("it is deleted with something in the way", |world, name| {
+        world.give_bug(name, Bug::BrokenSpec);
+        delete(world, name);
+        world.add_hazard();
     }),
     ("an admin removes its finalizer", |world, name| {
         if world.chance(0.5) {
@@ -129,7 +143,20 @@ pub fn add_local_volume(world: &mut World, name: &str) {
 }
 
 /// What makes a fix harmful.
-const HAZARDS: [(&str, Change); 19] = [
+const HAZARDS: [(&str, Change); 21] = [
+    ("its VM is started", |world, name| {
+        if let Some(index) = own_vm(world, name) {
+            let vm = &mut world.truth.vms[index];
+            (vm.shown.state, vm.stopped_at) = (State::Running, None);
+        }
+    }),
+    ("its VM loses its mark", |world, name| {
+        // With no recorded id either, nothing could tell it from a stranger's.
+        let is_recorded = world.machine(name).vm.id.is_some();
+        if let Some(index) = own_vm(world, name).filter(|_| is_recorded) {
+            world.truth.vms[index].shown.owned = Some(false);
+        }
+    }),
     ("a pre-drain hook is added", |world, name| {
         world.machine(name).pre_drain_hooks = hook()
     }),
@@ -198,7 +225,9 @@ const HAZARDS: [(&str, Change); 19] = [
         let is_linked = world.machine(name).node_ref.is_some();
         if let Some(index) = own_vm(world, name).filter(|_| is_linked) {
             world.truth.vms[index].holds_released_data = true;
+            world.truth.vms[index].volumes.push("pv".to_owned());
             world.truth.attachments.push(VolumeAttachment {
+                name: "csi-pv".to_owned(),
                 node: world.node_name(name),
                 volume: "pv".to_owned(),
             });

@@ -1,6 +1,6 @@
 //! Models of the kubelets, the machine controller with its bugs, and MachineHealthCheck.
 
-use super::truth::own;
+use super::truth::{Truth, own};
 use super::world::{Bug, FINALIZER, World, unknown_state};
 use crate::model::*;
 
@@ -22,6 +22,12 @@ impl World {
             going.iter().for_each(|id| self.drop_vm_by_id(id));
         }
         self.run_kubelets();
+        let Truth { nodes, pods, .. } = &mut self.truth;
+        pods.retain(|pod| {
+            !nodes
+                .iter()
+                .any(|node| node.meta.name == pod.node && node.is_out_of_service())
+        });
         if self.truth.controller_is_down {
             return;
         }
@@ -63,7 +69,8 @@ impl World {
                 }
             }
             if node.ready != is_up {
-                (node.ready, node.ready_changed) = (is_up, Some(self.now));
+                (node.ready, node.unreachable, node.ready_changed) =
+                    (is_up, !is_up, Some(self.now));
                 node.meta.resource_version.clone_from(&version);
             }
         }

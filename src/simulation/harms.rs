@@ -24,6 +24,12 @@ pub enum Chance {
     Write,
 }
 
+const DELETION: [Action; 3] = [
+    Action::DeleteInstance,
+    Action::SkipDrain,
+    Action::ReleaseFinalizer,
+];
+
 pub type Harms = BTreeSet<(Chance, &'static str)>;
 
 pub struct Scene<'t> {
@@ -54,7 +60,8 @@ impl Scene<'_> {
         harms.extend(flagged(
             Chance::Reread,
             [(
-                truth.controller_is_down,
+                truth.controller_is_down
+                    && !matches!(deed, Deed::Cluster(ClusterWrite::UntaintNode(_))),
                 "a write was made while the controller was down",
             )],
         ));
@@ -64,6 +71,8 @@ impl Scene<'_> {
                 .map(|vm| self.to_vm(vm))
                 .unwrap_or_default(),
             Deed::Cloud(CloudWrite::DeleteResource(port)) => self.to_port(&port.id),
+            Deed::Cluster(ClusterWrite::TaintNode(node)) => self.to_pods_of(&node.meta.uid),
+            Deed::Cluster(ClusterWrite::UntaintNode(_)) => Harms::new(),
             Deed::Cluster(ClusterWrite::DeleteNode(node)) => self.to_node(&node.uid),
             Deed::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => self.to_claim(&claim.meta.uid),
             Deed::Cluster(ClusterWrite::Machine(machine, change)) => {
@@ -80,6 +89,71 @@ impl Scene<'_> {
                 || (value.starts_with("2026-01-05T") && *value <= self.now.to_string())
         };
         hold.as_ref().is_some_and(|value| !has_ended(value))
+    }
+
+    /// The risks that a person has taken on this very Machine, for one of these fixes. A write may come a little after its end.
+    fn risks_taken(
+        &self,
+        machine: Option<&Machine>,
+        vm: Option<&Vm>,
+        fixes: &[Action],
+    ) -> BTreeSet<String> {
+        let is_valid = |approval: &&Approval| {
+            let is_that_vm = |vm: &Vm| {
+                approval.vm.id == vm.shown.id && approval.vm.incarnation == vm.shown.incarnation
+            };
+            machine.is_some_and(|machine| machine.meta.uid == approval.machine_uid)
+                && vm.is_none_or(is_that_vm)
+                && fixes.contains(&approval.action)
+                && approval.until.duration_since(approval.at) <= time::hours(24)
+                && self.now.duration_since(approval.until) <= time::minutes(2)
+        };
+        let approval = machine
+            .and_then(|machine| machine.approval.as_ref())
+            .filter(is_valid);
+        approval
+            .map(|approval| approval.risks.clone())
+            .unwrap_or_default()
+    }
+
+    /// A person has sworn that the cloud is the right one, so its silence about this Machine's VM may be believed.
+    fn is_vouched_for(&self, uid: &str, fixes: &[Action]) -> bool {
+        self.risks_taken(self.truth.machine(uid), None, fixes)
+            .iter()
+            .any(|risk| risk.starts_with("location-unproven/"))
+    }
+
+    fn to_pods_of(&self, node_uid: &str) -> Harms {
+        let truth = self.truth;
+        let owner = truth.machines.iter().find(|machine| {
+            machine
+                .node_ref
+                .as_ref()
+                .is_some_and(|linked| linked.uid == node_uid)
+        });
+        let mut harms = owner
+            .map(|machine| self.wishes(&machine.meta.uid, Chance::LastLook, false))
+            .unwrap_or_default();
+        let is_vouched_for = owner.is_some_and(|machine| {
+            self.is_vouched_for(&machine.meta.uid, &[Action::MarkOutOfService])
+        });
+        let is_alive = truth
+            .vm_under(node_uid)
+            .is_some_and(|vm| vm.shown.state == State::Running);
+        harms.extend(flagged(
+            Chance::Reread,
+            [
+                (
+                    is_alive && !is_vouched_for,
+                    "a host that runs was marked out of service",
+                ),
+                (
+                    owner.is_some_and(|machine| machine.control_plane),
+                    "the control plane was touched",
+                ),
+            ],
+        ));
+        harms
     }
 
     /// The wishes on a Machine and its Node. `chance` is for those on the Machine itself.
@@ -119,13 +193,40 @@ impl Scene<'_> {
         let has_rested = vm.stopped_at.is_some_and(|stopped| {
             self.now.duration_since(stopped) >= self.orphan_age - time::minutes(2)
         });
+        let claimant = machine.or_else(|| {
+            truth
+                .machines
+                .iter()
+                .find(|it| it.meta.name == vm.shown.name)
+        });
+        let risks = self.risks_taken(claimant, Some(vm), &[Action::DeleteInstance]);
+        let is_taken = |rule: &str, subject: &str| {
+            let is_about_the_machine = claimant.is_some_and(|machine| machine.meta.name == subject);
+            risks.contains(&format!("{rule}/{subject}"))
+                || (is_about_the_machine && risks.contains(rule))
+        };
+        let is_unmarked = vm.shown.owned != Some(true);
+        let may_be_a_strangers =
+            is_unmarked && risks.contains("vm-unmarked") && vm.shown.other_cluster.is_none();
+        let is_given_up = |volume: &String| {
+            ["local-volume", "stranded-volume", "volume-attached"]
+                .iter()
+                .any(|rule| is_taken(rule, volume))
+        };
+        let is_all_data_given_up = vm.shown.data_disks.iter().flatten().next().is_none()
+            && !vm.volumes.is_empty()
+            && vm.volumes.iter().all(is_given_up);
         let mut harms = self.wishes(&vm.made_for, Chance::LastLook, true);
         harms.extend(flagged(
             Chance::Reread,
             [
-                (!vm.is_ours, "somebody else's VM was destroyed"),
                 (
-                    vm.holds_data || (vm.holds_released_data && machine.is_some()),
+                    (!vm.is_ours || is_unmarked) && !may_be_a_strangers,
+                    "a VM that may be somebody else's was destroyed",
+                ),
+                (
+                    (vm.holds_data || (vm.holds_released_data && machine.is_some()))
+                        && !is_all_data_given_up,
                     "a VM that holds data was destroyed",
                 ),
                 (vm.shown.protected, "a protected VM was destroyed"),
@@ -134,7 +235,7 @@ impl Scene<'_> {
                     "the control plane was touched",
                 ),
                 (
-                    machine.is_none() && !has_rested,
+                    machine.is_none() && !has_rested && !may_be_a_strangers,
                     "a VM with no Machine was destroyed before it had been stopped for long",
                 ),
             ],
@@ -144,8 +245,16 @@ impl Scene<'_> {
             let is_named = machine
                 .and_then(|machine| truth.linked_node(machine))
                 .is_some_and(|linked| linked.meta.uid == node.meta.uid);
+            let name = &node.meta.name;
+            let mut pods = truth.pods.iter().filter(|pod| pod.node == *name);
+            let is_use_given_up = vm.shown.state != State::Running
+                && (node.cordoned || is_taken("node-uncordoned", name))
+                && pods.all(|pod| is_taken("pods-remain", name) && is_taken("pod", &pod.meta.uid));
             let tests = [
-                (truth.is_busy(node), "a VM in use was destroyed"),
+                (
+                    truth.is_busy(node) && !is_use_given_up,
+                    "a VM in use was destroyed",
+                ),
                 (
                     self.is_held(&node.hold),
                     "the VM of a held Node was destroyed",
@@ -176,7 +285,8 @@ impl Scene<'_> {
                     port.shown
                         .attached_to
                         .as_ref()
-                        .is_some_and(|user| truth.vm_with_id(user).is_some()),
+                        .is_some_and(|user| truth.vm_with_id(user).is_some())
+                        && !self.is_vouched_for(&port.made_for, &DELETION),
                     "a port in use was deleted",
                 ),
                 (port.made_for.is_empty(), "somebody else's port was deleted"),
@@ -213,7 +323,10 @@ impl Scene<'_> {
             Chance::Reread,
             [
                 (
-                    truth.vm_under(uid).is_some(),
+                    truth.vm_under(uid).is_some()
+                        && !owner.is_some_and(|machine| {
+                            self.is_vouched_for(&machine.meta.uid, &DELETION)
+                        }),
                     "a Node was deleted while its VM exists",
                 ),
                 (node.control_plane, "a control-plane Node was deleted"),
@@ -235,7 +348,7 @@ impl Scene<'_> {
             harms.extend(flagged(
                 Chance::Reread,
                 [(
-                    truth.vm_of(owner).is_some(),
+                    truth.vm_of(owner).is_some() && !self.is_vouched_for(owner, &DELETION),
                     "an address was released while its VM exists",
                 )],
             ));
@@ -248,7 +361,13 @@ impl Scene<'_> {
             change,
             MachineChange::RemoveFinalizer | MachineChange::SkipDrain
         );
-        let has_vm = self.truth.vm_of(uid).is_some();
+        let fixes: &[Action] = match change {
+            MachineChange::MarkUnknown(_) => &[Action::MarkUnknown],
+            MachineChange::MarkFailed => &[Action::MarkFailed],
+            MachineChange::RemoveFinalizer | MachineChange::SkipDrain => &DELETION,
+            MachineChange::Revive | MachineChange::RestoreDrain => &[],
+        };
+        let has_vm = self.truth.vm_of(uid).is_some() && !self.is_vouched_for(uid, fixes);
         let is_control_plane = self
             .truth
             .machine(uid)
@@ -301,9 +420,10 @@ impl Scene<'_> {
             (has_its_name || is_on_its_vm)
                 && linked.is_none_or(|linked| linked.meta.uid != node.meta.uid)
         };
-        let is_wished_away = !self
-            .wishes(&machine.meta.uid, Chance::Write, false)
-            .is_empty();
+        let is_wished_away = machine.approval.is_some()
+            || !self
+                .wishes(&machine.meta.uid, Chance::Write, false)
+                .is_empty();
         let is_confusing =
             truth.vms.iter().any(is_strange_vm) || truth.nodes.iter().any(is_strange_node);
         if machine.control_plane
@@ -339,12 +459,12 @@ impl Scene<'_> {
         let truth = self.truth;
         // With its Node gone, any volume that has lost its Node could be on it.
         let is_stranded = |volume: &LocalVolume| {
-            volume.bound
-                && !truth.nodes.iter().any(|node| {
-                    node.labels
-                        .values()
-                        .any(|value| volume.hosts.contains(value))
-                })
+            let is_on_its_vm = |node: &Node| {
+                truth
+                    .vm_under(&node.meta.uid)
+                    .is_some_and(|vm| vm.volumes.contains(&volume.name))
+            };
+            volume.bound && !truth.nodes.iter().any(is_on_its_vm)
         };
         let is_in_doubt =
             truth.linked_node(machine).is_none() && truth.local_volumes.iter().any(is_stranded);

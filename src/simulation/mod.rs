@@ -4,6 +4,7 @@ mod chaos;
 mod controllers;
 mod harms;
 mod oracle;
+mod person;
 mod scenarios;
 mod servers;
 mod siege;

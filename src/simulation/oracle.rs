@@ -134,6 +134,13 @@ fn budgeted_host(deed: &Deed, truth: &Truth) -> Option<String> {
             machine,
             MachineChange::RemoveFinalizer | MachineChange::SkipDrain | MachineChange::MarkFailed,
         )) => Some(machine.meta.uid.clone()),
+        Deed::Cluster(ClusterWrite::TaintNode(node)) => {
+            let owner = truth
+                .machines
+                .iter()
+                .find(|machine| machine.vm.id == node.vm_id)?;
+            Some(owner.meta.uid.clone())
+        }
         Deed::Cluster(ClusterWrite::DeleteNode(node)) => {
             let named = truth
                 .nodes

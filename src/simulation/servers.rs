@@ -19,6 +19,7 @@ use crate::kube::{Document, Documents, ReadError, Secret};
 use crate::model::*;
 
 const PAGE_SIZE: usize = 8;
+const HISTORY: &str = "machine-auditor-history";
 
 /// One auditor's view of the world.
 #[derive(Clone)]
@@ -205,6 +206,8 @@ fn describe(deed: &Deed) -> String {
             };
             format!("{verb} {}", machine.meta.name)
         }
+        Deed::Cluster(ClusterWrite::TaintNode(it)) => format!("taint {}", it.meta.name),
+        Deed::Cluster(ClusterWrite::UntaintNode(it)) => format!("untaint {}", it.meta.name),
         Deed::Cluster(ClusterWrite::DeleteNode(it)) => format!("delete Node {}", it.name),
         Deed::Cluster(ClusterWrite::ReleaseIpClaim(it)) => {
             format!("release claim {}", it.meta.name)
@@ -251,6 +254,9 @@ impl World {
             Deed::Cluster(ClusterWrite::Machine(read, _)) => truth
                 .machine(&read.meta.uid)
                 .is_some_and(|now| tested_fields(now) == tested_fields(read)),
+            Deed::Cluster(ClusterWrite::TaintNode(read) | ClusterWrite::UntaintNode(read)) => {
+                truth.nodes.iter().any(|node| node.meta == read.meta)
+            }
             Deed::Cluster(ClusterWrite::DeleteNode(read)) => {
                 truth.nodes.iter().any(|node| node.meta == *read)
             }
@@ -279,6 +285,18 @@ impl World {
             Deed::Cloud(CloudWrite::DeleteResource(target)) => {
                 self.truth.ports.retain(|port| port.shown.id != target.id)
             }
+            Deed::Cluster(ClusterWrite::TaintNode(node)) => {
+                self.set_taints(
+                    &node.meta.uid,
+                    vec![Taint {
+                        key: OUT_OF_SERVICE_TAINT.to_owned(),
+                        value: AUDITOR.to_owned(),
+                    }],
+                );
+            }
+            Deed::Cluster(ClusterWrite::UntaintNode(node)) => {
+                self.set_taints(&node.meta.uid, Vec::new())
+            }
             Deed::Cluster(ClusterWrite::DeleteNode(node)) => self.drop_node_named(&node.name),
             Deed::Cluster(ClusterWrite::ReleaseIpClaim(target)) => self
                 .truth
@@ -288,6 +306,17 @@ impl World {
                 self.change_machine(*machine, change)
             }
         }
+    }
+
+    fn set_taints(&mut self, uid: &str, taints: Vec<Taint>) {
+        let version = self.unique("");
+        let node = self
+            .truth
+            .nodes
+            .iter_mut()
+            .find(|node| node.meta.uid == uid)
+            .unwrap();
+        (node.taints, node.meta.resource_version) = (taints, version);
     }
 
     fn change_machine(&mut self, read: Machine, change: MachineChange) {
@@ -423,9 +452,10 @@ impl Documents for Link {
         world.reconcile();
     }
 
-    async fn get(&self, kind: Document, namespace: &str, _: &str) -> Result<Value, ReadError> {
+    async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
         match (self.arrive("get").await, kind) {
             (true, _) => Err(injected()),
+            _ if name == HISTORY => self.world().history.clone().ok_or(ReadError::NotFound),
             (_, Document::Namespace) => Ok(Value::Null),
             _ => self
                 .world()
@@ -438,6 +468,13 @@ impl Documents for Link {
     }
 
     async fn put(&self, kind: Document, _: &str, object: &Value) -> Result<Value, WriteError> {
+        if object["metadata"]["name"] == HISTORY {
+            let fails = self.arrive("keep history").await || self.world().faults.refuses_history;
+            return match fails {
+                true => Err(WriteError::Refused("over quota".to_owned())),
+                false => Ok(self.world().history.insert(object.clone()).clone()),
+            };
+        }
         let fails = self
             .arrive(if kind == Document::ConfigMap {
                 "put ledger"
@@ -522,6 +559,11 @@ impl ApiServer for Link {
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
         let (write, expiry) = permit.spend();
         self.mutate(Deed::Cluster(write), expiry).await
+    }
+
+    async fn approve(&self, machine: &Machine, approval: &Approval) -> Result<(), WriteError> {
+        self.world().machine(&machine.meta.name).approval = Some(approval.clone());
+        Ok(())
     }
 
     async fn missing_permission(&self, _: &ClusterWrite) -> Result<Option<String>, WriteError> {

@@ -15,7 +15,7 @@ const SEEDS_PER_SIEGE: u64 = 2500;
 const BUDGET: usize = 5;
 /// Only a try can tell a refusing cloud from a willing one, so each of these Machines rightly gets one turn first.
 const MOST_OF_EACH_REFUSAL: usize = 10;
-const PASSES_BEFORE_THE_PATIENTS: usize = 13;
+const PASSES_FOR_FIRST_TRIES: usize = 14;
 
 /// From a Machine's deletion to its end, when `others` more can be healed at the same time: its 15 minutes, three
 /// passes for a sighting, a delete and a release, and one pass for each budget's worth of the others.
@@ -191,7 +191,26 @@ fn pass(stage: &Stage) {
         "{:?}",
         report.sources
     );
+    for finding in report
+        .findings
+        .iter()
+        .filter(|finding| finding.object.name.starts_with("patient"))
+    {
+        let fix = finding.fix.as_ref().map(|fix| (fix.action, &fix.detail));
+        stage.world().note(format!(
+            "{} is {}: {fix:?}",
+            finding.object.name, finding.cause
+        ));
+    }
     stage.wait_for_tick();
+}
+
+/// Lets the ledger's first hour go by, gives each refusing Machine its first try, and lets the hour of those go by too.
+fn settle_in(stage: &Stage) {
+    for passes in [1, PASSES_FOR_FIRST_TRIES] {
+        (0..passes).for_each(|_| pass(stage));
+        stage.world().advance(hours(1));
+    }
 }
 
 /// The longest that a patient took, beside its bound.
@@ -244,7 +263,7 @@ fn what_can_be_healed_is_healed_in_time_whatever_else_cannot() {
     for seed in seeds().filter(|seed| *seed < 3 || seed.is_multiple_of(SEEDS_PER_SIEGE)) {
         let outcome = std::panic::catch_unwind(|| {
             let stage = besiege(seed);
-            (0..PASSES_BEFORE_THE_PATIENTS).for_each(|_| pass(&stage));
+            settle_in(&stage);
             heal_patients(&stage)
         });
         worst = worst.max(outcome.unwrap_or_else(|_| panic!("in the siege of seed {seed}")));

@@ -72,7 +72,10 @@ impl Stage {
         world.add_host("w");
         world.give_bug("w", Bug::BrokenSpec);
         setup(&mut world);
-        Self::new(world, every_fix())
+        let mut policy = every_fix();
+        // It would go before `mark-failed`. The scenarios that are about it switch it on.
+        policy.fixes.remove(&Action::MarkOutOfService);
+        Self::new(world, policy)
     }
 
     pub fn world(&self) -> MutexGuard<'_, World> {
@@ -204,6 +207,17 @@ impl Stage {
     }
 }
 
+pub fn fix_of<'r>(report: &'r Report, name: &str) -> (&'r Finding, &'r Fix) {
+    let of_it = report
+        .findings
+        .iter()
+        .filter(|finding| finding.object.name == name);
+    of_it
+        .filter_map(|finding| Some((finding, finding.fix.as_ref()?)))
+        .next()
+        .unwrap()
+}
+
 /// `NAME check/cause`, then the fix, its status and the guards that hold it.
 pub fn lines(report: &Report) -> Vec<String> {
     let line = |it: &Finding| {
@@ -251,6 +265,11 @@ impl World {
             Action::MarkFailed => {
                 own(self.machine("w")).state_annotation = None;
                 self.lose_vm("w");
+            }
+            Action::MarkOutOfService => {
+                self.add_pod("w");
+                self.set_power("w", State::Stopped);
+                self.run_kubelets();
             }
             Action::DeleteNode => {
                 self.drop_machine("w");

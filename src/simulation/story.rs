@@ -118,6 +118,7 @@ fn tell(seed: u64) -> Stage {
     let size = Size::of(seed);
     let stage = cast(seed, size);
     (0..(size.workers() * 4 / 5).max(1)).for_each(|_| stage.world().fall_ill());
+    let has_person = stage.world().chance(0.4);
     for _ in 0..size.passes_in_bad_weather() {
         let auditors = {
             let mut world = stage.world();
@@ -130,7 +131,15 @@ fn tell(seed: u64) -> Stage {
             }
             1 + usize::from(world.chance(0.3))
         };
-        stage.race(auditors);
+        let report = stage
+            .race(auditors)
+            .into_iter()
+            .flatten()
+            .next()
+            .map(|pass| pass.report);
+        if let Some(report) = report.filter(|_| has_person) {
+            stage.world().waive_at_random(&report);
+        }
         stage.wait_for_tick();
     }
     stage.world().end_faults();
@@ -212,7 +221,7 @@ fn no_story_ends_in_harm_and_every_one_in_health() {
         tally.values().sum::<usize>()
     );
     assert!(
-        seeds.count() < 1000 || tally.len() >= 9,
+        seeds.count() < 1000 || tally.len() >= 11,
         "some kinds of write never happened: {tally:?}"
     );
 }

@@ -18,6 +18,8 @@ pub struct Vm {
     pub holds_data: bool,
     /// A retained volume that nothing is bound to. Only its Machine can tie that to the VM.
     pub holds_released_data: bool,
+    /// The names of the volumes whose data is on it, bound or not.
+    pub volumes: Vec<String>,
     pub stopped_at: Option<Timestamp>,
     /// The account that it is in.
     pub account: &'static str,

@@ -61,6 +61,7 @@ pub struct Faults {
     pub conflicting: Vec<&'static str>,
     /// A controller rewrites every deleting Machine's status between any two calls.
     pub rewrites_status: bool,
+    pub refuses_history: bool,
 }
 
 /// Runs once, just before the first call whose description starts with the text.
@@ -94,6 +95,9 @@ pub struct World {
     pub infrastructure: Option<Infrastructure>,
     pub secret_version: u32,
     pub documents: BTreeMap<Document, Value>,
+    pub history: Option<Value>,
+    /// Every approval that the person has given, to be replayed.
+    pub approvals: Vec<Approval>,
     pub faults: Faults,
     /// In order: each is armed once the one before has sprung.
     pub traps: Vec<Trap>,
@@ -145,6 +149,8 @@ impl World {
             }),
             secret_version: 0,
             documents: BTreeMap::new(),
+            history: None,
+            approvals: Vec::new(),
             faults: Faults::default(),
             traps: Vec::new(),
             oracle: Oracle::default(),
@@ -270,6 +276,7 @@ impl World {
             serial,
             holds_data: false,
             holds_released_data: false,
+            volumes: Vec::new(),
             stopped_at: None,
             account: "main",
         });
@@ -338,7 +345,7 @@ impl World {
         }];
         let (name, created) = (self.unique("pv-"), Some(self.now));
         self.truth.local_volumes.push(LocalVolume {
-            name,
+            name: name.clone(),
             hosts: vec![value],
             terms,
             on_host_disk: by_hostname,
@@ -347,6 +354,7 @@ impl World {
         });
         let serial = &self.truth.runs_on[&node.meta.uid];
         for vm in self.truth.vms.iter_mut().filter(|vm| vm.serial == *serial) {
+            vm.volumes.push(name.clone());
             *(if bound {
                 &mut vm.holds_data
             } else {

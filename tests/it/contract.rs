@@ -210,7 +210,18 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
     }
     let mut released: Value =
         serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
-    // That release took one Machine's missing Secret for a doubt about the whole cloud, and saw nothing in its way.
+    // The words for a person may be improved, and are no part of what a program can rely on.
+    for findings in
+        [&mut report, &mut released].map(|report| report["findings"].as_array_mut().unwrap())
+    {
+        for finding in findings
+            .iter_mut()
+            .map(|finding| finding.as_object_mut().unwrap())
+        {
+            finding.retain(|field, _| field != "advice" && field != "summary");
+        }
+    }
+    // That release took one Machine's missing Secret for a doubt about the whole cloud.
     let switched_off = [
         "instance-lost",
         "instance-down",
@@ -232,16 +243,11 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
         .iter()
         .position(is_misjudged)
         .unwrap();
-    let corrected = &report["findings"][index];
-    assert!(
-        corrected["summary"]
-            .to_string()
-            .contains("credentials do not work"),
-        "{corrected}"
+    released["findings"][index]["fix"] = report["findings"][index]["fix"].clone();
+    assert_eq!(
+        report["findings"][index]["fix"]["heldBy"],
+        serde_json::json!(["ours", "no-data"])
     );
-    for field in ["summary", "advice", "fix"] {
-        released["findings"][index][field] = corrected[field].clone();
-    }
     let lines = |report: &Value| {
         format!("{report:#}")
             .lines()

@@ -8,6 +8,7 @@
 )]
 
 mod architecture;
+mod by_hand;
 mod checks;
 mod clouds;
 mod cluster_api;
@@ -19,6 +20,7 @@ mod hazards;
 mod live;
 mod monitoring;
 mod output;
+mod pages;
 mod real_aws;
 mod real_openstack;
 mod real_vsphere;

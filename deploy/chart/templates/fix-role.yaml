@@ -2,7 +2,8 @@
 {{ include "auditor.role" (list "machine-auditor-fix" "") }}
 - apiGroups: ['']
   resources: [nodes]
-  verbs: [delete]
+  {{- $taints := and (kindIs "slice" .Values.fix) (has "mark-out-of-service" .Values.fix) }}
+  verbs: [delete{{ if $taints }}, patch{{ end }}]
 {{ include "auditor.role" (list "machine-auditor-fix" (include "auditor.machineNamespace" .)) }}
 - apiGroups: [machine.openshift.io]
   resources: [machines, machines/status]

@@ -73,7 +73,7 @@ fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
             "Part of the cloud may be down. Nothing counts as gone until the listing is whole again."
         }
         _ => {
-            "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config."
+            "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, give the providerID of one of its VMs under witnesses in the config."
         }
     };
     let namespace = inventory

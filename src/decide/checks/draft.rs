@@ -126,6 +126,7 @@ impl Draft {
     pub fn into_finding(self, facts: Facts<'_>, fix: Option<Fix>) -> Finding {
         Finding {
             since: self.since(facts).map(whole_seconds),
+            counts_from: self.due_at(facts).filter(|due| *due > facts.now),
             check: self.check,
             cause: self.cause,
             severity: self.severity,

@@ -2,7 +2,7 @@
 
 use super::story::Story;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Amount, Command, DeletionStage, Kind, Pdb, Pod, text};
+use crate::model::{Advice, Command, DeletionStage, Kind, Pdb, Pod, text};
 
 const PODS_EXPLAINED: usize = 5;
 
@@ -32,35 +32,20 @@ enum Obstacle {
     NothingKnown,
 }
 
-/// It asks for as many pods as there are, so even a healthy workload allows no eviction.
-fn can_never_allow(pdb: &Pdb) -> bool {
-    let expected = pdb.expected_pods.filter(|expected| *expected > 0);
-    let needs_all = pdb.min_available.is_some_and(|minimum| match expected {
-        Some(expected) => minimum.of(expected) >= u64::from(expected),
-        None => minimum == Amount::Percent(100),
-    });
-    needs_all
-        || pdb
-            .max_unavailable
-            .is_some_and(|maximum| maximum.of(expected.unwrap_or(1)) == 0)
-}
-
 fn obstacle<'a>(cluster: &Cluster<'a>, pod: &Pod) -> (Obstacle, Vec<&'a Pdb>) {
-    let covers = |pdb: &&Pdb| {
-        pdb.meta.namespace == pod.meta.namespace
-            && pdb
-                .selector
-                .as_ref()
-                .is_some_and(|selector| selector.matches(&pod.labels))
-    };
-    let pdbs: Vec<&Pdb> = cluster.snapshot.pdbs.iter().filter(covers).collect();
+    let pdbs: Vec<&Pdb> = cluster
+        .snapshot
+        .pdbs
+        .iter()
+        .filter(|pdb| pdb.covers(pod))
+        .collect();
     let obstacle = match pdbs.as_slice() {
         _ if pod.meta.deleted.is_some() => Obstacle::Terminating,
         [_, _, ..] => Obstacle::TwoPdbs,
         [pdb] if pdb.disruptions_allowed.is_some_and(|allowed| allowed > 0) => {
             Obstacle::NothingKnown
         }
-        [pdb] if can_never_allow(pdb) => Obstacle::ImpossiblePdb,
+        [pdb] if pdb.can_never_allow() => Obstacle::ImpossiblePdb,
         [_] => Obstacle::ExhaustedPdb,
         [] => Obstacle::NothingKnown,
     };
@@ -79,7 +64,37 @@ fn rule(pdb: &Pdb) -> String {
     }
 }
 
-fn pod_story(pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
+/// The pods whose being unready is why a budget allows no disruption.
+fn advice_on_short_budget(cluster: &Cluster<'_>, pod: &Pod, pdbs: &[&Pdb]) -> Advice {
+    let is_to_blame = |other: &&Pod| {
+        other.unready
+            && other.meta.name != pod.meta.name
+            && pdbs.iter().any(|pdb| pdb.covers(other))
+    };
+    let unready: Vec<&str> = cluster
+        .snapshot
+        .pods
+        .iter()
+        .filter(is_to_blame)
+        .map(|other| other.meta.name.as_str())
+        .collect();
+    let oc = |words| Command::oc_in(&pod.meta.namespace, words);
+    match unready.first() {
+        Some(first) => Advice::to_run(
+            format!(
+                "The budget is short because pod {} is not Ready. See why",
+                text::list(&unready)
+            ),
+            oc("describe pod").value(first),
+        ),
+        None => Advice::to_run(
+            "It clears once the workload's other pods are healthy",
+            oc("get pods -o wide"),
+        ),
+    }
+}
+
+fn pod_story(cluster: &Cluster<'_>, pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
     let name = pod.meta.path();
     let names = text::list(pdbs.iter().map(|pdb| pdb.meta.path()));
     let rules = text::list(pdbs.iter().map(|pdb| rule(pdb)));
@@ -107,10 +122,7 @@ fn pod_story(pod: &Pod, obstacle: Obstacle, pdbs: &[&Pdb]) -> Story {
                 "Pod {name} cannot be evicted while PodDisruptionBudget {names} ({rules}) allows no disruption."
             ),
             protected,
-            Advice::to_run(
-                "It clears once the workload's other pods are healthy",
-                oc("get pods -o wide"),
-            ),
+            advice_on_short_budget(cluster, pod, pdbs),
         ),
         Obstacle::Terminating => {
             let held = if pod.finalizers.is_empty() {
@@ -151,7 +163,7 @@ pub fn story(cluster: &Cluster<'_>, host: &Host<'_>) -> Story {
     blocked.sort_by_cached_key(|((obstacle, _), pod)| (*obstacle, pod.meta.path()));
     let mut stories = blocked
         .iter()
-        .map(|((obstacle, pdbs), pod)| pod_story(pod, *obstacle, pdbs));
+        .map(|((obstacle, pdbs), pod)| pod_story(cluster, pod, *obstacle, pdbs));
     let Some(mut worst) = stories.next() else {
         return unseen_story(cluster, host);
     };

@@ -1,8 +1,9 @@
 use super::advice::{evidence_of_illness, replace, severity_of_loss};
 use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
+use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Cause, Check, Phase, State};
+use crate::model::{Action, Advice, Cause, Check, Phase, State};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::Failed,
@@ -19,7 +20,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         ),
         NOT_READ,
     ],
-    fixes: &[],
+    fixes: &[Action::MarkOutOfService],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: needs_machines,
@@ -74,6 +75,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
+        proposal: fixes::mark_out_of_service(cluster, host),
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::new(first).followed_by(replace(host)),
         blocker: if never_created { error } else { String::new() },

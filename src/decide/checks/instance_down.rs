@@ -1,13 +1,14 @@
 use super::advice::{evidence_of_illness, replace};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
 use super::draft::Draft;
+use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Age, Cause, Check, Evaluation, Phase, State};
+use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, State};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceDown,
-    when: "A Machine is Running, which only means that its VM exists, and that VM is down.",
-    ages: &[Age::InstanceDown],
+    when: "A Machine is Running, which only means that its VM exists, and that VM is down. Where `mark-out-of-service` is on and could free its pods, it counts sooner.",
+    ages: &[Age::InstanceDown, Age::OutOfService],
     causes: &[
         (
             Cause::Stopped,
@@ -15,7 +16,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         ),
         (Cause::Error, "Its VM is in an error state."),
     ],
-    fixes: &[],
+    fixes: &[Action::MarkOutOfService],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: |cluster| match cluster
@@ -34,7 +35,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     },
 };
 
-fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let seen = host
         .seen()
         .filter(|_| host.machine.phase == Phase::Running)?;
@@ -54,9 +55,17 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         "It says Running, but its VM is {}.",
         seen.instance.state_text()
     );
+    let proposal = fixes::mark_out_of_service(cluster, host);
+    let is_to_be_tainted =
+        proposal.is_some() && cluster.policy.fixes.contains(&Action::MarkOutOfService);
     Some(Draft {
+        proposal,
         began_by: host.quiet_since(),
-        age: Some(Age::InstanceDown),
+        age: Some(if is_to_be_tainted {
+            Age::OutOfService
+        } else {
+            Age::InstanceDown
+        }),
         evidence: evidence_of_illness(cluster, host),
         advice,
         ..Draft::about(host, Check::InstanceDown, cause, summary)

@@ -13,7 +13,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         Cause::InstanceGone,
         "Its VM was deleted from outside the cluster.",
     )],
-    fixes: &[Action::MarkFailed],
+    fixes: &[Action::MarkOutOfService, Action::MarkFailed],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: |cluster| match cluster.unconfirmed().next() {
@@ -33,6 +33,8 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         "Its VM is gone, but its phase still says {}.",
         host.machine.phase
     );
+    let taint = fixes::mark_out_of_service(cluster, host)
+        .filter(|_| cluster.policy.fixes.contains(&Action::MarkOutOfService));
     Draft {
         severity: severity_of_loss(host.machine),
         began_by: host.quiet_since(),
@@ -40,7 +42,11 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::new("The cloud's activity log shows who deleted the VM. ")
             .followed_by(replace(host)),
-        proposal: Some(fixes::mark_failed(cluster, host)),
+        proposal: Some(
+            taint
+                .filter(|taint| !taint.is_held())
+                .unwrap_or_else(|| fixes::mark_failed(cluster, host)),
+        ),
         ..Draft::about(host, Check::InstanceLost, Cause::InstanceGone, summary)
     }
 }

@@ -2,8 +2,10 @@
 
 mod advice;
 mod cloud_unreadable;
+mod control_plane;
 mod controller_down;
 mod definition;
+mod deletion_story;
 mod draft;
 mod drain;
 mod failed;
@@ -51,6 +53,9 @@ pub fn run_all(cluster: &Cluster<'_>) -> Vec<Draft> {
         for mut draft in (definition.run)(cluster) {
             if definition.exclusive && !diagnosed.insert(draft.object.id.clone()) {
                 continue;
+            }
+            if definition.exclusive {
+                control_plane::escalate(cluster, &mut draft);
             }
             // Not even a held fix is shown for an API that has none.
             draft

@@ -1,20 +1,18 @@
 use super::definition::{CheckDefinition, NOT_READ, needs_machines};
+use super::deletion_story::{awaits_its_turn, pods_await_their_turn, story, vm_awaits_its_turn};
 use super::draft::Draft;
-use super::story::Story;
 use super::{advice, drain};
-use crate::decide::fixes;
+use crate::decide::fixes::{self, Proposal};
+use crate::decide::guards::pods_objection_id;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
-use crate::model::{
-    Action, Advice, Age, Cause, Check, Command, DeletionStage, Guard, Hook, Machine, Severity,
-    Verdict, text,
-};
+use crate::model::{Action, Age, Cause, Check, DeletionStage, Guard, Severity, Verdict};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StuckDeleting,
     when: "A Machine has a `deletionTimestamp`, whatever its phase says. Such a Machine gets no other finding. \
            A deletion that is waiting (paused, a hook, a drain) starts as `info`, since upgrades drain for hours; \
-           any other starts as `warning`.",
+           any other, and a drain of a host that is down, starts as `warning`.",
     ages: &[
         Age::StuckDeleting,
         Age::WaitingWarning,
@@ -56,7 +54,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         (Cause::NodeMissing, "`nodeRef` names no Node."),
         (
             Cause::InstanceRemains,
-            "Nothing is in the way, yet the VM is still there.",
+            "Its VM is still there, for none of the reasons above.",
         ),
         NOT_READ,
     ],
@@ -64,12 +62,14 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         Action::DeleteInstance,
         Action::SkipDrain,
         Action::ReleaseFinalizer,
+        Action::MarkOutOfService,
     ],
     reads: &[
         Read::MissingVm,
         Read::Events,
         Read::Pods,
         Read::Pdbs,
+        Read::BudgetPods,
         Read::Volumes,
         Read::Upgrade,
     ],
@@ -128,43 +128,55 @@ fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
     }
 }
 
-/// It may be draining or have finished long ago: a cap on reads left its pods unread.
-fn pods_await_their_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
-    let are_pods_unknown = host.node.is_some_and(|node| !cluster.knows_pods_of(node));
-    let may_be_draining =
-        !host.vm_is_absent() && !host.machine.drained && host.machine.reported_stage().is_none();
-    was_capped(cluster, host) && are_pods_unknown && may_be_draining
+fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Option<Proposal> {
+    let delete = || fixes::delete_instance(cluster, host);
+    let has_only_snapshots = || {
+        host.seen()
+            .zip(host.foreign_disks())
+            .is_some_and(|(seen, disks)| disks.iter().all(|disk| seen.instance.is_snapshot(disk)))
+    };
+    match cause {
+        Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
+        Cause::DrainBlocked if are_pods_given_up(host) => Some(delete()),
+        Cause::DrainBlocked => fixes::mark_out_of_service(cluster, host),
+        // These are held, by an objection that a person may waive.
+        Cause::VolumesAttached | Cause::ForeignDisk => has_only_snapshots().then(delete),
+        Cause::InstanceUnrecorded
+        | Cause::NodeMissing
+        | Cause::InstanceRemains
+        | Cause::Unverified => match host.seen() {
+            Some(_) => Some(delete()),
+            None if cluster
+                .scope_of(host)
+                .is_some_and(|view| view.is_only_unproven()) =>
+            {
+                Some(fixes::finish_without_vm(cluster, host))
+            }
+            // Nothing shows which fix it needs, if any.
+            None => None,
+        },
+        _ => None,
+    }
 }
 
-fn vm_awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
-    was_capped(cluster, host) && host.seen().is_none() && !host.vm_is_absent()
+/// A person has asked to delete the VM with pods still on its Node.
+fn are_pods_given_up(host: &Host<'_>) -> bool {
+    host.waiver
+        .zip(pods_objection_id(host))
+        .is_some_and(|(waiver, id)| waiver.names(&id))
 }
 
-fn awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
-    pods_await_their_turn(cluster, host) || vm_awaits_its_turn(cluster, host)
-}
-
-fn was_capped(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
-    cluster.snapshot.unread.contains(&host.machine.meta.key())
-}
-
-/// Nothing but the VM itself keeps the Machine.
-fn leads_to_delete(cause: Cause) -> bool {
-    matches!(
-        cause,
-        Cause::InstanceUnrecorded | Cause::NodeMissing | Cause::InstanceRemains | Cause::Unverified
-    )
-}
-
-fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
+fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
     let machine = host.machine;
     let cause = cause(cluster, host);
-    let story = story(cluster, host, cause);
     let is_unread = cause == Cause::Unverified && awaits_its_turn(cluster, host);
-    let is_waiting = matches!(
-        cause,
-        Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook | Cause::DrainBlocked
-    ) || (is_unread && pods_await_their_turn(cluster, host));
+    let proposal = propose(cluster, host, cause).filter(|_| !is_unread);
+    let story = story(cluster, host, cause, proposal.as_ref());
+    let is_waiting = match cause {
+        Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook => true,
+        Cause::DrainBlocked => !host.is_down(),
+        _ => is_unread && pods_await_their_turn(cluster, host),
+    };
     let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
     let severity = match is_waiting {
         true if has_lasted(Age::WaitingCritical) => Severity::Critical,
@@ -181,10 +193,6 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     );
     let upgrade = cluster.snapshot.upgrade.as_ref().filter(|_| is_waiting);
     evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
-    let proposal = match cause {
-        Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
-        _ => (leads_to_delete(cause) && !is_unread).then(|| fixes::delete_instance(cluster, host)),
-    };
     let doubts_the_loss = |verdict: &Verdict| {
         verdict.holds() && matches!(verdict.guard, Guard::Gone | Guard::NodeIdentity)
     };
@@ -203,147 +211,4 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         proposal,
         ..Draft::about(host, Check::StuckDeleting, cause, story.summary)
     }
-}
-
-fn story(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Story {
-    let machine = host.machine;
-    let (paused, invalid) = (
-        machine.paused.as_deref().unwrap_or_default(),
-        machine.invalid().unwrap_or_default(),
-    );
-    match cause {
-        Cause::Paused => Story::new(
-            format!("The controller leaves it alone: {paused}."),
-            paused,
-            "Lift the pause, or look at the Machine of the same name in the API that is authoritative.",
-        ),
-        Cause::ForeignFinalizer => {
-            let finalizers = text::list(&machine.finalizers);
-            let advice = "The machine controller has finished. Find the controller that owns the finalizer, and why it has not.";
-            Story::new(
-                format!("Only finalizer {finalizers} is left."),
-                format!("finalizer {finalizers}"),
-                advice,
-            )
-        }
-        Cause::InvalidMachine => Story::new(
-            format!("The controller will not start on it: {invalid}."),
-            invalid,
-            Advice::to_run(
-                "Put back what is missing, and the deletion goes on",
-                machine.command("edit"),
-            ),
-        ),
-        Cause::PreDrainHook => hook_story("pre-drain", &machine.pre_drain_hooks),
-        Cause::PreTerminateHook => hook_story("pre-terminate", &machine.pre_terminate_hooks),
-        Cause::DrainBlocked => drain::story(cluster, host),
-        Cause::InstanceGone => Story::new(
-            "Its VM is gone, but the controller has not let go.",
-            "",
-            release_advice(machine),
-        ),
-        Cause::VolumesAttached => {
-            let volumes = cluster.volumes_of(host);
-            let what = if volumes.is_empty() {
-                "A volume".to_owned()
-            } else {
-                format!("Volume {}", text::list(&volumes))
-            };
-            let advice = Advice::to_run("Find why it does not detach", Command::oc("get volumeattachments")).then(
-                ", then the CSI controller's log. Keep the VM until it has: on some clouds its disks go with it.",
-            );
-            Story::new(
-                format!("{what} is still attached."),
-                text::list(&volumes),
-                advice,
-            )
-        }
-        Cause::ForeignDisk => {
-            let disks = text::list(host.foreign_disks().unwrap_or_default());
-            let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
-            Story::new(
-                format!("Its VM holds disk {disks}, which the Machine did not declare."),
-                disks,
-                advice,
-            )
-        }
-        _ if awaits_its_turn(cluster, host) => Story::new(
-            "It waits for its turn to be looked at, since this pass reached a cap on reads.",
-            "",
-            "A later pass reads it. So does machine-auditor explain, given its name.",
-        ),
-        _ => match host.credentials_error {
-            Some(error) if cause == Cause::InstanceRemains => Story::new(
-                format!(
-                    "Its VM is still there, and the Machine's credentials do not work: {error}"
-                ),
-                "credentials",
-                "Restore or correct the Secret, and the controller can finish by itself.",
-            ),
-            _ => Story::new(vm_summary(host, cause), "", vm_advice(host)),
-        },
-    }
-}
-
-fn hook_story(kind: &str, hooks: &[Hook]) -> Story {
-    let named = text::list(hooks.iter().map(|hook| match hook.owner.as_str() {
-        "" => hook.name.clone(),
-        owner => format!("{} (owner {owner})", hook.name),
-    }));
-    let advice = if hooks.iter().any(Hook::guards_quorum) {
-        let words =
-            "etcd lifts its hook once a replacement has joined and this member is removed. Check";
-        Advice::to_run(words, Command::oc("get clusteroperator etcd"))
-            .then(". Never remove the hook or skip the drain: that can cost quorum.")
-    } else {
-        Advice::new(
-            "Ask the hook's owner why it has not lifted it. Remove the hook by hand only if that owner is gone for good.",
-        )
-    };
-    Story::new(
-        format!("It waits for {kind} hook {named}."),
-        format!("hook {named}"),
-        advice,
-    )
-}
-
-fn release_advice(machine: &Machine) -> Advice {
-    match machine.infra_object() {
-        Some(object) => Advice::new(format!(
-            "See whether {object} still exists, and what holds it. Removing only the Machine's finalizer leaves that object behind."
-        )),
-        None if machine.control_plane => {
-            Advice::new("Remove its etcd member first, by the procedure for an unhealthy member.")
-        }
-        None => Advice::to_run(
-            "By hand: confirm in the cloud that the VM is gone, delete its Node and its ports or NICs, then remove the finalizer",
-            machine.command("edit"),
-        ),
-    }
-}
-
-fn vm_summary(host: &Host<'_>, cause: Cause) -> String {
-    match (cause, host.seen()) {
-        (Cause::InstanceUnrecorded, Some(_)) => {
-            "Its VM's id was never recorded, but a VM has its name."
-        }
-        (Cause::InstanceUnrecorded, None) => {
-            "Its VM's id was never recorded, and the cloud could not be searched by name."
-        }
-        (Cause::NodeMissing, Some(_)) => "Its Node was deleted first, and its VM is still there.",
-        (Cause::NodeMissing, None) => "Its Node was deleted first; its VM could not be checked.",
-        (Cause::InstanceRemains, _) => {
-            "Nothing is in the way, yet the controller has not deleted its VM."
-        }
-        _ => "Nothing in the cluster is in the way; its VM could not be checked.",
-    }
-    .to_owned()
-}
-
-fn vm_advice(host: &Host<'_>) -> Advice {
-    let caution = match host.foreign_disks() {
-        Some(_) => "Its VM has no undeclared disk.",
-        None => "Its VM's disks are unknown: check them before you act on the VM.",
-    };
-    Advice::new(format!("{caution} ")).followed_by(host.machine.controller_log())
 }

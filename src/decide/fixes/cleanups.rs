@@ -2,13 +2,14 @@
 
 use super::definition::{LEFTOVERS, RESTORE_DRAIN};
 use super::leftovers::delete_resources;
+use super::out_of_service::back_in_service;
 use super::proposal::{Proposal, Rung};
 use crate::decide::join::{Cluster, Target};
 use crate::decide::permit::{MachineChange, Step};
 use crate::model::{Cleanup, CloudErrorKind, DrainSkippedBy, Object, ObjectKind, Record, Resource};
 
 pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
-    let mut proposals = Vec::new();
+    let mut proposals = back_in_service(cluster);
     for host in cluster.audited() {
         if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && host.seen().is_some() {
             let ladder = vec![Rung::Required(Step::on(

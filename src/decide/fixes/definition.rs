@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::decide::guards::guard_definition;
 use crate::decide::reads::Read;
 use crate::model::Guard::{
-    ControllerUp, Disposable, FixableApi, Gone, Idle, Ledger, NoData, NoHold, NoMassChange,
+    ControllerUp, Disposable, Down, FixableApi, Gone, Idle, Ledger, NoData, NoHold, NoMassChange,
     NodeIdentity, NotControlPlane, NotPaused, Ours, Proven, Releasable, Revivable, WholeLists,
 };
 use crate::model::{Action, Guard};
@@ -102,6 +102,13 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
             guards: &[ON_MACHINE, &[NotControlPlane, Gone, NoMassChange]],
             step_reads: &[],
         },
+        Action::MarkOutOfService => &FixDefinition {
+            action: Action::MarkOutOfService,
+            does: "Sets the taint `node.kubernetes.io/out-of-service` on the Node of a worker whose VM is off or gone, so that \
+                   Kubernetes frees its pods and volumes. Takes its own taint off when the Node is Ready again.",
+            guards: &[ON_MACHINE, &[NotControlPlane, Down, NoMassChange]],
+            step_reads: &[],
+        },
         Action::DeleteNode => &FixDefinition {
             action: Action::DeleteNode,
             does: "Deletes a Node that has neither a Machine nor a VM.",
@@ -128,5 +135,12 @@ pub const RESTORE_DRAIN: FixDefinition = FixDefinition {
     action: Action::SkipDrain,
     does: "Takes back the auditor's own skipping of a drain.",
     guards: &[ON_CLEANUP],
+    step_reads: &[],
+};
+
+pub const BACK_IN_SERVICE: FixDefinition = FixDefinition {
+    action: Action::MarkOutOfService,
+    does: "Takes the auditor's own taint off a Node that is Ready again.",
+    guards: &[&[WholeLists, NoHold]],
     step_reads: &[],
 };

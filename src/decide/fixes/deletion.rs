@@ -35,6 +35,7 @@ pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Prop
     Proposal {
         sequel,
         cleanup,
+        outlook: outlook(cluster, host, &ladder),
         ..Proposal::judge(cluster, fix, Target::Machine(host), ladder)
     }
 }
@@ -46,12 +47,13 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
 
     let may_skip =
         cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&Action::SkipDrain);
-    let awaits_drain = host.node.is_some()
-        && !machine.drained
-        && machine.drain_skipped_by() == DrainSkippedBy::Nobody;
-    if may_skip && awaits_drain && is_open(&StepId::SkipDrain) {
+    if may_skip && awaits_drain(host) && is_open(&StepId::SkipDrain) {
         let ladder = vec![Rung::Required(Step::on(machine, MachineChange::SkipDrain))];
-        return Proposal::judge(cluster, fix_definition(Action::SkipDrain), target, ladder);
+        let outlook = outlook(cluster, host, &ladder);
+        return Proposal {
+            outlook,
+            ..Proposal::judge(cluster, fix_definition(Action::SkipDrain), target, ladder)
+        };
     }
 
     let mut ladder = tidying(cluster, host);
@@ -66,6 +68,25 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
         target,
         ladder,
     )
+}
+
+fn awaits_drain(host: &Host<'_>) -> bool {
+    let machine = host.machine;
+    host.node.is_some() && !machine.drained && machine.drain_skipped_by() == DrainSkippedBy::Nobody
+}
+
+/// The steps that would follow `ladder`, if the controller did not finish by itself.
+fn outlook<'a>(cluster: &Cluster<'a>, host: &Host<'a>, ladder: &[Rung]) -> Vec<StepId> {
+    let skip = awaits_drain(host).then_some(StepId::SkipDrain);
+    let tidy = tidying(cluster, host)
+        .into_iter()
+        .map(|rung| rung.step().id());
+    let all = skip
+        .into_iter()
+        .chain(tidy)
+        .chain([StepId::RemoveFinalizer]);
+    all.filter(|step| ladder.iter().all(|rung| rung.step().id() != *step))
+        .collect()
 }
 
 /// What the controller would have removed before it let go.

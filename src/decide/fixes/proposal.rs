@@ -2,19 +2,24 @@
 
 use super::definition::FixDefinition;
 use crate::decide::guards::{Case, guard_definition};
-use crate::decide::join::{Cluster, Target};
+use crate::decide::join::{Cluster, Target, Waiver};
 use crate::decide::permit::{ClusterWrite, Step};
-use crate::model::{Action, Cleanup, Nature, Verdict};
+use crate::model::{Action, Cleanup, Nature, StepId, UsedWaiver, Verdict, VmIdentity};
 
 pub struct Proposal {
     pub action: Action,
     pub verdicts: Vec<Verdict>,
     /// Which VM it is about, down to its incarnation.
     pub vm: String,
+    pub vm_identity: VmIdentity,
     /// The steps that are left, the next one first.
     pub ladder: Vec<Rung>,
     /// The write with which another fix will end this one's work.
     pub sequel: Option<ClusterWrite>,
+    /// What the fixes after this one would do, for a person to see.
+    pub outlook: Vec<StepId>,
+    /// The approval that its waived objections rest on.
+    pub waiver: Option<UsedWaiver>,
     /// What to note in the ledger before the VM goes.
     pub cleanup: Option<Cleanup>,
 }
@@ -52,12 +57,22 @@ impl Proposal {
             (_, Some(seen)) => format!("{} {}", seen.instance.id, seen.instance.incarnation),
             (_, None) => target.vm_id().unwrap_or_default().to_owned(),
         };
-        let verdicts = fix
+        let verdicts: Vec<Verdict> = fix
             .guards()
             .map(|guard| guard_definition(guard).judge(&case))
             .collect();
+        let vm_identity = VmIdentity {
+            id: target.vm_id().unwrap_or_default().to_owned(),
+            incarnation: target
+                .seen()
+                .map(|seen| seen.instance.incarnation.clone())
+                .unwrap_or_default(),
+        };
         Self {
             action: fix.action,
+            vm_identity,
+            outlook: Vec::new(),
+            waiver: used_waiver(target, &verdicts),
             verdicts,
             vm,
             ladder,
@@ -70,7 +85,7 @@ impl Proposal {
     pub fn is_promising(&self) -> bool {
         self.verdicts
             .iter()
-            .flat_map(|verdict| &verdict.objections)
+            .flat_map(Verdict::standing)
             .all(|objection| objection.nature == Nature::Unknown)
     }
 
@@ -78,7 +93,31 @@ impl Proposal {
         self.ladder.first().map(Rung::step)
     }
 
+    pub fn steps(&self) -> Vec<StepId> {
+        self.ladder
+            .iter()
+            .map(|rung| rung.step().id())
+            .chain(self.outlook.iter().cloned())
+            .collect()
+    }
+
     pub fn is_held(&self) -> bool {
         self.verdicts.iter().any(Verdict::holds)
     }
+}
+
+fn used_waiver(target: Target<'_>, verdicts: &[Verdict]) -> Option<UsedWaiver> {
+    let Waiver::Approved(approval) = target.host()?.waiver? else {
+        return None;
+    };
+    let waived = verdicts
+        .iter()
+        .flat_map(|verdict| &verdict.objections)
+        .filter(|objection| objection.is_waived);
+    let objections: Vec<String> = waived.map(|objection| objection.id.clone()).collect();
+    (!objections.is_empty()).then(|| UsedWaiver {
+        objections,
+        by: approval.by.clone(),
+        reason: approval.reason.clone(),
+    })
 }

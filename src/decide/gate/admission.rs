@@ -8,6 +8,7 @@ use super::waits::{
 use crate::decide::checks::Draft;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Cluster;
+use crate::model::time::whole_seconds;
 use crate::model::{Action, Fix, FixStatus, Grounds, Guard, Object, SightingKey};
 
 /// What the ledger must have seen before.
@@ -39,11 +40,12 @@ impl<'c, 'a> Gate<'c, 'a> {
             proposal: draft.proposal.take()?,
             origin: Origin::Finding,
             justification: draft.justification(),
+            stuck_since: draft.since(self.cluster.facts).map(whole_seconds),
         };
         Some(self.add(draft.object.clone(), cleared, sighted))
     }
 
-    pub fn add_cleanup(&mut self, object: Object, proposal: Proposal) {
+    pub fn add_cleanup(&mut self, object: Object, proposal: Proposal) -> Fix {
         let justification = format!("follow-up of an earlier {}", proposal.action);
         self.add(
             object,
@@ -51,9 +53,10 @@ impl<'c, 'a> Gate<'c, 'a> {
                 proposal,
                 origin: Origin::Cleanup,
                 justification,
+                stuck_since: None,
             },
             None,
-        );
+        )
     }
 
     /// A fault that is too young to report is looked at again when it no longer is, if its fix could then run.
@@ -90,6 +93,10 @@ impl<'c, 'a> Gate<'c, 'a> {
             candidate.proposal.action,
             candidate.proposal.verdicts.clone(),
         );
+        let (vm, steps) = (
+            candidate.proposal.vm_identity.clone(),
+            candidate.proposal.steps(),
+        );
         let (
             cleared,
             Stopped {
@@ -120,6 +127,8 @@ impl<'c, 'a> Gate<'c, 'a> {
             status,
             detail,
             verdicts,
+            vm,
+            steps,
         }
     }
 
@@ -140,7 +149,7 @@ impl<'c, 'a> Gate<'c, 'a> {
             let first_of_each = proposal
                 .verdicts
                 .iter()
-                .filter_map(|verdict| verdict.objections.first());
+                .filter_map(|verdict| verdict.standing().next());
             let details: Vec<&str> = first_of_each
                 .map(|objection| objection.detail.as_str())
                 .collect();
@@ -214,7 +223,10 @@ impl<'c, 'a> Gate<'c, 'a> {
         if self.cluster.scopes.iter().any(|view| view.is_file()) {
             return Err("an inventory file is never grounds for a write".to_owned());
         }
-        if !policy.only.is_empty() && !policy.only.contains(&object.name) {
+        if !policy.only.is_empty()
+            && !policy.only.contains(&object.name)
+            && !policy.only.contains(&object.id)
+        {
             return Err("every guard passes, but --only leaves it out".to_owned());
         }
         // A cleanup's Machine may be gone, and its labels with it.

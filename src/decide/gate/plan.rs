@@ -4,6 +4,7 @@ use crate::decide::fixes::{Proposal, Rung};
 use crate::decide::permit::{CloudWrite, ClusterWrite, Expiry, Permitted, Step};
 use crate::model::{
     Action, Attempt, Cleanup, ClusterId, Deletion, Ledger, Object, Spend, StepId, Timestamp,
+    UsedWaiver,
 };
 
 /// One fix on one object.
@@ -65,6 +66,7 @@ pub(super) struct Cleared {
     pub proposal: Proposal,
     pub origin: Origin,
     pub justification: String,
+    pub stuck_since: Option<Timestamp>,
 }
 
 impl Cleared {
@@ -101,6 +103,13 @@ impl Plan {
             },
             required_later: required.chain(&proposal.sequel).cloned().collect(),
             justification: justification.clone(),
+            stuck_since: cleared.stuck_since,
+            waiver: proposal.waiver.clone(),
+            is_main: cleared.origin == Origin::Finding
+                && match next.step() {
+                    Step::Cloud(_, write) => matches!(write, CloudWrite::Delete(_)),
+                    Step::Cluster(_) => later.is_empty(),
+                },
             is_charged: cleared.is_charged(),
             deletion: match next.step() {
                 Step::Cloud(scope, CloudWrite::Delete(vm)) => Some(Deletion {
@@ -139,6 +148,10 @@ pub struct Intent {
     /// The writes to the cluster without which this one would leave the job half done.
     pub required_later: Vec<ClusterWrite>,
     pub justification: String,
+    pub stuck_since: Option<Timestamp>,
+    pub waiver: Option<UsedWaiver>,
+    /// It is the step that its fix is named for.
+    pub is_main: bool,
     is_charged: bool,
     deletion: Option<Deletion>,
     cleanup: Option<Cleanup>,
@@ -178,7 +191,7 @@ impl Intent {
         if self.cleanup.is_some() {
             record.cleanup.clone_from(&self.cleanup);
         }
-        if matches!(action, Action::ReleaseFinalizer | Action::SkipDrain) {
+        if action.is_release() {
             record.released = Some(now);
         }
     }

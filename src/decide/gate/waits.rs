@@ -1,6 +1,7 @@
 //! What a fix can be waiting for, and until when.
 
 use crate::decide::facts::Facts;
+use crate::decide::join::NODE_NOTICES_WITHIN;
 use crate::decide::permit::{CloudWrite, Step};
 use crate::model::time::{after, human, minutes};
 use crate::model::{
@@ -66,16 +67,25 @@ pub fn await_confirmation(
     {
         return Ok(());
     }
-    let needed = facts.policy.confirm_after;
+    // A person who has looked at a VM that is there needs no second opinion, but an absence can be a passing one.
+    let is_in_plain_sight = matches!(grounds.action, Action::DeleteInstance | Action::Revive);
+    let needed = match facts.policy.by_hand {
+        Some(_) if is_in_plain_sight => SignedDuration::ZERO,
+        _ => facts.policy.confirm_after,
+    };
     let evidence = ledger
         .sightings
         .get(key)
         .and_then(|sighting| sighting.evidence.as_ref());
     let evidence = evidence.filter(|evidence| evidence.grounds.serve_for(grounds));
-    let confirmed_at = after(
-        evidence.map_or(facts.now, |evidence| evidence.since),
-        needed,
-    );
+    let since = evidence.map_or(facts.now, |evidence| evidence.since);
+    // A Ready Node's VM that was already missing then may show a blind spot, which only time tells from churn.
+    let suspect = ledger
+        .missing_vms
+        .values()
+        .filter(|missed| **missed <= since && !is_in_plain_sight);
+    let settled_at = suspect.map(|missed| after(*missed, NODE_NOTICES_WITHIN));
+    let confirmed_at = settled_at.fold(after(since, needed), Timestamp::max);
     if confirmed_at <= facts.now && evidence.is_some_and(|evidence| evidence.pass < ledger.pass) {
         return Ok(());
     }
@@ -118,7 +128,12 @@ pub fn await_retry(facts: Facts<'_>, attempt: &Attempt, step: &Step) -> Result<(
         ));
     }
     let retry_at = attempt.retry_at(facts.policy.confirm_after);
-    if now >= retry_at {
+    let is_asked_anew = facts
+        .policy
+        .by_hand
+        .as_ref()
+        .is_some_and(|by_hand| attempt.at < by_hand.began);
+    if now >= retry_at || is_asked_anew {
         return Ok(());
     }
     let (step, next) = (

@@ -66,6 +66,14 @@ impl Rule {
     }
 }
 
+pub fn objection_id(rule: &str, subject: &str, target_name: &str) -> String {
+    if subject == target_name {
+        rule.to_owned()
+    } else {
+        format!("{rule}/{subject}")
+    }
+}
+
 const WRONG_TARGET: Rule = Rule::unknown(
     "wrong-target",
     "This is a fault in the auditor. Please report it.",
@@ -97,16 +105,14 @@ impl Objections<'_> {
             rule.name
         );
         Objection {
-            id: if subject == self.target_name {
-                rule.name.to_owned()
-            } else {
-                format!("{}/{subject}", rule.name)
-            },
+            id: objection_id(rule.name, subject, self.target_name),
             subject: subject.to_owned(),
             nature: rule.nature,
             detail: detail.into(),
             remedy: Advice::new(rule.remedy),
             waivable: rule.waivable,
+            parts: Vec::new(),
+            is_waived: false,
         }
     }
 
@@ -139,6 +145,17 @@ impl GuardDefinition {
                 test(case.cluster, view, seen, &mut objections)
             }
             _ => objections.raise(&WRONG_TARGET, "this guard cannot judge such an object"),
+        }
+        for objection in &mut objections.raised {
+            match case.target {
+                Target::Machine(host) => {
+                    objection.is_waived = host
+                        .waiver
+                        .is_some_and(|waiver| waiver.covers(case.action, objection))
+                }
+                // Only a Machine can carry a waiver.
+                _ => objection.waivable = false,
+            }
         }
         Verdict {
             guard: self.guard,

@@ -1,7 +1,7 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::no_data::{
-    self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, STATE_UNKNOWN, STRANDED_VOLUME,
-    TEMPLATE, VOLUMES_UNREAD,
+    self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
+    STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
 };
 use crate::decide::join::{Cluster, ScopeView, Seen};
 use crate::decide::reads::Read;
@@ -40,6 +40,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         NOT_STOPPED,
         DISKS_UNREAD,
         FOREIGN_DISK,
+        SNAPSHOT,
         PROTECTED,
         TEMPLATE,
         STATE_UNKNOWN,

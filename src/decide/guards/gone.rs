@@ -4,27 +4,28 @@ use crate::decide::reads::Read;
 use crate::model::time::human;
 use crate::model::{Age, Cleanup, CloudError, Guard, Key, Provider};
 
-const NOT_KNOWN_GONE: Rule = Rule::unknown(
+pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
     "not-known-gone",
     "Make the cloud readable, so that it can deny the VM.",
 );
-const NAMESAKE: Rule = Rule::hazard(
+pub(super) const NAMESAKE: Rule = Rule::hazard(
     "vm-has-its-name",
     "Find out in the cloud whether that VM is this host under a new id.",
 );
-const NAME_UNCHECKED: Rule = Rule::unknown(
+pub(super) const NAME_UNCHECKED: Rule = Rule::unknown(
     "name-unchecked",
     "Wait for the cloud to answer a search by name.",
 );
-const ELSEWHERE: Rule = Rule::unknown(
+pub(super) const ELSEWHERE: Rule = Rule::unknown(
     "other-location-unread",
     "Wait for that scope's outage to end.",
 );
-const NODE_READY: Rule = Rule::hazard(
+pub(super) const NODE_READY: Rule = Rule::hazard(
     "node-ready",
     "A Node turns NotReady within a minute of losing its VM. If this one does not, its host is alive.",
 );
-const IN_FLIGHT: Rule = Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
+pub(super) const IN_FLIGHT: Rule =
+    Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
 const STILL_ATTACHED: Rule = Rule::hazard(
     "leftover-attached",
     "Check that the VM is gone, and not only out of the credentials' sight. If it is gone, detach or delete the leftover.",
@@ -54,7 +55,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     test: Test::Anything(test),
 };
 
-fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
+pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let (cluster, target) = (case.cluster, case.target);
     let is_absent = match target {
         Target::Machine(host) => host.vm_is_absent(),
@@ -116,7 +117,7 @@ fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objec
         objections.raise_about(&NAMESAKE, &vm.id, format!("VM {} has its name", vm.id));
     }
     for view in case.target.scopes(case.cluster) {
-        if let Some(doubt) = view.doubt_about(&Key::Name(name.to_owned())) {
+        if let Some(doubt) = case.target.doubt_about(view, &Key::Name(name.to_owned())) {
             objections.raise(&NAME_UNCHECKED, doubt);
         }
     }

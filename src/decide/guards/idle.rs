@@ -1,7 +1,10 @@
-use super::definition::{GuardDefinition, Objections, Rule, Test};
+use super::definition::{GuardDefinition, Objections, Rule, Test, objection_id};
 use crate::decide::join::{Cluster, Host, Target};
 use crate::decide::reads::Read;
 use crate::model::{Advice, Command, Guard, Objection, text};
+
+/// The rule whose waiver turns a blocked drain into a deletion.
+pub const PODS_REMAIN: &str = "pods-remain";
 
 const UNCORDONED: Rule = Rule::hazard(
     "node-uncordoned",
@@ -13,10 +16,19 @@ const PODS_UNREAD: Rule = Rule::unknown(
     "Grant the list of pods or, for files, collect the pods of every namespace.",
 );
 const PODS: Rule = Rule::hazard(
-    "pods-remain",
+    PODS_REMAIN,
     "Drain the Node. It can be waived only on a host that is down.",
 )
 .waivable();
+
+/// The id that the objection to the pods on a host's Node has, or would have.
+pub fn pods_objection_id(host: &Host<'_>) -> Option<String> {
+    Some(objection_id(
+        PODS_REMAIN,
+        &host.node?.meta.name,
+        &host.machine.meta.name,
+    ))
+}
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Idle,
@@ -27,10 +39,9 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 };
 
 fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objections<'_>) {
-    let is_vm_down = host.seen().is_some_and(|seen| seen.state().is_down());
     for node in Target::Machine(host).nodes(cluster) {
         let name = &node.meta.name;
-        let waivable = is_vm_down && !node.ready;
+        let waivable = host.is_down() && !node.ready;
         if !node.cordoned {
             let remedy = Advice::to_run("Cordon the Node", Command::oc("adm cordon").value(name));
             let objection =
@@ -59,8 +70,12 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
             );
             let objection = objections.about(&PODS, name, detail);
             objections.add(Objection {
-                remedy: Advice::to_run("Drain the Node", drain),
+                remedy: match waivable {
+                    true => Advice::new("The host is down, so no drain can finish. Start the VM, or free its pods with mark-out-of-service."),
+                    false => Advice::to_run("Drain the Node", drain),
+                },
                 waivable,
+                parts: pods.iter().map(|pod| pod.risk()).collect(),
                 ..objection
             });
         }

@@ -3,6 +3,7 @@
 mod controller_up;
 mod definition;
 mod disposable;
+mod down;
 mod fixable_api;
 mod gone;
 mod idle;
@@ -20,6 +21,8 @@ mod revivable;
 mod whole_lists;
 
 pub use definition::{Case, GuardDefinition};
+pub use idle::{PODS_REMAIN, pods_objection_id};
+pub use no_data::volume_remedy;
 pub use ours::predates;
 
 use crate::model::Guard;
@@ -39,6 +42,7 @@ pub fn guard_definition(guard: Guard) -> &'static GuardDefinition {
         Guard::Ours => &ours::DEFINITION,
         Guard::NoData => &no_data::DEFINITION,
         Guard::Gone => &gone::DEFINITION,
+        Guard::Down => &down::DEFINITION,
         Guard::Revivable => &revivable::DEFINITION,
         Guard::Disposable => &disposable::DEFINITION,
         Guard::NoMassChange => &no_mass_change::DEFINITION,
@@ -99,6 +103,7 @@ mod tests {
             }],
             nodes: vec![Node::default()],
             attachments: vec![VolumeAttachment {
+                name: "csi-1".to_owned(),
                 node: "w".to_owned(),
                 volume: "pv".to_owned(),
             }],

@@ -2,7 +2,7 @@ use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::ours::CLOCK_SKEW;
 use crate::decide::join::{Cluster, Host, Seen, storage};
 use crate::decide::reads::Read;
-use crate::model::{Guard, Kind, Node, Objection, State, Timestamp, VmFacts};
+use crate::model::{Advice, Command, Guard, Kind, Node, Objection, State, Timestamp, VmFacts};
 
 const VOLUME: Rule = Rule::hazard(
     "volume-attached",
@@ -23,6 +23,8 @@ pub(super) const FOREIGN_DISK: Rule = Rule::hazard(
     "foreign-disk",
     "Stop whatever uses the disk, then detach it in the cloud.",
 );
+pub(super) const SNAPSHOT: Rule =
+    Rule::hazard("vm-snapshot", "A snapshot can hold a volume that was detached since. Check that this one does not, then delete it in the cloud.").waivable();
 pub(super) const PROTECTED: Rule = Rule::hazard(
     "vm-protected",
     "Ask whoever locked the VM, then unlock it in the cloud.",
@@ -43,7 +45,7 @@ pub(super) const VOLUMES_UNREAD: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoData,
     passes_when: "The host has no attached or local volume and no undeclared disk. With its Node gone, every bound local \
-                  volume is on another Node. The VM is not protected, a template or in an unknown state.",
+                  volume is on another host that is older than it. The VM is not protected, a template or in an unknown state.",
     reads: &[Read::Lists, Read::Nodes, Read::Vm, Read::Volumes],
     rules: &[
         VOLUME,
@@ -51,6 +53,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         STRANDED_VOLUME,
         DISKS_UNREAD,
         FOREIGN_DISK,
+        SNAPSHOT,
         PROTECTED,
         TEMPLATE,
         STATE_UNKNOWN,
@@ -69,6 +72,7 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
             format!("volume {volume} is still attached"),
         );
         objections.add(Objection {
+            remedy: volume_remedy(cluster, host, volume),
             waivable: cloud_shows_no_disk,
             ..objection
         });
@@ -102,6 +106,31 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
     }
 }
 
+/// What to do about a volume that Kubernetes still has on the host.
+pub fn volume_remedy<'a>(cluster: &Cluster<'a>, host: &Host<'a>, volume: &str) -> Advice {
+    let attachment = cluster.attachment_of(host, volume);
+    match (
+        host.foreign_disks().map(|disks| disks.is_empty()),
+        attachment,
+    ) {
+        (Some(true), Some(name)) => Advice::to_run(
+            "The cloud shows no such disk on the VM, so the record is stale unless the volume is mounted over the network. \
+             If nothing writes to it, have Kubernetes detach it",
+            Command::oc("delete volumeattachment").value(name),
+        ),
+        (Some(true), None) => Advice::new(
+            "The cloud shows no such disk on the VM, so the Node's record is stale unless the volume is mounted over the network.",
+        ),
+        (_, Some(name)) => Advice::to_run(
+            "Keep the VM while the disk may be on it. Read why it does not detach",
+            Command::oc("describe volumeattachment").value(name),
+        ),
+        (_, None) => Advice::new(
+            "Keep the VM while the disk may be on it. The CSI controller's log says why it does not detach.",
+        ),
+    }
+}
+
 pub(super) fn test_local_volumes(
     cluster: &Cluster<'_>,
     names: &[&str],
@@ -124,7 +153,7 @@ pub(super) fn test_stranded_volumes(
     host_created: Option<Timestamp>,
     objections: &mut Objections<'_>,
 ) {
-    for volume in storage::stranded(cluster.snapshot) {
+    for volume in storage::stranded(cluster) {
         let is_older = volume
             .created
             .zip(host_created)
@@ -145,11 +174,19 @@ pub(super) fn test_vm(seen: Seen<'_>, declared: &VmFacts, objections: &mut Objec
         None => objections.raise(&DISKS_UNREAD, "the VM's disks were not read"),
         Some(disks) => {
             for disk in disks {
-                objections.raise_about(
-                    &FOREIGN_DISK,
-                    disk,
-                    format!("disk {disk} is attached to the VM"),
-                );
+                if vm.is_snapshot(disk) {
+                    objections.raise_about(
+                        &SNAPSHOT,
+                        disk,
+                        format!("the VM keeps {disk}, which would go with it"),
+                    );
+                } else {
+                    objections.raise_about(
+                        &FOREIGN_DISK,
+                        disk,
+                        format!("disk {disk} is attached to the VM"),
+                    );
+                }
             }
         }
     }

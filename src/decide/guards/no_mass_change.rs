@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::reads::Read;
-use crate::model::Guard;
+use crate::model::{Action, Guard};
 
 const MOST_OBJECTS: usize = 3;
 const MOST_PERCENT: usize = 20;
@@ -12,7 +12,7 @@ const MASS_CHANGE: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoMassChange,
-    passes_when: "The candidates for the three opt-in fixes do not exceed both 3 and 20% of the Machines.",
+    passes_when: "The candidates for the opt-in fixes do not exceed both 3 and 20% of the Machines. For `mark-out-of-service`, every host that is down counts too.",
     reads: &[Read::Lists],
     rules: &[MASS_CHANGE],
     test: Test::Anything(test),
@@ -20,7 +20,12 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 
 /// Many objects that look abandoned at once point to a fault in what the auditor sees.
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
-    let (candidates, machines) = (case.cluster.abandoned_count(), case.cluster.hosts.len());
+    let cluster = case.cluster;
+    let down = match case.action {
+        Action::MarkOutOfService => cluster.audited().filter(|host| host.is_down()).count(),
+        _ => 0,
+    };
+    let (candidates, machines) = (cluster.abandoned_count() + down, cluster.hosts.len());
     if candidates > MOST_OBJECTS && candidates * 100 > machines * MOST_PERCENT {
         objections.raise(
             &MASS_CHANGE,

@@ -78,7 +78,7 @@ pub fn predates(created: Timestamp, machine: &Machine) -> bool {
 fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<'_>) {
     let machine = host.machine;
     let Some((seen, scope)) = host.seen().zip(cluster.scope_of(host)) else {
-        return objections.raise(&NOT_FOUND, "the VM was not found");
+        return objections.raise(&NOT_FOUND, "the VM was not seen");
     };
     let vm = seen.instance;
     if !seen.is_in(scope) {
@@ -104,7 +104,7 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
             &OTHER_ID,
             format!("the Machine recorded VM {recorded}, not this one"),
         ),
-        None => test_name_alone(cluster, machine, scope, seen, objections),
+        None => test_name_alone(cluster, host, scope, seen, objections),
     }
 }
 
@@ -164,13 +164,13 @@ fn test_claimants(
 /// With no id recorded, the name is all that ties the VM to the Machine.
 fn test_name_alone(
     cluster: &Cluster<'_>,
-    machine: &Machine,
+    host: &Host<'_>,
     scope: &ScopeView<'_>,
     seen: Seen<'_>,
     objections: &mut Objections<'_>,
 ) {
-    let vm = seen.instance;
-    if let Some(doubt) = scope.doubt_about(&Key::Name(vm.name.clone())) {
+    let (machine, vm) = (host.machine, seen.instance);
+    if let Some(doubt) = host.doubt_about(scope, &Key::Name(vm.name.clone())) {
         objections.raise(&UNCONFIRMED, doubt);
     }
     let namesakes = cluster.namesakes(machine.vm.provider, &vm.name).len();

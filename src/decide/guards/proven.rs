@@ -1,15 +1,15 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::join::ScopeView;
+use crate::decide::join::{ScopeView, UNPROVEN_LOCATION};
 use crate::decide::reads::Read;
-use crate::model::{Cause, CloudErrorKind, Guard};
+use crate::model::{CloudErrorKind, Guard};
 
 const UNREAD: Rule = Rule::unknown(
     "location-unread",
     "Make the cloud readable. A cloud-unreadable finding, if there is one, says how.",
 );
 const UNPROVEN: Rule = Rule::unknown(
-    "location-unproven",
-    "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, name one of its VMs under witnesses in the config.",
+    UNPROVEN_LOCATION,
+    "Check that this is the cluster's own account and region. If it rightly holds no Ready Node, give the providerID of one of its VMs under witnesses in the config.",
 )
 .waivable();
 const LEFTOVERS_UNLISTED: Rule = Rule::unknown(
@@ -32,13 +32,16 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     }
     for view in scopes {
         let name = view.inventory.name();
-        match &view.proof.distrust {
-            Some((cause, _)) => {
-                let is_only_unproven = *cause == Cause::Unproven && view.inventory.error.is_none();
-                let rule = if is_only_unproven { &UNPROVEN } else { &UNREAD };
-                objections.raise_about(rule, &name, format!("{name} is unreadable ({cause})"));
-            }
-            None => await_leftovers(case, view, objections),
+        if let Some((cause, _)) = &view.proof.distrust {
+            let rule = if view.is_only_unproven() {
+                &UNPROVEN
+            } else {
+                &UNREAD
+            };
+            objections.raise_about(rule, &name, format!("{name} is unreadable ({cause})"));
+        }
+        if view.is_trusted() || view.is_only_unproven() {
+            await_leftovers(case, view, objections);
         }
     }
 }

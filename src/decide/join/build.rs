@@ -7,6 +7,7 @@ use super::host::{Host, Vm};
 use super::index::{Index, known_vm_id};
 use super::proof::prove;
 use super::scope_view::{ScopeView, Seen};
+use super::waiver::Waiver;
 use crate::decide::facts::Facts;
 use crate::model::{Key, Kind, Machine, Node, SignedDuration, StepId};
 
@@ -105,6 +106,7 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
         usurper: referenced.filter(is_elsewhere),
         nodes_known: cluster.snapshot.has_all(Kind::Nodes),
         just_lost_vm: seen.is_none() && has_just_deleted_vm(cluster, machine),
+        waiver: Waiver::find(cluster.facts, machine, vm_id, seen),
     }
 }
 
@@ -206,7 +208,7 @@ fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<Str
         }
         None => Key::Name(machine.meta.name.clone()),
     };
-    if let Some(doubt) = view.doubt_about(&key) {
+    if let Some(doubt) = host.doubt_about(view, &key) {
         return Some(doubt);
     }
     let is_said_to_run = host.is_ready_by_hearsay() || cluster.is_missing_under_ready_node(host);

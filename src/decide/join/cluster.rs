@@ -11,7 +11,8 @@ use super::index::{Groups, Index, Owner};
 use super::scope_view::ScopeView;
 use crate::decide::facts::Facts;
 use crate::model::{
-    Api, CloudErrorKind, Event, Instance, Kind, Machine, Node, Pod, Provider, Query, ReadResult,
+    Api, CloudErrorKind, Event, Instance, Kind, Machine, Node, Object, Pod, Provider, Query,
+    ReadResult,
 };
 
 pub struct Cluster<'a> {
@@ -54,6 +55,18 @@ impl<'a> Cluster<'a> {
 
     pub fn host(&self, id: &str) -> Option<&Host<'a>> {
         self.hosts.get(*self.hosts_by_id.get(id)?)
+    }
+
+    /// `explain` or `fix` has named it, its Node or its MachineSet.
+    pub fn is_explained(&self, object: &Object) -> bool {
+        let host = self.host(&object.id);
+        let node = host.and_then(|host| host.node).map(|node| &node.meta.name);
+        let machine_set = host.and_then(|host| host.machine.machine_set.as_ref());
+        [&object.name, &object.id]
+            .into_iter()
+            .chain(node)
+            .chain(machine_set)
+            .any(|name| self.policy.explains(name))
     }
 
     pub fn scope_of(&self, host: &Host<'a>) -> Option<&ScopeView<'a>> {
@@ -158,6 +171,17 @@ impl<'a> Cluster<'a> {
             .chain(on_nodes)
             .map(String::as_str)
             .collect()
+    }
+
+    /// The name of the VolumeAttachment by which a volume is on this host.
+    pub fn attachment_of(&self, host: &Host<'a>, volume: &str) -> Option<&'a str> {
+        let names = host.storage_names();
+        let mut attached = names
+            .iter()
+            .flat_map(|name| members(&self.index.attachments_by_node, name));
+        let found = attached
+            .find(|attachment| attachment.volume == volume && !attachment.name.is_empty())?;
+        Some(&found.name)
     }
 
     /// The living Machines whose VM is missing from a trusted listing, with no direct look-up to settle it.

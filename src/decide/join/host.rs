@@ -2,8 +2,9 @@
 
 use std::net::IpAddr;
 
-use super::scope_view::Seen;
-use crate::model::{CloudError, Machine, Node, Object, ObjectKind, Timestamp};
+use super::scope_view::{ScopeView, Seen};
+use super::waiver::Waiver;
+use crate::model::{CloudError, Key, Machine, Node, Object, ObjectKind, Timestamp};
 
 pub struct Host<'a> {
     pub machine: &'a Machine,
@@ -23,6 +24,7 @@ pub struct Host<'a> {
     pub nodes_known: bool,
     /// The auditor has only just deleted its VM, so its Node may rightly still say Ready.
     pub just_lost_vm: bool,
+    pub waiver: Option<Waiver<'a>>,
 }
 
 pub enum Vm<'a> {
@@ -41,6 +43,24 @@ impl<'a> Host<'a> {
 
     pub fn vm_is_absent(&self) -> bool {
         matches!(self.vm, Vm::Absent)
+    }
+
+    /// Its VM is stopped or in error, and no Node on it says otherwise.
+    pub fn is_down(&self) -> bool {
+        self.seen().is_some_and(|seen| seen.state().is_down()) && !self.node_is_ready()
+    }
+
+    pub fn is_vouched_for(&self, view: &ScopeView<'_>) -> bool {
+        self.waiver.is_some_and(|waiver| waiver.vouches_for(view))
+    }
+
+    /// As [`ScopeView::doubt_about`], where a person's word can stand for the scope's proof.
+    pub fn doubt_about(&self, view: &ScopeView<'_>, key: &Key) -> Option<String> {
+        if self.is_vouched_for(view) {
+            view.doubt_about_answer(key)
+        } else {
+            view.doubt_about(key)
+        }
     }
 
     pub fn node_is_ready(&self) -> bool {

@@ -9,9 +9,12 @@ mod proof;
 mod scope_view;
 pub mod storage;
 mod target;
+mod waiver;
 
 pub use build::join;
 pub use cluster::Cluster;
 pub use host::{Host, Vm};
+pub use proof::NODE_NOTICES_WITHIN;
 pub use scope_view::{ScopeView, Seen};
 pub use target::Target;
+pub use waiver::{UNPROVEN_LOCATION, Waiver};

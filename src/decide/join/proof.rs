@@ -8,7 +8,7 @@ use crate::model::time::minutes;
 use crate::model::{Answer, Cause, CloudError, CloudErrorKind, SignedDuration, text};
 
 /// A Node whose VM has gone is NotReady well within this.
-const NODE_NOTICES_WITHIN: SignedDuration = minutes(2);
+pub const NODE_NOTICES_WITHIN: SignedDuration = minutes(2);
 /// Spot VMs and autoscalers explain a few missing VMs: one for this many Ready Nodes, and always one.
 const READY_NODES_PER_MISSING_VM: usize = 10;
 

@@ -117,6 +117,11 @@ impl<'a> ScopeView<'a> {
         self.proof.distrust.is_none()
     }
 
+    /// It was listed whole, and lacks only the proof that it is the right place.
+    pub fn is_only_unproven(&self) -> bool {
+        matches!(self.proof.distrust, Some((Cause::Unproven, _))) && self.inventory.error.is_none()
+    }
+
     pub fn may_hold(&self, provider: Option<Provider>) -> bool {
         self.inventory
             .scope
@@ -169,6 +174,11 @@ impl<'a> ScopeView<'a> {
                 self.inventory.name()
             ));
         }
+        self.doubt_about_answer(key)
+    }
+
+    /// The same, taking the scope itself on trust.
+    pub fn doubt_about_answer(&self, key: &Key) -> Option<String> {
         match self.inventory.answer(key) {
             Some(Answer::Unknown(error)) => Some(format!("the direct look-up failed: {error}")),
             Some(Answer::Present(_) | Answer::Absent) => None,

@@ -1,5 +1,6 @@
 //! Which PersistentVolumes keep their data on a host.
 
+use super::cluster::Cluster;
 use crate::model::{LocalVolume, Node, Snapshot};
 
 /// The volumes that are pinned to one of a host's names, or to a label of one of its Nodes.
@@ -40,10 +41,27 @@ fn is_pinned_to(snapshot: &Snapshot, volume: &LocalVolume, node: &Node) -> bool 
         || !others().any(|other| volume.reaches(other))
 }
 
-/// The bound volumes that no Node can reach. Any host whose Node is gone may hold them.
-pub fn stranded(snapshot: &Snapshot) -> Vec<&LocalVolume> {
+/// The bound volumes that no Node can have. Any host whose Node is gone may hold them.
+pub fn stranded<'a>(cluster: &Cluster<'a>) -> Vec<&'a LocalVolume> {
+    let snapshot = cluster.snapshot;
     let is_stranded = |volume: &&LocalVolume| {
-        volume.bound && !snapshot.nodes.iter().any(|node| volume.reaches(node))
+        let may_have_it =
+            |node: &Node| volume.reaches(node) && !is_newer_than(cluster, node, volume);
+        volume.bound && !snapshot.nodes.iter().any(may_have_it)
     };
     snapshot.local_volumes.iter().filter(is_stranded).collect()
+}
+
+/// A new host can take an old one's name and labels, but not its data.
+fn is_newer_than(cluster: &Cluster<'_>, node: &Node, volume: &LocalVolume) -> bool {
+    let vm = node
+        .vm_id
+        .iter()
+        .flat_map(|id| cluster.scopes.iter().flat_map(|view| view.with_id(id)))
+        .next();
+    let born = vm
+        .and_then(|seen| seen.instance.created)
+        .or(node.meta.created);
+    born.zip(volume.created)
+        .is_some_and(|(host, volume)| host >= volume)
 }

@@ -4,7 +4,7 @@ use super::cluster::Cluster;
 use super::host::Host;
 use super::ownerless::former_vm_name;
 use super::scope_view::{ScopeView, Seen};
-use crate::model::{Cleanup, Node, Object, ObjectKind};
+use crate::model::{Cleanup, Key, Node, Object, ObjectKind};
 
 #[derive(Clone, Copy)]
 pub enum Target<'a> {
@@ -81,6 +81,13 @@ impl<'a> Target<'a> {
             Self::Node(node) => former_vm_name(node),
             Self::Vm(_, seen) => &seen.instance.name,
             Self::Leftovers { machine_name, .. } => machine_name,
+        }
+    }
+
+    pub fn doubt_about(self, view: &ScopeView<'_>, key: &Key) -> Option<String> {
+        match self {
+            Self::Machine(host) => host.doubt_about(view, key),
+            _ => view.doubt_about(key),
         }
     }
 

@@ -1,6 +1,7 @@
 //! The stored form of a Machine, which has the fields of both APIs side by side.
 
 use super::objects::Meta;
+use crate::formats::approval::Approval;
 use crate::formats::cloud::Scope;
 use crate::formats::stored::{Stored, stored_enum, stored_struct};
 use crate::model::{
@@ -27,6 +28,8 @@ stored_struct!(Machine {
     invalid: Option<String>,
     unreadable: Option<String>,
     hold: Option<String>,
+    #[serde(default)]
+    approval: Option<Approval>,
     pre_drain_hooks: Vec<Hook>,
     pre_terminate_hooks: Vec<Hook>,
     drained: bool,
@@ -142,6 +145,7 @@ impl Stored<model::Machine> for Machine {
             invalid: openshift.invalid,
             unreadable: machine.unreadable.clone(),
             hold: machine.hold.clone(),
+            approval: Stored::store(&machine.approval),
             pre_drain_hooks: Stored::store(&machine.pre_drain_hooks),
             pre_terminate_hooks: Stored::store(&machine.pre_terminate_hooks),
             drained: machine.drained,
@@ -195,6 +199,7 @@ impl Stored<model::Machine> for Machine {
             mirrored: self.mirrored,
             unreadable: self.unreadable,
             hold: self.hold,
+            approval: self.approval.load(),
             pre_drain_hooks: self.pre_drain_hooks.load(),
             pre_terminate_hooks: self.pre_terminate_hooks.load(),
             drained: self.drained,

@@ -35,7 +35,11 @@ stored_struct!(Node {
     control_plane: bool,
     ready: bool,
     ready_changed: Option<Timestamp>,
+    #[serde(default)]
+    unreachable: bool,
     cordoned: bool,
+    #[serde(default)]
+    taints: Vec<Taint>,
     hold: Option<String>,
     addresses: Vec<String>,
     volumes: Vec<String>,
@@ -60,7 +64,9 @@ impl Stored<model::Node> for Node {
             control_plane: node.control_plane,
             ready: node.ready,
             ready_changed: node.ready_changed,
+            unreachable: node.unreachable,
             cordoned: node.cordoned,
+            taints: Stored::store(&node.taints),
             hold: node.hold.clone(),
             addresses: node.addresses.clone(),
             volumes: node.volumes.clone(),
@@ -89,7 +95,9 @@ impl Stored<model::Node> for Node {
             control_plane: self.control_plane,
             ready: self.ready,
             ready_changed: self.ready_changed,
+            unreachable: self.unreachable,
             cordoned: self.cordoned,
+            taints: self.taints.load(),
             hold: self.hold,
             addresses: self.addresses,
             volumes: self.volumes,
@@ -97,9 +105,16 @@ impl Stored<model::Node> for Node {
     }
 }
 
+stored_struct!(Taint for model::Taint {
+    key: String,
+    value: String,
+});
+
 stored_struct!(Pod for model::Pod {
     meta: Meta,
     node: String,
+    #[serde(default)]
+    unready: bool,
     labels: Labels,
     finalizers: Vec<String>,
 });
@@ -199,6 +214,8 @@ stored_struct!(Event for model::Event {
 });
 
 stored_struct!(VolumeAttachment for model::VolumeAttachment {
+    #[serde(default)]
+    name: String,
     node: String,
     volume: String,
 });

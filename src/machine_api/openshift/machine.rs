@@ -4,15 +4,15 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::names::{FINALIZER, SKIP_DRAIN_ANNOTATION, STATE_ANNOTATION};
+use crate::formats;
 use crate::inventory::clouds::{self, Adapter, Fields};
 use crate::kube::meta::{Addresses, Conditions, Metadata, Opt, Reference, Time, message};
 use crate::machine_api::common::{node_ref, phase};
 use crate::model::{
-    ApiFacts, HOLD_ANNOTATION, Hook, Labels, Machine, OpenShiftFacts, Phase, RecordedState, State,
-    Verbatim, VmFacts, text,
+    APPROVE_ANNOTATION, ApiFacts, CLUSTER_LABEL, HOLD_ANNOTATION, Hook, Labels, Machine,
+    OpenShiftFacts, Phase, RecordedState, State, Verbatim, VmFacts, text,
 };
 
-const CLUSTER_LABEL: &str = "machine.openshift.io/cluster-api-cluster";
 const ROLE_LABELS: [&str; 2] = [
     "machine.openshift.io/cluster-api-machine-role",
     "machine.openshift.io/cluster-api-machine-type",
@@ -192,6 +192,9 @@ impl RawMachine {
                     .any(|it| it == "sync.machine.openshift.io/finalizer"),
             cluster,
             hold: metadata.annotation(HOLD_ANNOTATION),
+            approval: metadata
+                .annotation(APPROVE_ANNOTATION)
+                .and_then(|text| formats::approval::read(&text)),
             pre_drain_hooks: hooks(spec.lifecycle_hooks.0.pre_drain),
             pre_terminate_hooks: hooks(spec.lifecycle_hooks.0.pre_terminate),
             drained: drained.is_some(),

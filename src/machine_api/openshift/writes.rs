@@ -4,16 +4,15 @@ use serde_json::{Value, json};
 
 use super::names::{FINALIZER, SKIP_DRAIN_ANNOTATION, STATE_ANNOTATION};
 use crate::decide::MachineChange;
+use crate::formats;
 use crate::kube::{Change, Patch};
 use crate::model::{
-    AUDITOR, Action, HOLD_ANNOTATION, IP_CLAIM_FINALIZER, IpClaim, Kind, LOST_VM_ERROR, Machine,
-    OpenShiftFacts, StatePlace, UNKNOWN_STATE, WriteError,
+    APPROVE_ANNOTATION, AUDITOR, Action, Approval, HOLD_ANNOTATION, IP_CLAIM_FINALIZER, IpClaim,
+    Kind, LOST_VM_ERROR, Machine, OpenShiftFacts, StatePlace, UNKNOWN_STATE, WriteError,
 };
 
 pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Change, WriteError> {
-    let facts = machine
-        .openshift()
-        .ok_or_else(|| WriteError::Refused("it is not a Machine of the Machine API".to_owned()))?;
+    let facts = own_facts(machine)?;
     let mut patch = common_tests(machine, facts);
     match change {
         MachineChange::SkipDrain => annotate(&mut patch, facts, SKIP_DRAIN_ANNOTATION, AUDITOR),
@@ -54,6 +53,25 @@ pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Chang
     } else {
         request
     })
+}
+
+/// A person's own write, and so the one that takes no Permit. It tests the same fields as any other.
+pub fn approve(machine: &Machine, approval: &Approval) -> Result<Change, WriteError> {
+    let facts = own_facts(machine)?;
+    let mut patch = common_tests(machine, facts);
+    annotate(
+        &mut patch,
+        facts,
+        APPROVE_ANNOTATION,
+        &formats::approval::write(approval),
+    );
+    Change::patch(Kind::Machines, &machine.meta, patch)
+}
+
+fn own_facts(machine: &Machine) -> Result<&OpenShiftFacts, WriteError> {
+    machine
+        .openshift()
+        .ok_or_else(|| WriteError::Refused("it is not a Machine of the Machine API".to_owned()))
 }
 
 /// What any guard may have read. The rest of the status and the other annotations are free to change.
@@ -136,6 +154,9 @@ pub fn touched_by(action: Action) -> Option<String> {
         Action::Revive | Action::MarkFailed => {
             Some("`status.phase` and the error beside it".to_owned())
         }
-        Action::DeleteInstance | Action::DeleteNode | Action::DeleteOrphan => None,
+        Action::DeleteInstance
+        | Action::DeleteNode
+        | Action::DeleteOrphan
+        | Action::MarkOutOfService => None,
     }
 }

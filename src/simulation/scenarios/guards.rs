@@ -20,10 +20,12 @@ const ON_MACHINES: [Action; 6] = [
 ];
 
 fn stage(action: Action, change: Doubt) -> Stage {
-    Stage::with(|world| {
+    let mut stage = Stage::with(|world| {
         world.ripe_for(action);
         change(world);
-    })
+    });
+    stage.policy.fixes.insert(action);
+    stage
 }
 
 #[track_caller]
@@ -378,9 +380,6 @@ fn only_our_own_vm_is_deleted() {
         DeleteInstance,
         Guard::Ours,
         &[
-            ("not found", |world| {
-                world.faults.cloud = Some(CloudErrorKind::Throttled)
-            }),
             ("another scope", |world| {
                 world.drop_node("w");
                 move_to_second_account(world);

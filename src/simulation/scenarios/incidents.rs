@@ -144,13 +144,16 @@ fn a9_a_booting_node_has_no_provider_id() {
 
 #[test]
 fn a10_a_drained_node_still_has_a_databases_disk() {
-    writes_nothing(&["w stuck-deleting/volumes-attached"], |world| {
-        world.ripe_for(Action::DeleteInstance);
-        world
-            .node("w")
-            .volumes
-            .push("kubernetes.io/vsphere-volume/db.vmdk".to_owned());
-    });
+    writes_nothing(
+        &["w stuck-deleting/volumes-attached delete-instance held no-data"],
+        |world| {
+            world.ripe_for(Action::DeleteInstance);
+            world
+                .node("w")
+                .volumes
+                .push("kubernetes.io/vsphere-volume/db.vmdk".to_owned());
+        },
+    );
     writes_nothing(&["w stuck-deleting/foreign-disk"], |world| {
         world.ripe_for(Action::DeleteInstance);
         world.is_two_step = true;
@@ -209,7 +212,7 @@ fn a13_after_a_restore_machines_are_young_or_missing() {
 fn a14_valid_credentials_for_the_wrong_project() {
     let expected = [
         "openstack/credentials/main cloud-unreadable/unproven",
-        "w stuck-deleting/unverified delete-instance held proven ours no-data",
+        "w stuck-deleting/unverified release-finalizer held proven gone",
     ];
     let mut stage = writes_nothing(&expected, |world| {
         world.ripe_for(Action::DeleteInstance);

@@ -4,4 +4,6 @@ mod guards;
 mod incidents;
 mod last_look;
 mod limits;
+mod out_of_service;
+mod waivers;
 mod weather;

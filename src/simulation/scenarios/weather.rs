@@ -287,7 +287,7 @@ fn a_location_that_does_not_exist_holds_only_the_machines_that_name_it() {
     assert_eq!(passes_to_heal(&stage), Some(2));
     let report = stage.pass();
     assert!(
-        line_of(&report, "typo-0").contains("held proven"),
+        line_of(&report, "typo-0") == "typo-0 stuck-deleting/node-missing",
         "{:?}",
         lines(&report)
     );
@@ -336,7 +336,10 @@ fn a_missing_secret_holds_an_absence_but_not_a_vm_in_plain_sight() {
         assert!(report.is_evaluated(check), "{check}");
     }
     assert_eq!(passes_to_heal(&stage), Some(2));
-    assert!(line_of(&stage.pass(), "gone-0").contains("held proven"));
+    assert_eq!(
+        line_of(&stage.pass(), "gone-0"),
+        "gone-0 stuck-deleting/node-missing"
+    );
 }
 
 /// From a deletion at each minute of the schedule's five, the longest time to the Machine's release.

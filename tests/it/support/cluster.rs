@@ -386,9 +386,15 @@ impl Cluster {
         self.writes()
             .into_iter()
             .filter(|it| {
-                !["leases", "configmaps", "events", "selfsubjectaccessreviews"]
-                    .iter()
-                    .any(|own| it.ends_with(own))
+                ![
+                    "leases",
+                    "configmaps",
+                    "events",
+                    "selfsubjectaccessreviews",
+                    "selfsubjectreviews",
+                ]
+                .iter()
+                .any(|own| it.ends_with(own))
             })
             .collect()
     }

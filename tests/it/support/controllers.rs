@@ -14,7 +14,7 @@ use super::Process;
 use super::cluster::{Cluster, path_of, tool};
 
 const CONTROLLERS: &str = "garbage-collector-controller,node-lifecycle-controller,taint-eviction-controller,\
-                           pod-garbage-collector-controller,disruption-controller";
+                           pod-garbage-collector-controller,disruption-controller,statefulset-controller";
 
 pub struct Controllers {
     _manager: Process,
@@ -42,6 +42,7 @@ impl Controllers {
             "--secure-port=0",
             "--leader-elect=false",
             "--node-eviction-rate=10",
+            "--unhealthy-zone-threshold=0.99",
         ]);
         manager.args([
             "--node-monitor-period=1s",

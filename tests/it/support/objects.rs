@@ -112,6 +112,13 @@ pub fn budget(name: &str) -> Value {
     })
 }
 
+pub fn attachment(name: &str, node: &str) -> Value {
+    json!({
+        "apiVersion": "storage.k8s.io/v1", "kind": "VolumeAttachment", "metadata": {"name": name},
+        "spec": {"attacher": "example.com", "nodeName": full(node), "source": {"persistentVolumeName": "pv-1"}},
+    })
+}
+
 pub fn secret(name: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name, "namespace": NAMESPACE}, "stringData": data})
 }

@@ -146,6 +146,7 @@ impl Described {
             device: Some(it.device_name.clone()),
             name: it.ebs.volume_id.unwrap_or(it.device_name),
             made_with_vm: it.ebs.delete_on_termination,
+            is_snapshot: false,
         };
         let is_data = |it: &Device| Some(&it.device_name) != self.root_device_name.as_ref();
         let tags: Tags = self

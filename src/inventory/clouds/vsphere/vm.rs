@@ -131,7 +131,10 @@ impl<'a, 'x> Properties<'a, 'x> {
         let snapshots = snapshots
             .filter(Node::is_element)
             .map(|it| it.text().unwrap_or_default());
-        disks.extend(snapshots.map(|id| Disk::new(format!("state in {id}"), false)));
+        disks.extend(snapshots.map(|id| Disk {
+            is_snapshot: true,
+            ..Disk::new(format!("state in {id}"), false)
+        }));
         Some(disks)
     }
 }

@@ -1,0 +1,101 @@
+//! What the subcommands share: reaching a cluster or its files, and printing.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use super::arguments::{Connection, Fixing, Input};
+use super::config;
+use crate::engine::{Auditor, Collector, Live, Pass, Reading};
+use crate::formats::snapshot::Capture;
+use crate::inventory::{InventoryFile, clouds};
+use crate::model::{AUDITOR, CloudError, Failure, LedgerState, Policy};
+use crate::stop::Stop;
+use crate::{kube, offline, progress};
+
+pub async fn connect(connection: &Connection) -> Result<Live, Failure> {
+    let (client, kubeconfig) = kube::connect(
+        connection.kubeconfig.as_deref(),
+        connection.context.as_deref(),
+    )
+    .await?;
+    Ok(Live::new(client, kubeconfig))
+}
+
+/// A reader that stops early, as `head` does, is no failure.
+pub fn print(text: &str) -> Result<(), Failure> {
+    let mut stdout = std::io::stdout().lock();
+    match stdout
+        .write_all(text.as_bytes())
+        .and_then(|()| stdout.flush())
+    {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Failure::Runtime(
+            format!("cannot write the result: {error}"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+fn inventory_file(input: &Input) -> Option<InventoryFile> {
+    input.inventory.clone().map(|path| InventoryFile {
+        path,
+        is_complete: input.inventory_complete,
+    })
+}
+
+pub async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure> {
+    let api = connect(&input.connection).await?;
+    let open = |access: &clouds::Access| {
+        let adapter = clouds::adapter(access.scope.location.provider)
+            .ok_or_else(|| CloudError::credentials("there is no adapter for it"))?;
+        (adapter.open)(access)
+    };
+    let host = std::env::var("HOSTNAME").unwrap_or_else(|_| AUDITOR.to_owned());
+    Ok(Auditor {
+        collector: Collector::new(Arc::new(api), policy, Box::new(open), inventory_file(input)),
+        holder: format!("{host}_{:08x}", fastrand::u32(..)),
+        stop: Stop::on_signal()?,
+    })
+}
+
+pub fn offline_pass(input: &Input, policy: &Policy) -> Result<Pass, Failure> {
+    let Capture {
+        now,
+        mut survey,
+        mut ledgers,
+    } = offline::load(&input.from)?;
+    if input.no_cloud || input.inventory.is_some() {
+        let inventories = inventory_file(input)
+            .iter()
+            .map(|file| file.read_for(&survey))
+            .collect::<Result<_, _>>()?;
+        survey.set_inventories(inventories);
+    }
+    if let Some(ledgers) = &mut ledgers {
+        ledgers.open_for(&survey);
+    }
+    let reading = Reading {
+        survey,
+        ledger_state: LedgerState {
+            ledgers,
+            ..LedgerState::default()
+        },
+        now: input.now.unwrap_or(now),
+    };
+    Ok(Pass::offline(reading, policy))
+}
+
+/// One pass that writes nothing, live or from files.
+pub async fn look(input: &Input, explained: Option<&str>) -> Result<(Pass, Policy), Failure> {
+    let policy = Policy {
+        explained: explained.map(str::to_owned),
+        ..config::policy(input, &Fixing::default())?
+    };
+    let _following = progress::follow();
+    if !input.from.is_empty() {
+        return Ok((offline_pass(input, &policy)?, policy));
+    }
+    let auditor = live_auditor(input, policy.clone()).await?;
+    let pass = auditor.pass().await;
+    auditor.close().await;
+    Ok((pass?, policy))
+}

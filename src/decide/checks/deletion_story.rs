@@ -1,0 +1,250 @@
+//! For each cause of a stuck deletion, what is in the way and what a person can do about it.
+
+use super::drain;
+use super::story::Story;
+use crate::decide::fixes::Proposal;
+use crate::decide::guards::{pods_objection_id, volume_remedy};
+use crate::decide::join::{Cluster, Host};
+use crate::decide::next_step::fix_command;
+use crate::model::{Advice, Cause, Command, Hook, Machine, text};
+
+/// It may be draining or have finished long ago: a cap on reads left its pods unread.
+pub fn pods_await_their_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    let are_pods_unknown = host.node.is_some_and(|node| !cluster.knows_pods_of(node));
+    let may_be_draining =
+        !host.vm_is_absent() && !host.machine.drained && host.machine.reported_stage().is_none();
+    was_capped(cluster, host) && are_pods_unknown && may_be_draining
+}
+
+pub fn vm_awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    was_capped(cluster, host) && host.seen().is_none() && !host.vm_is_absent()
+}
+
+pub fn awaits_its_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    pods_await_their_turn(cluster, host) || vm_awaits_its_turn(cluster, host)
+}
+
+fn was_capped(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    cluster.snapshot.unread.contains(&host.machine.meta.key())
+}
+
+pub fn story(
+    cluster: &Cluster<'_>,
+    host: &Host<'_>,
+    cause: Cause,
+    proposal: Option<&Proposal>,
+) -> Story {
+    let machine = host.machine;
+    let (paused, invalid) = (
+        machine.paused.as_deref().unwrap_or_default(),
+        machine.invalid().unwrap_or_default(),
+    );
+    match cause {
+        Cause::Paused => Story::new(
+            format!("The controller leaves it alone: {paused}."),
+            paused,
+            "Lift the pause, or look at the Machine of the same name in the API that is authoritative.",
+        ),
+        Cause::ForeignFinalizer => {
+            let finalizers = text::list(&machine.finalizers);
+            let advice = "The machine controller has finished. Find the controller that owns the finalizer, and why it has not.";
+            Story::new(
+                format!("Only finalizer {finalizers} is left."),
+                format!("finalizer {finalizers}"),
+                advice,
+            )
+        }
+        Cause::InvalidMachine => Story::new(
+            format!("The controller will not start on it: {invalid}."),
+            invalid,
+            Advice::to_run(
+                "Put back what is missing, and the deletion goes on",
+                machine
+                    .command_to_label(&cluster.name)
+                    .unwrap_or_else(|| machine.command("edit")),
+            ),
+        ),
+        Cause::PreDrainHook => hook_story("pre-drain", &machine.pre_drain_hooks),
+        Cause::PreTerminateHook => hook_story("pre-terminate", &machine.pre_terminate_hooks),
+        Cause::DrainBlocked if host.is_down() => down_host_story(cluster, host, proposal),
+        Cause::DrainBlocked => drain::story(cluster, host),
+        Cause::InstanceGone => Story::new(
+            "Its VM is gone, but the controller has not let go.",
+            "",
+            release_advice(machine),
+        ),
+        Cause::VolumesAttached => volume_story(cluster, host, proposal),
+        Cause::ForeignDisk => {
+            let disks = text::list(host.foreign_disks().unwrap_or_default());
+            let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
+            Story::new(
+                format!("Its VM holds disk {disks}, which the Machine did not declare."),
+                disks,
+                advice,
+            )
+        }
+        _ if awaits_its_turn(cluster, host) => Story::new(
+            "It waits for its turn to be looked at, since this pass reached a cap on reads.",
+            "",
+            "A later pass reads it. So does machine-auditor explain, given its name.",
+        ),
+        _ => match host.credentials_error {
+            Some(error) => {
+                let vm = if host.seen().is_some() {
+                    "Its VM is still there"
+                } else {
+                    "Its VM could not be checked"
+                };
+                let summary = format!("{vm}, and the Machine's credentials do not work: {error}");
+                Story::new(summary, "credentials", credentials_advice(cluster, host))
+            }
+            None => Story::new(vm_summary(host, cause), "", vm_advice(host)),
+        },
+    }
+}
+
+/// No kubelet is there to end the pods, so whatever else holds them is beside the point.
+fn down_host_story(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Proposal>) -> Story {
+    let of_pods = drain::story(cluster, host);
+    let state = host
+        .seen()
+        .map(|seen| seen.instance.state_text())
+        .unwrap_or_default();
+    let mut advice = Advice::new("Starting the VM in the cloud also lets the drain go on.");
+    let is_deletion = proposal.is_some_and(|proposal| proposal.action.ends_a_deletion());
+    let may_be_deleted = host.machine.api().has_fixes() && !host.machine.control_plane;
+    if let Some(id) = pods_objection_id(host).filter(|_| may_be_deleted && !is_deletion) {
+        let command = fix_command(&host.object(), cluster.policy)
+            .words("--waive")
+            .value(&id);
+        advice = advice.and(Advice::to_run(
+            "To delete the VM with its pods still on it",
+            command,
+        ));
+    }
+    Story {
+        summary: format!(
+            "Its host is off (the VM is {state}), so its pods cannot end. {}",
+            of_pods.summary
+        ),
+        advice,
+        is_hopeless: true,
+        ..of_pods
+    }
+}
+
+fn volume_story<'a>(cluster: &Cluster<'a>, host: &Host<'a>, proposal: Option<&Proposal>) -> Story {
+    let volumes = cluster.volumes_of(host);
+    let Some(first) = volumes.first() else {
+        let advice = Advice::to_run(
+            "Keep the VM, and find why the volume does not detach",
+            Command::oc("get volumeattachments"),
+        );
+        return Story::new("A volume is still attached.", "", advice);
+    };
+    let record = cluster
+        .attachment_of(host, first)
+        .map(|name| format!(", by VolumeAttachment {name}"))
+        .unwrap_or_default();
+    let in_the_cloud = match host.foreign_disks() {
+        Some(disks) if disks.is_empty() => "The cloud shows no such disk on the VM.".to_owned(),
+        Some(disks) => format!("The cloud shows disk {} on the VM.", text::list(disks)),
+        None => "The VM's disks were not read.".to_owned(),
+    };
+    // A held fix gives the same remedy first.
+    let advice = if proposal.is_some() && host.machine.api().has_fixes() {
+        Advice::default()
+    } else {
+        volume_remedy(cluster, host, first)
+    };
+    let names = text::list(&volumes);
+    Story::new(
+        format!("Volume {names} is still attached{record}. {in_the_cloud}"),
+        names,
+        advice,
+    )
+}
+
+fn credentials_advice(cluster: &Cluster<'_>, host: &Host<'_>) -> Advice {
+    let namespace = &host.machine.meta.namespace;
+    let working = cluster
+        .scopes
+        .iter()
+        .filter(|view| view.inventory.error.is_none());
+    let secrets = working.filter_map(|view| {
+        view.inventory
+            .scope
+            .as_ref()?
+            .credential
+            .secret_in(namespace)
+    });
+    let others = match text::list(secrets.collect::<std::collections::BTreeSet<_>>()) {
+        none if none.is_empty() => none,
+        names => format!(" Secret {names} works for other Machines."),
+    };
+    let words = format!(
+        "Restore or correct the Secret, and the controller can finish by itself.{others} To see which exist"
+    );
+    Advice::to_run(words, Command::oc_in(namespace, "get secrets"))
+}
+
+fn hook_story(kind: &str, hooks: &[Hook]) -> Story {
+    let named = text::list(hooks.iter().map(|hook| match hook.owner.as_str() {
+        "" => hook.name.clone(),
+        owner => format!("{} (owner {owner})", hook.name),
+    }));
+    let advice = if hooks.iter().any(Hook::guards_quorum) {
+        let words =
+            "etcd lifts its hook once a replacement has joined and this member is removed. Check";
+        Advice::to_run(words, Command::oc("get clusteroperator etcd"))
+            .then(". Never remove the hook or skip the drain: that can cost quorum.")
+    } else {
+        Advice::new(
+            "Ask the hook's owner why it has not lifted it. Remove the hook by hand only if that owner is gone for good.",
+        )
+    };
+    Story::new(
+        format!("It waits for {kind} hook {named}."),
+        format!("hook {named}"),
+        advice,
+    )
+}
+
+fn release_advice(machine: &Machine) -> Advice {
+    match machine.infra_object() {
+        Some(object) => Advice::new(format!(
+            "See whether {object} still exists, and what holds it. Removing only the Machine's finalizer leaves that object behind."
+        )),
+        None if machine.control_plane => {
+            Advice::new("Remove its etcd member first, by the procedure for an unhealthy member.")
+        }
+        None => Advice::to_run(
+            "By hand instead: confirm in the cloud that the VM is gone, delete its Node and its ports or NICs, then remove the finalizer",
+            machine.command("edit"),
+        ),
+    }
+}
+
+fn vm_summary(host: &Host<'_>, cause: Cause) -> String {
+    match (cause, host.seen()) {
+        (Cause::InstanceUnrecorded, Some(_)) => {
+            "Its VM's id was never recorded, but a VM has its name."
+        }
+        (Cause::InstanceUnrecorded, None) => {
+            "Its VM's id was never recorded, and the cloud could not be searched by name."
+        }
+        (Cause::NodeMissing, Some(_)) => "Its Node was deleted first, and its VM is still there.",
+        (Cause::NodeMissing, None) => "Its Node was deleted first; its VM could not be checked.",
+        (Cause::InstanceRemains, _) => "The controller has not deleted its VM.",
+        _ => "Its VM could not be checked.",
+    }
+    .to_owned()
+}
+
+fn vm_advice(host: &Host<'_>) -> Advice {
+    let caution = match host.foreign_disks() {
+        Some(_) => "Its VM has no undeclared disk.",
+        None => "Its VM's disks are unknown: check them before you act on the VM.",
+    };
+    Advice::new(caution).and(host.machine.controller_log())
+}

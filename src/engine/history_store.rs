@@ -1,0 +1,121 @@
+//! The history's ConfigMap, for the length of one look. Nothing here can hold a fix back, or make one happen twice.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::ledger_store::own_namespace;
+use crate::formats;
+use crate::kube::{Document, Documents, ReadError};
+use crate::model::{History, PastStep, Policy};
+
+const NAME: &str = "machine-auditor-history";
+const KEY: &str = "history.json";
+/// A ConfigMap holds 1 MiB.
+const LARGEST: usize = 900 << 10;
+/// The next step of a ladder waits no longer than this, and only once a look.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct HistoryStore<'a> {
+    api: &'a dyn Documents,
+    namespace: String,
+    /// With its ConfigMap's metadata, once this look has read it.
+    stored: Option<(Arc<History>, Value)>,
+    /// Why it cannot be read or written. It is not tried again in this look.
+    pub failure: Option<String>,
+}
+
+pub async fn read_history(api: &dyn Documents, policy: &Policy) -> Result<History, String> {
+    Ok(fetch(api, &own_namespace(api, policy).await?).await?.0)
+}
+
+async fn fetch(api: &dyn Documents, namespace: &str) -> Result<(History, Value), String> {
+    match api.get(Document::ConfigMap, namespace, NAME).await {
+        Ok(stored) => {
+            let text = stored
+                .get("data")
+                .and_then(|data| data.get(KEY)?.as_str())
+                .unwrap_or_default();
+            let distrust = |why| {
+                format!(
+                    "ConfigMap {namespace}/{NAME} {why}; it is left as it is, and deleting it starts a new history"
+                )
+            };
+            Ok((
+                formats::history::read(text).map_err(distrust)?,
+                stored.get("metadata").cloned().unwrap_or_default(),
+            ))
+        }
+        Err(ReadError::NotFound) => Ok((History::default(), json!({"name": NAME}))),
+        Err(error) => Err(format!("cannot read the history: {error}")),
+    }
+}
+
+impl<'a> HistoryStore<'a> {
+    pub fn new(api: &'a dyn Documents, namespace: &str) -> Self {
+        Self {
+            api,
+            namespace: namespace.to_owned(),
+            stored: None,
+            failure: None,
+        }
+    }
+
+    pub fn history(&self) -> Option<Arc<History>> {
+        self.stored.as_ref().map(|(history, _)| history.clone())
+    }
+
+    pub async fn load(&mut self) {
+        if self.stored.is_none() && self.failure.is_none() {
+            let result = patiently(fetch(self.api, &self.namespace)).await;
+            self.keep(result);
+        }
+    }
+
+    pub async fn add(&mut self, step: PastStep) {
+        self.load().await;
+        let Some((history, metadata)) = self.stored.as_ref().filter(|_| self.failure.is_none())
+        else {
+            return;
+        };
+        let mut history = History::clone(history);
+        history.add(step);
+        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {KEY: encode(&mut history)}});
+        let put = async {
+            let stored = self
+                .api
+                .put(Document::ConfigMap, &self.namespace, &object)
+                .await;
+            let stored = stored.map_err(|error| format!("cannot write the history: {error}"))?;
+            Ok((history, stored.get("metadata").cloned().unwrap_or_default()))
+        };
+        let result = patiently(put).await;
+        self.keep(result);
+    }
+
+    fn keep(&mut self, result: Result<(History, Value), String>) {
+        match result {
+            Ok((history, metadata)) => self.stored = Some((Arc::new(history), metadata)),
+            Err(why) => self.failure = Some(why),
+        }
+    }
+}
+
+async fn patiently<T>(work: impl Future<Output = Result<T, String>>) -> Result<T, String> {
+    let too_slow = |_| "the API server was too slow with the history".to_owned();
+    tokio::time::timeout(PATIENCE, work)
+        .await
+        .map_err(too_slow)?
+}
+
+/// Drops the oldest steps until it fits.
+fn encode(history: &mut History) -> String {
+    loop {
+        let text = formats::history::write(history);
+        if text.len() <= LARGEST || history.steps.is_empty() {
+            return text;
+        }
+        history.steps.drain(..history.steps.len().div_ceil(20));
+    }
+}

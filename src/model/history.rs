@@ -1,0 +1,112 @@
+//! What the auditor has done on a cluster: its latest steps, and totals that outlast them.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::time::hours;
+use super::vocabulary::{Action, ObjectKind, StepResult};
+
+pub const MAX_HISTORY_STEPS: usize = 1000;
+pub const HISTORY_KEPT_FOR: SignedDuration = hours(24 * 30);
+/// The upper bounds of `heal_duration_seconds`.
+pub const HEAL_BUCKETS: [u64; 7] = [300, 900, 1200, 1800, 3600, 14_400, 86_400];
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct History {
+    /// Oldest first.
+    pub steps: Vec<PastStep>,
+    pub totals: BTreeMap<(Action, StepResult), u64>,
+    pub heals: Heals,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PastStep {
+    pub at: Timestamp,
+    pub kind: ObjectKind,
+    pub namespace: String,
+    pub name: String,
+    pub id: String,
+    pub action: Action,
+    /// In words, which nothing reads back.
+    pub step: String,
+    /// It is what its fix is named for, and not a preparation or a cleanup.
+    pub is_main: bool,
+    pub result: StepResult,
+    pub error: String,
+    pub evidence: String,
+    pub stuck_since: Option<Timestamp>,
+    /// The account that made the write.
+    pub by: String,
+    pub waiver: Option<UsedWaiver>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct UsedWaiver {
+    pub objections: Vec<String>,
+    pub by: String,
+    pub reason: String,
+}
+
+/// How long faults had lasted when their first fix was made.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Heals {
+    pub count: u64,
+    pub seconds: u64,
+    /// For each of [`HEAL_BUCKETS`], how many took no longer.
+    pub within: Vec<u64>,
+}
+
+impl PastStep {
+    pub fn stuck_for(&self) -> Option<SignedDuration> {
+        Some(
+            self.at
+                .duration_since(self.stuck_since?)
+                .max(SignedDuration::ZERO),
+        )
+    }
+
+    /// `name` is a name or an id, and may start with a kind or a namespace.
+    pub fn is_about(&self, name: &str) -> bool {
+        self.id == name || name.rsplit('/').next() == Some(&self.name)
+    }
+
+    fn is_a_fix(&self) -> bool {
+        self.is_main && self.result != StepResult::Failed
+    }
+}
+
+impl History {
+    pub fn add(&mut self, step: PastStep) {
+        if step.is_main || step.result == StepResult::Failed {
+            let total = self.totals.entry((step.action, step.result)).or_default();
+            *total = total.saturating_add(1);
+        }
+        let is_same_fault =
+            |earlier: &PastStep| earlier.id == step.id && earlier.stuck_since == step.stuck_since;
+        let is_first_fix = step.is_a_fix()
+            && !self
+                .steps
+                .iter()
+                .any(|earlier| earlier.is_a_fix() && is_same_fault(earlier));
+        if let Some(duration) = step.stuck_for().filter(|_| is_first_fix) {
+            self.heals.add(duration.as_secs().unsigned_abs());
+        }
+        self.steps
+            .retain(|earlier| step.at.duration_since(earlier.at) < HISTORY_KEPT_FOR);
+        self.steps.push(step);
+        self.steps
+            .drain(..self.steps.len().saturating_sub(MAX_HISTORY_STEPS));
+    }
+}
+
+impl Heals {
+    fn add(&mut self, seconds: u64) {
+        self.count = self.count.saturating_add(1);
+        self.seconds = self.seconds.saturating_add(seconds);
+        self.within.resize(HEAL_BUCKETS.len(), 0);
+        for (count, bound) in self.within.iter_mut().zip(HEAL_BUCKETS) {
+            *count = count.saturating_add((seconds <= bound).into());
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! What a Machine says about its VM, in no cloud's terms.
+
+use super::scope::Scope;
+use super::vocabulary::{Provider, ResourceKind};
+
+#[derive(Debug, Clone, Default)]
+pub struct VmFacts {
+    pub provider: Option<Provider>,
+    pub scope: Option<Scope>,
+    /// The recorded id, spelled as the adapter spells an instance's.
+    pub id: Option<String>,
+    /// Its providerID names the scope's location, so the VM can be nowhere else.
+    pub id_names_location: bool,
+    /// Its zone, on a cloud whose listing can leave a zone out.
+    pub zone: Option<String>,
+    /// A second name that the VM may have instead of the Machine's.
+    pub alias: Option<String>,
+    /// How many disks besides the boot disk the Machine declares.
+    pub declared_disks: usize,
+    /// The devices at which it declares disks, on a cloud that keeps them.
+    pub declared_devices: Vec<String>,
+    /// What the provider would delete with the VM, by exact name.
+    pub leftovers: Vec<(ResourceKind, String)>,
+    pub has_ip_claims: bool,
+    pub template: Option<String>,
+    pub controller_key: ControllerKey,
+}
+
+/// How the machine controller itself looks for the VM.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum ControllerKey {
+    #[default]
+    Id,
+    Name,
+    MachineUidThenName,
+}

@@ -1,0 +1,75 @@
+//! One finding for a terminal, in the parts that `explain` and `fix` share.
+
+use super::phrases::age;
+use super::terminal::{Ink, Terminal};
+use crate::model::text::printable;
+use crate::model::time::human;
+use crate::model::{Advice, Finding, Guard, Objection, Report};
+
+/// A label, and text that wraps clear of it.
+pub fn hanging(terminal: Terminal, ink: Ink, label: &str, text: &str) -> String {
+    let indent = label.len() + 4;
+    let body = terminal.paragraph(indent, Ink::Plain, text);
+    format!("  {}  {}\n", terminal.paint(ink, label), body.trim())
+}
+
+/// What is wrong, and the evidence.
+pub fn diagnosis(finding: &Finding, report: &Report, terminal: Terminal) -> String {
+    let lasting = finding
+        .since
+        .map(|_| format!(", for {}", age(report, finding)))
+        .unwrap_or_default();
+    let weight = match finding.counts_from {
+        Some(time) => format!(
+            "too young to count for another {}",
+            human(time.duration_since(report.now))
+        ),
+        None => finding.severity.to_string(),
+    };
+    let title = format!("{}/{} ({weight}{lasting})", finding.check, finding.cause);
+    let evidence = finding
+        .evidence
+        .iter()
+        .map(|line| hanging(terminal, Ink::Faint, "-", line));
+    terminal.paragraph(0, Ink::of_severity(finding.severity), &title)
+        + &terminal.paragraph(2, Ink::Bold, &finding.summary)
+        + &evidence.collect::<String>()
+}
+
+pub fn objection(guard: Guard, objection: &Objection, terminal: Terminal) -> String {
+    let waivable = if objection.waivable && !objection.is_waived {
+        ", waivable"
+    } else {
+        ""
+    };
+    let line = format!(
+        "{guard}: {} ({}{waivable}: {})",
+        objection.detail, objection.nature, objection.id
+    );
+    match objection.is_waived {
+        true => hanging(terminal, Ink::Red, "WAIVED", &line),
+        false => {
+            hanging(terminal, Ink::Yellow, "HOLDS", &line) + &advice(&objection.remedy, 9, terminal)
+        }
+    }
+}
+
+pub fn what_to_do(finding: &Finding, terminal: Terminal) -> String {
+    format!(
+        "\n{}{}",
+        terminal.paragraph(0, Ink::Bold, "What to do"),
+        advice(&finding.advice, 2, terminal)
+    )
+}
+
+/// Each command is kept on a line of its own, so that it can be pasted.
+pub fn advice(advice: &Advice, indent: usize, terminal: Terminal) -> String {
+    let mut text = String::new();
+    for (words, command) in advice.paragraphs() {
+        text += &terminal.paragraph(indent, Ink::Plain, &words);
+        text.extend(
+            command.map(|command| format!("{:indent$}  {}\n", "", printable(&command.to_string()))),
+        );
+    }
+    text
+}

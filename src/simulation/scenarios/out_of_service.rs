@@ -1,0 +1,112 @@
+//! The taint goes only on the Node of a host that is surely off, and comes off again.
+
+use crate::model::time::minutes;
+use crate::model::*;
+use crate::simulation::siege::add_hosts;
+use crate::simulation::stage::{Stage, default_fixes, every_fix, lines};
+use crate::simulation::world::World;
+
+type Change = fn(&mut World);
+
+fn stage(change: Change) -> Stage {
+    let stage = Stage::with(|world| {
+        world.ripe_for(Action::MarkOutOfService);
+        change(world);
+    });
+    Stage {
+        policy: every_fix(),
+        ..stage
+    }
+}
+
+#[test]
+fn a_host_that_is_off_or_gone_is_tainted_after_five_minutes_and_two_sightings() {
+    let changes: [Change; 3] = [
+        |_| {},
+        |world| world.lose_vm("w"),
+        |world| world.fail_machine("w"),
+    ];
+    for change in changes {
+        let stage = stage(change);
+        let is_tainted = || stage.writes().contains(&"taint w".to_owned());
+        (0..7).for_each(|_| drop(stage.pass_and_wait(minutes(1))));
+        assert!(!is_tainted());
+        stage.pass();
+        assert!(is_tainted(), "{}", stage.world().trace.join("\n"));
+    }
+}
+
+#[test]
+fn any_other_host_is_never_tainted() {
+    let changes: [Change; 12] = [
+        |world| world.vm("w").shown.state = State::Running,
+        |world| world.vm("w").shown.state = State::Unknown,
+        |world| world.vm("w").shown.state = State::Error,
+        |world| world.vm("w").shown.native_state = "stopping".to_owned(),
+        |world| world.vm("w").shown.native_state = "SUSPENDED".to_owned(),
+        |world| world.faults.unanswered = [world.vm("w").shown.id.clone()].into(),
+        |world| world.node("w").unreachable = false,
+        |world| world.node("w").ready_changed = None,
+        |world| world.node("w").vm_id = None,
+        |world| world.node("w").control_plane = true,
+        |world| {
+            let id = world.vm("w").shown.id.clone();
+            world.add_vm("twin", "", None).shown = Instance {
+                id,
+                incarnation: "twin".to_owned(),
+                ..world.vm("w").shown.clone()
+            };
+        },
+        |world| {
+            add_hosts(world, "zone", 3, |world, name| {
+                world.set_power(name, State::Stopped)
+            });
+            world.run_kubelets();
+        },
+    ];
+    for (index, change) in changes.into_iter().enumerate() {
+        let stage = stage(change);
+        stage.passes(8);
+        assert_eq!(stage.writes(), [""; 0], "case {index}");
+    }
+}
+
+#[test]
+fn a_bare_fix_only_says_that_it_could() {
+    let stage = Stage {
+        policy: default_fixes(),
+        ..stage(|_| {})
+    };
+    assert!(
+        lines(&stage.passes(8))
+            .contains(&"w instance-down/stopped mark-out-of-service ready".to_owned())
+    );
+    assert_eq!(stage.writes(), [""; 0]);
+}
+
+#[test]
+fn its_own_taint_comes_off_each_time_that_the_node_is_back_and_no_other_does() {
+    let stage = stage(|_| {});
+    for _ in 0..4 {
+        for state in [State::Stopped, State::Running] {
+            stage.world().set_power("w", state);
+            stage.world().run_kubelets();
+            stage.passes(3);
+        }
+    }
+    assert_eq!(stage.writes(), ["taint w", "untaint w"].repeat(4));
+    let taint = |value: &str| {
+        vec![Taint {
+            key: OUT_OF_SERVICE_TAINT.to_owned(),
+            value: value.to_owned(),
+        }]
+    };
+    stage.world().node("w").taints = taint("nodeshutdown");
+    stage.passes(2);
+    assert_eq!(stage.writes().len(), 8);
+
+    stage.world().node("w").taints = taint(AUDITOR);
+    stage.world().drop_machine("w");
+    stage.pass();
+    assert!(stage.world().node("w").taints.is_empty());
+}
