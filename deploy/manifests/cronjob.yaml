@@ -170,7 +170,7 @@ rules:
   verbs: [create]
 - apiGroups: ['']
   resources: [configmaps]
-  resourceNames: [machine-auditor-ledger]
+  resourceNames: [machine-auditor-ledger, machine-auditor-history]
   verbs: [get, update]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]

@@ -40,7 +40,7 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
     policy.invocation = Invocation {
         kubeconfig: path_text(&connection.kubeconfig),
         context: connection.context.clone(),
-        config: path_text(&input.config),
+        config: path_text(&input.config).filter(|_| input.from.is_empty()),
     };
     // The VMs of a file can have ids of any shape.
     let reads_a_cloud = input.inventory.is_none() && input.from.is_empty();

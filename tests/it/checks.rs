@@ -118,7 +118,7 @@ fn each_cause_of_a_stuck_deletion_with_its_fix() {
             idle().vm(state("stopped")).and(attachment),
             "volumes-attached",
             "pvc-7",
-            None,
+            Some("delete-instance held no-data"),
         ),
         (
             idle().vm(json!({"foreignDisks": ["pvc-5.vmdk"]})),
@@ -150,12 +150,7 @@ fn each_cause_of_a_stuck_deletion_with_its_fix() {
             "disks are unknown",
             Some("delete-instance held no-data"),
         ),
-        (
-            idle().without_cloud(),
-            "unverified",
-            "not read",
-            Some("delete-instance held proven ours no-data"),
-        ),
+        (idle().without_cloud(), "unverified", "not read", None),
     ] {
         let report = dump.finds(&[&format!("stuck-deleting/{cause}")]);
         report.says("stuck-deleting", &[words]);

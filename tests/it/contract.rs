@@ -248,6 +248,11 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
         report["findings"][index]["fix"]["heldBy"],
         serde_json::json!(["ours", "no-data"])
     );
+    // It also named a fix for a Machine whose VM it had not seen.
+    let findings = released["findings"].as_array_mut().unwrap().iter_mut();
+    findings
+        .filter(|finding| finding["cause"] == "unverified")
+        .for_each(|finding| finding["fix"] = Value::Null);
     let lines = |report: &Value| {
         format!("{report:#}")
             .lines()

@@ -67,7 +67,11 @@ fn the_table_and_explain_fit_the_terminal() {
             )
             .ok()
             .stdout;
-            let mut prose = text.lines().filter(|line| !line.starts_with("    oc "));
+            let mut prose = text.lines().filter(|line| {
+                !["    oc ", "    machine-auditor "]
+                    .iter()
+                    .any(|command| line.starts_with(command))
+            });
             assert!(
                 prose.all(|line| line.chars().count() <= width),
                 "{width}:\n{text}"
@@ -160,7 +164,7 @@ fn a_held_fix_gives_every_objection_as_data() {
         ]
     );
     let uncordoned = json!({
-        "id": "node-uncordoned", "guard": "idle", "subject": full("w"), "kind": "hazard", "waivable": false,
+        "id": "node-uncordoned", "guard": "idle", "subject": full("w"), "kind": "hazard", "waivable": false, "waived": false,
         "detail": "Node lab-7xk2p-w is not cordoned", "remedy": "Cordon the Node: oc adm cordon lab-7xk2p-w",
     });
     assert_eq!(objections[2], uncordoned);

@@ -28,6 +28,7 @@ groups:
       summary: A Machine is stuck deleting and needs a person.
       runbook_url: docs/runbooks.md#machinestuckdeleting
       # The cause is looked up, not carried as a label, so that a new cause does not make a new alert.
+      # A name goes into the command only if a shell could read nothing more into it.
       description: &finding |-
         {{- $object := printf "cluster=%q, cluster_name=%q, namespace=%q, check=%q, resource_namespace=%q, name=%q"
           $labels.cluster $labels.cluster_name $labels.namespace $labels.check $labels.resource_namespace $labels.name }}
@@ -39,15 +40,18 @@ groups:
         {{- with $it.machine_set }} MachineSet: {{ . }}.{{ end }}
         {{- with $it.api }} API: {{ . }}.{{ end }}
         {{- with $it.resource_cluster }} Cluster: {{ . }}.{{ end }}
-        {{- end }}
+        {{- end }} Run: machine-auditor
+        {{- if not (match "^[A-Za-z0-9][A-Za-z0-9._/:-]*$" $labels.name) }} audit
+        {{- else if printf "machine_auditor:finding:info{%s, fix!=''}" $object | query }} fix {{ $labels.name }}
+        {{- else }} explain {{ $labels.name }}{{ end }}
 
   - alert: MachineControlPlaneLost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost", severity="critical"})
+        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|stuck-provisioning", severity="critical"})
     labels: {severity: critical}
     annotations:
-      summary: A control-plane Machine has failed or lost its VM.
+      summary: A control-plane host has failed or is down.
       runbook_url: docs/runbooks.md#machinecontrolplanelost
       description: *finding
 
@@ -99,7 +103,7 @@ groups:
   - alert: MachineStuckProvisioning
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-provisioning"})
+        (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical"})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -110,7 +114,7 @@ groups:
   - alert: MachineNodeMissing
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="node-missing"})
+        (machine_auditor:finding:info{check="node-missing", severity!="critical"})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -121,7 +125,7 @@ groups:
   - alert: MachineInstanceDown
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="instance-down"})
+        (machine_auditor:finding:info{check="instance-down", severity!="critical"})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -215,7 +219,7 @@ groups:
     annotations:
       summary: The auditor cannot read something that it needs.
       runbook_url: docs/runbooks.md#machineauditorsourceunreadable
-      description: The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run.
+      description: 'The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
 
   - alert: MachineAuditorFindingsDropped
     expr: max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_stuck_series_dropped[10m])) > 0
@@ -224,7 +228,7 @@ groups:
     annotations:
       summary: There are more findings than the alerts can show.
       runbook_url: docs/runbooks.md#machineauditorfindingsdropped
-      description: '{{ $value }} findings have no series, and so no alert. The report has them all.'
+      description: '{{ $value }} findings have no series, and so no alert. The report has them all. Run: machine-auditor explain MachineAuditorFindingsDropped'
 
   # Two missed passes, and the longest that a third can take.
   - alert: MachineAuditorStale
@@ -235,7 +239,7 @@ groups:
     annotations:
       summary: The auditor has stopped completing passes.
       runbook_url: docs/runbooks.md#machineauditorstale
-      description: No pass has completed for {{ $value | humanizeDuration }}. The other alerts show the cluster as it was then.
+      description: 'No pass has completed for {{ $value | humanizeDuration }}. The other alerts show the cluster as it was then. Run: machine-auditor explain MachineAuditorStale'
 
   # One that was seen in the last day and has no report now, or else none at all.
   - alert: MachineAuditorAbsent
@@ -249,4 +253,4 @@ groups:
     annotations:
       summary: The auditor is gone, or has never completed a pass.
       runbook_url: docs/runbooks.md#machineauditorabsent
-      description: Prometheus has no report from the auditor, so a stuck Machine would page nobody.
+      description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'

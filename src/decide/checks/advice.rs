@@ -1,8 +1,9 @@
 //! Evidence and advice that several checks share.
 
+use crate::decide::fixes::{self, Proposal};
 use crate::decide::join::{Cluster, Host, Vm};
 use crate::model::time::human;
-use crate::model::{Advice, Kind, Machine, Node, Query, Severity, text};
+use crate::model::{Action, Advice, Kind, Machine, Node, Query, Severity, text};
 
 pub fn vm_line(vm: &Vm<'_>) -> String {
     match vm {
@@ -137,6 +138,18 @@ pub fn severity_of_loss(machine: &Machine) -> Severity {
     } else {
         Severity::Warning
     }
+}
+
+/// For a Machine that nobody has deleted, this opt-in fix is shown only where it is on, or a person has asked.
+pub fn out_of_service_if_wanted<'a>(
+    cluster: &'a Cluster<'a>,
+    host: &'a Host<'a>,
+) -> Option<Proposal> {
+    let is_wanted = cluster.policy.fixes.contains(&Action::MarkOutOfService)
+        || cluster.is_explained(&host.object());
+    is_wanted
+        .then(|| fixes::mark_out_of_service(cluster, host))
+        .flatten()
 }
 
 /// Deleting a Machine destroys its VM, so the command is given only when no disk can be lost.

@@ -1,7 +1,6 @@
-use super::advice::{evidence_of_illness, replace, severity_of_loss};
+use super::advice::{evidence_of_illness, out_of_service_if_wanted, replace, severity_of_loss};
 use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
-use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Cause, Check, Phase, State};
 
@@ -75,7 +74,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
-        proposal: fixes::mark_out_of_service(cluster, host),
+        proposal: out_of_service_if_wanted(cluster, host),
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::new(first).followed_by(replace(host)),
         blocker: if never_created { error } else { String::new() },

@@ -1,7 +1,6 @@
-use super::advice::{evidence_of_illness, replace};
+use super::advice::{evidence_of_illness, out_of_service_if_wanted, replace};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
 use super::draft::Draft;
-use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, State};
 
@@ -55,7 +54,7 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         "It says Running, but its VM is {}.",
         seen.instance.state_text()
     );
-    let proposal = fixes::mark_out_of_service(cluster, host);
+    let proposal = out_of_service_if_wanted(cluster, host);
     let is_to_be_tainted =
         proposal.is_some() && cluster.policy.fixes.contains(&Action::MarkOutOfService);
     Some(Draft {

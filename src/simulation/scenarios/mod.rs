@@ -2,8 +2,10 @@
 
 mod guards;
 mod incidents;
+mod joining;
 mod last_look;
 mod limits;
 mod out_of_service;
+mod pacing;
 mod waivers;
 mod weather;

@@ -73,8 +73,12 @@ fn any_other_host_is_never_tainted() {
 
 #[test]
 fn a_bare_fix_only_says_that_it_could() {
+    let policy = Policy {
+        explained: Some("w".to_owned()),
+        ..default_fixes()
+    };
     let stage = Stage {
-        policy: default_fixes(),
+        policy,
         ..stage(|_| {})
     };
     assert!(

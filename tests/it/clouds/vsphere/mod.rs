@@ -119,6 +119,7 @@ fn a_vm_in_any_doubt_is_not_even_powered_off() {
         "locked delete-instance held no-data",
         "managed delete-instance held ours",
         "shared delete-instance held ours",
+        "snapshot delete-instance held no-data",
     ];
     assert_eq!(report.fixes(), expected, "{:#}", report.0);
     for name in ["undeclared", "renamed", "snapshot"] {

@@ -1,0 +1,629 @@
+//! The fine points of which Machine, Node and VM belong together, and of when a scope is believed.
+
+use std::sync::Arc;
+
+use crate::decide::{Facts, decide};
+use crate::model::time::{hours, minutes};
+use crate::model::*;
+use crate::simulation::siege::add_hosts;
+use crate::simulation::stage::{Stage, fix_of, lines};
+use crate::simulation::world::{World, scope};
+
+type Change = fn(&mut World);
+
+/// An audit that keeps no ledger, so that every fault with no date of its own counts.
+fn audit(setup: impl FnOnce(&mut World)) -> Report {
+    audit_edited(setup, |_| {})
+}
+
+/// For what the simulated servers cannot be made to say.
+fn audit_edited(setup: impl FnOnce(&mut World), edit: impl FnOnce(&mut Snapshot)) -> Report {
+    let stage = Stage {
+        policy: Policy::default(),
+        ..Stage::with(setup)
+    };
+    let mut reading = stage.try_pass().unwrap().reading;
+    edit(&mut reading.survey.audited);
+    decide(Facts::new(
+        &reading.survey.audited,
+        &reading.ledger_state,
+        &stage.policy,
+        reading.now,
+    ))
+    .0
+}
+
+fn says(report: &Report, words: &str) -> bool {
+    lines(report).concat().contains(words)
+}
+
+fn objections(report: &Report) -> Vec<String> {
+    fix_of(report, "w")
+        .1
+        .objections()
+        .map(|(_, objection)| objection.id.clone())
+        .collect()
+}
+
+fn empty_inventory(scope: Scope) -> Inventory {
+    Inventory {
+        scope: Some(scope),
+        ..Inventory::default()
+    }
+}
+
+#[test]
+fn a_release_deletes_only_the_machines_own_node() {
+    let cases: [(bool, Change); 5] = [
+        (true, |world| world.machine("w").node_ref = None),
+        (true, |world| world.node("w").vm_id = None),
+        (false, |world| {
+            world.node("w").meta.deleted = Some(world.now)
+        }),
+        (false, |world| {
+            (world.machine("w").node_ref, world.node("w").vm_id) = (None, Some("other".to_owned()))
+        }),
+        (false, |world| {
+            (
+                world.machine("w").node_ref,
+                world.machine("w").vm.id,
+                world.node("w").vm_id,
+            ) = (None, None, None)
+        }),
+    ];
+    for (index, (is_deleted, change)) in cases.into_iter().enumerate() {
+        let report = audit(|world| {
+            world.ripe_for(Action::ReleaseFinalizer);
+            change(world);
+        });
+        let step = StepId::DeleteNode {
+            name: "w".to_owned(),
+        };
+        assert_eq!(
+            fix_of(&report, "w").1.steps.contains(&step),
+            is_deleted,
+            "case {index}"
+        );
+    }
+}
+
+#[test]
+fn a_node_with_no_ids_to_compare_may_be_a_new_one() {
+    let report = audit(|world| {
+        world.ripe_for(Action::ReleaseFinalizer);
+        (world.machine("w").vm.id, world.node("w").vm_id) = (None, None);
+        world.machine("w").node_ref.as_mut().unwrap().uid.clear();
+        world.node("w").meta.uid.clear();
+        world.truth.runs_on.insert(String::new(), "gone".to_owned());
+    });
+    assert_eq!(objections(&report), ["node-may-be-new"]);
+}
+
+#[test]
+fn an_id_is_learned_only_from_a_vm_that_is_surely_the_machines() {
+    let cases: [(bool, Change); 7] = [
+        (true, |_| {}),
+        (true, |world| {
+            let uid = world.machine("w").meta.uid.clone();
+            (world.vm("w").shown.owned, world.vm("w").shown.machine_uid) = (Some(false), Some(uid));
+        }),
+        (false, |world| world.vm("w").shown.owned = Some(false)),
+        (false, |world| {
+            world.vm("w").shown.other_cluster = Some("other".to_owned())
+        }),
+        (false, |world| {
+            world.vm("w").shown.created = world.ago(hours(99))
+        }),
+        (false, |world| world.add_vm("w", "", None).is_ours = false),
+        (false, |world| {
+            world.machine("w").vm.id = Some(world.vm("w").shown.id.clone())
+        }),
+    ];
+    for (index, (is_learned, change)) in cases.into_iter().enumerate() {
+        let stage = Stage::with(|world| {
+            world.forget_id("w");
+            change(world);
+        });
+        stage.pass();
+        let ledger = stage
+            .try_pass()
+            .unwrap()
+            .reading
+            .ledger_state
+            .ledgers
+            .unwrap()
+            .audited;
+        assert_eq!(
+            ledger
+                .records
+                .values()
+                .any(|record| record.learned_id.is_some()),
+            is_learned,
+            "case {index}"
+        );
+    }
+}
+
+#[test]
+fn of_two_namesakes_the_marked_one_is_taken_and_the_machines_uid_stands_for_mark_and_age() {
+    let report = audit(|world| {
+        world.ripe_for(Action::DeleteInstance);
+        world.forget_id("w");
+        world.vm("w").shown.owned = Some(false);
+        world.add_vm("w", "", world.ago(hours(1)));
+    });
+    assert_eq!(objections(&report), ["vm-name-shared"]);
+    let report = audit(|world| {
+        world.ripe_for(Action::DeleteInstance);
+        world.forget_id("w");
+        let uid = world.machine("w").meta.uid.clone();
+        let vm = &mut world.vm("w").shown;
+        (vm.owned, vm.created, vm.machine_uid) = (Some(false), None, Some(uid));
+    });
+    assert_eq!(objections(&report), [""; 0]);
+}
+
+#[test]
+fn a_node_on_a_vm_that_took_the_place_of_the_learned_one_is_asked_about_too() {
+    let stage = Stage::with(|world| world.forget_id("w"));
+    stage.pass();
+    {
+        let world = &mut *stage.world();
+        let old = world.vm("w").shown.id.clone();
+        world.add_node("w", &old).cordoned = true;
+        world.lose_vm("w");
+        let new = world.add_vm("w", "", Some(world.now)).shown.id.clone();
+        world.add_node("newcomer", &new).machine = None;
+        world.delete_machine("w", hours(1));
+    }
+    assert!(objections(&stage.pass()).contains(&"node-uncordoned/newcomer".to_owned()));
+}
+
+#[test]
+fn a_vm_is_not_called_gone_while_anything_says_that_it_may_be_there() {
+    let cases: [Change; 2] = [
+        |world| world.node_lag = minutes(1),
+        |world| {
+            world.forget_id("w");
+            world.machine("w").vm.alias = Some("other-name".to_owned());
+        },
+    ];
+    for change in cases {
+        let report = audit(|world| {
+            change(world);
+            world.delete_machine("w", hours(1));
+            world.lose_vm("w");
+        });
+        assert!(
+            says(&report, "w stuck-deleting") && !says(&report, "instance-gone"),
+            "{:?}",
+            lines(&report)
+        );
+    }
+}
+
+#[test]
+fn a_node_belongs_to_a_machine_by_its_vm_or_its_annotation_alone() {
+    let cases: [fn(&mut Node); 2] = [
+        |node| node.machine.as_mut().unwrap().path.name = "long-gone".to_owned(),
+        |node| node.vm_id = Some("other".to_owned()),
+    ];
+    for change in cases {
+        let report = audit(|world| {
+            let id = world.vm("w").shown.id.clone();
+            let twin = world.add_node("twin", &id);
+            twin.machine.as_mut().unwrap().path.name = "w".to_owned();
+            twin.ready = false;
+            change(twin);
+        });
+        assert_eq!(lines(&report), [""; 0]);
+    }
+}
+
+#[test]
+fn a_node_is_an_orphan_only_where_its_machines_namespace_is_known_to_be_this_clusters() {
+    let is_orphan = |its_namespace: &str, has_a_machine: bool, only: Option<&str>| {
+        let stage = Stage::with(|world| {
+            world.drop_machine("w");
+            its_namespace.clone_into(&mut world.node("w").machine.as_mut().unwrap().path.namespace);
+        });
+        let mut reading = stage.try_pass().unwrap().reading;
+        if has_a_machine {
+            its_namespace.clone_into(&mut reading.survey.audited.machines[0].meta.namespace);
+        }
+        reading.ledger_state = LedgerState::default();
+        let policy = Policy {
+            namespace: only.map(str::to_owned),
+            ..Policy::default()
+        };
+        says(&reading.decide(&policy).0, "w orphan-node")
+    };
+    assert!(is_orphan(DEFAULT_NAMESPACE, false, None) && is_orphan("other", true, None));
+    assert!(!is_orphan("other", false, None) && !is_orphan("other", true, Some(DEFAULT_NAMESPACE)));
+}
+
+#[test]
+fn a_bare_id_is_of_the_clusters_own_cloud_and_another_scheme_is_not() {
+    for (provider_id, cause) in [
+        ("vm-9", "instance-gone"),
+        ("elsewhere://vm-9", "unverified"),
+    ] {
+        let report = audit(|world| {
+            world.ripe_for(Action::DeleteNode);
+            world.infrastructure.as_mut().unwrap().provider = Some(Provider::Openstack);
+            (world.node("w").provider, world.node("w").provider_id) =
+                (None, Some(provider_id.to_owned()));
+        });
+        assert!(
+            says(&report, &format!("w orphan-node/{cause}")),
+            "{:?}",
+            lines(&report)
+        );
+    }
+}
+
+#[test]
+fn an_orphan_node_is_named_for_itself_and_for_its_workload_cluster() {
+    let setup = |world: &mut World| {
+        world.ripe_for(Action::DeleteNode);
+        world.node("w").machine.as_mut().unwrap().path.name = "its-machine".to_owned();
+        world.node("w").hold = Some(String::new());
+    };
+    assert_eq!(objections(&audit(setup)), ["node-held"]);
+    let report = audit_edited(setup, |snapshot| {
+        snapshot.cluster = ClusterId::Workload(NamespacedName::new("fleet", "edge"))
+    });
+    let object = &fix_of(&report, "w").0.object;
+    assert_eq!(
+        (object.namespace.as_str(), object.cluster.as_deref()),
+        ("fleet", Some("edge"))
+    );
+}
+
+#[test]
+fn an_orphan_vm_is_reported_under_a_narrow_role_and_not_once_it_is_going() {
+    let orphan = |change: Change| {
+        audit(|world| {
+            world.ripe_for(Action::DeleteOrphan);
+            change(world);
+        })
+    };
+    assert!(says(
+        &orphan(|world| world.has_narrow_role = true),
+        "w orphan-instance"
+    ));
+    assert!(!says(
+        &orphan(|world| world.vm("w").shown.state = State::Deleting),
+        "w orphan-instance"
+    ));
+}
+
+#[test]
+fn a_scope_that_holds_nothing_of_ours_matters_only_if_it_cannot_be_read() {
+    let with_spare = |error: Option<CloudErrorKind>| {
+        let error = error.map(|kind| CloudError::new(kind, "injected"));
+        let spare = Inventory {
+            error,
+            ..empty_inventory(scope("spare"))
+        };
+        audit_edited(
+            |world| world.ripe_for(Action::DeleteNode),
+            |snapshot| snapshot.inventories.push(spare),
+        )
+    };
+    for (error, is_told, is_whole) in [
+        (None, false, true),
+        (Some(CloudErrorKind::NoSuchLocation), true, true),
+        (Some(CloudErrorKind::Unreachable), true, false),
+        (Some(CloudErrorKind::Credentials), true, false),
+    ] {
+        let report = with_spare(error);
+        let told = (
+            says(&report, "cloud-unreadable"),
+            report.is_evaluated(Check::OrphanInstance),
+            says(&report, "delete-node ready"),
+        );
+        assert_eq!(told, (is_told, is_whole, is_whole), "{error:?}");
+    }
+}
+
+#[test]
+fn an_outage_hides_vms_even_where_another_credential_answers() {
+    let mut second = scope("main");
+    second.credential.source = CredentialSource::Own;
+    let down = Inventory {
+        error: Some(CloudError::new(CloudErrorKind::Unreachable, "injected")),
+        ..empty_inventory(second)
+    };
+    assert!(
+        !audit_edited(|_| {}, |snapshot| snapshot.inventories.push(down))
+            .is_evaluated(Check::OrphanInstance)
+    );
+    let only_a_spare = audit_edited(
+        |world| world.truth = Default::default(),
+        |snapshot| snapshot.inventories = vec![empty_inventory(scope("spare"))],
+    );
+    assert!(!only_a_spare.is_evaluated(Check::OrphanInstance));
+}
+
+#[test]
+fn a_namesake_on_another_kind_of_cloud_holds_nothing() {
+    let mut elsewhere = empty_inventory(scope("spare"));
+    elsewhere.scope.as_mut().unwrap().location.provider = Provider::Vsphere;
+    elsewhere.instances = Arc::new(vec![Instance {
+        id: "x".to_owned(),
+        name: "w".to_owned(),
+        ..Instance::default()
+    }]);
+    let report = audit_edited(
+        |world| world.ripe_for(Action::ReleaseFinalizer),
+        |snapshot| snapshot.inventories.push(elsewhere),
+    );
+    assert_eq!(objections(&report), [""; 0]);
+}
+
+#[test]
+fn a_scope_is_proven_by_a_linked_node_with_no_id_or_by_a_controllers_word() {
+    assert!(!says(
+        &audit(|world| world
+            .truth
+            .nodes
+            .iter_mut()
+            .for_each(|node| node.vm_id = None)),
+        "unproven"
+    ));
+    let by_hearsay = |snapshot: &mut Snapshot| {
+        snapshot.nodes.clear();
+        snapshot.coverage.record(
+            Query::all(Kind::Nodes),
+            ReadResult::new(SourceStatus::Skipped, ""),
+        );
+        for machine in &mut snapshot.machines {
+            machine.own = ApiFacts::ClusterApi(ClusterApiFacts {
+                reported_ready: true,
+                ..ClusterApiFacts::default()
+            });
+        }
+    };
+    assert_eq!(
+        lines(&audit_edited(|world| world.lose_vm("w"), by_hearsay)),
+        [""; 0]
+    );
+}
+
+#[test]
+fn two_denied_witnesses_or_a_hosts_own_zone_put_a_scope_in_doubt() {
+    let deny = |count: usize| {
+        move |snapshot: &mut Snapshot| {
+            let inventory = &mut snapshot.inventories[0];
+            inventory.by_id = inventory
+                .instances
+                .iter()
+                .take(count)
+                .map(|vm| (vm.id.clone(), Answer::Absent))
+                .collect();
+        }
+    };
+    let is_doubted = |count| {
+        says(
+            &audit_edited(|world| world.add_host("third"), deny(count)),
+            "unproven",
+        )
+    };
+    assert_eq!([is_doubted(1), is_doubted(2)], [false, true]);
+    for (zone, is_doubted) in [("a", true), ("b", false)] {
+        let in_zone_a = |world: &mut World| {
+            world
+                .truth
+                .machines
+                .iter_mut()
+                .for_each(|it| it.vm.zone = Some("a".to_owned()))
+        };
+        let report = audit_edited(in_zone_a, |snapshot| {
+            snapshot.inventories[0].notes.unreachable_zones = [zone.to_owned()].into()
+        });
+        assert_eq!(says(&report, "cloud-unreadable/incomplete"), is_doubted);
+    }
+}
+
+#[test]
+fn a_stopped_host_is_dated_by_its_nodes_silence() {
+    let stage = Stage::with(|world| {
+        world.ripe_for(Action::MarkOutOfService);
+        world.node("w").ready_changed = world.ago(hours(3));
+    });
+    let silent_since = stage.world().ago(hours(3));
+    assert_eq!(stage.pass().findings[0].since, silent_since);
+}
+
+#[test]
+fn the_mass_change_stop_counts_each_kind_and_needs_both_limits_exceeded() {
+    let detail = |lost: usize, well: usize, more: Change| {
+        let report = audit(|world| {
+            world.lose_vm("w");
+            add_hosts(world, "lost", lost - 1, |world, name| world.lose_vm(name));
+            add_hosts(world, "well", well - 1, |_, _| {});
+            more(world);
+        });
+        fix_of(&report, "w")
+            .1
+            .detail
+            .split(" objects look abandoned")
+            .next()
+            .unwrap()
+            .parse::<usize>()
+            .ok()
+    };
+    assert_eq!(
+        [
+            detail(3, 1, |_| {}),
+            detail(4, 16, |_| {}),
+            detail(4, 15, |_| {})
+        ],
+        [None, None, Some(4)]
+    );
+    let of_each_kind: Change = |world| {
+        add_hosts(world, "failed", 2, |world, name| {
+            world.lose_vm(name);
+            world.fail_machine(name);
+        });
+        add_hosts(world, "unanswered", 3, |world, name| {
+            let id = world.vm(name).shown.id.clone();
+            world.faults.unanswered.insert(id);
+            world.lose_vm(name);
+        });
+        add_hosts(world, "dead-node", 2, |world, name| {
+            world.lose_vm(name);
+            world.drop_machine(name);
+        });
+        add_hosts(world, "living-node", 1, |world, name| {
+            world.drop_machine(name)
+        });
+    };
+    assert_eq!(detail(4, 1, of_each_kind), Some(9));
+}
+
+#[test]
+fn a_volume_on_no_node_is_a_doubt_unless_it_is_older_than_a_host_that_never_joined() {
+    let cases: [(bool, Change); 4] = [
+        (false, |_| {}),
+        (true, |world| {
+            world.truth.local_volumes[0].created = Some(world.now)
+        }),
+        (true, |world| {
+            world.machine("w").addresses = vec!["10.0.0.9".to_owned()]
+        }),
+        (true, |world| {
+            world.machine("w").node_ref = Some(NodeRef::default())
+        }),
+    ];
+    for (index, (is_held, change)) in cases.into_iter().enumerate() {
+        let report = audit(|world| {
+            world.ripe_for(Action::DeleteInstance);
+            world.add_local_volume("w", false, true);
+            world.forget_id("w");
+            world.truth.local_volumes[0].created = world.ago(hours(99));
+            change(world);
+        });
+        assert_eq!(
+            objections(&report).len(),
+            usize::from(is_held),
+            "case {index}"
+        );
+    }
+}
+
+#[test]
+fn a_volume_is_one_objection_and_a_newer_host_of_the_same_name_does_not_clear_it() {
+    let setup = |world: &mut World| {
+        world.ripe_for(Action::DeleteInstance);
+        world.add_local_volume("w", true, true);
+        world.add_local_volume("w", false, true);
+        world.drop_node("w");
+    };
+    let rules = |report: &Report| {
+        objections(report)
+            .iter()
+            .map(|id| id.split('/').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(rules(&audit(setup)), ["local-volume", "stranded-volume"]);
+    for (age, is_held) in [(minutes(-1), true), (hours(1), false)] {
+        let report = audit(|world| {
+            world.ripe_for(Action::DeleteInstance);
+            world.add_local_volume("w", false, true);
+            world.node("witness").labels = world.node("w").labels.clone();
+            world.vm("witness").shown.created = world.ago(age);
+            world.drop_node("w");
+        });
+        assert_eq!(objections(&report).len(), usize::from(is_held));
+    }
+}
+
+#[test]
+fn a_volume_that_others_reach_too_is_local_if_it_names_a_label_that_is_the_nodes_alone() {
+    let is_held = |hosts: fn(&mut World) -> Vec<String>| {
+        let report = audit(|world| {
+            world.ripe_for(Action::DeleteInstance);
+            for name in ["w", "witness"] {
+                world
+                    .node(name)
+                    .labels
+                    .insert("rack".to_owned(), "r1".to_owned());
+            }
+            world.add_local_volume("w", false, true);
+            world.truth.local_volumes[0].terms = vec![AffinityTerm::default()];
+            world.truth.local_volumes[0].hosts = hosts(world);
+        });
+        !objections(&report).is_empty()
+    };
+    assert!(
+        is_held(|world| world.truth.local_volumes[0].hosts.clone())
+            && !is_held(|_| vec!["r1".to_owned()])
+    );
+}
+
+#[test]
+fn ip_claims_that_cannot_be_listed_hold_only_the_release_that_needs_them() {
+    let broken = |snapshot: &mut Snapshot| {
+        snapshot.coverage.record(
+            Query::all(Kind::IpClaims).within(DEFAULT_NAMESPACE),
+            ReadResult::new(SourceStatus::Failed, ""),
+        );
+    };
+    for (action, has_claims, is_held) in [
+        (Action::ReleaseFinalizer, true, true),
+        (Action::ReleaseFinalizer, false, false),
+        (Action::DeleteInstance, true, false),
+    ] {
+        let setup = |world: &mut World| {
+            world.ripe_for(action);
+            world.machine("w").vm.has_ip_claims = has_claims;
+        };
+        assert_eq!(
+            objections(&audit_edited(setup, broken)).len(),
+            usize::from(is_held)
+        );
+    }
+}
+
+#[test]
+fn each_objection_says_whether_it_may_be_waived_here_and_gives_its_own_remedy() {
+    let told = |change: Change| {
+        let report = audit(|world| {
+            world.ripe_for(Action::DeleteInstance);
+            let id = world.vm("w").shown.id.clone();
+            world.add_node("twin", &id).machine = None;
+            world.node("twin").cordoned = true;
+            world.add_pod("twin");
+            world.set_power("w", State::Stopped);
+            world.node("w").ready = false;
+            change(world);
+        });
+        let objections = fix_of(&report, "w").1.objections();
+        objections
+            .map(|(_, it)| format!("{} {}", it.waivable, it.remedy))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    assert_eq!(
+        told(|_| {}),
+        "false Drain the Node: oc adm drain twin --ignore-daemonsets"
+    );
+    assert!(told(|world| world.node("twin").ready = false).starts_with("true The host is down"));
+    assert!(
+        told(|world| world.machine("w").hold = Some(String::new()))
+            .contains("machine-auditor.io/hold-\n")
+    );
+    let setup = |world: &mut World| {
+        world.ripe_for(Action::DeleteOrphan);
+        world.add_local_volume("witness", true, true);
+        world.truth.local_volumes[0].hosts = vec!["w".to_owned()];
+    };
+    assert!(
+        fix_of(&audit(setup), "w")
+            .1
+            .objections()
+            .all(|(_, objection)| !objection.waivable)
+    );
+}
