@@ -7,7 +7,9 @@ use super::pass::Pass;
 use super::verify::are_fresh;
 use crate::decide::{Awaited, Wake};
 use crate::model::text::printable;
+use crate::model::time::human;
 use crate::model::{Failure, FixStatus};
+use crate::progress;
 
 /// A scheduled pass that comes this soon after a wake spares the whole pass that the wake would need.
 const NEAR_ENOUGH: Duration = Duration::from_secs(180);
@@ -87,13 +89,13 @@ impl Auditor {
                 pass.failures.insert(String::new(), why.to_owned());
                 break;
             }
-            log_first_pending(&pass);
             let wait = pass
                 .wakes
                 .iter()
                 .map(|(_, wake)| self.time_until(wake))
                 .min()
                 .unwrap_or_default();
+            tell_what_is_awaited(&pass, wait);
             let back_off = Duration::from_secs(5 * failed_looks as u64);
             match self.look_again_after(wait.max(back_off), &pass).await {
                 Ok(next) => (pass, failed_looks) = (next, 0),
@@ -117,17 +119,19 @@ impl Auditor {
     }
 }
 
-fn log_first_pending(pass: &Pass) {
-    if let Some((finding, fix)) = pass
+fn tell_what_is_awaited(pass: &Pass, wait: Duration) {
+    let first = pass
         .fixes_with(FixStatus::Pending)
-        .find_map(|it| Some((it, it.fix.as_ref()?)))
-    {
-        crate::progress::tell(|| format!("{}: {}", fix.action, fix.detail));
-        tracing::info!(
-            "{} on {}: {}",
-            fix.action,
-            printable(&finding.object.name),
-            printable(&fix.detail)
-        );
-    }
+        .find_map(|finding| Some((finding, finding.fix.as_ref()?)));
+    let Some((finding, fix)) = first else {
+        let wait = human(wait.try_into().unwrap_or_default());
+        return progress::tell(|| format!("looks again in {wait}, to see what is left"));
+    };
+    progress::tell(|| format!("{}: {}", fix.action, fix.detail));
+    tracing::info!(
+        "{} on {}: {}",
+        fix.action,
+        printable(&finding.object.name),
+        printable(&fix.detail)
+    );
 }

@@ -1,5 +1,6 @@
 //! `fix`, its waivers, the printed remedies and the history, on the real API server.
 
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 
 use serde_json::{Value, json};
@@ -10,9 +11,10 @@ use crate::deployment::pod::Daemon;
 use crate::support::cluster::{Cluster, path_of};
 use crate::support::controllers::{Controllers, is_ready};
 use crate::support::dump::drained;
-use crate::support::eventually;
 use crate::support::objects::*;
+use crate::support::proxy::Proxy;
 use crate::support::run::{FIX_NOW, Report, Run, auditor};
+use crate::support::{Process, eventually};
 
 const HISTORY: &str = "/api/v1/namespaces/machine-auditor/configmaps/machine-auditor-history";
 const APPROVE: &str = "machine-auditor.io/approve";
@@ -58,7 +60,7 @@ fn paste(cluster: &Cluster, advice: &Value) {
         .unwrap()
         .1;
     let oc = cluster.client("oc");
-    let mut shell = std::process::Command::new("sh");
+    let mut shell = Command::new("sh");
     shell.envs(oc.get_envs().map(|(key, value)| (key, value.unwrap())));
     Run::of(
         shell
@@ -435,4 +437,69 @@ fn a_stateful_sets_pod_on_a_stopped_vm_is_freed_and_the_taint_comes_off_again() 
         (by_hand(&cluster, &["fix", &full("off"), "--yes"]).code == 0 && !is_tainted("off"))
             .then_some(())
     });
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_fix_that_is_interrupted_after_each_write_goes_on_when_it_is_run_again() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let vm = fake.add(Fake::vm("w"));
+    cluster.create_deleting(fake.machine(&vm));
+    cluster.create(fake.node(&vm).with(cordoned()).with(not_ready()));
+    let (proxy, config) = (
+        Proxy::start(&cluster),
+        cluster.file("quick.yaml", "confirmAfter: 1s"),
+    );
+    let mut codes = Vec::new();
+    while cluster.machine("w").is_some() && codes.len() < 6 {
+        let mut command = cluster.auditor(&["fix", &full("w"), "--yes", "--config", &config]);
+        let mut process = Process(
+            command
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
+        let id = process.0.id().to_string();
+        // A step's Event is the last thing that it leaves.
+        proxy.hook(move |request| {
+            if request.method == "POST" && request.url.path().ends_with("/events") {
+                Run::of(Command::new("sh").args(["-c", "kill -INT $0 && sleep 0.3", &id]));
+            }
+            None
+        });
+        codes.push(process.0.wait().unwrap().code().unwrap());
+    }
+    assert_eq!((&codes[..3], codes.len()), (&[3, 3, 3][..], 4));
+    let words: Vec<Value> = steps(&cluster, &[])
+        .iter()
+        .map(|step| step["step"].clone())
+        .collect();
+    let expected = [
+        format!("delete VM {}", vm.uuid()),
+        "skip the drain".to_owned(),
+        format!("delete Node {}", vm.name),
+        "remove the finalizer".to_owned(),
+    ];
+    assert_eq!(words, expected);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn the_unready_pod_behind_a_short_budget_is_found_on_another_node() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let vm = fake.add(Fake::vm("w"));
+    cluster.create_deleting(fake.machine(&vm));
+    let short = budget("db").with(json!({"status": {"expectedPods": 2}}));
+    for object in [
+        fake.node(&vm),
+        short,
+        pod("db-0", "w"),
+        pod("db-1", "witness"),
+    ] {
+        cluster.create(object);
+    }
+    look(&cluster).says("stuck-deleting", &["pod db-1 is not Ready"]);
 }

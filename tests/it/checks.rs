@@ -106,14 +106,12 @@ fn each_cause_of_a_stuck_deletion_with_its_fix() {
             "no such VM",
             Some("release-finalizer ready"),
         ),
-        // B2
         (
             deleting().and(pod("db-0", "w")).without_vm(),
             "instance-gone",
             "NotReady",
             Some("skip-drain ready"),
         ),
-        // B4
         (
             idle().vm(state("stopped")).and(attachment),
             "volumes-attached",
@@ -233,7 +231,6 @@ fn each_cause_of_the_other_checks() {
             &["stuck-provisioning/unverified"],
         ),
         (Dump::new().without("Node"), &["node-missing/node-deleted"]),
-        // B7
         (
             unlinked().vm(state("stopped")),
             &["node-missing/instance-down"],
@@ -246,7 +243,6 @@ fn each_cause_of_the_other_checks() {
         ),
         (Dump::new().vm(state("error")), &["instance-down/error"]),
         (Dump::new().vm(state("unknown")).machine(active()), &[]),
-        // B10
         (
             Dump::new().without("Machine").without_vm(),
             &["orphan-node/instance-gone"],
@@ -333,7 +329,6 @@ fn severity_rises_with_age_and_spares_an_ordinary_drain() {
     }
 }
 
-/// B1.
 #[test]
 fn a_blocked_drain_names_its_pod_and_budget_and_whether_it_can_clear() {
     let blocked = |budget: Value| deleting().and(pod("db-0", "w")).and(budget);
@@ -405,7 +400,6 @@ fn pods_that_a_drain_leaves_alone_block_nothing() {
     assert_eq!(dump.audit().fixes(), ["w delete-instance ready"]);
 }
 
-/// B3.
 #[test]
 fn the_controllers_last_event_is_quoted_in_either_shape() {
     let old = event(
@@ -464,7 +458,6 @@ fn an_upgrade_and_a_health_check_are_mentioned() {
     );
 }
 
-/// B5 and B6.
 #[test]
 fn a_node_that_is_missing_is_traced_to_its_link_or_its_certificate() {
     let addresses = json!({"status": {"addresses": [{"address": "ip-10-0-1-7.internal"}, {"address": "10.0.1.7"}]}});

@@ -40,7 +40,6 @@ fn a_missing_crd_permission_or_server_gets_one_clear_message() {
         .fails(3, &["cannot reach the API server at 127.0.0.1"]);
 }
 
-/// A1.
 #[test]
 fn a_list_whose_second_page_fails_ends_the_pass() {
     for status in [404, 410, 500] {
@@ -246,7 +245,7 @@ fn each_write_changes_what_it_should_and_nothing_else() {
     );
 }
 
-/// A8. Each change comes after the last look, as the write is on its way.
+/// Each change comes after the last look, as the write is on its way.
 #[test]
 #[ignore = "needs tests/run"]
 fn the_server_refuses_a_write_if_and_only_if_what_it_rested_on_has_changed() {

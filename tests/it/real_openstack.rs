@@ -311,7 +311,6 @@ fn a_failed_machine_whose_server_is_gone_is_marked_unknown_with_an_application_c
     assert_eq!(cluster.repairs(), ["patch machines"]);
 }
 
-/// A6, A14 and B11.
 #[test]
 #[ignore = "needs tests/run"]
 fn an_unreadable_cloud_is_reported_and_nothing_is_written() {

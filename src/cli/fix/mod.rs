@@ -13,14 +13,16 @@ use super::config;
 use super::session::{live_auditor, print};
 use crate::engine::{Auditor, Pass};
 use crate::model::text::shell_word;
-use crate::model::{
-    Action, ByHand, Failure, Finding, Fix, FixStatus, Object, Policy, SignedDuration,
-};
+use crate::model::{Action, ByHand, Failure, Finding, FixStatus, Policy, SignedDuration};
 use crate::progress;
 use crate::report::{Terminal, plan};
 
 /// How long a person waits for the second sighting of an absence.
 const CONFIRM_AFTER: SignedDuration = SignedDuration::from_secs(30);
+const AFTER_THE_TAINT: &str = "
+Kubernetes now frees its pods and volumes. Run the same command again to go on with a deletion, or to take
+the taint off once the Node is Ready.
+";
 
 pub async fn run(arguments: &arguments::Fix) -> Result<(), Failure> {
     let input = &arguments.input;
@@ -38,10 +40,14 @@ pub async fn run(arguments: &arguments::Fix) -> Result<(), Failure> {
     let mut auditor = live_auditor(input, policy).await?;
     let result = fix(&mut auditor, arguments).await;
     auditor.close().await;
-    result.map_err(|failure| match auditor.stop.is_asked() {
-        true => Failure::Runtime("stopped; the same command goes on from here".to_owned()),
-        false => failure,
-    })
+    if result.is_err() && auditor.stop.is_asked() {
+        // The terminal has echoed the keystroke, with no newline.
+        print("\n")?;
+        return Err(Failure::Runtime(
+            "stopped; the same command goes on from here".to_owned(),
+        ));
+    }
+    result
 }
 
 async fn fix(auditor: &mut Auditor, arguments: &arguments::Fix) -> Result<(), Failure> {
@@ -87,55 +93,45 @@ async fn see_through(
 }
 
 fn conclude(pass: &Pass, preview: &Preview) -> Result<(), Failure> {
-    let of_the_run_or_the_object = [String::new(), preview.id.clone()];
-    if let Some(why) = of_the_run_or_the_object
+    // A failure of the run itself is filed under no object.
+    if let Some(why) = ["", &preview.id]
         .iter()
-        .find_map(|id| pass.failures.get(id))
+        .find_map(|id| pass.failures.get(*id))
     {
         return Err(Failure::Runtime(why.clone()));
     }
-    let its_findings = || {
-        pass.report
-            .findings
-            .iter()
-            .filter(|finding| finding.object.id == preview.id)
-    };
-    let open: Vec<&Finding> = its_findings().filter(|finding| finding.is_open()).collect();
-    if its_findings().any(|finding| {
-        finding.fix.as_ref().is_some_and(|fix| {
-            fix.action == Action::MarkOutOfService && fix.status == FixStatus::Applied
-        })
-    }) {
-        print(
-            "\nKubernetes now frees its pods and volumes. Once the Node is Ready again, the same command takes the taint off.\n",
-        )?;
-    }
-    for finding in open
+    let findings = pass
+        .report
+        .findings
         .iter()
-        .filter(|finding| finding.fix_status() != Some(FixStatus::Applied))
+        .filter(|finding| preview.is_about(&finding.object));
+    let (done, left): (Vec<&Finding>, Vec<&Finding>) =
+        findings.partition(|finding| finding.fix_status() == Some(FixStatus::Applied));
+    if done
+        .iter()
+        .flat_map(|finding| &finding.fix)
+        .any(|fix| fix.action == Action::MarkOutOfService)
     {
+        print(AFTER_THE_TAINT)?;
+    }
+    for finding in left.iter().filter(|finding| finding.is_open()) {
         print(&format!(
             "\n{}",
             plan::of_finding(finding, &pass.report, Terminal::of_stdout())
         ))?;
     }
-    if let Some(finding) = open
-        .iter()
-        .find(|finding| preview.was_to_end(finding.check))
-    {
-        let why = finding
-            .fix
-            .as_ref()
-            .map(|fix| format!(": {} is {}: {}", fix.action, fix.status, fix.detail));
-        return Err(Failure::Runtime(format!(
-            "it is still {}{}",
-            finding.check,
-            why.unwrap_or_default()
-        )));
+    let mut open = done.iter().chain(&left).filter(|finding| finding.is_open());
+    if let Some(finding) = open.find(|finding| preview.was_to_end(finding.check)) {
+        return Err(Failure::Runtime(why_it_remains(finding)));
     }
-    let is_left =
-        |(object, fix): &&(Object, Fix)| preview.is_about(object) && fix.status == FixStatus::Held;
-    if let Some((_, fix)) = pass.report.cleanups.iter().find(is_left) {
+    let mut cleanups = pass
+        .report
+        .cleanups
+        .iter()
+        .filter(|(object, _)| preview.is_about(object));
+    if let Some((_, fix)) =
+        cleanups.find(|(_, fix)| fix.status == FixStatus::Held && preview.has_only_cleanups())
+    {
         return Err(Failure::Runtime(format!(
             "what is left of {} is held: {}",
             fix.action, fix.detail
@@ -145,4 +141,18 @@ fn conclude(pass: &Pass, preview: &Preview) -> Result<(), Failure> {
         "\nDone. machine-auditor history {} has the record.\n",
         shell_word(&preview.name)
     ))
+}
+
+fn why_it_remains(finding: &Finding) -> String {
+    let check = finding.check;
+    match &finding.fix {
+        Some(fix) if fix.status == FixStatus::Applied => {
+            format!("{} is done, but it is still {check}", fix.action)
+        }
+        Some(fix) => format!(
+            "it is still {check}: {} is {}: {}",
+            fix.action, fix.status, fix.detail
+        ),
+        None => format!("it is still {check}; the next step is above"),
+    }
 }

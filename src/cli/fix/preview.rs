@@ -89,7 +89,11 @@ impl Preview {
     }
 
     pub fn is_well(&self) -> bool {
-        self.findings().next().is_none() && self.cleanups().next().is_none()
+        self.has_only_cleanups() && self.cleanups().next().is_none()
+    }
+
+    pub fn has_only_cleanups(&self) -> bool {
+        self.findings().next().is_none()
     }
 
     /// It is a deleting Machine, and this account cannot read its cloud, as a daemon still may.

@@ -20,7 +20,7 @@ fn deleted_with_no_id(world: &mut World) {
 }
 
 #[test]
-fn a1_a_failed_list_ends_the_pass_with_no_findings() {
+fn a_failed_list_ends_the_pass_with_no_findings() {
     for source in [Kind::Machines, Kind::Nodes] {
         let stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
         stage.pass();
@@ -31,7 +31,7 @@ fn a1_a_failed_list_ends_the_pass_with_no_findings() {
 }
 
 #[test]
-fn a2_another_controller_owns_the_machine() {
+fn another_controller_owns_the_machine() {
     writes_nothing(&["w stuck-deleting/paused"], |world| {
         world.ripe_for(Action::DeleteInstance);
         world.machine("w").paused = Some("it is migrating".to_owned());
@@ -39,7 +39,7 @@ fn a2_another_controller_owns_the_machine() {
 }
 
 #[test]
-fn a3_a_slow_create_is_claimed_by_name() {
+fn a_slow_create_is_claimed_by_name() {
     writes_nothing(&["w stuck-provisioning/instance-building"], |world| {
         world.forget_id("w");
         world.vm("w").shown.state = State::Creating;
@@ -47,7 +47,7 @@ fn a3_a_slow_create_is_claimed_by_name() {
 }
 
 #[test]
-fn a4_the_vm_of_that_name_is_an_older_clusters() {
+fn the_vm_of_that_name_is_an_older_clusters() {
     writes_nothing(
         &["w stuck-deleting/instance-unrecorded delete-instance held ours"],
         |world| {
@@ -60,7 +60,7 @@ fn a4_the_vm_of_that_name_is_an_older_clusters() {
 }
 
 #[test]
-fn a5_a_neighbour_that_shares_a_prefix_is_untouched() {
+fn a_neighbour_that_shares_a_prefix_is_untouched() {
     let stage = Stage::with(|world| {
         deleted_with_no_id(world);
         world.add_host("w0");
@@ -80,7 +80,7 @@ fn a5_a_neighbour_that_shares_a_prefix_is_untouched() {
 }
 
 #[test]
-fn a6_a_throttled_cloud_makes_nothing_absent() {
+fn a_throttled_cloud_makes_nothing_absent() {
     writes_nothing(
         &["openstack/credentials/main cloud-unreadable/throttled"],
         |world| {
@@ -91,7 +91,7 @@ fn a6_a_throttled_cloud_makes_nothing_absent() {
 }
 
 #[test]
-fn a7_a_listed_vm_that_the_look_up_misses_is_present() {
+fn a_listed_vm_that_the_look_up_misses_is_present() {
     writes_nothing(
         &["w stuck-deleting/instance-remains delete-instance held ours no-data"],
         |world| {
@@ -104,7 +104,7 @@ fn a7_a_listed_vm_that_the_look_up_misses_is_present() {
 }
 
 #[test]
-fn a8_an_object_made_again_between_read_and_write_is_untouched() {
+fn an_object_made_again_between_read_and_write_is_untouched() {
     for action in [Action::DeleteNode, Action::DeleteInstance] {
         let stage = Stage::with(|world| world.ripe_for(action));
         stage.world().traps.push((
@@ -134,7 +134,7 @@ fn a8_an_object_made_again_between_read_and_write_is_untouched() {
 }
 
 #[test]
-fn a9_a_booting_node_has_no_provider_id() {
+fn a_booting_node_has_no_provider_id() {
     writes_nothing(&["w orphan-node/unverified"], |world| {
         world.drop_machine("w");
         let node = world.node("w");
@@ -143,7 +143,7 @@ fn a9_a_booting_node_has_no_provider_id() {
 }
 
 #[test]
-fn a10_a_drained_node_still_has_a_databases_disk() {
+fn a_drained_node_still_has_a_databases_disk() {
     writes_nothing(
         &["w stuck-deleting/volumes-attached delete-instance held no-data"],
         |world| {
@@ -162,7 +162,7 @@ fn a10_a_drained_node_still_has_a_databases_disk() {
 }
 
 #[test]
-fn a11_tags_read_as_empty() {
+fn tags_read_as_empty() {
     writes_nothing(
         &["w stuck-deleting/instance-remains delete-instance held ours"],
         |world| {
@@ -181,7 +181,7 @@ fn a11_tags_read_as_empty() {
 }
 
 #[test]
-fn a12_all_nodes_go_quiet_while_their_vms_run() {
+fn all_nodes_go_quiet_while_their_vms_run() {
     writes_nothing(
         &["openstack/credentials/main cloud-unreadable/unproven"],
         |world| {
@@ -195,7 +195,7 @@ fn a12_all_nodes_go_quiet_while_their_vms_run() {
 }
 
 #[test]
-fn a13_after_a_restore_machines_are_young_or_missing() {
+fn after_a_restore_machines_are_young_or_missing() {
     let expected = [
         "lost orphan-node/instance-running",
         "w stuck-deleting/instance-unrecorded delete-instance held ours",
@@ -209,7 +209,7 @@ fn a13_after_a_restore_machines_are_young_or_missing() {
 }
 
 #[test]
-fn a14_valid_credentials_for_the_wrong_project() {
+fn valid_credentials_for_the_wrong_project() {
     let expected = [
         "openstack/credentials/main cloud-unreadable/unproven",
         "w stuck-deleting/unverified release-finalizer held proven gone",
@@ -232,7 +232,7 @@ fn a14_valid_credentials_for_the_wrong_project() {
 }
 
 #[test]
-fn a16_a_masters_vm_is_gone_and_etcd_holds_its_hook() {
+fn a_masters_vm_is_gone_and_etcd_holds_its_hook() {
     writes_nothing(&["w stuck-deleting/pre-drain-hook"], |world| {
         world.ripe_for(Action::SkipDrain);
         (
@@ -243,7 +243,7 @@ fn a16_a_masters_vm_is_gone_and_etcd_holds_its_hook() {
 }
 
 #[test]
-fn a17_a_duplicate_launch() {
+fn a_duplicate_launch() {
     let launch_again = |world: &mut World| {
         let (uid, created) = (
             world.machine("w").meta.uid.clone(),
@@ -265,7 +265,7 @@ fn a17_a_duplicate_launch() {
 }
 
 #[test]
-fn a18_a_new_vm_reuses_an_old_nodes_name() {
+fn a_new_vm_reuses_an_old_nodes_name() {
     writes_nothing(
         &["w stuck-deleting/instance-gone release-finalizer held node-identity gone"],
         |world| {
@@ -279,7 +279,7 @@ fn a18_a_new_vm_reuses_an_old_nodes_name() {
 }
 
 #[test]
-fn b11_a_rotated_password_gives_one_finding_and_no_login_storm() {
+fn a_rotated_password_gives_one_finding_and_no_login_storm() {
     let stage = Stage::with(|world| world.faults.login_rejected = true);
     for _ in 0..11 {
         assert_eq!(

@@ -279,7 +279,6 @@ fn look_ups_are_capped_and_a_healthy_fleet_needs_none() {
     );
 }
 
-/// A15.
 #[test]
 fn a_delete_that_changes_nothing_backs_off_and_never_releases() {
     let stage = ripe(Action::DeleteInstance);

@@ -232,7 +232,6 @@ fn a_down_cell_hides_no_absence_and_an_old_nova_is_still_read() {
     );
 }
 
-/// A19 and B9.
 #[test]
 #[ignore = "needs tests/run"]
 fn a_trunk_goes_before_its_port_and_a_vip_is_no_leak() {
