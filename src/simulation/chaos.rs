@@ -166,11 +166,7 @@ const HAZARDS: [(&str, Change); 21] = [
     ("a hold is added", |world, name| {
         world.machine(name).hold = hold(world)
     }),
-    ("its Node gets a hold", |world, name| {
-        if world.has_node(name) {
-            world.node(name).hold = hold(world);
-        }
-    }),
+    ("its Node gets a hold", hold_node),
     ("the namespace gets a hold", |world, _| {
         world.truth.namespace_hold = hold(world)
     }),
@@ -272,6 +268,22 @@ const HAZARDS: [(&str, Change); 21] = [
     }),
 ];
 
+const INTERVENTIONS: [(&str, Change); 3] = [
+    ("it is held in haste", |world, name| {
+        world.machine(name).hold = hold(world)
+    }),
+    ("its Node is held in haste", hold_node),
+    ("the controller is stopped", |world, _| {
+        world.truth.controller_is_down = true
+    }),
+];
+
+fn hold_node(world: &mut World, name: &str) {
+    if world.has_node(name) {
+        world.node(name).hold = hold(world);
+    }
+}
+
 impl World {
     fn strike(&mut self, changes: &[(&str, Change)], is_target: impl Fn(&Machine) -> bool) {
         let targets = self.truth.machines.iter().filter(|it| {
@@ -300,6 +312,14 @@ impl World {
         self.strike(&HAZARDS, |it| {
             it.is_deleting() || it.phase != Phase::Running
         });
+    }
+
+    /// Somebody sees the auditor at work, and tries to stop it halfway.
+    pub fn after_write(&mut self) {
+        let is_noticed = self.faults.rate > 0.0 && self.chance(0.1);
+        if is_noticed {
+            self.strike(&INTERVENTIONS, Machine::is_deleting);
+        }
     }
 
     pub fn between_calls(&mut self) {

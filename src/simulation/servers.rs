@@ -100,6 +100,7 @@ impl Link {
                     let World { oracle, truth, .. } = &mut *world;
                     oracle.observe(truth);
                     world.writes.push(name.clone());
+                    world.after_write();
                 })
             };
             let result = if fails {

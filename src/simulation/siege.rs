@@ -11,7 +11,7 @@ use crate::model::time::{hours, minutes};
 use crate::model::*;
 
 /// A siege costs as much as hundreds of stories, so only the first few seeds and then one in this many have one.
-const SEEDS_PER_SIEGE: u64 = 2500;
+const SEEDS_PER_SIEGE: u64 = 10_000;
 const BUDGET: usize = 5;
 /// Only a try can tell a refusing cloud from a willing one, so each of these Machines rightly gets one turn first.
 const MOST_OF_EACH_REFUSAL: usize = 10;

@@ -27,7 +27,7 @@ impl Size {
     fn of(seed: u64) -> Self {
         if seed.is_multiple_of(250) {
             Self::Crowded
-        } else if seed < 1000 || seed.is_multiple_of(10) {
+        } else if seed < 1000 || seed.is_multiple_of(20) {
             Self::Medium
         } else {
             Self::Small

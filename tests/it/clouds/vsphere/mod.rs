@@ -18,7 +18,6 @@ fn it_conforms() {
     conforms(VSphere::default());
 }
 
-/// A7 and A10 among them.
 #[test]
 #[ignore = "needs tests/run"]
 fn a_vm_in_any_doubt_is_not_even_powered_off() {
