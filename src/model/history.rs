@@ -110,3 +110,41 @@ impl Heals {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::after;
+
+    fn step(hour: i64) -> PastStep {
+        PastStep {
+            at: after(Timestamp::UNIX_EPOCH, hours(hour)),
+            kind: ObjectKind::Machine,
+            namespace: String::new(),
+            name: "w".to_owned(),
+            id: hour.to_string(),
+            action: Action::Revive,
+            step: String::new(),
+            is_main: true,
+            result: StepResult::Applied,
+            error: String::new(),
+            evidence: String::new(),
+            stuck_since: None,
+            by: String::new(),
+            waiver: None,
+        }
+    }
+
+    #[test]
+    fn it_keeps_a_thousand_steps_or_thirty_days_and_the_totals_for_ever() {
+        let mut history = History::default();
+        (0..1200).for_each(|_| history.add(step(0)));
+        history.add(step(24 * 30 - 1));
+        assert_eq!(history.steps.len(), MAX_HISTORY_STEPS);
+        history.add(step(24 * 30));
+        assert_eq!(
+            (history.steps.len(), history.totals.values().sum()),
+            (2, 1202_u64)
+        );
+    }
+}

@@ -521,13 +521,13 @@ fn a_volume_is_one_objection_and_a_newer_host_of_the_same_name_does_not_clear_it
         world.add_local_volume("w", false, true);
         world.drop_node("w");
     };
-    let rules = |report: &Report| {
-        objections(report)
-            .iter()
-            .map(|id| id.split('/').next().unwrap().to_owned())
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(rules(&audit(setup)), ["local-volume", "stranded-volume"]);
+    let ids = objections(&audit(setup));
+    let (rules, volumes): (Vec<&str>, Vec<&str>) =
+        ids.iter().filter_map(|id| id.split_once('/')).unzip();
+    assert!(
+        rules == ["local-volume", "stranded-volume"] && volumes[0] != volumes[1],
+        "{ids:?}"
+    );
     for (age, is_held) in [(minutes(-1), true), (hours(1), false)] {
         let report = audit(|world| {
             world.ripe_for(Action::DeleteInstance);
@@ -625,5 +625,75 @@ fn each_objection_says_whether_it_may_be_waived_here_and_gives_its_own_remedy() 
             .1
             .objections()
             .all(|(_, objection)| !objection.waivable)
+    );
+}
+
+#[test]
+fn a_plan_shows_the_steps_of_the_later_fixes_once_each() {
+    let steps = |action: Action| {
+        let report = audit(|world| world.ripe_for(action));
+        let first_words = |step: &StepId| {
+            step.to_string()
+                .split(' ')
+                .take(2)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
+        fix_of(&report, "w")
+            .1
+            .steps
+            .iter()
+            .map(first_words)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        steps(Action::DeleteInstance),
+        ["delete VM", "delete port", "delete Node", "remove the"]
+    );
+    assert_eq!(
+        steps(Action::SkipDrain),
+        ["skip the", "delete port", "delete Node", "remove the"]
+    );
+}
+
+#[test]
+fn a_node_that_only_has_the_machines_name_is_asked_about_beside_its_own() {
+    let report = audit(|world| {
+        world.ripe_for(Action::DeleteInstance);
+        world.node("w").meta.name = "own".to_owned();
+        world.machine("w").node_ref = None;
+        world.add_node("w", "unknown").vm_id = None;
+    });
+    assert_eq!(objections(&report), ["node-uncordoned"]);
+}
+
+#[test]
+fn an_orphan_is_not_deleted_until_every_api_in_use_has_been_listed_everywhere() {
+    let narrow = audit(|world| {
+        world.ripe_for(Action::DeleteOrphan);
+        world.has_narrow_role = true;
+    });
+    assert!(objections(&narrow).contains(&"owners-unlisted".to_owned()));
+    let with_a_node_of_the_other_api = audit(|world| {
+        world.ripe_for(Action::DeleteOrphan);
+        let node = world.add_node("stranger", "elsewhere");
+        (node.machine, node.cluster) = (None, Some(NamespacedName::new("fleet", "edge")));
+    });
+    assert!(!says(&with_a_node_of_the_other_api, "orphan-instance"));
+}
+
+#[test]
+fn a_ready_node_that_never_had_a_machine_is_nobodys_concern() {
+    let report = audit(|world| world.add_node("upi", "elsewhere").machine = None);
+    let not_ready = audit(|world| {
+        let node = world.add_node("upi", "elsewhere");
+        (node.machine, node.ready) = (None, false);
+    });
+    assert_eq!(
+        [
+            says(&report, "upi orphan-node"),
+            says(&not_ready, "upi orphan-node")
+        ],
+        [false, true]
     );
 }

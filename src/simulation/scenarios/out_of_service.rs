@@ -4,6 +4,7 @@ use crate::model::time::minutes;
 use crate::model::*;
 use crate::simulation::siege::add_hosts;
 use crate::simulation::stage::{Stage, default_fixes, every_fix, lines};
+use crate::simulation::truth::own;
 use crate::simulation::world::World;
 
 type Change = fn(&mut World);
@@ -38,7 +39,13 @@ fn a_host_that_is_off_or_gone_is_tainted_after_five_minutes_and_two_sightings() 
 
 #[test]
 fn any_other_host_is_never_tainted() {
-    let changes: [Change; 12] = [
+    let changes: [Change; 13] = [
+        |world| {
+            world.lose_vm("w");
+            (world.machine("w").vm.id, world.node("w").vm_id) = (None, None);
+            world.fail_machine("w");
+            own(world.machine("w")).state_annotation = None;
+        },
         |world| world.vm("w").shown.state = State::Running,
         |world| world.vm("w").shown.state = State::Unknown,
         |world| world.vm("w").shown.state = State::Error,
@@ -113,4 +120,19 @@ fn its_own_taint_comes_off_each_time_that_the_node_is_back_and_no_other_does() {
     stage.world().drop_machine("w");
     stage.pass();
     assert!(stage.world().node("w").taints.is_empty());
+}
+
+#[test]
+fn it_is_not_offered_for_the_control_plane_or_for_a_vm_in_error() {
+    let changes: [Change; 2] = [
+        |world| world.machine("w").control_plane = true,
+        |world| world.vm("w").shown.state = State::Error,
+    ];
+    for change in changes {
+        let told = lines(&stage(change).passes(8)).concat();
+        assert!(
+            told.contains("instance-down") && !told.contains("mark-out-of-service"),
+            "{told}"
+        );
+    }
 }

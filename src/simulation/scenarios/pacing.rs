@@ -279,6 +279,7 @@ fn another_credential_stands_in_only_for_the_vm_that_it_deleted() {
         scope.credential.source = CredentialSource::Secret("missing".to_owned());
     });
     stage.pass();
+    stage.world().drop_node("w");
     stage.world().machine("w").vm.id = Some("never-seen".to_owned());
     stage.passes(4);
     assert!(deletes(&stage) == 1 && stage.world().has_machine("w"));

@@ -252,3 +252,49 @@ fn a_history_that_cannot_be_written_blocks_and_repeats_nothing_and_is_said() {
     });
     assert_eq!(writes[0], writes[1]);
 }
+
+#[test]
+fn a_volume_record_cannot_be_waived_while_the_cloud_shows_a_disk() {
+    let mut stage = Stage::with(|world| {
+        world.ripe_for(Action::DeleteInstance);
+        world.add_pod("w");
+        world.attach_disk("w");
+        world.node("w").volumes = vec!["pv".to_owned()];
+        stop(world);
+    });
+    let proposed_waivers = ["pods-remain", "volume-attached/pv", "foreign-disk/pvc"]
+        .map(str::to_owned)
+        .into();
+    let explained = Some(stage.world().machine("w").meta.uid.clone());
+    stage.policy = Policy {
+        by_hand: Some(ByHand {
+            proposed_waivers,
+            ..ByHand::default()
+        }),
+        explained,
+        ..Policy::default()
+    };
+    let report = stage.pass();
+    let waived: Vec<bool> = fix_of(&report, "w")
+        .1
+        .objections()
+        .map(|(_, objection)| objection.is_waived)
+        .collect();
+    assert_eq!(waived, [true, false, false]);
+}
+
+#[test]
+fn the_history_counts_each_fix_once_and_each_fault_once() {
+    let stage = Stage::with(|world| {
+        world.ripe_for(Action::DeleteInstance);
+        world.is_two_step = true;
+    });
+    let history = stage.passes(6).history.unwrap();
+    let applied = [Action::DeleteInstance, Action::ReleaseFinalizer]
+        .map(|action| ((action, StepResult::Applied), 1));
+    assert_eq!((history.steps.len(), &history.totals), (5, &applied.into()));
+    assert_eq!(
+        (history.heals.count, &history.heals.within[4..6]),
+        (1, &[0, 1][..])
+    );
+}
