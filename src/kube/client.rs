@@ -1,4 +1,4 @@
-//! The requests to a real API server. Lists are handed over object by object, so no page outlives its reading.
+//! The requests to a real API server.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,25 +10,18 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, ListMeta};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::change::Change;
 use super::clock::Clock;
 use super::documents::{Document, Documents, ReadError};
-use super::kinds;
-use super::paths::{self, escape};
+use super::paths;
 use super::silence::Silence;
-use crate::model::{AUDITOR, Kind, Query, Selection, Timestamp, WriteError, text, with_causes};
-use crate::progress;
+use crate::model::{AUDITOR, Timestamp, WriteError, text, with_causes};
 
-const PAGE_SIZE: usize = 500;
-const SAMPLE_SIZE: usize = 20;
-const MAX_PAGES: usize = 2000;
 const LARGEST_REPLY: usize = 256 << 20;
 const READ_DEADLINE: Duration = Duration::from_secs(60);
 /// With a Permit's ten seconds, still well inside the Lease's duration.
@@ -38,7 +31,6 @@ const READ_TRIES: u32 = 3;
 const TRIES_WHEN_ASKED_TO_WAIT: u32 = 6;
 /// One that asks for longer is left alone until the next pass.
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const LIST_RESTARTS: u32 = 2;
 
 pub struct Client {
     client: Mutex<kube::Client>,
@@ -53,8 +45,8 @@ pub struct Secret {
     pub data: BTreeMap<String, SecretString>,
 }
 
-struct Reply {
-    status: StatusCode,
+pub(super) struct Reply {
+    pub status: StatusCode,
     retry_after: Option<Duration>,
     body: Bytes,
 }
@@ -80,13 +72,6 @@ impl Reply {
             || self.message().contains("admission webhook");
         self.status == StatusCode::UNPROCESSABLE_ENTITY && !is_from_admission
     }
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    #[serde(borrow)]
-    items: Vec<&'a RawValue>,
-    metadata: ListMeta,
 }
 
 impl Client {
@@ -167,7 +152,7 @@ impl Client {
     }
 
     /// The last reply, after trying again where that may help.
-    async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
+    pub(super) async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
         let mut tries = 0;
         loop {
             let reply = self
@@ -193,11 +178,11 @@ impl Client {
         }
     }
 
-    async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
+    pub(super) async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
         self.body_of(self.send_read(path).await?)
     }
 
-    fn body_of(&self, reply: Reply) -> Result<Bytes, ReadError> {
+    pub(super) fn body_of(&self, reply: Reply) -> Result<Bytes, ReadError> {
         match reply.status.as_u16() {
             200 => Ok(reply.body),
             401 => Err(ReadError::Failed(format!(
@@ -210,11 +195,11 @@ impl Client {
         }
     }
 
-    async fn read_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, ReadError> {
+    pub(super) async fn read_json<T: DeserializeOwned>(&self, path: &str) -> Result<T, ReadError> {
         serde_json::from_slice(&self.read(path).await?).map_err(|_| self.nonsense())
     }
 
-    fn nonsense(&self) -> ReadError {
+    pub(super) fn nonsense(&self) -> ReadError {
         ReadError::Failed(format!(
             "{} does not answer as a Kubernetes API server does",
             self.server
@@ -285,138 +270,6 @@ impl Client {
             .pointer("/status/userInfo/username")?
             .as_str()
             .map(text::clip)
-    }
-
-    /// The API version and plural to list. Discovery is open to everyone, so unlike a list it tells
-    /// a kind that is not served from one that is forbidden.
-    async fn locate(&self, query: &Query) -> Result<(String, String), ReadError> {
-        let info = kinds::info(query.kind);
-        if info.group.is_empty() {
-            return Ok(("v1".to_owned(), info.plural.to_owned()));
-        }
-        let group: APIGroup = self.read_json(&format!("/apis/{}", info.group)).await?;
-        let Selection::OfKind(kind) = &query.selection else {
-            let served = |wanted: &&str| {
-                group
-                    .versions
-                    .iter()
-                    .find(|version| version.version == *wanted)
-            };
-            let version =
-                info.versions
-                    .iter()
-                    .find_map(served)
-                    .ok_or_else(|| match query.kind {
-                        Kind::ClusterApiMachines => ReadError::Failed(format!(
-                            "{} is served in no version that this release knows",
-                            info.group
-                        )),
-                        _ => ReadError::NotFound,
-                    })?;
-            return Ok((version.group_version.clone(), info.plural.to_owned()));
-        };
-        for version in &group.versions {
-            let served: APIResourceList = self
-                .read_json(&format!(
-                    "/apis/{}/{}",
-                    info.group,
-                    escape(&version.version)
-                ))
-                .await?;
-            let mut resources = served.resources.into_iter();
-            if let Some(resource) =
-                resources.find(|resource| resource.kind == *kind && !resource.name.contains('/'))
-            {
-                return Ok((version.group_version.clone(), resource.name));
-            }
-        }
-        Err(ReadError::NotFound)
-    }
-
-    /// A consistent read, never one from a cache that may lag. `add` gets each object's JSON.
-    pub async fn list<L: Default>(
-        &self,
-        query: &Query,
-        add: impl Fn(&mut L, &[u8]),
-    ) -> Result<L, ReadError> {
-        let (api_version, plural) = self.locate(query).await?;
-        let namespace = query.namespace.as_deref().unwrap_or_default();
-        let selecting = |field: &str, value: &str| {
-            format!(
-                "limit={PAGE_SIZE}&fieldSelector={}",
-                escape(&format!("{field}={value}"))
-            )
-        };
-        let parameters = match &query.selection {
-            // The read role can list Nodes, but not get one.
-            Selection::Named(name) if query.kind == Kind::Nodes => selecting("metadata.name", name),
-            Selection::Named(name) => {
-                let mut listing = L::default();
-                add(
-                    &mut listing,
-                    &self
-                        .read(&paths::item(&api_version, namespace, &plural, name))
-                        .await?,
-                );
-                return Ok(listing);
-            }
-            Selection::Sample => format!("limit={SAMPLE_SIZE}"),
-            Selection::OnNode(node) => selecting("spec.nodeName", node),
-            _ if query.kind == Kind::Events => selecting("involvedObject.kind", "Machine"),
-            Selection::All | Selection::OfKind(_) => format!("limit={PAGE_SIZE}"),
-        };
-        self.read_pages(
-            query,
-            &format!(
-                "{}?{parameters}",
-                paths::collection(&api_version, namespace, &plural)
-            ),
-            add,
-        )
-        .await
-    }
-
-    async fn read_pages<L: Default>(
-        &self,
-        query: &Query,
-        first_page: &str,
-        add: impl Fn(&mut L, &[u8]),
-    ) -> Result<L, ReadError> {
-        let (mut listing, mut count) = (L::default(), 0);
-        let (mut path, mut restarts) = (first_page.to_owned(), 0);
-        for _ in 0..MAX_PAGES {
-            let reply = self.send_read(&path).await?;
-            // The token has expired. Going on from a newer version could skip an object, so the list begins again.
-            if reply.status == StatusCode::GONE && restarts < LIST_RESTARTS {
-                (listing, count, path, restarts) =
-                    (L::default(), 0, first_page.to_owned(), restarts + 1);
-                continue;
-            }
-            let body = match self.body_of(reply) {
-                // Only the first page can say that the kind is not served.
-                Err(ReadError::NotFound) if path != first_page => {
-                    return Err(ReadError::Failed(
-                        "a page of the list is missing".to_owned(),
-                    ));
-                }
-                read => read?,
-            };
-            let page: Page<'_> = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
-            count += page.items.len();
-            page.items
-                .into_iter()
-                .for_each(|item| add(&mut listing, item.get().as_bytes()));
-            progress::show(|| format!("Reading {}: {count}", query.kind));
-            match text::non_empty(page.metadata.continue_)
-                .filter(|_| query.selection != Selection::Sample)
-            {
-                Some(token) => path = format!("{first_page}&continue={}", escape(&token)),
-                None => return Ok(listing),
-            }
-        }
-        Err(ReadError::Failed(format!(
-            "the list did not end within {MAX_PAGES} pages"
-        )))
     }
 
     pub async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {

@@ -7,6 +7,7 @@ mod connect;
 mod documents;
 pub mod kinds;
 mod lease;
+mod lists;
 pub mod meta;
 mod paths;
 mod silence;

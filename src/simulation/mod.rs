@@ -5,6 +5,7 @@ mod controllers;
 mod harms;
 mod oracle;
 mod person;
+mod requests;
 mod scenarios;
 mod servers;
 mod siege;

@@ -1,0 +1,159 @@
+//! Lists from a real API server. They are handed over object by object, so no page outlives its reading.
+
+use http::StatusCode;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, ListMeta};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::client::Client;
+use super::documents::ReadError;
+use super::kinds;
+use super::paths::{self, escape};
+use crate::model::{Kind, Query, Selection, text};
+use crate::progress;
+
+const PAGE_SIZE: usize = 500;
+const SAMPLE_SIZE: usize = 20;
+const MAX_PAGES: usize = 2000;
+const LIST_RESTARTS: u32 = 2;
+
+#[derive(Deserialize)]
+struct Page<'a> {
+    #[serde(borrow)]
+    items: Vec<&'a RawValue>,
+    metadata: ListMeta,
+}
+
+impl Client {
+    /// The API version and plural to list. Discovery is open to everyone, so unlike a list it tells
+    /// a kind that is not served from one that is forbidden.
+    async fn locate(&self, query: &Query) -> Result<(String, String), ReadError> {
+        let info = kinds::info(query.kind);
+        if info.group.is_empty() {
+            return Ok(("v1".to_owned(), info.plural.to_owned()));
+        }
+        let group: APIGroup = self.read_json(&format!("/apis/{}", info.group)).await?;
+        let Selection::OfKind(kind) = &query.selection else {
+            let served = |wanted: &&str| {
+                group
+                    .versions
+                    .iter()
+                    .find(|version| version.version == *wanted)
+            };
+            let version =
+                info.versions
+                    .iter()
+                    .find_map(served)
+                    .ok_or_else(|| match query.kind {
+                        Kind::ClusterApiMachines => ReadError::Failed(format!(
+                            "{} is served in no version that this release knows",
+                            info.group
+                        )),
+                        _ => ReadError::NotFound,
+                    })?;
+            return Ok((version.group_version.clone(), info.plural.to_owned()));
+        };
+        for version in &group.versions {
+            let served: APIResourceList = self
+                .read_json(&format!(
+                    "/apis/{}/{}",
+                    info.group,
+                    escape(&version.version)
+                ))
+                .await?;
+            let mut resources = served.resources.into_iter();
+            if let Some(resource) =
+                resources.find(|resource| resource.kind == *kind && !resource.name.contains('/'))
+            {
+                return Ok((version.group_version.clone(), resource.name));
+            }
+        }
+        Err(ReadError::NotFound)
+    }
+
+    /// A consistent read, never one from a cache that may lag. `add` gets each object's JSON.
+    pub async fn list<L: Default>(
+        &self,
+        query: &Query,
+        add: impl Fn(&mut L, &[u8]),
+    ) -> Result<L, ReadError> {
+        let (api_version, plural) = self.locate(query).await?;
+        let namespace = query.namespace.as_deref().unwrap_or_default();
+        let selecting = |field: &str, value: &str| {
+            format!(
+                "limit={PAGE_SIZE}&fieldSelector={}",
+                escape(&format!("{field}={value}"))
+            )
+        };
+        let parameters = match &query.selection {
+            // The read role can list Nodes, but not get one.
+            Selection::Named(name) if query.kind == Kind::Nodes => selecting("metadata.name", name),
+            Selection::Named(name) => {
+                let mut listing = L::default();
+                add(
+                    &mut listing,
+                    &self
+                        .read(&paths::item(&api_version, namespace, &plural, name))
+                        .await?,
+                );
+                return Ok(listing);
+            }
+            Selection::Sample => format!("limit={SAMPLE_SIZE}"),
+            Selection::OnNode(node) => selecting("spec.nodeName", node),
+            _ if query.kind == Kind::Events => selecting("involvedObject.kind", "Machine"),
+            Selection::All | Selection::OfKind(_) => format!("limit={PAGE_SIZE}"),
+        };
+        self.read_pages(
+            query,
+            &format!(
+                "{}?{parameters}",
+                paths::collection(&api_version, namespace, &plural)
+            ),
+            add,
+        )
+        .await
+    }
+
+    async fn read_pages<L: Default>(
+        &self,
+        query: &Query,
+        first_page: &str,
+        add: impl Fn(&mut L, &[u8]),
+    ) -> Result<L, ReadError> {
+        let (mut listing, mut count) = (L::default(), 0);
+        let (mut path, mut restarts) = (first_page.to_owned(), 0);
+        for _ in 0..MAX_PAGES {
+            let reply = self.send_read(&path).await?;
+            // The token has expired. Going on from a newer version could skip an object, so the list begins again.
+            if reply.status == StatusCode::GONE && restarts < LIST_RESTARTS {
+                (listing, count, path, restarts) =
+                    (L::default(), 0, first_page.to_owned(), restarts + 1);
+                continue;
+            }
+            let body = match self.body_of(reply) {
+                // Only the first page can say that the kind is not served.
+                Err(ReadError::NotFound) if path != first_page => {
+                    return Err(ReadError::Failed(
+                        "a page of the list is missing".to_owned(),
+                    ));
+                }
+                read => read?,
+            };
+            let page: Page<'_> = serde_json::from_slice(&body).map_err(|_| self.nonsense())?;
+            count += page.items.len();
+            page.items
+                .into_iter()
+                .for_each(|item| add(&mut listing, item.get().as_bytes()));
+            progress::show(|| format!("Reading {}: {count}", query.kind));
+            match text::non_empty(page.metadata.continue_)
+                .filter(|_| query.selection != Selection::Sample)
+            {
+                Some(token) => path = format!("{first_page}&continue={}", escape(&token)),
+                None => return Ok(listing),
+            }
+        }
+        Err(ReadError::Failed(format!(
+            "the list did not end within {MAX_PAGES} pages"
+        )))
+    }
+}
