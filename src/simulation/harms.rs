@@ -123,6 +123,19 @@ impl Scene<'_> {
             .any(|risk| risk.starts_with("location-unproven/"))
     }
 
+    /// Nothing at all leads from a Machine that recorded no id to a VM that has been renamed.
+    fn has_findable_vm(&self, uid: &str) -> bool {
+        let is_untraceable = |vm: &Vm, machine: &Machine| {
+            machine.vm.id.is_none() && vm.shown.name != machine.meta.name
+        };
+        self.truth.vm_of(uid).is_some_and(|vm| {
+            !self
+                .truth
+                .machine(uid)
+                .is_some_and(|machine| is_untraceable(vm, machine))
+        })
+    }
+
     fn to_pods_of(&self, node_uid: &str) -> Harms {
         let truth = self.truth;
         let owner = truth.machines.iter().find(|machine| {
@@ -348,7 +361,7 @@ impl Scene<'_> {
             harms.extend(flagged(
                 Chance::Reread,
                 [(
-                    truth.vm_of(owner).is_some() && !self.is_vouched_for(owner, &DELETION),
+                    self.has_findable_vm(owner) && !self.is_vouched_for(owner, &DELETION),
                     "an address was released while its VM exists",
                 )],
             ));
@@ -367,7 +380,7 @@ impl Scene<'_> {
             MachineChange::RemoveFinalizer | MachineChange::SkipDrain => &DELETION,
             MachineChange::Revive | MachineChange::RestoreDrain => &[],
         };
-        let has_vm = self.truth.vm_of(uid).is_some() && !self.is_vouched_for(uid, fixes);
+        let has_vm = self.has_findable_vm(uid) && !self.is_vouched_for(uid, fixes);
         let is_control_plane = self
             .truth
             .machine(uid)
@@ -382,7 +395,10 @@ impl Scene<'_> {
             MachineChange::Revive => flagged(
                 Chance::Reread,
                 [
-                    (!has_vm, "a Machine with no VM was revived"),
+                    (
+                        self.truth.vm_of(uid).is_none(),
+                        "a Machine with no VM was revived",
+                    ),
                     (is_control_plane, "the control plane was touched"),
                 ],
             ),
@@ -420,7 +436,13 @@ impl Scene<'_> {
             (has_its_name || is_on_its_vm)
                 && linked.is_none_or(|linked| linked.meta.uid != node.meta.uid)
         };
-        let is_wished_away = machine.approval.is_some()
+        // A Node that was never linked to its Machine may be this one's.
+        let is_unlinked_node_held = truth
+            .nodes
+            .iter()
+            .any(|node| node.machine.is_none() && self.is_held(&node.hold));
+        let is_wished_away = is_unlinked_node_held
+            || machine.approval.is_some()
             || !self
                 .wishes(&machine.meta.uid, Chance::Write, false)
                 .is_empty();

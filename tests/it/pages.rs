@@ -54,7 +54,8 @@ fn a_ready_fix_leads_with_the_auditors_own_command() {
     let advice = advice(&stuck().without_vm().audit(), "stuck-deleting");
     let (own, by_hand) = advice.split_once('\n').unwrap();
     assert!(
-        own.ends_with(&format!(": machine-auditor fix {}", full("w")))
+        own.starts_with("The auditor can apply skip-drain")
+            && own.ends_with(&format!(": machine-auditor fix {}", full("w")))
             && by_hand.starts_with("By hand"),
         "{advice}"
     );
@@ -73,6 +74,12 @@ fn a_volume_record_is_named_and_compared_with_the_cloud() {
             "--waive volume-attached/pv-1",
         ],
     );
+    let second = attachment("csi-9a1", "w")
+        .with(json!({"spec": {"source": {"persistentVolumeName": "pv-2"}}}));
+    dump.clone()
+        .and(second)
+        .audit()
+        .says("stuck-deleting", &["oc delete volumeattachment csi-9a1"]);
     let real = dump.vm(json!({"foreignDisks": ["vol-9"]})).audit();
     real.says(
         "stuck-deleting",
