@@ -122,11 +122,17 @@ fn budgeted_host(deed: &Deed, truth: &Truth) -> Option<String> {
     match deed {
         Deed::Cloud(CloudWrite::Delete(vm) | CloudWrite::PowerOff(vm)) => {
             // Asking again for a delete that is under way destroys nothing more.
+            let vm = truth
+                .vm_with_id(&vm.id)
+                .filter(|vm| vm.shown.state != State::Deleting)?;
+            // A stranger's VM, which a person has taken for a Machine's own, counts as that Machine.
+            let taken_for = truth
+                .machines
+                .iter()
+                .find(|machine| vm.made_for.is_empty() && machine.meta.name == vm.shown.name);
             Some(
-                truth
-                    .vm_with_id(&vm.id)
-                    .filter(|vm| vm.shown.state != State::Deleting)?
-                    .made_for
+                taken_for
+                    .map_or(&vm.made_for, |machine| &machine.meta.uid)
                     .clone(),
             )
         }

@@ -166,6 +166,7 @@ fn await_healing(stage: &Stage) {
             .truth
             .machines
             .iter()
+            .filter(|it| !has_relapsed_too_often(&world, it))
             .filter_map(|it| Some((it.meta.clone(), scene.healable(it)?)))
             .collect();
         if ill.is_empty() || !world.oracle.violations.is_empty() {
@@ -187,6 +188,18 @@ fn await_healing(stage: &Stage) {
         drop(world);
         stage.wait_for_tick();
     }
+}
+
+/// A Machine that fails again after two revivals is rightly left to a person.
+fn has_relapsed_too_often(world: &World, machine: &Machine) -> bool {
+    let revival = format!("revive {}", machine.meta.name);
+    machine.phase == Phase::Failed
+        && world
+            .writes
+            .iter()
+            .filter(|write| **write == revival)
+            .count()
+            >= 2
 }
 
 pub fn seeds() -> std::ops::Range<u64> {

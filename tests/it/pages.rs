@@ -54,7 +54,7 @@ fn a_ready_fix_leads_with_the_auditors_own_command() {
     let advice = advice(&stuck().without_vm().audit(), "stuck-deleting");
     let (own, by_hand) = advice.split_once('\n').unwrap();
     assert!(
-        own.starts_with("The auditor can apply skip-drain")
+        own.starts_with("The auditor can apply release-finalizer")
             && own.ends_with(&format!(": machine-auditor fix {}", full("w")))
             && by_hand.starts_with("By hand"),
         "{advice}"

@@ -298,3 +298,33 @@ fn the_history_counts_each_fix_once_and_each_fault_once() {
         (1, &[0, 1][..])
     );
 }
+
+#[test]
+fn no_other_waiver_vouches_for_a_scope_and_a_proposal_is_for_one_machine() {
+    let mut stage = Stage::with(|world| {
+        world.ripe_for(Action::ReleaseFinalizer);
+        world.drop_node("witness");
+        add_hosts(world, "other", 1, stuck_without_vm);
+    });
+    let report = stage.pass();
+    stage.world().approve(
+        fix_of(&report, "w").0,
+        &["vm-unmarked".to_owned()].into(),
+        hours(4),
+    );
+    assert_eq!(fix_of(&stage.pass(), "w").0.cause, Cause::Unverified);
+
+    let proposed_waivers = ["location-unproven/openstack/credentials/main".to_owned()].into();
+    let explained = Some(stage.world().machine("w").meta.uid.clone());
+    stage.policy = Policy {
+        by_hand: Some(ByHand {
+            proposed_waivers,
+            ..ByHand::default()
+        }),
+        explained,
+        ..Policy::default()
+    };
+    let preview = stage.pass();
+    let statuses = ["w", "other-0"].map(|name| fix_of(&preview, name).1.status);
+    assert_eq!(statuses, [FixStatus::Ready, FixStatus::Held]);
+}
