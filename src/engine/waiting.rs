@@ -13,6 +13,8 @@ use crate::progress;
 
 /// A scheduled pass that comes this soon after a wake spares the whole pass that the wake would need.
 const NEAR_ENOUGH: Duration = Duration::from_secs(180);
+/// A look can begin this late, and one that was meant to be narrow must not turn into a whole pass for it.
+const LATENESS: Duration = Duration::from_secs(15);
 /// Longer than the hourly budget can keep a fix waiting.
 const PATIENCE: Duration = Duration::from_secs(70 * 60);
 /// `--wait` outlasts this many failed looks in a row.
@@ -43,7 +45,10 @@ impl Auditor {
         let uptime = self.collector.api.uptime();
         let worthwhile = pass.wakes.iter().filter_map(|(_, wake)| {
             let wait = self.time_until(wake);
-            let is_narrow = are_fresh(pass.listed_at, uptime.saturating_add(wait));
+            let is_narrow = are_fresh(
+                pass.listed_at,
+                uptime.saturating_add(wait).saturating_add(LATENESS),
+            );
             let deserves_whole_pass =
                 wake.awaits != Awaited::Retry && gap > wait.saturating_add(NEAR_ENOUGH);
             (wait < gap && (is_narrow || deserves_whole_pass)).then_some(wait)

@@ -342,19 +342,19 @@ fn a_missing_secret_holds_an_absence_but_not_a_vm_in_plain_sight() {
     );
 }
 
-/// From a deletion at each minute of the schedule's five, the longest time to the Machine's release.
+/// From a deletion at any time between two ticks of the schedule, the longest time to the Machine's release.
 fn longest_heal(has_vm: bool) -> SignedDuration {
-    let heal = |minute: i64| {
+    let heal = |seconds: i64| {
         let mut stage = Stage::with(|world| world.node_lag = SignedDuration::from_secs(40));
         (stage.runs, stage.policy) = (Runs::FollowUps, default_fixes());
         let deleted = {
             let mut world = stage.world();
-            world.delete_machine("w", minutes(minute));
+            world.delete_machine("w", SignedDuration::from_secs(seconds));
             if !has_vm {
                 world.add_pod("w");
                 world.lose_vm("w");
             }
-            world.ago(minutes(minute)).unwrap()
+            world.ago(SignedDuration::from_secs(seconds)).unwrap()
         };
         let mut last = None;
         while stage.world().has_machine("w") {
@@ -369,7 +369,7 @@ fn longest_heal(has_vm: bool) -> SignedDuration {
         assert!(world.calls["list Nodes"] <= 4, "{:?}", world.calls);
         world.now.duration_since(deleted)
     };
-    (0..5).map(heal).max().unwrap()
+    (0..300).step_by(10).map(heal).max().unwrap()
 }
 
 #[test]

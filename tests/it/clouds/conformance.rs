@@ -97,9 +97,14 @@ impl Suite {
                 .always
                 .push((Call::FirstPage, Reply::text(200, "<html>Log in</html>")))
         });
+        // It must reach the limit on size before the one on time, however busy the machine is.
+        let config = std::fs::read_to_string(self.cluster.path("config.json")).unwrap();
+        self.cluster
+            .file("config.json", &config.replace("\"3s\"", "\"2m\""));
         self.is_unreadable("incomplete", |world| {
             world.always.push((Call::FirstPage, Reply::Endless))
         });
+        self.cluster.file("config.json", &config);
         self.is_unreadable("unreachable", |world| {
             world.always.push((Call::FirstPage, Reply::Hang))
         });
