@@ -336,7 +336,9 @@ fn an_unreadable_cloud_is_reported_and_nothing_is_written() {
         );
         let report = cluster.audit(&FIX_NOW).report();
         assert_eq!(report.finding("cloud-unreadable")["cause"], cause);
-        assert_eq!(report.finding("stuck-deleting")["fix"]["status"], "held");
+        // Only a cloud that answers can show which fix the Machine would need.
+        let fix = (cause == "unproven").then_some("w-1 release-finalizer held proven gone");
+        assert_eq!(report.fixes(), fix.as_slice());
     }
     cluster
         .audit(&FIX_NOW)
