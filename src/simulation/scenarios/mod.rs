@@ -1,10 +1,12 @@
 //! Hand-made worlds, each with its right outcome.
 
+mod audits;
 mod guards;
 mod incidents;
 mod joining;
 mod last_look;
 mod limits;
+mod objections;
 mod out_of_service;
 mod pacing;
 mod waivers;
