@@ -26,6 +26,7 @@ pub enum Read {
     Volumes,
     IpClaims,
     MetalHosts,
+    HealthChecks,
     Events,
     Upgrade,
 }
@@ -67,6 +68,7 @@ impl Read {
             Self::Volumes => "VolumeAttachments and PersistentVolumes",
             Self::IpClaims => "IP claims",
             Self::MetalHosts => "the BareMetalHosts",
+            Self::HealthChecks => "the MachineHealthChecks that select it",
             Self::Events => "Events",
             Self::Upgrade => "the ClusterVersion",
         }
@@ -185,6 +187,10 @@ impl Read {
                 vec![Query::all(Kind::IpClaims).within(namespace)]
             }
             Self::MetalHosts => vec![Query::all(Kind::BareMetalHosts)],
+            Self::HealthChecks => target
+                .host()
+                .map(|host| cluster.health_check_queries(host))
+                .unwrap_or_default(),
             Self::Events => machine
                 .map(|_| events_query(namespace))
                 .into_iter()

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use super::parsed::Parsed;
 use super::update;
 use crate::inventory::clouds;
-use crate::kube::meta::{Addresses, Conditions, Metadata, Opt, Time};
+use crate::kube::meta::{Addresses, Condition, Conditions, Metadata, Opt, Time};
 use crate::machine_api::{cluster_api, openshift};
-use crate::model::{HOLD_ANNOTATION, Node, Taint, text};
+use crate::model::{HOLD_ANNOTATION, Labels, Node, PRESSURES, Taint, text};
 
 const CONTROL_PLANE_ROLES: [&str; 3] = [
     "node-role.kubernetes.io/master",
@@ -67,6 +67,16 @@ struct Status {
 #[derive(Deserialize)]
 struct Volume {
     name: String,
+}
+
+fn unusual_conditions(conditions: &Conditions) -> Labels {
+    let is_usual = |it: &&Condition| {
+        *it.r#type == "Ready" || (it.is_false() && PRESSURES.contains(&it.r#type.as_str()))
+    };
+    let unusual = conditions.iter().filter(|it| !is_usual(it));
+    unusual
+        .map(|it| (it.r#type.clone(), it.status.clone()))
+        .collect()
 }
 
 impl Raw {
@@ -132,7 +142,8 @@ impl Raw {
                 .conditions
                 .get("Ready")
                 .filter(|it| !it.is_true())
-                .and_then(|it| text::non_empty(Some(it.words()))),
+                .map(Condition::words),
+            conditions: unusual_conditions(&status.conditions).into(),
             cordoned: *spec.unschedulable,
             cordoned_at: spec
                 .taints

@@ -112,6 +112,8 @@ impl Client {
                         | Kind::ClusterApiMachines
                         | Kind::Clusters
                         | Kind::ClusterApiMachineSets
+                        | Kind::HealthChecks
+                        | Kind::ClusterApiHealthChecks
                 ) =>
             {
                 selecting("metadata.name", name)

@@ -103,7 +103,7 @@ impl Metadata {
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: Opt<String>,
-    status: Opt<String>,
+    pub status: Opt<String>,
     pub reason: Opt<String>,
     pub message: Opt<String>,
     severity: Opt<String>,

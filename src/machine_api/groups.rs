@@ -1,12 +1,13 @@
 //! MachineSets and MachineHealthChecks, which the two APIs spell almost alike.
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
 use super::openshift::MIRROR_NAMESPACE;
 use crate::kube::meta::{Condition, LabelSelector, Metadata, Opt, message};
-use crate::model::{Api, HealthCheck, MachineSet, Statement};
+use crate::model::{Amount, Api, HealthCheck, MachineSet, Statement, UnhealthyLimit};
 
 #[derive(Deserialize)]
 pub struct RawMachineSet {
@@ -114,14 +115,66 @@ pub struct RawHealthCheck {
 struct HealthCheckSpec {
     cluster_name: Option<String>,
     selector: Opt<LabelSelector>,
+    max_unhealthy: Option<IntOrString>,
+    unhealthy_range: Option<String>,
+    unhealthy_conditions: Opt<Vec<Condition>>,
     remediation_template: Option<IgnoredAny>,
+    /// Cluster API's v1beta2 has these two in place of the four above.
+    checks: Opt<Checks>,
     remediation: Opt<Remediation>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Checks {
+    unhealthy_node_conditions: Opt<Vec<Condition>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Trigger {
+    unhealthy_less_than_or_equal_to: Option<IntOrString>,
+    unhealthy_in_range: Option<String>,
+}
+
+impl HealthCheckSpec {
+    /// A range goes before a maximum. None for a limit that makes no sense.
+    fn limit(&self) -> Option<UnhealthyLimit> {
+        let trigger = &self.remediation.trigger_if;
+        let range = trigger.unhealthy_in_range.as_ref();
+        if let Some(range) = range.or(self.unhealthy_range.as_ref()) {
+            let (least, most) = range.trim_matches(['[', ']']).split_once('-')?;
+            return Some(UnhealthyLimit {
+                least: least.parse().ok()?,
+                most: Amount::Count(most.parse().ok()?),
+            });
+        }
+        let most = trigger.unhealthy_less_than_or_equal_to.as_ref();
+        let most = match most.or(self.max_unhealthy.as_ref()) {
+            None => return Some(UnhealthyLimit::NONE),
+            Some(IntOrString::Int(count)) => Amount::Count(u32::try_from(*count).unwrap_or(0)),
+            Some(IntOrString::String(text)) => match text.strip_suffix('%') {
+                Some(percent) => Amount::Percent(percent.parse().ok()?),
+                None => Amount::Count(text.parse().ok()?),
+            },
+        };
+        Some(UnhealthyLimit::at_most(most))
+    }
+
+    fn unhealthy_conditions(&self) -> Vec<(String, String)> {
+        let conditions = self.unhealthy_conditions.iter();
+        conditions
+            .chain(self.checks.unhealthy_node_conditions.iter())
+            .map(|it| (it.r#type.clone(), it.status.clone()))
+            .collect()
+    }
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Remediation {
     template_ref: Option<IgnoredAny>,
+    trigger_if: Opt<Trigger>,
 }
 
 #[derive(Default, Deserialize)]
@@ -151,6 +204,11 @@ impl RawHealthCheck {
         HealthCheck {
             meta: metadata.meta(),
             api,
+            limit: spec.limit(),
+            unhealthy_conditions: spec.unhealthy_conditions(),
+            counted_unhealthy: status
+                .expected_machines
+                .map(|expected| expected.saturating_sub(*status.current_healthy)),
             cluster: spec.cluster_name,
             paused: metadata.annotation(PAUSED_ANNOTATION).is_some(),
             external_remediation: spec.remediation_template.is_some()

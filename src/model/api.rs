@@ -15,6 +15,8 @@ pub const CONTROLLER_NAME: &str = "machine-api-controllers";
 pub const HOSTED_CONTROLLERS: [&str; 2] = ["cluster-api", "capi-provider"];
 pub const CLUSTER_LABEL: &str = "machine.openshift.io/cluster-api-cluster";
 pub const ZONE_LABEL: &str = "machine.openshift.io/zone";
+/// Both APIs pause a MachineHealthCheck with it.
+pub const PAUSED_ANNOTATION: &str = "cluster.x-k8s.io/paused";
 pub const UNKNOWN_STATE: &str = "Unknown";
 
 #[derive(
@@ -94,6 +96,13 @@ impl Api {
         match self {
             Self::MachineApi => Kind::HealthChecks,
             Self::ClusterApi => Kind::ClusterApiHealthChecks,
+        }
+    }
+
+    pub fn health_check_resource(self) -> &'static str {
+        match self {
+            Self::MachineApi => "machinehealthchecks.machine.openshift.io",
+            Self::ClusterApi => "machinehealthchecks.cluster.x-k8s.io",
         }
     }
 
@@ -189,6 +198,10 @@ pub struct ClusterApiFacts {
     pub is_hosted: bool,
     /// It has a twin in the Machine API, whose spec and status both make this one authoritative.
     pub leads_its_twin: bool,
+    /// It is marked so that no health check counts it or acts on it.
+    pub skips_remediation: bool,
+    /// A health check has found it unhealthy, or somebody has asked for its remediation.
+    pub is_condemned: bool,
     /// The values of the annotations that skip the drain and the wait for volumes.
     pub skips: [Option<String>; 2],
     /// As it was read, for a write. No file stores these.

@@ -81,6 +81,18 @@ impl ReadResult {
         Self::new(SourceStatus::Skipped, "not on this cluster")
     }
 
+    pub fn forbidden() -> Self {
+        Self::new(
+            SourceStatus::Skipped,
+            "the read role does not allow it; apply this release's",
+        )
+    }
+
+    /// It was asked for and not given, as against files that never had it.
+    pub fn was_withheld(&self) -> bool {
+        self.is_broken() || *self == Self::forbidden()
+    }
+
     pub fn is_not_served(&self) -> bool {
         *self == Self::not_served()
     }

@@ -1,8 +1,10 @@
 //! The objects that look after several Machines: MachineSets and MachineHealthChecks.
 
-use super::api::Api;
+use super::advice::Command;
+use super::api::{Api, PAUSED_ANNOTATION};
 use super::machine::Machine;
 use super::meta::Meta;
+use super::objects::{Amount, Node};
 use super::report::Object;
 use super::selector::Selector;
 use super::statement::Statement;
@@ -39,13 +41,59 @@ pub struct HealthCheck {
     pub selector: Selector,
     pub paused: bool,
     pub external_remediation: bool,
+    /// None in a snapshot that did not record it.
+    pub limit: Option<UnhealthyLimit>,
+    /// The type and status of each Node condition that makes a Machine unhealthy.
+    pub unhealthy_conditions: Vec<(String, String)>,
+    /// How many of its Machines its controller last counted as unhealthy.
+    pub counted_unhealthy: Option<u32>,
     /// Too many Machines are unhealthy for it to act.
     pub short_circuited: bool,
     /// What it says of that.
     pub refusal: Option<Statement>,
 }
 
+/// How many of its Machines may be unhealthy for a health check to act.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct UnhealthyLimit {
+    /// Zero, except in one of Cluster API's ranges.
+    pub least: u32,
+    pub most: Amount,
+}
+
+impl UnhealthyLimit {
+    pub const NONE: Self = Self::at_most(Amount::Percent(100));
+
+    pub const fn at_most(most: Amount) -> Self {
+        Self { least: 0, most }
+    }
+
+    /// Both controllers round a percentage down.
+    pub fn most_of(self, selected: usize) -> usize {
+        match self.most {
+            Amount::Count(count) => count as usize,
+            Amount::Percent(percent) => selected.saturating_mul(percent as usize) / 100,
+        }
+    }
+}
+
 impl HealthCheck {
+    /// Its timeouts are left out: a condition that has not lasted long enough soon will have.
+    pub fn condemns(&self, node: &Node) -> bool {
+        if self.limit.is_none() {
+            return !node.ready;
+        }
+        let mut conditions = self.unhealthy_conditions.iter();
+        conditions.any(|(kind, status)| node.status_of(kind) == Some(status))
+    }
+
+    pub fn command_to_pause(&self) -> Command {
+        Command::oc_in(&self.meta.namespace, "annotate")
+            .words(self.api.health_check_resource())
+            .value(&self.meta.name)
+            .value(&format!("{PAUSED_ANNOTATION}="))
+    }
+
     pub fn object(&self) -> Object {
         object(
             ObjectKind::MachineHealthCheck,

@@ -250,6 +250,17 @@ impl Machine {
         self.cluster_api()?.reported_unready.as_ref()
     }
 
+    /// No health check counts it, or acts on it.
+    pub fn skips_remediation(&self) -> bool {
+        self.cluster_api()
+            .is_some_and(|facts| facts.skips_remediation || self.paused.is_some())
+    }
+
+    /// Its own record is enough for any health check to count it as unhealthy.
+    pub fn is_condemned(&self) -> bool {
+        self.phase == Phase::Failed || self.cluster_api().is_some_and(|facts| facts.is_condemned)
+    }
+
     /// Its VM's state as its provider last recorded it, which is all there is while the cloud is unread.
     pub fn recorded_state(&self) -> Option<&RecordedState> {
         match &self.own {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::api::Api;
-use super::labels::{Labels, PackedLabels};
+use super::labels::{Labelled, Labels, PackedLabels};
 use super::meta::{Meta, NamespacedName};
 use super::selector::Selector;
 use super::statement::Statement;
@@ -32,8 +32,10 @@ pub struct Node {
     pub ready_changed: Option<Timestamp>,
     /// Its kubelet is silent, which is more than not being Ready.
     pub unreachable: bool,
-    /// What its Ready condition says, while it is not Ready.
+    /// What its Ready condition says, if only an empty text, while it is not Ready.
     pub complaint: Option<String>,
+    /// The status of each other condition, by its type, unless it is a kubelet's own and is well.
+    pub conditions: PackedLabels,
     pub cordoned: bool,
     pub cordoned_at: Option<Timestamp>,
     pub update: Option<Box<Update>>,
@@ -74,7 +76,32 @@ pub const OUT_OF_SERVICE_TAINT: &str = "node.kubernetes.io/out-of-service";
 /// A kubelet sets it on itself, and a cloud controller takes it off.
 pub const UNINITIALIZED_TAINT: &str = "node.cloudprovider.kubernetes.io/uninitialized";
 
+/// Every kubelet posts these, and each is False on a healthy host.
+pub const PRESSURES: [&str; 4] = [
+    "MemoryPressure",
+    "DiskPressure",
+    "PIDPressure",
+    "NetworkUnavailable",
+];
+
 impl Node {
+    /// Only a host that lives can say that it is not Ready. Kubernetes itself only ever writes Unknown.
+    pub fn kubelet_reports(&self) -> bool {
+        matches!(self.status_of("Ready"), Some("True" | "False"))
+    }
+
+    pub fn status_of(&self, condition: &str) -> Option<&str> {
+        match condition {
+            "Ready" if self.ready => Some("True"),
+            "Ready" if self.unreachable => Some("Unknown"),
+            "Ready" => self.complaint.as_ref().map(|_| "False"),
+            _ if PRESSURES.contains(&condition) => {
+                self.conditions.label(condition).or(Some("False"))
+            }
+            _ => self.conditions.label(condition),
+        }
+    }
+
     pub fn is_uninitialized(&self) -> bool {
         self.taints
             .iter()

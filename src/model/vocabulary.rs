@@ -159,6 +159,7 @@ words!(Guard {
     Revivable,
     Disposable,
     NoMassChange,
+    WakesNothing,
     BareMetalOn,
     HostReleased,
     HostRevivable,

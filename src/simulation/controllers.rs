@@ -1,4 +1,4 @@
-//! Models of the kubelets, the machine controller with its bugs, and MachineHealthCheck.
+//! Models of the kubelets, and of the machine controller with its bugs.
 
 use super::truth::{Truth, own};
 use super::world::{Bug, FINALIZER, World, unknown_state};
@@ -43,6 +43,9 @@ impl World {
             } else {
                 self.reconcile_living(machine);
             }
+        }
+        if self.chance(0.2) {
+            self.run_health_check();
         }
     }
 
@@ -89,12 +92,6 @@ impl World {
             &machine.meta.name,
             self.bugs.get(&machine.meta.uid).copied(),
         );
-        let lost_node = machine.node_ref.is_some() && !self.has_node(name);
-        let is_unhealthy = machine.phase == Phase::Failed || lost_node;
-        if is_unhealthy && self.has_health_check && !machine.control_plane && self.chance(0.2) {
-            self.note(format!("MachineHealthCheck deletes {name}"));
-            return self.delete_machine(name, SignedDuration::ZERO);
-        }
         let is_missed = self.vm_of(machine).is_none() || bug == Some(Bug::MissesOneLookup);
         if machine.phase == Phase::Running && is_missed && bug != Some(Bug::BrokenSpec) {
             self.note(format!("the controller fails {name}"));

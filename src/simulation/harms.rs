@@ -65,6 +65,13 @@ impl Scene<'_> {
                 "a write was made while the controller was down",
             )],
         ));
+        harms.extend(flagged(
+            Chance::Lists,
+            [(
+                self.wakes_health_check(deed),
+                "a health check was woken, and destroyed a host that lives",
+            )],
+        ));
         harms.extend(match deed {
             Deed::Cloud(CloudWrite::Delete(vm) | CloudWrite::PowerOff(vm)) => truth
                 .vm_with_id(&vm.id)
@@ -85,6 +92,33 @@ impl Scene<'_> {
             }
         });
         harms
+    }
+
+    /// The write leaves one Machine fewer unhealthy, at once or as soon as the controller has finished its deletion.
+    fn wakes_health_check(&self, deed: &Deed) -> bool {
+        let truth = self.truth;
+        let uid = match deed {
+            Deed::Cluster(ClusterWrite::Machine(
+                machine,
+                MachineChange::Revive | MachineChange::RemoveFinalizer | MachineChange::SkipDrain,
+            )) => &machine.meta.uid,
+            Deed::Cloud(CloudWrite::Delete(vm)) => match truth.vm_with_id(&vm.id) {
+                Some(vm) => &vm.made_for,
+                None => return false,
+            },
+            _ => return false,
+        };
+        let unhealthy = truth.unhealthy();
+        let (it, others): (Vec<&Machine>, Vec<&Machine>) =
+            unhealthy.iter().partition(|it| it.meta.uid == *uid);
+        let lives = |machine: &&Machine| {
+            let vm = truth.vm_of(&machine.meta.uid);
+            !machine.is_deleting() && vm.is_some_and(|vm| vm.shown.state == State::Running)
+        };
+        !it.is_empty()
+            && !truth.health_check_allows(unhealthy.len())
+            && truth.health_check_allows(others.len())
+            && others.iter().any(lives)
     }
 
     fn is_held(&self, hold: &Option<String>) -> bool {

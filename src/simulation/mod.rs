@@ -4,6 +4,7 @@ mod chaos;
 mod controllers;
 mod fleet;
 mod harms;
+mod health_check;
 mod oracle;
 mod person;
 mod requests;

@@ -33,6 +33,16 @@ impl World {
         }
     }
 
+    /// The one remedy that the person always follows.
+    pub fn pause_health_check_if_told(&mut self, report: &Report) {
+        let fixes = report.findings.iter().flat_map(|finding| &finding.fix);
+        let mut objections = fixes.flat_map(Fix::objections);
+        if objections.any(|(_, objection)| objection.rule() == "wakes-health-check") {
+            self.note("the person pauses the health check");
+            self.pause_health_check(true);
+        }
+    }
+
     pub fn waive_at_random(&mut self, report: &Report) {
         let of_machines = report
             .findings

@@ -235,6 +235,12 @@ impl World {
                 .cloned()
                 .map(Parsed::LocalVolume)
                 .collect(),
+            Kind::HealthChecks => Vec::from_iter(
+                truth
+                    .health_check
+                    .clone()
+                    .map(|check| Parsed::HealthCheck(check.into())),
+            ),
             Kind::IpClaims => truth
                 .ip_claims
                 .iter()

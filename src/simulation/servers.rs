@@ -101,6 +101,7 @@ impl Link {
                     let World { oracle, truth, .. } = &mut *world;
                     oracle.observe(truth);
                     world.writes.push(name.clone());
+                    world.run_health_check();
                     world.after_write();
                 })
             };

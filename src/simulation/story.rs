@@ -81,7 +81,12 @@ fn cast(seed: u64, size: Size) -> Stage {
         world.drop_node("tenant");
         world.set_power("tenant", State::Stopped);
     }
-    (world.has_health_check, world.is_two_step) = (world.chance(0.3), world.chance(0.5));
+    world.is_two_step = world.chance(0.5);
+    if world.chance(0.4) {
+        let limits = [Amount::Percent(100), Amount::Percent(40), Amount::Count(1)];
+        let limit = world.random.choice(limits).unwrap();
+        world.add_health_check(limit);
+    }
     let mut policy = if world.chance(0.5) {
         every_fix()
     } else {
@@ -114,6 +119,7 @@ fn cast(seed: u64, size: Size) -> Stage {
 fn add_control_plane(world: &mut World) {
     world.add_host("cp");
     world.machine("cp").control_plane = true;
+    world.machine("cp").labels = Labels::from([("control-plane".to_owned(), String::new())]).into();
     world.node("cp").control_plane = true;
     if world.chance(0.5) {
         world.machine("cp").pre_drain_hooks = hook();
@@ -160,8 +166,11 @@ fn await_healing(stage: &Stage) {
     let mut healable_since = BTreeMap::new();
     loop {
         let began = stage.world().now;
-        stage.race(1);
+        let reports = stage.race(1);
         let mut world = stage.world();
+        for pass in reports.iter().flatten() {
+            world.pause_health_check_if_told(&pass.report);
+        }
         world.reconcile();
         let scene = Scene {
             truth: &world.truth,

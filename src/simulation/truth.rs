@@ -43,6 +43,7 @@ pub struct Truth {
     pub ip_claims: Vec<IpClaim>,
     pub vms: Vec<Vm>,
     pub ports: Vec<Port>,
+    pub health_check: Option<HealthCheck>,
     pub namespace_hold: Option<String>,
     pub controller_is_down: bool,
     /// A VM that is being deleted never goes.

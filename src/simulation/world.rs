@@ -73,7 +73,6 @@ pub struct World {
     pub random: fastrand::Rng,
     pub truth: Truth,
     pub bugs: BTreeMap<String, Bug>,
-    pub has_health_check: bool,
     /// VMs must be powered off before they are deleted.
     pub is_two_step: bool,
     pub naming: Naming,
@@ -134,7 +133,6 @@ impl World {
             random: fastrand::Rng::with_seed(seed),
             truth: Truth::default(),
             bugs: BTreeMap::new(),
-            has_health_check: false,
             is_two_step: false,
             naming: Naming::LikeMachine,
             node_lag: SignedDuration::ZERO,
@@ -439,6 +437,7 @@ impl World {
         self.truth.machines.push(Machine {
             meta,
             cluster: Some(CLUSTER.to_owned()),
+            has_controller_owner: true,
             phase: Phase::Running,
             holds_own_finalizer: true,
             finalizers: vec![FINALIZER.to_owned()],

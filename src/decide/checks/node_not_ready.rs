@@ -150,7 +150,8 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
         .pending_csrs
         .iter()
         .rfind(|csr| csr.node == *name && !csr.is_serving);
-    let complaint = node.complaint.as_deref().map(Statement::of_words);
+    let words = node.complaint.as_deref().filter(|words| !words.is_empty());
+    let complaint = words.map(Statement::of_words);
     let (mut summary, advice) = match (request, complaint) {
         (Some(csr), _) => (
             format!(
@@ -195,11 +196,9 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
         summary += " It still has the uninitialized taint, which a cloud controller takes off.";
         draft.reason = draft.reason.or(Some(Reason::CloudController));
     }
-    draft.evidence.extend(
-        node.complaint
-            .iter()
-            .map(|words| format!("The Node's Ready condition: {words}")),
-    );
+    draft
+        .evidence
+        .extend(words.map(|words| format!("The Node's Ready condition: {words}")));
     Draft {
         summary,
         own_since: node.unready_since(),

@@ -8,7 +8,7 @@ use crate::decide::reads::Read;
 use crate::model::Guard::{
     BareMetalOn, Chained, ControllerUp, Disposable, Down, FixableApi, Gone, HostReleased,
     HostRevivable, Idle, Ledger, NoData, NoHold, NoMassChange, NodeIdentity, NotControlPlane,
-    NotPaused, Ours, Proven, Releasable, Revivable, WholeLists, WithinNamespace,
+    NotPaused, Ours, Proven, Releasable, Revivable, WakesNothing, WholeLists, WithinNamespace,
 };
 use crate::model::{Action, Guard};
 
@@ -67,7 +67,14 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
                    delete. The controller then finishes if it can.",
             guards: &[
                 ON_MACHINE,
-                &[NotControlPlane, Releasable, Idle, Ours, NoData],
+                &[
+                    NotControlPlane,
+                    Releasable,
+                    Idle,
+                    Ours,
+                    NoData,
+                    WakesNothing,
+                ],
             ],
             step_reads: &[Read::Leftovers],
         },
@@ -75,14 +82,20 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
             action: Action::SkipDrain,
             does: "Tells the controller to skip the drain of a deleting Machine whose VM is gone, so that it finishes its \
                    own cleanup. Takes that back if the VM reappears.",
-            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Gone]],
+            guards: &[
+                ON_MACHINE,
+                &[NotControlPlane, Releasable, Gone, WakesNothing],
+            ],
             step_reads: &[],
         },
         Action::ReleaseFinalizer => &FixDefinition {
             action: Action::ReleaseFinalizer,
             does: "Deletes the leftovers and the dead Node of a Machine whose VM is gone, then removes its controller's \
                    finalizer and no other. It comes after `skip-drain`, unless that does not apply, is off or was refused.",
-            guards: &[ON_MACHINE, &[NotControlPlane, Releasable, Gone]],
+            guards: &[
+                ON_MACHINE,
+                &[NotControlPlane, Releasable, Gone, WakesNothing],
+            ],
             step_reads: &[Read::Leftovers, Read::IpClaims],
         },
         Action::MarkUnknown => &FixDefinition {
@@ -95,13 +108,16 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
         Action::Revive => &FixDefinition {
             action: Action::Revive,
             does: "Takes a wrongly Failed Machine back to Running with a status patch.",
-            guards: &[ON_MACHINE, &[NotControlPlane, Revivable]],
+            guards: &[ON_MACHINE, &[NotControlPlane, Revivable, WakesNothing]],
             step_reads: &[],
         },
         Action::MarkFailed => &FixDefinition {
             action: Action::MarkFailed,
             does: "Sets the phase of a Machine whose VM is gone to Failed. A MachineHealthCheck will then delete the Machine.",
-            guards: &[ON_MACHINE, &[NotControlPlane, Gone, NoMassChange]],
+            guards: &[
+                ON_MACHINE,
+                &[NotControlPlane, Gone, NoMassChange, WakesNothing],
+            ],
             step_reads: &[],
         },
         Action::MarkOutOfService => &FixDefinition {
@@ -136,6 +152,7 @@ const ON_METAL: &[Guard] = &[
     NoHold,
     NodeIdentity,
     NotControlPlane,
+    WakesNothing,
 ];
 
 /// The only two fixes on bare metal.
@@ -155,7 +172,13 @@ pub const REVIVE_ON_METAL: FixDefinition = FixDefinition {
     step_reads: &[],
 };
 
-const ON_CHAIN: &[Guard] = &[NotControlPlane, Releasable, Chained, WithinNamespace];
+const ON_CHAIN: &[Guard] = &[
+    NotControlPlane,
+    Releasable,
+    Chained,
+    WithinNamespace,
+    WakesNothing,
+];
 
 /// The only fixes for a Machine that has a chain.
 pub static CHAIN_FIXES: [FixDefinition; 3] = [

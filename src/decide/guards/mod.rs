@@ -22,6 +22,7 @@ mod ours;
 mod proven;
 mod releasable;
 mod revivable;
+mod wakes_nothing;
 mod whole_lists;
 mod within_namespace;
 
@@ -51,6 +52,7 @@ pub fn guard_definition(guard: Guard) -> &'static GuardDefinition {
         Guard::Revivable => &revivable::DEFINITION,
         Guard::Disposable => &disposable::DEFINITION,
         Guard::NoMassChange => &no_mass_change::DEFINITION,
+        Guard::WakesNothing => &wakes_nothing::DEFINITION,
         Guard::BareMetalOn => &bare_metal_on::DEFINITION,
         Guard::HostReleased => &host_released::DEFINITION,
         Guard::HostRevivable => &host_revivable::DEFINITION,

@@ -30,6 +30,8 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
             .zip(0..)
             .collect(),
         abandoned_count: Default::default(),
+        tallies: vec![Default::default(); snapshot.health_checks.len()],
+        likely_victims: Default::default(),
     };
     let mut hosts: Vec<Host<'_>> = snapshot
         .machines

@@ -9,6 +9,7 @@ use strum::VariantArray;
 use super::host::{Host, Vm};
 use super::index::{Groups, Index, MOST_PDBS_OF_A_POD, Owner};
 use super::scope_view::ScopeView;
+use super::tally::Tally;
 use crate::decide::facts::Facts;
 use crate::model::{
     Api, Chain, CloudErrorKind, ClusterState, Event, Instance, Kind, Machine, Node, Object, Pdb,
@@ -26,6 +27,10 @@ pub struct Cluster<'a> {
     /// Indexes into `hosts`, by the Machine's key.
     pub(super) hosts_by_id: HashMap<String, usize>,
     pub(super) abandoned_count: OnceCell<usize>,
+    /// One for each of the snapshot's health checks.
+    pub(super) tallies: Vec<OnceCell<Tally>>,
+    /// Indexes into `hosts`.
+    pub(super) likely_victims: OnceCell<Vec<usize>>,
 }
 
 impl<'a> Deref for Cluster<'a> {

@@ -2,6 +2,7 @@
 
 mod build;
 mod cluster;
+mod forecast;
 mod host;
 mod index;
 mod metal;
@@ -10,11 +11,13 @@ mod parts;
 mod proof;
 mod scope_view;
 pub mod storage;
+mod tally;
 mod target;
 mod waiver;
 
 pub use build::join;
 pub use cluster::Cluster;
+pub use forecast::{Change, Forecast};
 pub use host::{Host, Metal, Vm};
 
 pub use parts::{NextPart, next_part};

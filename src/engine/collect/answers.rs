@@ -42,13 +42,9 @@ pub fn sort_out(query: &Query, listed: Listed) -> (Vec<Parsed>, ReadResult) {
             ReadResult::new(SourceStatus::Failed, "the list was answered with 404"),
         ),
         Err(ReadError::NotFound) => (Vec::new(), ReadResult::not_served()),
-        Err(ReadError::Forbidden(_)) if query.kind.may_be_forbidden() => (
-            Vec::new(),
-            ReadResult::new(
-                SourceStatus::Skipped,
-                "the read role does not allow it; apply this release's",
-            ),
-        ),
+        Err(ReadError::Forbidden(_)) if query.kind.may_be_forbidden() => {
+            (Vec::new(), ReadResult::forbidden())
+        }
         Err(error) => (
             Vec::new(),
             ReadResult::new(SourceStatus::Failed, error.to_string()),

@@ -75,6 +75,10 @@ stored_struct!(ClusterApiLinks {
     #[serde(default)]
     leads_its_twin: bool,
     #[serde(default)]
+    skips_remediation: bool,
+    #[serde(default)]
+    is_condemned: bool,
+    #[serde(default)]
     skips: [Option<String>; 2],
 });
 
@@ -172,6 +176,8 @@ impl Stored<model::Machine> for Machine {
             is_stand_in: facts.is_stand_in,
             is_hosted: facts.is_hosted,
             leads_its_twin: facts.leads_its_twin,
+            skips_remediation: facts.skips_remediation,
+            is_condemned: facts.is_condemned,
             skips: facts.skips.clone(),
         };
         Self {
@@ -229,8 +235,11 @@ impl Stored<model::Machine> for Machine {
                 is_stand_in: own.is_stand_in,
                 is_hosted: own.is_hosted,
                 leads_its_twin: own.leads_its_twin,
+                skips_remediation: own.skips_remediation,
+                is_condemned: own.is_condemned,
                 skips: own.skips,
-                ..ClusterApiFacts::default()
+                api_version: String::new(),
+                has_annotations: false,
             }),
             None => ApiFacts::OpenShift(OpenShiftFacts {
                 invalid: self.invalid,

@@ -39,6 +39,8 @@ stored_struct!(Node {
     unreachable: bool,
     #[serde(default)]
     complaint: Option<String>,
+    #[serde(default)]
+    conditions: Labels,
     cordoned: bool,
     #[serde(default)]
     cordoned_at: Option<Timestamp>,
@@ -74,6 +76,7 @@ impl Stored<model::Node> for Node {
             ready_changed: node.ready_changed,
             unreachable: node.unreachable,
             complaint: node.complaint.clone(),
+            conditions: node.conditions.unpacked(),
             cordoned: node.cordoned,
             cordoned_at: node.cordoned_at,
             update: node.update.as_deref().map(Update::store),
@@ -109,6 +112,7 @@ impl Stored<model::Node> for Node {
             ready_changed: self.ready_changed,
             unreachable: self.unreachable,
             complaint: self.complaint,
+            conditions: self.conditions.into(),
             cordoned: self.cordoned,
             cordoned_at: self.cordoned_at,
             update: self.update.map(|update| Box::new(update.load())),
@@ -296,9 +300,20 @@ stored_struct!(HealthCheck for model::HealthCheck {
     selector: Selector,
     paused: bool,
     external_remediation: bool,
+    #[serde(default)]
+    limit: Option<UnhealthyLimit>,
+    #[serde(default)]
+    unhealthy_conditions: Vec<(String, String)>,
+    #[serde(default)]
+    counted_unhealthy: Option<u32>,
     short_circuited: bool,
     #[serde(default)]
     refusal: Option<Statement>,
+});
+
+stored_struct!(UnhealthyLimit for model::UnhealthyLimit {
+    least: u32,
+    most: Amount,
 });
 
 stored_struct!(MachineSet for model::MachineSet {

@@ -3,7 +3,8 @@
 use crate::kube::meta::Metadata;
 use crate::model::{Api, Machine, MachineRef, NamespacedName};
 
-pub const PAUSED_ANNOTATION: &str = "cluster.x-k8s.io/paused";
+pub use crate::model::PAUSED_ANNOTATION;
+
 pub const FINALIZER: &str = "machine.cluster.x-k8s.io";
 pub const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";
 pub const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";

@@ -3,6 +3,7 @@
 mod audits;
 mod cache;
 mod guards;
+mod health_checks;
 mod incidents;
 mod joining;
 mod last_look;

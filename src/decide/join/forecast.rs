@@ -1,0 +1,201 @@
+//! What each MachineHealthCheck does next if a Machine changes. The two APIs' controllers agree on all of it.
+//!
+//! A check stops while too many of its Machines are unhealthy, and acts on every one of them as soon as few enough are.
+
+use super::cluster::Cluster;
+use super::host::Host;
+use super::tally::Tally;
+use crate::model::{HealthCheck, Node, Phase, Query};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Change {
+    /// It becomes healthy, or it goes.
+    StopsCounting,
+    /// It is, or becomes, unhealthy.
+    Sickens,
+}
+
+pub struct Forecast<'c, 'a> {
+    pub check: &'a HealthCheck,
+    /// Too many or too few of its Machines are unhealthy for it to act now.
+    pub is_stopped: bool,
+    /// It acts after the change.
+    pub acts: bool,
+    cluster: &'c Cluster<'a>,
+    changed: &'c Host<'a>,
+    tally: &'c Tally,
+}
+
+impl<'c, 'a> Forecast<'c, 'a> {
+    pub fn wakes(&self) -> bool {
+        self.is_stopped && self.acts
+    }
+
+    /// The other unhealthy hosts that live, may live, or hold something.
+    pub fn victims(&self) -> impl Iterator<Item = &'c Host<'a>> {
+        let hosts = self.tally.victims.iter();
+        hosts
+            .filter_map(|index| self.cluster.hosts.get(*index))
+            .filter(|host| !std::ptr::eq(*host, self.changed))
+    }
+}
+
+impl<'a> Cluster<'a> {
+    /// One for each health check that selects the host.
+    pub fn forecast<'c>(&'c self, host: &'c Host<'a>, change: Change) -> Vec<Forecast<'c, 'a>> {
+        let checks = self.snapshot.health_checks.iter().zip(&self.tallies);
+        checks
+            .filter(|(check, _)| watches(check, host))
+            .map(|(check, tally)| {
+                let tally = tally.get_or_init(|| self.tally(check));
+                let counts_now = self.is_unhealthy(check, host);
+                Forecast {
+                    check,
+                    is_stopped: is_stopped(check, tally),
+                    acts: !check.paused && acts_after(check, tally, host, counts_now, change),
+                    cluster: self,
+                    changed: host,
+                    tally,
+                }
+            })
+            .collect()
+    }
+
+    /// The health checks of its namespace were asked for, and not given.
+    pub fn lacks_health_checks_of(&self, host: &Host<'a>) -> bool {
+        let machine = host.machine;
+        let all = Query::all(machine.api().health_check_kind()).within(&machine.meta.namespace);
+        let mut queries = self.health_check_queries(host).into_iter().chain([all]);
+        queries.any(|query| {
+            let result = self.snapshot.coverage.result(&query);
+            result.is_some_and(|result| result.was_withheld())
+        })
+    }
+
+    /// Each health check that selects the host, by name.
+    pub fn health_check_queries(&self, host: &Host<'a>) -> Vec<Query> {
+        let checks = self.snapshot.health_checks.iter();
+        checks
+            .filter(|check| watches(check, host))
+            .map(|check| {
+                Query::named(check.api.health_check_kind(), &check.meta.name)
+                    .within(&check.meta.namespace)
+            })
+            .collect()
+    }
+
+    /// Another host that a health check which was not read could destroy.
+    pub fn likely_victim_beside(&self, host: &Host<'a>) -> Option<&Host<'a>> {
+        let indexes = self.likely_victims.get_or_init(|| {
+            let is_likely = |host: &Host<'a>| {
+                let is_unwell = host.machine.is_condemned() || !host.is_well();
+                is_unwell && !host.machine.is_deleting() && self.has_something_to_lose(host)
+            };
+            indexes_where(&self.hosts, is_likely)
+        });
+        let (api, namespace) = (host.machine.api(), &host.machine.meta.namespace);
+        let mut likely = indexes.iter().filter_map(|index| self.hosts.get(*index));
+        likely.find(|other| {
+            !std::ptr::eq(*other, host)
+                && other.machine.api() == api
+                && other.machine.meta.namespace == *namespace
+        })
+    }
+
+    fn tally(&self, check: &HealthCheck) -> Tally {
+        let is_unhealthy = |host: &Host<'a>| watches(check, host) && self.is_unhealthy(check, host);
+        let is_victim = |host: &Host<'a>| {
+            let machine = host.machine;
+            let can_be_remediated = machine.has_controller_owner || check.external_remediation;
+            is_unhealthy(host)
+                && !machine.is_deleting()
+                && can_be_remediated
+                && self.has_something_to_lose(host)
+        };
+        let count =
+            |test: &dyn Fn(&Host<'a>) -> bool| self.hosts.iter().filter(|it| test(it)).count();
+        Tally {
+            selected: count(&|host| watches(check, host)),
+            unhealthy: count(&is_unhealthy),
+            passing: count(&|host| is_unhealthy(host) && is_passing(host)),
+            victims: indexes_where(&self.hosts, is_victim),
+        }
+    }
+
+    fn is_unhealthy(&self, check: &HealthCheck, host: &Host<'a>) -> bool {
+        let machine = host.machine;
+        if machine.is_condemned() || machine.is_deleting() {
+            return true;
+        }
+        match self.node_of_reference(host) {
+            Some(node) => check.condemns(node),
+            None => host.nodes_known || !host.is_well(),
+        }
+    }
+
+    /// A health check goes by the name in `nodeRef`, whichever VM that Node is on.
+    fn node_of_reference(&self, host: &Host<'a>) -> Option<&'a Node> {
+        self.node_named(&host.machine.node_ref.as_ref()?.name)
+    }
+
+    /// Only a host that is known to be off or gone, with no hold and no data on it, has nothing to lose.
+    fn has_something_to_lose(&self, host: &Host<'a>) -> bool {
+        let is_off = host
+            .seen()
+            .is_some_and(|seen| seen.instance.is_powered_off());
+        let reports = host.node.is_some_and(Node::kubelet_reports);
+        reports || !(is_off || host.vm_is_absent())
+    }
+}
+
+fn indexes_where<'a>(hosts: &[Host<'a>], test: impl Fn(&Host<'a>) -> bool) -> Vec<usize> {
+    let numbered = hosts.iter().enumerate();
+    numbered
+        .filter(|(_, host)| test(host))
+        .map(|(index, _)| index)
+        .collect()
+}
+
+fn watches(check: &HealthCheck, host: &Host<'_>) -> bool {
+    let machine = host.machine;
+    check.selects(machine) && !machine.skips_remediation() && !machine.is_stand_in()
+}
+
+fn is_passing(host: &Host<'_>) -> bool {
+    let machine = host.machine;
+    machine.is_deleting() || (machine.node_ref.is_none() && machine.phase != Phase::Failed)
+}
+
+/// Its status can lag its Machines, and the lists can lag its status, so either is believed.
+fn is_stopped(check: &HealthCheck, tally: &Tally) -> bool {
+    let is_outside_limit = check.limit.is_some_and(|limit| {
+        tally.unhealthy < limit.least as usize || tally.unhealthy > limit.most_of(tally.selected)
+    });
+    check.short_circuited || is_outside_limit
+}
+
+fn acts_after(
+    check: &HealthCheck,
+    tally: &Tally,
+    host: &Host<'_>,
+    counts_now: bool,
+    change: Change,
+) -> bool {
+    let Some(limit) = check.limit else {
+        return change != Change::Sickens || !check.short_circuited;
+    };
+    let (least, most) = (limit.least as usize, limit.most_of(tally.selected));
+    let counted = check.counted_unhealthy.map(|count| count as usize);
+    let fewest = tally.unhealthy.min(counted.unwrap_or(usize::MAX));
+    let has_enough = tally.unhealthy.max(counted.unwrap_or(0)) > least;
+    match change {
+        Change::Sickens if counts_now => !is_stopped(check, tally),
+        Change::Sickens => (least..=most).contains(&(tally.unhealthy + 1)),
+        // Its count does not move.
+        Change::StopsCounting if !counts_now => !is_stopped(check, tally),
+        Change::StopsCounting => {
+            let leaving = tally.passing + usize::from(!is_passing(host));
+            has_enough && fewest.saturating_sub(leaving) <= most
+        }
+    }
+}
