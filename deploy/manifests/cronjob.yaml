@@ -276,7 +276,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           containers:
           - name: auditor
-            image: "machine-auditor:0.1.0"
+            image: "machine-auditor:0.2.0"
             imagePullPolicy: IfNotPresent
             args:
             - audit

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Value, json};
-
+use super::config_map::{ConfigMap, left_alone};
 use super::ledger_store::own_namespace;
 use crate::formats;
 use crate::kube::{Document, Documents, ReadError};
@@ -23,8 +22,8 @@ const MOST_TRIES: usize = 50;
 pub struct HistoryStore<'a> {
     api: &'a dyn Documents,
     namespace: String,
-    /// With its ConfigMap's metadata, once this look has read it.
-    stored: Option<(Arc<History>, Value)>,
+    /// Once this look has read it.
+    stored: Option<(Arc<History>, ConfigMap)>,
     /// Why it cannot be read or written. It is not tried again in this look.
     pub failure: Option<String>,
 }
@@ -33,24 +32,15 @@ pub async fn read_history(api: &dyn Documents, policy: &Policy) -> Result<Histor
     Ok(fetch(api, &own_namespace(api, policy).await?).await?.0)
 }
 
-async fn fetch(api: &dyn Documents, namespace: &str) -> Result<(History, Value), String> {
+async fn fetch(api: &dyn Documents, namespace: &str) -> Result<(History, ConfigMap), String> {
     match api.get(Document::ConfigMap, namespace, HISTORY_NAME).await {
         Ok(stored) => {
-            let text = stored
-                .get("data")
-                .and_then(|data| data.get(KEY)?.as_str())
-                .unwrap_or_default();
-            let distrust = |why| {
-                format!(
-                    "ConfigMap {namespace}/{HISTORY_NAME} {why}; it is left as it is, and deleting it starts a new history"
-                )
-            };
-            Ok((
-                formats::history::read(text).map_err(distrust)?,
-                stored.get("metadata").cloned().unwrap_or_default(),
-            ))
+            let stored = ConfigMap(stored);
+            let history = formats::history::read(stored.text(KEY))
+                .map_err(|why| left_alone(namespace, HISTORY_NAME, "history", &why))?;
+            Ok((history, stored))
         }
-        Err(ReadError::NotFound) => Ok((History::default(), json!({"name": HISTORY_NAME}))),
+        Err(ReadError::NotFound) => Ok((History::default(), ConfigMap::named(HISTORY_NAME))),
         Err(error) => Err(format!("cannot read the history: {error}")),
     }
 }
@@ -79,16 +69,16 @@ impl<'a> HistoryStore<'a> {
     /// Each workload cluster has a Lease of its own, so others can be adding steps at the same time.
     pub async fn add(&mut self, step: PastStep) {
         self.load().await;
-        let Some((history, metadata)) = self.stored.clone().filter(|_| self.failure.is_none())
+        let Some((history, config_map)) = self.stored.clone().filter(|_| self.failure.is_none())
         else {
             return;
         };
         let put = async {
-            let (mut history, mut metadata) = (History::clone(&history), metadata);
+            let (mut history, mut config_map) = (History::clone(&history), config_map);
             let mut tries = 0;
             loop {
                 history.add(step.clone());
-                let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {KEY: encode(&mut history)}});
+                let object = config_map.with_text(KEY, encode(&mut history));
                 tries += 1;
                 match self
                     .api
@@ -96,10 +86,10 @@ impl<'a> HistoryStore<'a> {
                     .await
                 {
                     Ok(stored) => {
-                        return Ok((history, stored.get("metadata").cloned().unwrap_or_default()));
+                        return Ok((history, ConfigMap(stored)));
                     }
                     Err(WriteError::Conflict(_)) if tries < MOST_TRIES => {
-                        (history, metadata) = fetch(self.api, &self.namespace).await?
+                        (history, config_map) = fetch(self.api, &self.namespace).await?
                     }
                     Err(error) => return Err(format!("cannot write the history: {error}")),
                 }
@@ -109,9 +99,9 @@ impl<'a> HistoryStore<'a> {
         self.keep(result);
     }
 
-    fn keep(&mut self, result: Result<(History, Value), String>) {
+    fn keep(&mut self, result: Result<(History, ConfigMap), String>) {
         match result {
-            Ok((history, metadata)) => self.stored = Some((Arc::new(history), metadata)),
+            Ok((history, config_map)) => self.stored = Some((Arc::new(history), config_map)),
             Err(why) => self.failure = Some(why),
         }
     }

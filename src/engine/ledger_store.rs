@@ -1,8 +1,7 @@
 //! The ledgers' ConfigMap and the Lease beside it, for the length of one pass.
 
-use serde_json::{Value, json};
-
-use crate::formats;
+use super::config_map::{ConfigMap, left_alone};
+use crate::formats::{self, Unusable};
 use crate::kube::{Document, Documents, Lease, ReadError};
 use crate::model::{
     AUDITOR, ClusterId, Ledger, LedgerState, Ledgers, Policy, Survey, WriteError, text,
@@ -21,7 +20,7 @@ pub struct LedgerStore<'a> {
     /// The Lease or the ledger was wanted, and the API server did not allow it.
     pub failure: Option<String>,
     lease: Option<Lease>,
-    metadata: Value,
+    stored: ConfigMap,
     home: ClusterId,
 }
 
@@ -84,7 +83,7 @@ impl<'a> LedgerStore<'a> {
             state: LedgerState::default(),
             failure: None,
             lease: None,
-            metadata: json!({"name": name_for(LEDGER_NAME, &home)}),
+            stored: ConfigMap::named(&name_for(LEDGER_NAME, &home)),
             home,
         };
         // A pass that only looks can do without a ledger.
@@ -126,8 +125,8 @@ impl<'a> LedgerStore<'a> {
             .await
         {
             Ok(stored) => {
-                self.metadata = stored.get("metadata").cloned().unwrap_or_default();
-                decode(&stored)
+                self.stored = ConfigMap(stored);
+                decode(&self.stored)
             }
             Err(ReadError::NotFound) if policy.keeps_ledger() => Ok(Ledgers::new(self.api.now())),
             Err(ReadError::NotFound) => return Ok(()),
@@ -149,12 +148,9 @@ impl<'a> LedgerStore<'a> {
         Ok(())
     }
 
-    fn distrust(&mut self, why: &str) {
-        let error = format!(
-            "ConfigMap {}/{} {why}; it is left as it is, and deleting it starts a new ledger",
-            self.namespace,
-            name_for(LEDGER_NAME, &self.home)
-        );
+    fn distrust(&mut self, why: &Unusable) {
+        let name = name_for(LEDGER_NAME, &self.home);
+        let error = left_alone(&self.namespace, &name, "ledger", why);
         self.state = LedgerState {
             error: Some(error),
             ..LedgerState::default()
@@ -175,7 +171,7 @@ impl<'a> LedgerStore<'a> {
             ledgers.open_for(survey);
         } else {
             let why = format!("belongs to cluster {}", text::clip(&ledgers.cluster));
-            self.distrust(&why);
+            self.distrust(&Unusable::Damaged(why));
         }
     }
 
@@ -197,14 +193,14 @@ impl<'a> LedgerStore<'a> {
         self.renew_lease().await?;
         let ledgers = self.state.ledgers.as_mut().ok_or(NO_LEASE)?;
         change(ledgers);
-        let object = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": self.metadata, "data": {LEDGER_KEY: encode(ledgers)}});
+        let object = self.stored.with_text(LEDGER_KEY, encode(ledgers));
         match self
             .api
             .put(Document::ConfigMap, &self.namespace, &object)
             .await
         {
             Ok(stored) => {
-                self.metadata = stored.get("metadata").cloned().unwrap_or_default();
+                self.stored = ConfigMap(stored);
                 Ok(())
             }
             Err(error) => Err(self.give_up(&error).await),
@@ -241,14 +237,10 @@ impl<'a> LedgerStore<'a> {
     }
 }
 
-fn decode(config_map: &Value) -> Result<Ledgers, String> {
-    let text = config_map
-        .get("data")
-        .and_then(|data| data.get(LEDGER_KEY)?.as_str())
-        .unwrap_or_default();
-    formats::ledger::read(
-        serde_json::from_str(text).map_err(|_| format!("has no valid JSON under {LEDGER_KEY}"))?,
-    )
+fn decode(stored: &ConfigMap) -> Result<Ledgers, Unusable> {
+    let json = serde_json::from_str(stored.text(LEDGER_KEY))
+        .map_err(|_| Unusable::Damaged(format!("has no valid JSON under {LEDGER_KEY}")))?;
+    formats::ledger::read(json)
 }
 
 /// Sheds from the largest ledger until they all fit.

@@ -4,6 +4,7 @@ mod api_server;
 mod apply;
 mod auditor;
 mod collect;
+mod config_map;
 mod events;
 mod fixing;
 mod history_store;

@@ -60,14 +60,14 @@ pub async fn leave(
     progress::tell(|| format!("{result}: {step}"));
     let entry = PastStep {
         at: whole_seconds(api.now()),
-        kind: object.kind,
+        kind: object.kind.into(),
         namespace: object.namespace.clone(),
         name: object.name.clone(),
         id: object.id.clone(),
-        action: *action,
+        action: (*action).into(),
         step,
         is_main: intent.is_main,
-        result,
+        result: result.into(),
         error: outcome
             .as_ref()
             .err()

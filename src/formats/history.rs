@@ -1,12 +1,16 @@
-//! The history, version 1. `history -o json` prints its steps in the same form.
+//! The history. Version 2 has the form of version 1, and may hold words and fields that its reader does not know.
+//! `history -o json` prints its steps in the same form.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::stored::{Stored, stored_struct};
-use crate::model::{self, Action, History, ObjectKind, StepResult, Timestamp};
+use super::unknown;
+use super::unusable::{Unusable, version_of};
+use crate::model::{self, Action, History, ObjectKind, StepResult, Timestamp, Word};
 
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
+const LISTING_VERSION: u64 = 1;
 
 stored_struct!(File {
     schema_version: u64,
@@ -17,14 +21,14 @@ stored_struct!(File {
 
 stored_struct!(Step for model::PastStep {
     at: Timestamp,
-    kind: ObjectKind,
+    kind: Word<ObjectKind>,
     namespace: String,
     name: String,
     id: String,
-    action: Action,
+    action: Word<Action>,
     step: String,
     is_main: bool,
-    result: StepResult,
+    result: Word<StepResult>,
     error: String,
     evidence: String,
     stuck_since: Option<Timestamp>,
@@ -39,8 +43,8 @@ stored_struct!(Waiver for model::UsedWaiver {
 });
 
 stored_struct!(Total {
-    action: Action,
-    result: StepResult,
+    action: Word<Action>,
+    result: Word<StepResult>,
     count: u64
 });
 
@@ -50,8 +54,8 @@ stored_struct!(Heals for model::Heals {
     within: Vec<u64>,
 });
 
-pub fn write(history: &History) -> String {
-    let total = |(&(action, result), &count)| Total {
+fn to_json(history: &History) -> Value {
+    let total = |((action, result), count)| Total {
         action,
         result,
         count,
@@ -59,34 +63,43 @@ pub fn write(history: &History) -> String {
     let file = File {
         schema_version: VERSION,
         steps: Stored::store(&history.steps),
-        totals: history.totals.iter().map(total).collect(),
+        totals: history.totals.clone().into_iter().map(total).collect(),
         heals: Stored::store(&history.heals),
     };
-    serde_json::to_string(&file).unwrap_or_default()
+    serde_json::to_value(file).unwrap_or_default()
 }
 
-/// An error completes a sentence that begins with the name of whatever holds the history.
-pub fn read(text: &str) -> Result<History, String> {
-    let json: Value = serde_json::from_str(text).unwrap_or_default();
-    if let Some(version) = json
-        .get("schemaVersion")
-        .and_then(Value::as_u64)
-        .filter(|version| *version > VERSION)
-    {
-        return Err(format!(
-            "was written by a newer release (version {version})"
-        ));
-    }
-    let file: File = serde_json::from_value(json).map_err(|_| "does not hold a history")?;
-    Ok(History {
+pub fn write(history: &History) -> String {
+    let mut json = to_json(history);
+    unknown::put_back(&history.unknowns, &mut json);
+    json.to_string()
+}
+
+pub fn read(text: &str) -> Result<History, Unusable> {
+    let mut json: Value = serde_json::from_str(text).unwrap_or_default();
+    version_of(&json, VERSION)?;
+    let file = File::deserialize(&json)
+        .map_err(|_| Unusable::Damaged("does not hold a history".to_owned()))?;
+    let key_of = |total: &Total| (total.action.clone(), total.result.clone());
+    let mut history = History {
         steps: file.steps.load(),
         totals: file
             .totals
-            .into_iter()
-            .map(|total| ((total.action, total.result), total.count))
+            .iter()
+            .map(|total| (key_of(total), total.count))
             .collect(),
         heals: file.heals.load(),
-    })
+        unknowns: None,
+    };
+    // What was found and what was understood are compared item by item, so both must be in this release's order.
+    if let Some(Value::Array(totals)) = json.get_mut("totals") {
+        totals.sort_by_cached_key(|total| Total::deserialize(total).ok().as_ref().map(key_of));
+    }
+    if let Some(version) = json.get_mut("schemaVersion") {
+        *version = VERSION.into();
+    }
+    history.unknowns = unknown::remember(json, to_json(&history));
+    Ok(history)
 }
 
 #[derive(Serialize)]
@@ -98,7 +111,80 @@ pub struct Listing {
 
 pub fn listing(steps: &[&model::PastStep]) -> Listing {
     Listing {
-        schema_version: VERSION,
+        schema_version: LISTING_VERSION,
         steps: steps.iter().map(|step| Step::store(step)).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn released() -> Value {
+        let text = include_str!("../../tests/fixtures/release-3cfb926/history-configmap.json");
+        let config_map: Value = serde_json::from_str(text).unwrap();
+        serde_json::from_str(config_map["data"]["history.json"].as_str().unwrap()).unwrap()
+    }
+
+    fn rewritten(history: &History) -> Value {
+        serde_json::from_str(&write(history)).unwrap()
+    }
+
+    #[test]
+    fn the_released_history_opens_whole_and_is_listed_as_it_was() {
+        let mut old = released();
+        let history = read(&old.to_string()).unwrap();
+        assert_eq!(history.unknowns, None);
+        old["schemaVersion"] = 2.into();
+        assert_eq!(rewritten(&history), old);
+        let listed = include_str!("../../tests/fixtures/release-3cfb926/history.json");
+        assert_eq!(
+            json!(listing(&Vec::from_iter(&history.steps))),
+            serde_json::from_str::<Value>(listed).unwrap()
+        );
+    }
+
+    #[test]
+    fn a_later_releases_words_and_fields_outlast_a_new_step() {
+        let mut later = released();
+        later["findings"] = json!([{"check": "outage"}]);
+        later["heals"]["slowest"] = 7.into();
+        later["steps"][0]["batch"] = "b-1".into();
+        later["steps"][1]["action"] = "replace".into();
+        later["steps"][1]["kind"] = "Cluster".into();
+        later["steps"][1]["result"] = "undone".into();
+        let totals = later["totals"].as_array_mut().unwrap();
+        totals
+            .iter_mut()
+            .for_each(|total| total["unit"] = "steps".into());
+        let known = totals.len();
+        totals.insert(
+            0,
+            json!({"action": "replace", "result": "undone", "count": 3, "unit": "hosts"}),
+        );
+
+        let mut history = read(&later.to_string()).unwrap();
+        assert_eq!(history.steps[1].action.to_string(), "replace");
+        let main = history
+            .steps
+            .iter()
+            .find(|step| step.is_a_fix() && step.kind.is(ObjectKind::Machine));
+        history.add(model::PastStep {
+            id: "new".to_owned(),
+            ..main.unwrap().clone()
+        });
+        let new = rewritten(&history);
+        let steps = later["steps"].as_array().unwrap();
+        assert_eq!(new["steps"].as_array().unwrap()[..steps.len()], steps[..]);
+        assert_eq!(new["steps"][steps.len()].get("batch"), None);
+        assert_eq!(
+            (&new["findings"], &new["heals"]["slowest"]),
+            (&later["findings"], &json!(7))
+        );
+        let totals = new["totals"].as_array().unwrap();
+        assert!(totals[..known].iter().all(|total| total["unit"] == "steps"));
+        assert_eq!(totals[known..], [later["totals"][0].clone()]);
     }
 }

@@ -9,5 +9,8 @@ pub mod history;
 pub mod ledger;
 pub mod report;
 pub mod snapshot;
-mod step_keys;
 mod stored;
+mod unknown;
+mod unusable;
+
+pub use unusable::Unusable;

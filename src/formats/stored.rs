@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{
     Action, Api, ObjectKind, Phase, Provider, ResourceKind, SourceStatus, State, StepResult,
-    Timestamp,
+    Timestamp, Word,
 };
 
 pub trait Stored<M>: Sized {
@@ -39,8 +39,9 @@ stored_as_is!(
 // These are public words, which the reports already fix.
 stored_as_is!(
     Action,
-    ObjectKind,
-    StepResult,
+    Word<Action>,
+    Word<ObjectKind>,
+    Word<StepResult>,
     Api,
     Phase,
     Provider,

@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::time::hours;
 use super::vocabulary::{Action, ObjectKind, StepResult};
+use super::word::{Unknowns, Word};
 
 pub const MAX_HISTORY_STEPS: usize = 1000;
 pub const HISTORY_KEPT_FOR: SignedDuration = hours(24 * 30);
@@ -16,23 +17,24 @@ pub const HEAL_BUCKETS: [u64; 7] = [300, 900, 1200, 1800, 3600, 14_400, 86_400];
 pub struct History {
     /// Oldest first.
     pub steps: Vec<PastStep>,
-    pub totals: BTreeMap<(Action, StepResult), u64>,
+    pub totals: BTreeMap<(Word<Action>, Word<StepResult>), u64>,
     pub heals: Heals,
+    pub unknowns: Unknowns,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct PastStep {
     pub at: Timestamp,
-    pub kind: ObjectKind,
+    pub kind: Word<ObjectKind>,
     pub namespace: String,
     pub name: String,
     pub id: String,
-    pub action: Action,
+    pub action: Word<Action>,
     /// In words, which nothing reads back.
     pub step: String,
     /// It is what its fix is named for, and not a preparation or a cleanup.
     pub is_main: bool,
-    pub result: StepResult,
+    pub result: Word<StepResult>,
     pub error: String,
     pub evidence: String,
     pub stuck_since: Option<Timestamp>,
@@ -71,15 +73,22 @@ impl PastStep {
         self.id == name || name.rsplit('/').next() == Some(&self.name)
     }
 
-    fn is_a_fix(&self) -> bool {
-        self.is_main && self.result != StepResult::Failed
+    pub fn has_failed(&self) -> bool {
+        self.result.is(StepResult::Failed)
+    }
+
+    pub fn is_a_fix(&self) -> bool {
+        self.is_main && !self.has_failed()
     }
 }
 
 impl History {
     pub fn add(&mut self, step: PastStep) {
-        if step.is_main || step.result == StepResult::Failed {
-            let total = self.totals.entry((step.action, step.result)).or_default();
+        if step.is_main || step.has_failed() {
+            let total = self
+                .totals
+                .entry((step.action.clone(), step.result.clone()))
+                .or_default();
             *total = total.saturating_add(1);
         }
         let is_same_fault =
@@ -119,14 +128,14 @@ mod tests {
     fn step(hour: i64) -> PastStep {
         PastStep {
             at: after(Timestamp::UNIX_EPOCH, hours(hour)),
-            kind: ObjectKind::Machine,
+            kind: ObjectKind::Machine.into(),
             namespace: String::new(),
             name: "w".to_owned(),
             id: hour.to_string(),
-            action: Action::Revive,
+            action: Action::Revive.into(),
             step: String::new(),
             is_main: true,
-            result: StepResult::Applied,
+            result: StepResult::Applied.into(),
             error: String::new(),
             evidence: String::new(),
             stuck_since: None,

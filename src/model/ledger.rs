@@ -14,6 +14,7 @@ use super::step::StepId;
 use super::text::clip;
 use super::time::{after, hours, minutes};
 use super::vocabulary::{Action, Cause, Check};
+use super::word::Unknowns;
 
 pub const MAX_SIGHTINGS: usize = 2000;
 pub const MAX_RECORDS: usize = 400;
@@ -36,6 +37,7 @@ pub struct Ledgers {
     pub scheduled_ages: BTreeMap<Age, SignedDuration>,
     /// When the last consistent lists were read, if the next pass could do without.
     pub listed_consistently: Option<Timestamp>,
+    pub unknowns: Unknowns,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

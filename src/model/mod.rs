@@ -36,6 +36,7 @@ pub mod text;
 pub mod time;
 mod vm_facts;
 mod vocabulary;
+mod word;
 
 pub use advice::*;
 pub use api::*;
@@ -69,6 +70,7 @@ pub use statement::*;
 pub use step::*;
 pub use vm_facts::*;
 pub use vocabulary::*;
+pub use word::*;
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

@@ -14,7 +14,8 @@ pub fn of_history(history: &History) -> String {
     );
     for action in Action::VARIANTS {
         for result in StepResult::VARIANTS {
-            let count = history.totals.get(&(*action, *result)).unwrap_or(&0);
+            let key = ((*action).into(), (*result).into());
+            let count = history.totals.get(&key).unwrap_or(&0);
             text += &format!("{FIXES}{{action=\"{action}\",result=\"{result}\"}} {count}\n");
         }
     }

@@ -3,8 +3,8 @@
 use super::finding::hanging;
 use super::terminal::{Ink, Terminal};
 use crate::formats;
+use crate::model::PastStep;
 use crate::model::time::human;
-use crate::model::{PastStep, StepResult};
 
 pub fn json(steps: &[&PastStep]) -> String {
     serde_json::to_string_pretty(&formats::history::listing(steps)).unwrap_or_default()
@@ -13,7 +13,7 @@ pub fn json(steps: &[&PastStep]) -> String {
 /// The steps of one fix stand together under its object, its evidence and who made it.
 pub fn render(steps: &[&PastStep], terminal: Terminal) -> String {
     let is_one_fix = |a: &&PastStep, b: &&PastStep| {
-        (&a.id, a.action, &a.by, &a.waiver) == (&b.id, b.action, &b.by, &b.waiver)
+        (&a.id, &a.action, &a.by, &a.waiver) == (&b.id, &b.action, &b.by, &b.waiver)
     };
     let mut text = String::new();
     for group in steps.chunk_by(is_one_fix) {
@@ -23,7 +23,7 @@ pub fn render(steps: &[&PastStep], terminal: Terminal) -> String {
         text += &terminal.paragraph(2, Ink::Faint, &first.evidence);
         text.extend(waiver_line(first).map(|line| terminal.paragraph(2, Ink::Yellow, &line)));
         for step in group {
-            let ink = if step.result == StepResult::Failed {
+            let ink = if step.has_failed() {
                 Ink::Red
             } else {
                 Ink::Faint

@@ -323,7 +323,7 @@ fn every_link_in_the_docs_leads_somewhere() {
         .flat_map(|folder| std::fs::read_dir(repository(folder)).unwrap())
         .map(|entry| entry.unwrap().path())
         .filter(|path| path.extension().is_some_and(|it| it == "md"));
-    for page in in_docs.chain(["README.md", "CONTRIBUTING.md"].map(repository)) {
+    for page in in_docs.chain(["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(repository)) {
         let text = std::fs::read_to_string(&page).unwrap();
         for link in text
             .split("](")

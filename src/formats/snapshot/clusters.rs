@@ -58,6 +58,10 @@ stored_struct!(Clusters {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     workloads: BTreeMap<String, Workload>,
     namespace_holds: BTreeMap<String, String>,
+    #[serde(default)]
+    ending_namespaces: BTreeSet<String>,
+    #[serde(default)]
+    is_from_cache: bool,
     upgrade: Option<String>,
     inventories: Vec<Inventory>,
 });
@@ -226,6 +230,8 @@ impl Clusters {
                 .map(|snapshot| (home_of(snapshot), Workload::store(snapshot)))
                 .collect(),
             namespace_holds: audited.namespace_holds.clone(),
+            ending_namespaces: audited.ending_namespaces.clone(),
+            is_from_cache: audited.is_from_cache,
             upgrade: audited.upgrade.clone(),
             inventories: Stored::store(&merged_inventories(survey)),
         }
@@ -246,7 +252,22 @@ impl Clusters {
                 controllers: self.controller.into_iter().map(Controller::load).collect(),
                 namespace_holds: self.namespace_holds,
                 upgrade: self.upgrade,
-                ..Snapshot::default()
+                ending_namespaces: self.ending_namespaces,
+                is_from_cache: self.is_from_cache,
+                cluster: ClusterId::Audited,
+                // Filled in below. Every field is named, so that a new one cannot be forgotten.
+                coverage: Default::default(),
+                machines: Vec::new(),
+                nodes: Vec::new(),
+                pods: Vec::new(),
+                pdbs: Vec::new(),
+                pending_csrs: Vec::new(),
+                unread: BTreeSet::new(),
+                inventories: Vec::new(),
+                foreign_node_vms: BTreeSet::new(),
+                // Only the ledger is made from these, and a replay writes none.
+                site: Default::default(),
+                turns_taken: BTreeMap::new(),
             },
             workloads: BTreeMap::new(),
         };

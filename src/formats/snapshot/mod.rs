@@ -62,7 +62,7 @@ pub fn write(capture: &Capture) -> serde_json::Result<String> {
         schema_version: VERSION,
         now: capture.now,
         snapshot: Clusters::store(&capture.survey),
-        ledger: capture.ledgers.as_ref().map(ledger::File::store),
+        ledger: capture.ledgers.as_ref().map(ledger::to_json),
         is_time_guessed: capture.provenance.is_time_guessed,
         files: Stored::store(&capture.provenance.files),
     })
@@ -122,16 +122,18 @@ fn read_ledger(json: &str) -> Result<Ledgers, String> {
     {
         return Err("is larger than any that a cluster can store".to_owned());
     }
-    ledger::read(serde_json::from_str(json).map_err(|error| format!("is damaged: {error}"))?)
+    let json = serde_json::from_str(json).map_err(|error| format!("is damaged: {error}"))?;
+    ledger::read(json).map_err(|why| why.to_string())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const RELEASED: [&str; 2] = [
+    const RELEASED: [&str; 3] = [
         include_str!("../../../tests/fixtures/snapshot-v1.json"),
         include_str!("../../../tests/fixtures/release-f40a36d/snapshot.json"),
+        include_str!("../../../tests/fixtures/release-3cfb926/snapshot.json"),
     ];
 
     fn assert_kept(old: &Value, new: &Value, path: &str) {

@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::glance::{Line, card};
 use super::scene::Scene;
 use crate::model::time::{hours, human};
-use crate::model::{PastStep, SignedDuration, StepResult};
+use crate::model::{PastStep, SignedDuration};
 use crate::report::history;
 use crate::report::phrases::FILES_SOURCE;
 
@@ -37,7 +37,7 @@ pub fn healed(scenes: &[Scene<'_>]) -> Markup {
     let mut lines = Vec::new();
     for (scene, step) in steps(scenes) {
         let ago = scene.report.now.duration_since(step.at);
-        let is_a_fix = step.is_main && step.result != StepResult::Failed;
+        let is_a_fix = step.is_a_fix();
         if is_a_fix && ago <= LATELY && passed_over.insert((scene.row.as_ref(), &step.id)) {
             let stuck = step.stuck_for().map(|it| format!(", after {}", human(it)));
             lines.push(Line {

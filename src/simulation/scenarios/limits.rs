@@ -152,7 +152,7 @@ fn a_ledger_that_is_not_ours_to_read_stops_fixes_and_is_kept() {
     });
     for (text, words) in [
         ("{", "no valid JSON"),
-        (r#"{"schemaVersion": 3}"#, "newer release"),
+        (r#"{"schemaVersion": 4}"#, "newer release"),
         (&foreign, "cluster other"),
     ] {
         let stage = ripe(Action::Revive);

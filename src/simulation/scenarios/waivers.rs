@@ -291,7 +291,7 @@ fn the_history_counts_each_fix_once_and_each_fault_once() {
     });
     let history = stage.passes(6).history.unwrap();
     let applied = [Action::DeleteInstance, Action::ReleaseFinalizer]
-        .map(|action| ((action, StepResult::Applied), 1));
+        .map(|action| ((action.into(), StepResult::Applied.into()), 1));
     assert_eq!((history.steps.len(), &history.totals), (5, &applied.into()));
     assert_eq!(
         (history.heals.count, &history.heals.within[4..6]),

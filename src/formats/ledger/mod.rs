@@ -1,22 +1,28 @@
-//! The ledger. Version 2 differs from version 1 in the keys of its attempts, and in fields that it adds.
+//! The ledger. Version 2 differs from version 1 in the keys of its attempts, and in fields that it adds. Version 3 has
+//! the same form, and may hold words and fields that its reader does not know.
+
+mod later_words;
+mod step_keys;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::step_keys::{key_of, step_of, step_of_version_1};
 use super::cloud::Scope;
-use super::step_keys::{key_of, step_of, step_of_version_1};
 use super::stored::{Stored, stored_struct};
+use super::unknown;
+use super::unusable::{Unusable, version_of};
 use crate::model::{
     self, Action, Grounds, Ledgers, NamespacedName, SightingKey, SignedDuration, Timestamp,
 };
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct File {
+struct File {
     schema_version: u64,
     cluster: String,
     #[serde(flatten)]
@@ -148,24 +154,48 @@ stored_struct!(RejectedLogin for model::RejectedLogin {
 });
 
 pub fn write(ledgers: &Ledgers) -> String {
-    serde_json::to_string(&File::store(ledgers)).unwrap_or_default()
-}
-
-/// An error completes a sentence that begins with the name of whatever holds the ledger.
-pub fn read(json: Value) -> Result<Ledgers, String> {
-    match json.get("schemaVersion").and_then(Value::as_u64) {
-        Some(version) if version > VERSION => Err(format!(
-            "was written by a newer release (version {version})"
-        )),
-        _ => File::deserialize(json)
-            .ok()
-            .and_then(File::load)
-            .ok_or_else(|| "does not hold a ledger".to_owned()),
+    match ledgers.unknowns {
+        Some(_) => to_json(ledgers).to_string(),
+        None => serde_json::to_string(&File::store(ledgers)).unwrap_or_default(),
     }
 }
 
+pub(super) fn to_json(ledgers: &Ledgers) -> Value {
+    let mut file = File::store(ledgers);
+    // A section with nothing left in it that this release knows may still hold something that it does not.
+    for name in later_words::sections_with_any(&ledgers.unknowns) {
+        let empty = || {
+            Ledger::store(&model::Ledger {
+                created: ledgers.audited.created,
+                pass: ledgers.audited.pass,
+                ..model::Ledger::default()
+            })
+        };
+        file.workloads.entry(name).or_insert_with(empty);
+    }
+    let mut json = serde_json::to_value(file).unwrap_or_default();
+    unknown::put_back(&ledgers.unknowns, &mut json);
+    json
+}
+
+pub fn read(mut found: Value) -> Result<Ledgers, Unusable> {
+    let load = |json: &Value| {
+        let ledgers = File::deserialize(json).ok().and_then(File::load);
+        ledgers.ok_or_else(|| Unusable::Damaged("does not hold a ledger".to_owned()))
+    };
+    if version_of(&found, VERSION)? == Some(1) {
+        return load(&found);
+    }
+    let mut ledgers = load(&later_words::set_aside(found.clone()))?;
+    if let Some(version) = found.get_mut("schemaVersion") {
+        *version = VERSION.into();
+    }
+    ledgers.unknowns = unknown::remember(found, to_json(&ledgers));
+    Ok(ledgers)
+}
+
 impl File {
-    pub(super) fn store(ledgers: &Ledgers) -> Self {
+    fn store(ledgers: &Ledgers) -> Self {
         let Ledgers {
             cluster,
             home: _,
@@ -174,6 +204,7 @@ impl File {
             rejected_logins,
             scheduled_ages,
             listed_consistently,
+            unknowns: _,
         } = ledgers;
         let in_use = workloads.iter().filter(|(_, ledger)| !ledger.is_empty());
         Self {
@@ -212,6 +243,7 @@ impl File {
                 .collect::<Option<_>>()?,
             rejected_logins: self.rejected_logins.load(),
             scheduled_ages: self.scheduled_ages.into_iter().filter_map(age).collect(),
+            unknowns: None,
         })
     }
 }
@@ -367,14 +399,19 @@ impl Record {
         })
     }
 }
-
 #[cfg(test)]
 pub(super) mod tests {
-    use super::*;
 
-    /// What version 2 makes of a ledger of version 1.
+    use serde_json::json;
+
+    use super::*;
+    use crate::model::time::hours;
+
+    /// What this release makes of a released ledger.
     pub fn migrated(mut ledger: Value) -> Value {
-        ledger["schemaVersion"] = VERSION.into();
+        if std::mem::replace(&mut ledger["schemaVersion"], VERSION.into()) != 1 {
+            return ledger;
+        }
         for record in ledger["records"].as_object_mut().unwrap().values_mut() {
             let attempts = record["attempts"].as_object().unwrap().clone().into_iter();
             record["attempts"] = attempts
@@ -384,18 +421,28 @@ pub(super) mod tests {
         ledger
     }
 
+    fn in_config_map(text: &str) -> Value {
+        let config_map: Value = serde_json::from_str(text).unwrap();
+        serde_json::from_str(config_map["data"]["ledger.json"].as_str().unwrap()).unwrap()
+    }
+
+    fn of_version_2() -> Value {
+        in_config_map(include_str!(
+            "../../../tests/fixtures/release-3cfb926/ledger-configmap.json"
+        ))
+    }
+
     #[test]
     fn released_ledgers_open_whole() {
-        let config_map: Value = serde_json::from_str(include_str!(
-            "../../tests/fixtures/release-f40a36d/ledger-configmap.json"
-        ))
-        .unwrap();
-        for text in [
-            include_str!("../../tests/fixtures/ledger-v1.json"),
-            config_map["data"]["ledger.json"].as_str().unwrap(),
+        for old in [
+            serde_json::from_str(include_str!("../../../tests/fixtures/ledger-v1.json")).unwrap(),
+            in_config_map(include_str!(
+                "../../../tests/fixtures/release-f40a36d/ledger-configmap.json"
+            )),
+            of_version_2(),
         ] {
-            let old: Value = serde_json::from_str(text).unwrap();
             let ledgers = read(old.clone()).unwrap();
+            assert_eq!(ledgers.unknowns, None);
             let new: Value = serde_json::from_str(&write(&ledgers)).unwrap();
             assert_eq!(new, migrated(old));
             assert_eq!(read(new).unwrap(), ledgers);
@@ -403,8 +450,84 @@ pub(super) mod tests {
     }
 
     #[test]
+    fn a_later_releases_words_and_fields_outlast_a_pass_and_its_fixes_count_against_the_budget() {
+        let mut later = migrated(of_version_2());
+        let at = later["spent"][0]["at"].clone();
+        let id = later["records"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .next()
+            .unwrap()
+            .clone();
+        let sighting = json!({"first": at, "last": at});
+        let attempt = json!({"action": "replace", "at": at, "count": 1, "refused": false});
+        let scope =
+            json!({"provider": "ibm", "namespace": "n", "secret": "", "account": "", "region": ""});
+        let grounds = json!({"grounds": "short replace vm", "since": at, "pass": 1});
+        let additions = [
+            ("".to_owned(), "pauses", json!({"workers": at})),
+            ("/sightings".to_owned(), "outage/zone-a", sighting.clone()),
+            (
+                "/sightings".to_owned(),
+                "failed/x",
+                json!({"first": at, "last": at, "evidence": grounds}),
+            ),
+            (format!("/records/{id}"), "successor", json!("w-9")),
+            (
+                format!("/records/{id}"),
+                "cleanup",
+                json!({"namespace": "n", "scope": scope, "instance": "i", "resources": []}),
+            ),
+            (
+                format!("/records/{id}/attempts"),
+                "delete-machine",
+                attempt.clone(),
+            ),
+            (format!("/records/{id}/attempts"), "mark-failed", attempt),
+            ("/spent/0".to_owned(), "action", json!("replace")),
+            ("/spent/0".to_owned(), "step", json!("delete-machine")),
+            ("/spent/1".to_owned(), "batch", json!(4)),
+        ];
+        for (place, key, value) in &additions {
+            later.pointer_mut(place).unwrap()[key] = value.clone();
+        }
+        later["workloads"] = json!({"fleet/edge": {
+            "created": at, "pass": 1, "records": {}, "spent": [],
+            "sightings": {"pool-stuck/p": sighting, "failed/y": sighting},
+        }});
+
+        let mut ledgers = read(later.clone()).unwrap();
+        assert_eq!(to_json(&ledgers), later);
+        assert!(ledgers.audited.spent[0].action.is_destructive());
+        assert_eq!(
+            ledgers.audited.spent.len(),
+            later["spent"].as_array().unwrap().len()
+        );
+
+        let now = ledgers.audited.spent.last().unwrap().at;
+        ledgers
+            .workloads
+            .values_mut()
+            .for_each(|ledger| ledger.sightings.clear());
+        ledgers.begin_pass(now, hours(1));
+        ledgers.audited.touch(&id, "renamed", now);
+        ledgers.audited.spent.pop();
+        let new: Value = serde_json::from_str(&write(&ledgers)).unwrap();
+        assert_eq!(new["records"][&id]["name"], "renamed");
+        for (place, key, value) in &additions {
+            assert_eq!(new.pointer(place).unwrap()[key], *value, "{place}/{key}");
+        }
+        assert_eq!(
+            new["workloads"]["fleet/edge"]["sightings"],
+            json!({"pool-stuck/p": sighting})
+        );
+        assert!(read(new).is_ok());
+    }
+
+    #[test]
     fn a_field_that_is_missing_is_not_taken_for_empty() {
-        let text = include_str!("../../tests/fixtures/ledger-v1.json");
+        let text = include_str!("../../../tests/fixtures/ledger-v1.json");
         for field in ["spent", "attempts", "refused", "revivals", "delete VM"] {
             assert!(
                 read(serde_json::from_str(&text.replace(field, "renamed")).unwrap()).is_err(),
