@@ -3,10 +3,9 @@
 use super::facts::Facts;
 use super::gate::{Gate, Intent, Plan, Task, Wake};
 use super::join::join;
-use super::next_step::with_next_step;
 use super::permit::{Expiry, Permitted};
 use super::sightings::Observations;
-use super::{checks, fixes, summary};
+use super::{advice, checks, fixes, summary};
 use crate::model::{Ledger, Report};
 
 pub struct Decision {
@@ -35,7 +34,8 @@ pub fn decide(facts: Facts<'_>) -> (Report, Decision) {
     for mut draft in drafts {
         if draft.is_old_enough(facts) || cluster.is_explained(&draft.object) {
             let fix = gate.add_finding(&mut draft);
-            findings.push(with_next_step(draft.into_finding(facts, fix), facts.policy));
+            let advice = advice::choose(&cluster, &draft, fix.as_ref());
+            findings.push(draft.into_finding(facts, fix, advice));
         } else {
             gate.add_young(&draft);
             recent.push(draft.into_recent(facts));

@@ -261,7 +261,7 @@ impl<'a> Needs<'a> {
             .map(|node| &node.meta.name);
         if nodes
             .chain([&object.name, &object.id])
-            .any(|name| cluster.policy.names(name))
+            .any(|name| cluster.policy.names(&object.namespace, name))
         {
             rank.class = Class::NamedByPerson;
         }
@@ -277,8 +277,14 @@ impl<'a> Needs<'a> {
             .into_iter()
             .filter(|read| !read.is_in_listing())
             .flat_map(|read| read.requests(cluster, target));
-        need.requests
-            .extend(requests.filter(|request| !is_answered(cluster.snapshot, request)));
+        let is_needed = |request: &Request| match request {
+            // Only a read of the chain finds its IP claims, which a person's plan must show.
+            Request::Chain(key) if rank.class == Class::NamedByPerson => {
+                !cluster.snapshot.coverage.has(&key.query())
+            }
+            _ => !is_answered(cluster.snapshot, request),
+        };
+        need.requests.extend(requests.filter(is_needed));
         need
     }
 }

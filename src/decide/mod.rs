@@ -1,6 +1,7 @@
 //! From one cluster's snapshot to findings and permits. Pure: no I/O and no clock. It names no cloud, and knows
 //! neither Machine API's details.
 
+mod advice;
 mod checks;
 mod decision;
 mod facts;
@@ -9,7 +10,6 @@ mod follow_up;
 mod gate;
 mod guards;
 mod join;
-mod next_step;
 mod permit;
 mod reads;
 mod records;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::join::{Cluster, ScopeView, Target};
+use super::join::{Change, Cluster, Forecast, Host, ScopeView, Target, machine_set_query};
 use crate::model::{CONTROLLER_NAME, ChainLink, Key, Kind, Machine, NamespacedName, Query, Scope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -12,11 +12,14 @@ pub enum Read {
     Machine,
     Nodes,
     Namespace,
+    MachineSet,
     Controller,
     /// The VM, only if the listing lacks it.
     MissingVm,
     Vm,
     Namesakes,
+    /// The other VMs that share an identifier with it.
+    Lookalikes,
     Witness,
     Leftovers,
     Pods,
@@ -44,9 +47,18 @@ pub enum Request {
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ChainKey {
     pub id: String,
+    pub kind: Kind,
     pub path: NamespacedName,
     /// A stand-in's, which is all that it can be found by.
     pub infra: Option<ChainLink>,
+    pub mirror_namespace: Option<&'static str>,
+}
+
+impl ChainKey {
+    /// What its result is filed under.
+    pub fn query(&self) -> Query {
+        Query::named(self.kind, &self.path.name).within(&self.path.namespace)
+    }
 }
 
 impl Read {
@@ -56,6 +68,8 @@ impl Read {
             Self::Machine => "the Machine",
             Self::Nodes => "its Nodes",
             Self::Namespace => "its namespace",
+            Self::MachineSet => "its MachineSet",
+            Self::Lookalikes => "any other VM that shares an identifier with it",
             Self::Controller => "the machine controller's Deployment",
             Self::MissingVm => "the VM, if the listing lacks it",
             Self::Vm => "the VM",
@@ -81,7 +95,7 @@ impl Read {
 
     /// A scope's listing holds the answer, so only a write needs it asked again.
     pub fn is_in_listing(self) -> bool {
-        matches!(self, Self::Witness | Self::Leftovers)
+        matches!(self, Self::Witness | Self::Leftovers | Self::Lookalikes)
     }
 
     pub fn requests<'a>(self, cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Request> {
@@ -106,6 +120,7 @@ impl Read {
             Self::MissingVm if target.seen().is_some() => Vec::new(),
             Self::MissingVm | Self::Vm => look_up(&|_| by_id.clone().or(Some(by_name.clone()))),
             Self::Namesakes => look_up(&|_| Some(by_name.clone())),
+            Self::Lookalikes => lookalikes(cluster, target),
             Self::Witness => {
                 let witnesses: Vec<Request> =
                     look_up(&|view| Some(Key::Id(view.proof.witness?.to_owned())));
@@ -160,7 +175,11 @@ impl Read {
                     .map(|name| Query::named(Kind::Nodes, name))
                     .collect()
             }
-            Self::Namespace => vec![Query::named(Kind::Namespace, namespace)],
+            Self::Namespace => target
+                .namespaces(cluster)
+                .map(|name| Query::named(Kind::Namespace, name))
+                .collect(),
+            Self::MachineSet => Vec::from_iter(target.host().and_then(machine_set_query)),
             Self::Controller => controller_queries(cluster, target),
             Self::Pods if may_have_vm => nodes()
                 .map(|node| Query::pods_on(&node.meta.name))
@@ -189,7 +208,7 @@ impl Read {
             Self::MetalHosts => vec![Query::all(Kind::BareMetalHosts)],
             Self::HealthChecks => target
                 .host()
-                .map(|host| cluster.health_check_queries(host))
+                .map(|host| health_check_reads(cluster, host))
                 .unwrap_or_default(),
             Self::Events => machine
                 .map(|_| events_query(namespace))
@@ -201,9 +220,42 @@ impl Read {
     }
 }
 
+/// Only the volumes show whether a host that is off has something to lose.
+fn health_check_reads<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Vec<Query> {
+    let mut queries = cluster.health_check_queries(host);
+    let forecasts = cluster.forecast(host, Change::StopsCounting);
+    if forecasts.iter().any(Forecast::wakes) && cluster.snapshot.has_all(Kind::Nodes) {
+        queries.push(Query::all(Kind::PersistentVolumes));
+    }
+    queries
+}
+
+/// Each in the scope that shows it. A VM that one of its Nodes names is asked for too, in case the listing left it out.
+fn lookalikes<'a>(cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Request> {
+    let matches = target.matches(cluster);
+    let look_up =
+        |scope: Option<Scope>, id: &str| Some(Request::LookUp(scope?, Key::Id(id.to_owned())));
+    let shown = matches
+        .vms
+        .iter()
+        .filter_map(|it| look_up(it.found.inventory.scope.clone(), &it.found.instance.id));
+    let mut requests: Vec<Request> = shown.collect();
+    let named = matches
+        .nodes
+        .iter()
+        .filter_map(|it| it.found.vm_id.as_deref());
+    for id in named.filter(|id| !cluster.scopes.iter().any(|view| view.shows(id))) {
+        let scopes = target.scopes(cluster).into_iter();
+        requests.extend(scopes.filter_map(|view| look_up(scope_to_ask(view, target), id)));
+    }
+    requests
+}
+
 fn chain_request(machine: &Machine) -> Request {
     Request::Chain(ChainKey {
         id: machine.meta.key(),
+        kind: machine.api().machine_kind(),
+        mirror_namespace: machine.mirror_namespace(),
         path: NamespacedName::new(&machine.meta.namespace, &machine.meta.name),
         infra: machine
             .links()

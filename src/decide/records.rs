@@ -13,6 +13,7 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
     let strays = cluster.strays.iter().map(|node| {
         let vm = cluster.vm_of_stray(node);
         HostRecords {
+            namespace: cluster.node_object(node).namespace,
             name: node.meta.name.clone(),
             ids: vec![node.meta.key()],
             machine_set: None,
@@ -31,6 +32,11 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
         .unclaimed_vms()
         .into_iter()
         .map(|(_, seen)| HostRecords {
+            namespace: cluster
+                .snapshot
+                .workload_name()
+                .map(|it| it.namespace.clone())
+                .unwrap_or_default(),
             name: seen.instance.name.clone(),
             ids: vec![seen.instance.id.clone()],
             machine_set: None,
@@ -121,6 +127,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
         None => nothing("none"),
     };
     HostRecords {
+        namespace: machine.meta.namespace.clone(),
         name: machine.meta.name.clone(),
         ids: std::iter::once(machine.meta.key())
             .chain(

@@ -65,9 +65,6 @@ impl Doctor {
                 ),
             ),
         }
-        for probe in &mut probes {
-            probe.remedy.address(&collector.policy.invocation);
-        }
         Checkup {
             now: self.api.now(),
             cluster,

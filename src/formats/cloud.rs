@@ -154,6 +154,8 @@ stored_struct!(Instance for model::Instance {
     must_power_off: bool,
     data_disks: Option<Vec<Disk>>,
     fault: Option<String>,
+    #[serde(default)]
+    addresses: Vec<String>,
 });
 
 stored_struct!(Disk for model::Disk {
@@ -175,6 +177,12 @@ stored_struct!(Resource for model::Resource {
     attached_to: Option<String>,
     #[serde(default)]
     part_of: Option<String>,
+    #[serde(default)]
+    is_up: bool,
+    #[serde(default)]
+    is_vip: bool,
+    #[serde(default)]
+    addresses: Vec<String>,
     created: Option<Timestamp>,
 });
 

@@ -59,6 +59,15 @@ impl<M, S: Stored<M>> Stored<Option<M>> for Option<S> {
     }
 }
 
+impl<M, S: Stored<M>> Stored<Box<M>> for Box<S> {
+    fn store(model: &Box<M>) -> Self {
+        Self::new(S::store(model))
+    }
+    fn load(self) -> Box<M> {
+        Box::new(S::load(*self))
+    }
+}
+
 impl<M, S: Stored<M>> Stored<Vec<M>> for Vec<S> {
     fn store(model: &Vec<M>) -> Self {
         model.iter().map(S::store).collect()

@@ -9,7 +9,7 @@ use crate::machine_api::openshift::{
     MIRROR_NAMESPACE, ProviderFields, defers_to_cluster_api, has_ceded_to_cluster_api,
 };
 use crate::model::{
-    Api, ApiFacts, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
+    Api, ApiFacts, Hold, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
     Selection, Snapshot, Statement,
 };
 
@@ -110,6 +110,7 @@ impl Assembly {
     /// Gives the Machines, and the stand-ins for those that are missing, with their chains.
     pub fn into_machines(mut self) -> Vec<Machine> {
         self.hear_cluster_api_objects();
+        merge_mirrors(&mut self.snapshot.machines);
         self.snapshot.machines
     }
 
@@ -186,7 +187,7 @@ impl Assembly {
     }
 }
 
-/// A Machine that exists in both APIs is kept once, as its authoritative copy.
+/// A Machine that exists in both APIs is kept once, as its authoritative copy, with the holds of both.
 fn merge_mirrors(machines: &mut Vec<Machine>) {
     let is_twin = |machine: &Machine| {
         machine.api() == Api::ClusterApi
@@ -212,13 +213,35 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
             )
         })
         .collect();
+    let is_of_a_pair = |machine: &Machine| machine.api() == Api::MachineApi || is_twin(machine);
+    let mut holds: HashMap<(String, Api), Vec<Hold>> = HashMap::new();
+    for machine in machines
+        .iter()
+        .filter(|it| is_of_a_pair(it) && twin_leads.contains_key(&it.meta.name))
+    {
+        let its_holds = machine
+            .own_hold()
+            .into_iter()
+            .chain(machine.holds_around.clone());
+        holds.insert(
+            (machine.meta.name.clone(), machine.api()),
+            its_holds.collect(),
+        );
+    }
     machines.retain_mut(|machine| {
-        let is_of_a_pair = machine.api() == Api::MachineApi || is_twin(machine);
-        let Some((twin_leads, is_settled)) =
-            twin_leads.get(&machine.meta.name).filter(|_| is_of_a_pair)
+        let Some((twin_leads, is_settled)) = twin_leads
+            .get(&machine.meta.name)
+            .filter(|_| is_of_a_pair(machine))
         else {
             return true;
         };
+        let other_api = if is_twin(machine) {
+            Api::MachineApi
+        } else {
+            Api::ClusterApi
+        };
+        let of_mirror = holds.remove(&(machine.meta.name.clone(), other_api));
+        machine.holds_around.extend(of_mirror.unwrap_or_default());
         machine.mirrored = true;
         if let ApiFacts::ClusterApi(facts) = &mut machine.own {
             facts.leads_its_twin = *is_settled;
@@ -339,10 +362,12 @@ pub fn replace_chained(snapshot: &mut Snapshot, id: &str, found: Vec<Machine>) {
     // Only a whole pass finds its scope, or its twin. One that has changed its Cluster is left to the next.
     if new.cluster == old.cluster {
         new.vm.scope.clone_from(&old.vm.scope);
+        new.vm.named_scope.clone_from(&old.vm.named_scope);
     }
+    let is_in_doubt = old.is_mirror_in_doubt() || new.is_mirror_in_doubt();
     new.mirrored = old.mirrored;
     if let ApiFacts::ClusterApi(facts) = &mut new.own {
-        facts.leads_its_twin = old.mirrored && !old.is_mirror_in_doubt();
+        facts.leads_its_twin = old.mirrored && !is_in_doubt;
     }
     snapshot.machines.push(new);
 }
@@ -366,9 +391,13 @@ pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>)
             let mirrored: Vec<Machine> = old.filter(|machine| machine.mirrored).collect();
             for object in &mut objects {
                 if let Parsed::Machine(machine, _) = object {
-                    machine.mirrored |= mirrored
+                    for old in mirrored
                         .iter()
-                        .any(|old| old.meta.name == machine.meta.name);
+                        .filter(|old| old.meta.name == machine.meta.name)
+                    {
+                        machine.mirrored = true;
+                        machine.holds_around.clone_from(&old.holds_around);
+                    }
                 }
             }
         }

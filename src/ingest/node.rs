@@ -62,6 +62,14 @@ struct Status {
     addresses: Addresses,
     volumes_attached: Opt<Vec<Volume>>,
     volumes_in_use: Opt<Vec<String>>,
+    node_info: Opt<NodeInfo>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct NodeInfo {
+    #[serde(rename = "systemUUID")]
+    system_uuid: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -120,6 +128,7 @@ impl Raw {
             hostname: metadata
                 .label("kubernetes.io/hostname")
                 .filter(|hostname| *hostname != metadata.name),
+            system_uuid: text::non_empty(status.node_info.0.system_uuid),
             machine: openshift::machine_of_node(&metadata)
                 .or_else(|| cluster_api::machine_of_node(&metadata)),
             cluster: cluster_api::cluster_of_node(&metadata),

@@ -111,6 +111,7 @@ impl Client {
                     Kind::Nodes
                         | Kind::ClusterApiMachines
                         | Kind::Clusters
+                        | Kind::MachineSets
                         | Kind::ClusterApiMachineSets
                         | Kind::HealthChecks
                         | Kind::ClusterApiHealthChecks

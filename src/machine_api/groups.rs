@@ -7,7 +7,9 @@ use serde::de::IgnoredAny;
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
 use super::openshift::MIRROR_NAMESPACE;
 use crate::kube::meta::{Condition, LabelSelector, Metadata, Opt, message};
-use crate::model::{Amount, Api, HealthCheck, MachineSet, Statement, UnhealthyLimit};
+use crate::model::{
+    Amount, Api, HOLD_ANNOTATION, HealthCheck, MachineSet, Statement, UnhealthyLimit,
+};
 
 #[derive(Deserialize)]
 pub struct RawMachineSet {
@@ -96,6 +98,7 @@ impl RawMachineSet {
             is_unseen: status.observed_generation < metadata.generation,
             refusal: status.refusal(),
             hold: pause.or(status.hold()),
+            hold_annotation: metadata.annotation(HOLD_ANNOTATION),
         };
         (!is_idle_copy).then_some(set)
     }

@@ -2,82 +2,7 @@
 
 use std::fmt;
 
-use super::meta::AUDITOR;
-use super::text::shell_word;
-
-/// How the user reached the cluster, for a suggested command to reach the same one.
-#[derive(Debug, Clone, Default)]
-pub struct Invocation {
-    pub kubeconfig: Option<String>,
-    pub context: Option<String>,
-    pub config: Option<String>,
-}
-
-/// A command line that is safe to paste.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Command {
-    program: &'static str,
-    arguments: Vec<String>,
-}
-
-impl Command {
-    pub fn oc(words: &'static str) -> Self {
-        Self {
-            program: "oc",
-            arguments: Vec::new(),
-        }
-        .words(words)
-    }
-
-    pub fn auditor(words: &'static str) -> Self {
-        Self {
-            program: AUDITOR,
-            arguments: Vec::new(),
-        }
-        .words(words)
-    }
-
-    pub fn addressed(mut self, invocation: &Invocation) -> Self {
-        let config = invocation
-            .config
-            .as_ref()
-            .filter(|_| self.program == AUDITOR);
-        let flags = [
-            ("--kubeconfig", invocation.kubeconfig.as_ref()),
-            ("--context", invocation.context.as_ref()),
-            ("--config", config),
-        ];
-        for (flag, value) in flags {
-            if let Some(value) = value {
-                self = self.words(flag).value(value);
-            }
-        }
-        self
-    }
-
-    pub fn oc_in(namespace: &str, words: &'static str) -> Self {
-        Self::oc("-n").value(namespace).words(words)
-    }
-
-    /// The auditor's own words, which need no quoting.
-    pub fn words(mut self, words: &'static str) -> Self {
-        self.arguments
-            .extend(words.split_whitespace().map(str::to_owned));
-        self
-    }
-
-    /// Text from a cluster, which stays one argument whatever it holds.
-    pub fn value(mut self, text: &str) -> Self {
-        self.arguments.push(shell_word(text));
-        self
-    }
-}
-
-impl fmt::Display for Command {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{} {}", self.program, self.arguments.join(" "))
-    }
-}
+use super::command::{Audience, Command};
 
 #[derive(Debug, Clone, PartialEq)]
 enum Part {
@@ -124,12 +49,19 @@ impl Advice {
         }
     }
 
-    pub fn address(&mut self, invocation: &Invocation) {
+    pub fn address(&mut self, audience: &Audience<'_>) {
         for part in &mut self.0 {
             if let Part::Command(command) = part {
-                *command = command.clone().addressed(invocation);
+                command.address(audience);
             }
         }
+    }
+
+    pub fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.0.iter().filter_map(|part| match part {
+            Part::Command(command) => Some(command),
+            Part::Words(_) => None,
+        })
     }
 
     /// Each run of words, with the command that it introduces, if any. A command within a sentence stays in it.

@@ -3,7 +3,8 @@
 use super::chain::Chain;
 use serde::{Deserialize, Serialize};
 
-use super::advice::{Advice, Command};
+use super::advice::Advice;
+use super::command::Command;
 use super::statement::Statement;
 use super::vocabulary::{Kind, State};
 
@@ -128,13 +129,13 @@ impl Api {
         match self {
             Self::MachineApi => Advice::to_run(
                 "See whether the controller runs and leads, and restart it if its log is still",
-                Command::oc_in(namespace, "logs")
+                Command::beside_machines_in(namespace, "logs")
                     .value(&format!("deploy/{CONTROLLER_NAME}"))
                     .words("--all-containers --tail=20"),
             ),
             Self::ClusterApi => Advice::to_run(
                 "The controller also does nothing while the object's Cluster or owner is missing. See whether it runs, and restart it if its log is still",
-                Command::oc("get pods -A -l cluster.x-k8s.io/provider=cluster-api"),
+                Command::beside_machines("get pods -A -l cluster.x-k8s.io/provider=cluster-api"),
             ),
         }
     }

@@ -125,6 +125,8 @@ pub struct Instance {
     /// Its disks other than the boot disk. None: they were not read.
     pub data_disks: Option<Vec<Disk>>,
     pub fault: Option<String>,
+    /// Its IP addresses and host names, as far as the cloud's listing gives them.
+    pub addresses: Vec<String>,
 }
 
 impl Instance {
@@ -141,7 +143,7 @@ impl Instance {
         }
     }
 
-    /// It has no power and no memory. A VM that is only stopping, paused or suspended can still go on from where it was.
+    /// It has no power and no memory. A VM that is stopping, starting, paused, hibernated or rescued is not off.
     pub fn is_powered_off(&self) -> bool {
         const OFF: [&str; 9] = [
             "stopped",
@@ -244,7 +246,19 @@ pub struct Resource {
     pub attached_to: Option<String>,
     /// The id of the resource that the provider deletes it with, whatever its own name.
     pub part_of: Option<String>,
+    /// It is a port or a NIC, and the cloud says that a VM has it in use.
+    pub is_up: bool,
+    /// Other ports may answer for its address. Only the whole list of ports shows that.
+    pub is_vip: bool,
+    pub addresses: Vec<String>,
     pub created: Option<Timestamp>,
+}
+
+impl Resource {
+    /// Nothing uses it but, at most, this VM.
+    pub fn serves_only(&self, vm_id: Option<&str>) -> bool {
+        !self.is_vip && (self.attached_to.is_none() || self.attached_to.as_deref() == vm_id)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

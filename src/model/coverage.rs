@@ -131,6 +131,11 @@ impl Coverage {
             .or_else(|| self.0.get(&Query::all(query.kind)))
     }
 
+    /// This very query was made, and not only a wider one.
+    pub fn has(&self, query: &Query) -> bool {
+        self.0.contains_key(query)
+    }
+
     pub fn is_whole(&self, query: &Query) -> bool {
         self.result(query).is_some_and(ReadResult::is_whole)
     }

@@ -1,7 +1,7 @@
 //! The objects that look after several Machines: MachineSets and MachineHealthChecks.
 
-use super::advice::Command;
 use super::api::{Api, PAUSED_ANNOTATION};
+use super::command::Command;
 use super::machine::Machine;
 use super::meta::Meta;
 use super::objects::{Amount, Node};
@@ -25,6 +25,8 @@ pub struct MachineSet {
     pub refusal: Option<Statement>,
     /// Why its controller does not try.
     pub hold: Option<Statement>,
+    /// The value of the auditor's hold annotation.
+    pub hold_annotation: Option<String>,
 }
 
 impl MachineSet {
@@ -88,7 +90,7 @@ impl HealthCheck {
     }
 
     pub fn command_to_pause(&self) -> Command {
-        Command::oc_in(&self.meta.namespace, "annotate")
+        Command::beside_machines_in(&self.meta.namespace, "annotate")
             .words(self.api.health_check_resource())
             .value(&self.meta.name)
             .value(&format!("{PAUSED_ANNOTATION}="))

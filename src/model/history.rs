@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::time::hours;
 use super::vocabulary::{Action, ObjectKind, StepResult};
+use super::wanted::is_meant;
 use super::word::{Unknowns, Word};
 
 pub const MAX_HISTORY_STEPS: usize = 1000;
@@ -70,7 +71,7 @@ impl PastStep {
 
     /// `name` is a name or an id, and may start with a kind or a namespace.
     pub fn is_about(&self, name: &str) -> bool {
-        self.id == name || name.rsplit('/').next() == Some(&self.name)
+        self.id == name || is_meant(name, &self.namespace, &self.name)
     }
 
     pub fn has_failed(&self) -> bool {

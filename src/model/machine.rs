@@ -3,12 +3,15 @@
 use super::chain::Chain;
 use jiff::Timestamp;
 
-use super::advice::{Advice, Command};
+use super::advice::Advice;
 use super::api::{
-    Api, ApiFacts, CLUSTER_LABEL, CONTROLLER_NAME, ChainLink, ClusterApiFacts, DeletionStage,
-    HOSTED_CONTROLLERS, OpenShiftFacts, RecordedState, StatePlace, UNKNOWN_STATE, ZONE_LABEL,
+    Api, ApiFacts, CLUSTER_LABEL, CONTROLLER_NAME, ChainLink, ClusterApiFacts, DEFAULT_NAMESPACE,
+    DeletionStage, HOSTED_CONTROLLERS, OpenShiftFacts, RecordedState, StatePlace, UNKNOWN_STATE,
+    ZONE_LABEL,
 };
 use super::approval::Approval;
+use super::command::Command;
+use super::hold::Hold;
 use super::labels::{Labelled, PackedLabels};
 use super::meta::{AUDITOR, Meta, NamespacedName};
 use super::metal::{Consumer, HostClaim};
@@ -50,6 +53,8 @@ pub struct Machine {
     /// Why the auditor could not read its provider fields.
     pub unreadable: Option<String>,
     pub hold: Option<String>,
+    /// Those on its Cluster, on the objects that it owns, and on its copy in the other API.
+    pub holds_around: Vec<Hold>,
     pub approval: Option<Approval>,
     pub pre_drain_hooks: Vec<Hook>,
     pub pre_terminate_hooks: Vec<Hook>,
@@ -189,6 +194,19 @@ impl Machine {
     /// It exists in both APIs, and it is not settled that this copy is the one to write to.
     pub fn is_mirror_in_doubt(&self) -> bool {
         self.mirrored && !self.cluster_api().is_some_and(|facts| facts.leads_its_twin)
+    }
+
+    /// Where its idle copy is, if that is in the Machine API.
+    pub fn mirror_namespace(&self) -> Option<&'static str> {
+        (self.mirrored && self.api() == Api::ClusterApi).then_some(DEFAULT_NAMESPACE)
+    }
+
+    pub fn own_hold(&self) -> Option<Hold> {
+        let Meta {
+            namespace, name, ..
+        } = &self.meta;
+        let hold = Hold::on("Machine", namespace, name, self.hold.as_ref()?);
+        Some(hold.of_resource(self.api().machine_resource()))
     }
 
     /// The Deployments in its namespace that act on it.
@@ -338,7 +356,7 @@ impl Machine {
 
     /// `oc VERB` on this Machine.
     pub fn command(&self, verb: &'static str) -> Command {
-        Command::oc_in(&self.meta.namespace, verb)
+        Command::beside_machines_in(&self.meta.namespace, verb)
             .words(self.api().machine_resource())
             .value(&self.meta.name)
     }
@@ -350,7 +368,7 @@ impl Machine {
                 "Read the conditions of {object} and the log of its provider."
             ));
         }
-        let logs = Command::oc_in(&self.meta.namespace, "logs")
+        let logs = Command::beside_machines_in(&self.meta.namespace, "logs")
             .value(&format!("deploy/{CONTROLLER_NAME}"));
         Advice::to_run(
             "Read the controller's log",

@@ -26,6 +26,7 @@ pub struct MetalHost {
     pub is_wiped_between_uses: bool,
     /// As last seen. [`Self::power`] says whether to believe it.
     pub seen_on: bool,
+    pub hold: Option<String>,
     pub is_paused: bool,
     pub is_detached: bool,
     /// It waits for one of the slots in which hosts are provisioned.

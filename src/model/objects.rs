@@ -20,6 +20,8 @@ pub struct Node {
     pub provider_id: Option<String>,
     pub vm_id: Option<String>,
     pub hostname: Option<String>,
+    /// What its kubelet read from the firmware.
+    pub system_uuid: Option<String>,
     pub labels: PackedLabels,
     /// The Machine that it says it has.
     pub machine: Option<MachineRef>,

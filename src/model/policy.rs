@@ -10,11 +10,13 @@ use serde::Deserialize;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::advice::Invocation;
 use super::api::DEFAULT_NAMESPACE;
+use super::command::Invocation;
 use super::selector::Selector;
+use super::step::StepId;
 use super::time::{hours, minutes};
 use super::vocabulary::{Action, Provider};
+use super::wanted::is_meant;
 
 /// The Nodes whose pods one pass reads.
 pub const MAX_POD_LISTS: usize = 100;
@@ -77,6 +79,8 @@ pub struct ByHand {
     pub began: Timestamp,
     /// The objections that they propose to waive. This serves only to show them the plan: a write needs an `Approval`.
     pub proposed_waivers: BTreeSet<String>,
+    /// The steps of the plan that they said yes to.
+    pub agreed_steps: BTreeSet<StepId>,
 }
 
 impl Default for Policy {
@@ -116,14 +120,22 @@ impl Policy {
     }
 
     /// A person has asked about the object of this name or id.
-    pub fn names(&self, name: &str) -> bool {
-        self.only.iter().any(|only| only == name) || self.explains(name)
+    pub fn names(&self, namespace: &str, name: &str) -> bool {
+        self.only.iter().any(|only| is_meant(only, namespace, name))
+            || self.explains(namespace, name)
     }
 
-    pub fn explains(&self, name: &str) -> bool {
+    pub fn explains(&self, namespace: &str, name: &str) -> bool {
         self.explained
             .as_deref()
-            .is_some_and(|asked| asked == name || asked.rsplit('/').next() == Some(name))
+            .is_some_and(|asked| is_meant(asked, namespace, name))
+    }
+
+    /// Under `fix`, only what its plan showed. Taking back a skipped drain needs nobody's consent.
+    pub fn allows_step(&self, step: &StepId) -> bool {
+        let by_hand = self.by_hand.as_ref();
+        *step == StepId::RestoreDrain
+            || by_hand.is_none_or(|by_hand| by_hand.agreed_steps.contains(step))
     }
 
     /// None as soon as any fix is switched on.

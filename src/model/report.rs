@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::advice::Advice;
-use super::api::Api;
+use super::api::{Api, DEFAULT_NAMESPACE};
 use super::cloud::VmIdentity;
 use super::history::History;
 use super::meta::NamespacedName;
@@ -15,6 +15,7 @@ use super::step::StepId;
 use super::vocabulary::{
     Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Reason, Severity, SourceStatus,
 };
+use super::wanted::is_meant;
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -155,6 +156,20 @@ impl Object {
             cluster: None,
         }
     }
+
+    /// With its namespace, unless that is the only one that its API has.
+    pub fn full_name(&self) -> String {
+        match self.namespace.as_str() {
+            "" | DEFAULT_NAMESPACE => self.name.clone(),
+            namespace => format!("{namespace}/{}", self.name),
+        }
+    }
+
+    pub fn goes_by(&self, wanted: &str) -> bool {
+        [&self.name, &self.id]
+            .into_iter()
+            .any(|name| is_meant(wanted, &self.namespace, name))
+    }
 }
 
 impl Finding {
@@ -240,6 +255,7 @@ impl Census {
 /// One host's three records, side by side.
 #[derive(Debug, Clone, Default)]
 pub struct HostRecords {
+    pub namespace: String,
     pub name: String,
     /// The object ids under which its findings are filed.
     pub ids: Vec<String>,
@@ -283,8 +299,7 @@ impl HostRecords {
 
     /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
     pub fn goes_by(&self, wanted: &str) -> bool {
-        let short = wanted.rsplit('/').next().unwrap_or(wanted);
         let mut names = [&self.name, &self.node.name].into_iter().chain(&self.ids);
-        names.any(|name| !name.is_empty() && (name == wanted || name == short))
+        names.any(|name| is_meant(wanted, &self.namespace, name))
     }
 }

@@ -6,6 +6,7 @@ use super::scope::Scope;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::cloud::Inventory;
+use super::command::Client;
 use super::coverage::{Coverage, Query};
 use super::groups::{HealthCheck, MachineSet};
 use super::machine::Machine;
@@ -75,6 +76,7 @@ impl Claim {
             meta: machine.meta.clone(),
             vm: VmFacts {
                 scope: None,
+                named_scope: None,
                 ..machine.vm.clone()
             },
             is_unreadable: machine.unreadable.is_some(),
@@ -101,6 +103,25 @@ impl Snapshot {
             .iter()
             .flat_map(|inventory| &inventory.scope);
         self.is_workload() && scopes.any(|scope| scope.identity().is_some())
+    }
+
+    /// `oc`, unless all that was read is plain Cluster API.
+    pub fn client(&self) -> Client {
+        let is_plain = |machine: &Machine| {
+            machine.cluster_api().is_some_and(|facts| !facts.is_hosted) && !machine.mirrored
+        };
+        let has_machines = self.is_workload() || !self.machines.is_empty();
+        match has_machines && self.infrastructure.is_none() && self.machines.iter().all(is_plain) {
+            true => Client::Kubectl,
+            false => Client::Oc,
+        }
+    }
+
+    pub fn workload_name(&self) -> Option<&NamespacedName> {
+        match &self.cluster {
+            ClusterId::Audited => None,
+            ClusterId::Workload(name) => Some(name),
+        }
     }
 
     /// Every object of the kind was read, in every namespace.

@@ -7,7 +7,7 @@ use super::history;
 use super::terminal::{Ink, Terminal};
 use crate::model::text::{count, list, printable};
 use crate::model::time::human;
-use crate::model::{Age, Finding, HostRecords, Policy, Report, SignedDuration};
+use crate::model::{Age, Finding, HostRecords, Policy, Report, SignedDuration, is_meant};
 
 /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
 pub fn render(
@@ -17,7 +17,6 @@ pub fn render(
     terminal: Terminal,
 ) -> Result<String, String> {
     let short = wanted.rsplit('/').next().unwrap_or(wanted);
-    let is_it = |name: &String| name == wanted || name == short;
     let matched: Vec<&HostRecords> = hosts.iter().filter(|host| host.goes_by(wanted)).collect();
     let mut sections: Vec<String> = matched
         .iter()
@@ -31,11 +30,15 @@ pub fn render(
     let others = report
         .findings
         .iter()
-        .filter(|it| (is_it(&it.object.name) || is_it(&it.object.id)) && !is_shown(it));
+        .filter(|it| it.object.goes_by(wanted) && !is_shown(it));
     sections.extend(others.map(|finding| finding_section(finding, report, terminal)));
     let members: Vec<&HostRecords> = hosts
         .iter()
-        .filter(|host| host.machine_set.as_ref().is_some_and(is_it))
+        .filter(|host| {
+            host.machine_set
+                .as_ref()
+                .is_some_and(|set| is_meant(wanted, &host.namespace, set))
+        })
         .collect();
     if !members.is_empty() {
         sections.push(machine_set_section(short, &members, report, terminal));
@@ -67,8 +70,13 @@ pub fn render(
 pub fn not_found(no_such_thing: &str, wanted: &str, hosts: &[HostRecords]) -> String {
     let short = wanted.rsplit('/').next().unwrap_or(wanted);
     let is_similar =
-        |name: &&String| name.contains(short) || strsim::damerau_levenshtein(name, short) <= 2;
-    let similar = list(hosts.iter().map(|host| &host.name).filter(is_similar));
+        |name: &str| name.contains(short) || strsim::damerau_levenshtein(name, short) <= 2;
+    let similar = hosts.iter().filter(|host| is_similar(&host.name));
+    // With the very name, it is in another namespace than the one asked for.
+    let similar = list(similar.map(|host| match host.name == short {
+        true => format!("{}/{}", host.namespace, host.name),
+        false => host.name.clone(),
+    }));
     let hint = if similar.is_empty() {
         String::new()
     } else {

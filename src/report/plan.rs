@@ -9,7 +9,7 @@ pub fn of_finding(finding: &Finding, report: &Report, terminal: Terminal) -> Str
     let title = terminal.paragraph(
         0,
         Ink::Bold,
-        &format!("{} {}", finding.object.kind, finding.object.name),
+        &format!("{} {}", finding.object.kind, finding.object.full_name()),
     );
     let mut text = title + &diagnosis(finding, report, terminal);
     text.extend(
@@ -42,7 +42,7 @@ pub fn of_fix(fix: &Fix, terminal: Terminal) -> String {
         text += &terminal.paragraph(
             2,
             Ink::Faint,
-            "Any step that the machine controller takes by itself is left out.",
+            "A step that the machine controller takes first is skipped. Nothing else is done without asking again.",
         );
     }
     text.extend(

@@ -394,7 +394,9 @@ impl World {
         let meta = self.meta(DEFAULT_NAMESPACE, name, created);
         let hostname = self.choose_names(name);
         let vm_id = self.add_vm(name, &meta.uid, created).shown.id.clone();
-        let node_uid = self.add_node(name, &vm_id).meta.uid.clone();
+        let node = self.add_node(name, &vm_id);
+        node.meta.created = created;
+        let node_uid = node.meta.uid.clone();
         let port = Resource {
             kind: ResourceKind::Port,
             id: self.unique("port-"),
@@ -402,6 +404,9 @@ impl World {
             named_for: Some(name.to_owned()),
             owned: true,
             part_of: None,
+            is_up: false,
+            is_vip: false,
+            addresses: Vec::new(),
             other_cluster: None,
             attached_to: Some(vm_id.clone()),
             created,

@@ -161,7 +161,7 @@ fn a_held_fix_gives_every_objection_as_data() {
     );
     let uncordoned = json!({
         "id": "node-uncordoned", "guard": "idle", "subject": full("w"), "kind": "hazard", "waivable": false, "waived": false,
-        "detail": "Node lab-7xk2p-w is not cordoned", "remedy": "Cordon the Node: oc adm cordon lab-7xk2p-w",
+        "detail": "Node lab-7xk2p-w is not cordoned", "remedy": "Leave Node lab-7xk2p-w as it is for now: the host is on hold.",
     });
     assert_eq!(objections[2], uncordoned);
     assert_eq!(

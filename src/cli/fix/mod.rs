@@ -12,8 +12,8 @@ use super::arguments::{self, Fixing};
 use super::config;
 use super::session::{live_auditor, print};
 use crate::engine::{Auditor, Pass};
-use crate::model::text::shell_word;
-use crate::model::{Action, ByHand, Failure, Finding, FixStatus, Policy, SignedDuration};
+use crate::model::text::{printable, shell_word};
+use crate::model::{Action, ByHand, Failure, Finding, FixStatus, Policy, SignedDuration, StepId};
 use crate::progress;
 use crate::report::{Terminal, plan};
 
@@ -51,18 +51,50 @@ pub async fn run(arguments: &arguments::Fix) -> Result<(), Failure> {
 }
 
 async fn fix(auditor: &mut Auditor, arguments: &arguments::Fix) -> Result<(), Failure> {
+    let mut wanted = arguments.name.clone();
+    while let Ending::Unshown { id, step } = show_and_apply(auditor, arguments, &wanted).await? {
+        let news = format!(
+            "things have changed, and the next step is to {step}, which the plan did not show"
+        );
+        if arguments.yes {
+            return Err(Failure::Runtime(format!(
+                "{news}; run the command again for the new plan"
+            )));
+        }
+        print(&format!("\nStopped: {}.\n\n", printable(&news)))?;
+        wanted = id;
+    }
+    Ok(())
+}
+
+enum Ending {
+    Done,
+    /// The object with this id needs a step that the person has not agreed to.
+    Unshown {
+        id: String,
+        step: StepId,
+    },
+}
+
+async fn show_and_apply(
+    auditor: &mut Auditor,
+    arguments: &arguments::Fix,
+    wanted: &str,
+) -> Result<Ending, Failure> {
     let waivers: BTreeSet<String> = arguments.waive.iter().cloned().collect();
-    let preview = Preview::take(auditor, &arguments.name, &waivers).await?;
+    let preview = Preview::take(auditor, wanted, &waivers).await?;
     print(&preview.render())?;
     if preview.is_well() {
-        return Ok(());
+        return Ok(Ending::Done);
     }
     if !waivers.is_empty() && preview.is_blind_to_the_cloud() {
-        return consent::hand_over(auditor, &preview, arguments, &waivers).await;
+        consent::hand_over(auditor, &preview, arguments, &waivers).await?;
+        return Ok(Ending::Done);
     }
     let actions = preview.clear_actions(&waivers)?;
     if arguments.dry_run {
-        return print("\nNothing holds it. This was a dry run, and nothing was changed.\n");
+        print("\nNothing holds it. This was a dry run, and nothing was changed.\n")?;
+        return Ok(Ending::Done);
     }
     consent::ask(auditor, arguments, "Go ahead?").await?;
     if let Some(fix) = preview.waived_fix().filter(|_| !waivers.is_empty()) {
@@ -71,12 +103,12 @@ async fn fix(auditor: &mut Auditor, arguments: &arguments::Fix) -> Result<(), Fa
     see_through(auditor, &preview, &actions).await
 }
 
-/// Only the fixes that were shown are switched on, and only for that object.
+/// Only the fixes and the steps that were shown are switched on, and only for that object.
 async fn see_through(
     auditor: &mut Auditor,
     preview: &Preview,
     shown: &BTreeSet<Action>,
-) -> Result<(), Failure> {
+) -> Result<Ending, Failure> {
     let is_deletion = shown.iter().any(|action| action.ends_a_deletion());
     let is_agreed =
         |action: &Action| shown.contains(action) || (is_deletion && action.is_release());
@@ -86,10 +118,42 @@ async fn see_through(
     policy.by_hand = Some(ByHand {
         began: auditor.collector.api.now(),
         proposed_waivers: BTreeSet::new(),
+        agreed_steps: preview.steps(),
     });
     progress::begin_telling();
     let pass = auditor.wait_until_settled(auditor.pass().await?).await;
-    conclude(&pass, preview)
+    match unshown_step(&pass, preview, &auditor.collector.policy) {
+        Some(step) => Ok(Ending::Unshown {
+            id: preview.id.clone(),
+            step,
+        }),
+        None => conclude(&pass, preview).map(|()| Ending::Done),
+    }
+}
+
+/// The next step of an agreed fix that nothing else keeps back.
+fn unshown_step(pass: &Pass, preview: &Preview, policy: &Policy) -> Option<StepId> {
+    let findings = pass
+        .report
+        .findings
+        .iter()
+        .filter(|finding| finding.is_open());
+    let of_findings = findings.filter_map(|finding| Some((&finding.object, finding.fix.as_ref()?)));
+    let of_cleanups = pass
+        .report
+        .cleanups
+        .iter()
+        .map(|(object, fix)| (object, fix));
+    of_findings
+        .chain(of_cleanups)
+        .filter(|(object, fix)| {
+            preview.is_about(object)
+                && fix.status == FixStatus::Ready
+                && policy.fixes.contains(&fix.action)
+        })
+        .filter_map(|(_, fix)| fix.steps.first())
+        .find(|step| !policy.allows_step(step))
+        .cloned()
 }
 
 fn conclude(pass: &Pass, preview: &Preview) -> Result<(), Failure> {

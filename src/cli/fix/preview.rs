@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::engine::{Auditor, Pass};
 use crate::model::text::{list, printable};
 use crate::model::{
-    Action, ByHand, Check, Failure, Finding, Fix, Machine, Object, Objection, Policy,
+    Action, ByHand, Check, Failure, Finding, Fix, Machine, Object, Objection, Policy, StepId,
 };
 use crate::progress;
 use crate::report::{Terminal, explain, plan};
@@ -24,6 +24,9 @@ impl Preview {
         waivers: &BTreeSet<String>,
     ) -> Result<Self, Failure> {
         let _following = progress::follow();
+        let policy = &mut auditor.collector.policy;
+        policy.fixes.clear();
+        policy.by_hand = None;
         let mut pass = auditor.pass().await?;
         let (id, name) = identify(&pass, &auditor.collector.policy, wanted)?;
         let policy = &mut auditor.collector.policy;
@@ -109,6 +112,11 @@ impl Preview {
                 && inventory.scope.as_ref().map(|scope| &scope.location)
                     == machine.vm.scope.as_ref().map(|scope| &scope.location)
         })
+    }
+
+    /// Every step that the plan shows.
+    pub fn steps(&self) -> BTreeSet<StepId> {
+        self.fixes().flat_map(|fix| fix.steps.clone()).collect()
     }
 
     pub fn waived_fix(&self) -> Option<&Fix> {
@@ -206,7 +214,7 @@ fn identify(pass: &Pass, policy: &Policy, wanted: &str) -> Result<(String, Strin
         .map(|finding| &finding.object)
         .chain(pass.report.cleanups.iter().map(|(object, _)| object));
     let others = objects
-        .filter(|object| object.name == wanted || object.id == wanted)
+        .filter(|object| object.goes_by(wanted))
         .map(|object| (&object.id, &object.name));
     let mut found: BTreeSet<(&String, &String)> = of_hosts.chain(others).collect();
     // A VM that only has a Machine's name is meant only if its id is given.

@@ -1,10 +1,11 @@
 //! Evidence and advice that several checks share.
 
+use super::draft::{Manual, ManualStep};
 use super::metal::trouble;
 use crate::decide::fixes::{self, Proposal};
-use crate::decide::join::{Cluster, Host, Vm};
+use crate::decide::join::{Change, Cluster, Host, Vm};
 use crate::model::time::human;
-use crate::model::{Action, Advice, Machine, Node, Query, Severity, text};
+use crate::model::{Action, Advice, Machine, Node, Query, Severity};
 
 pub fn vm_line(vm: &Vm<'_>) -> String {
     match vm {
@@ -70,8 +71,24 @@ fn last_complaint(cluster: &Cluster<'_>, machine: &Machine) -> Option<String> {
     ))
 }
 
+fn other_vm_line<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<String> {
+    let other = cluster
+        .matches_of_host(host)
+        .firm()
+        .vms
+        .first()?
+        .found
+        .instance;
+    Some(format!(
+        "VM {} ({}, {}) shares an identifier with it, and may be this host.",
+        other.id,
+        other.name,
+        other.state_text()
+    ))
+}
+
 /// The state of the VM and the Node, and what the controller last said.
-pub fn evidence(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String> {
+pub fn evidence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Vec<String> {
     let machine = host.machine;
     let mut lines = vec![
         host.metal.map_or_else(|| vm_line(&host.vm), trouble::line),
@@ -90,17 +107,22 @@ pub fn evidence(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String> {
             .map(|error| format!("The controller reports: {error}")),
     );
     lines.extend(last_complaint(cluster, machine));
+    lines.extend(other_vm_line(cluster, host));
     lines
 }
 
 /// Whether a MachineHealthCheck will delete a Machine that is, or becomes, unhealthy.
-pub fn health_check_line(cluster: &Cluster<'_>, machine: &Machine) -> String {
-    let selecting = cluster
-        .snapshot
-        .health_checks
+pub fn health_check_line<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> String {
+    let machine = host.machine;
+    if machine.skips_remediation() {
+        return "No MachineHealthCheck acts on it, since it is paused or marked to be skipped."
+            .to_owned();
+    }
+    let forecasts = cluster.forecast(host, Change::Sickens);
+    let Some(forecast) = forecasts
         .iter()
-        .filter(|check| check.selects(machine));
-    let Some(check) = selecting.min_by_key(|check| (check.paused, check.short_circuited)) else {
+        .min_by_key(|it| (!it.acts, it.check.paused))
+    else {
         let known = cluster.snapshot.coverage.is_whole(
             &Query::all(machine.api().health_check_kind()).within(&machine.meta.namespace),
         );
@@ -111,10 +133,13 @@ pub fn health_check_line(cluster: &Cluster<'_>, machine: &Machine) -> String {
         };
         return line.to_owned();
     };
+    let check = forecast.check;
     let outcome = if check.paused {
         "selects it, but is paused"
-    } else if check.short_circuited {
+    } else if !forecast.acts && forecast.is_stopped {
         "selects it, but has stopped acting because too many Machines are unhealthy"
+    } else if !forecast.acts {
+        "selects it, but stops acting if one more Machine is unhealthy"
     } else if check.external_remediation {
         "will hand it to an external remediation"
     } else if !machine.has_controller_owner {
@@ -128,7 +153,7 @@ pub fn health_check_line(cluster: &Cluster<'_>, machine: &Machine) -> String {
 /// [`evidence`], for a Machine that nobody has asked to delete.
 pub fn evidence_of_illness(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String> {
     let mut lines = evidence(cluster, host);
-    lines.push(health_check_line(cluster, host.machine));
+    lines.push(health_check_line(cluster, host));
     lines
 }
 
@@ -152,39 +177,31 @@ pub fn out_of_service_if_wanted<'a>(
         .flatten()
 }
 
-/// Deleting a Machine destroys its VM, so the command is given only when no disk can be lost.
-pub fn replace(host: &Host<'_>) -> Advice {
+/// Deleting a Machine destroys its VM, so the command is given only where the VM is known. `lead` is the words before it.
+pub fn replace(host: &Host<'_>, lead: &str) -> Option<Manual> {
     let machine = host.machine;
-    if machine.control_plane {
-        return Advice::new(
-            "Follow the procedure for replacing an unhealthy etcd member; do not just delete the Machine.",
-        );
-    }
-    if host.metal.is_some() && machine.once_had_vm() {
-        return Advice::new(
-            "Deleting the Machine wipes its server's disks, and does not stop a server whose record is lost. First save what is on it, and see whether it runs.",
-        );
-    }
     let has_no_vm = host.vm_is_absent()
         || (!machine.once_had_vm() && host.seen().is_none() && machine.error.is_some());
-    match host.foreign_disks() {
-        _ if !has_no_vm && !host.nodes_known => {
-            Advice::new("Look at its Node before you act: the host may be alive.")
-        }
-        Some(disks) if !disks.is_empty() => Advice::new(format!(
-            "Detach {} from the VM before replacing the Machine.",
-            text::list(disks)
-        )),
-        None if !has_no_vm => Advice::new(
+    let advice = if host.metal.is_some() && machine.once_had_vm() {
+        Advice::new(
+            "Deleting the Machine wipes its server's disks, and does not stop a server whose record is lost. First save what is on it, and see whether it runs.",
+        )
+    } else if !has_no_vm && !host.nodes_known {
+        Advice::new("Look at its Node before you act: the host may be alive.")
+    } else if !has_no_vm && host.foreign_disks().is_none() {
+        Advice::new(
             "Before replacing the Machine, check in the cloud that its VM holds no persistent volume.",
-        ),
-        _ if machine.has_controller_owner => Advice::to_run(
+        )
+    } else if machine.has_controller_owner {
+        Advice::to_run(
             "Delete the Machine, and its owner makes a new one",
             machine.command("delete"),
-        ),
-        _ => Advice::to_run(
+        )
+    } else {
+        Advice::to_run(
             "Nothing will replace this Machine, so save it before you delete it",
             machine.command("delete"),
-        ),
-    }
+        )
+    };
+    ManualStep::DeleteMachine.by(Advice::new(lead).followed_by(advice))
 }

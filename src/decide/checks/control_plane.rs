@@ -2,7 +2,7 @@
 
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Check, ObjectKind, Severity};
+use crate::model::{Check, ObjectKind, Severity};
 
 fn is_down(host: &Host<'_>) -> bool {
     let has_lost_vm = host.vm_is_absent() && host.machine.once_had_vm();
@@ -52,11 +52,5 @@ pub fn escalate(cluster: &Cluster<'_>, draft: &mut Draft) {
         "{}{stop} {down} of {all} control-plane hosts {verb} down.",
         draft.summary
     );
-    if let Some(api) = draft.object.api {
-        let guide = Advice::new(format!(
-            "To recover the control plane, follow {}",
-            api.recovery_guide()
-        ));
-        draft.advice = std::mem::take(&mut draft.advice).and(guide);
-    }
+    draft.is_control_plane_down = true;
 }

@@ -54,7 +54,7 @@ fn diagnose(controller: &Controller) -> Draft {
     } else {
         let advice = Advice::to_run(
             "See why its pod does not run",
-            Command::oc_in(&meta.namespace, "get pods"),
+            Command::beside_machines_in(&meta.namespace, "get pods"),
         );
         (
             Cause::Unavailable,

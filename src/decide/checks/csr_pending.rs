@@ -106,7 +106,7 @@ fn diagnose(
         evidence,
         advice: Advice::to_run(
             "The approver's log says why it did not approve. Before you do so by hand, check that the request names only this host's addresses",
-            Command::oc("describe csr").value(&newest.name),
+            Command::beside_nodes("describe csr").value(&newest.name),
         ),
         ..draft
     })

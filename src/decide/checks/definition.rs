@@ -26,8 +26,13 @@ pub const NOT_READ: (Cause, &str) = (
     Cause::Unverified,
     "The cloud was not read, or could not tell.",
 );
-/// For a Machine that nobody has asked to delete.
-pub const READS_OF_ILLNESS: &[Read] = &[Read::MissingVm, Read::Events];
+/// For a Machine that nobody has asked to delete. The last two are for the guards of the advice to replace it.
+pub const READS_OF_ILLNESS: &[Read] = &[
+    Read::MissingVm,
+    Read::Events,
+    Read::Volumes,
+    Read::Namespace,
+];
 
 fn has_machines(cluster: &Cluster<'_>) -> bool {
     !cluster.hosts.is_empty() || cluster.machine_lists().any(ReadResult::is_whole)

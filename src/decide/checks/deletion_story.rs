@@ -3,10 +3,10 @@
 use super::drain;
 use super::metal::trouble;
 use super::story::Story;
+use crate::decide::advice::way_past::fix_command;
 use crate::decide::fixes::Proposal;
-use crate::decide::guards::{pods_objection_id, volume_remedy};
+use crate::decide::guards::{is_dead, pods_objection_id, volume_remedy};
 use crate::decide::join::{Cluster, Host};
-use crate::decide::next_step::fix_command;
 use crate::model::{Advice, Cause, Command, Hook, Instance, Machine, Reason, Statement, text};
 
 /// It may be draining or have finished long ago: a cap on reads left its pods unread.
@@ -131,9 +131,19 @@ fn down_host_story(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Pro
         .seen()
         .map(|seen| seen.instance.state_text())
         .unwrap_or_default();
-    let mut advice = Advice::new("Starting the VM in the cloud also lets the drain go on.");
+    let mut advice = Advice::new(match cluster.matches_of_host(host).firm().show_life() {
+        true => "Do not start the VM, since the host may be running elsewhere.",
+        false => "Starting the VM in the cloud also lets the drain go on.",
+    });
     let is_deletion = proposal.is_some_and(|proposal| proposal.action.ends_a_deletion());
-    let may_be_deleted = host.machine.api().has_every_fix() && !host.machine.control_plane;
+    let may_be_deleted =
+        host.machine.api().has_every_fix() && !host.machine.control_plane && is_dead(cluster, host);
+    let is_off = host.seen().is_some_and(|seen| seen.is_powered_off()) && is_dead(cluster, host);
+    let condition = if is_off {
+        "host is off"
+    } else {
+        "host is down"
+    };
     if let Some(id) = pods_objection_id(host).filter(|_| may_be_deleted && !is_deletion) {
         let command = fix_command(&host.object(), cluster.policy)
             .words("--waive")
@@ -145,7 +155,7 @@ fn down_host_story(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Pro
     }
     Story {
         summary: format!(
-            "Its host is off (the VM is {state}), so its pods cannot end. {}",
+            "Its {condition} (the VM is {state}), so its pods cannot end. {}",
             of_pods.summary
         ),
         advice,
@@ -177,7 +187,7 @@ fn volume_story<'a>(cluster: &Cluster<'a>, host: &Host<'a>, proposal: Option<&Pr
     let Some(first) = volumes.first() else {
         let advice = Advice::to_run(
             "Keep the VM, and find why the volume does not detach",
-            Command::oc("get volumeattachments"),
+            Command::beside_nodes("get volumeattachments"),
         );
         return Story::new("A volume is still attached.", "", advice);
     };
@@ -239,7 +249,7 @@ fn credentials_advice(cluster: &Cluster<'_>, host: &Host<'_>) -> Advice {
     let words = format!(
         "Restore or correct the Secret, and the controller can finish by itself.{others} To see which exist"
     );
-    Advice::to_run(words, Command::oc_in(namespace, "get secrets"))
+    Advice::to_run(words, Command::beside_machines_in(namespace, "get secrets"))
 }
 
 fn hook_story(cluster: &Cluster<'_>, host: &Host<'_>, kind: &str, hooks: &[Hook]) -> Story {
@@ -250,7 +260,7 @@ fn hook_story(cluster: &Cluster<'_>, host: &Host<'_>, kind: &str, hooks: &[Hook]
     let advice = if hooks.iter().any(Hook::guards_quorum) {
         let words =
             "etcd lifts its hook once a replacement has joined and this member is removed. Check";
-        Advice::to_run(words, Command::oc("get clusteroperator etcd"))
+        Advice::to_run(words, Command::beside_nodes("get clusteroperator etcd"))
             .then(". Never remove the hook or skip the drain: that can cost quorum.")
     } else {
         Advice::new(

@@ -10,6 +10,36 @@ use crate::model::{
     Severity, SightingKey, Timestamp, text,
 };
 
+/// What a person can do by hand that may destroy something.
+#[derive(Clone, Copy)]
+pub enum ManualStep {
+    DeleteMachine,
+    /// Clearing what keeps a controller from deleting the VM.
+    ResumeDeletion,
+    /// Removing a finalizer, with the Node and the leftovers.
+    Release,
+    /// It destroys nothing unless a copy of the VM runs.
+    StartVm,
+    DeleteNode,
+    RetireHost,
+    DeleteOrphan,
+}
+
+/// Advice that is given only if the guards of its step allow it.
+pub struct Manual {
+    pub step: ManualStep,
+    pub advice: Advice,
+}
+
+impl ManualStep {
+    pub fn by(self, advice: impl Into<Advice>) -> Option<Manual> {
+        Some(Manual {
+            step: self,
+            advice: advice.into(),
+        })
+    }
+}
+
 pub struct Draft {
     pub check: Check,
     pub cause: Cause,
@@ -26,7 +56,12 @@ pub struct Draft {
     pub age: Option<Age>,
     pub summary: String,
     pub evidence: Vec<String>,
+    /// For its reason. The finding's advice is chosen from this and the next three.
+    pub remedy: Advice,
+    /// For its cause. It destroys nothing.
     pub advice: Advice,
+    pub manual: Option<Manual>,
+    pub is_control_plane_down: bool,
     pub blocker: String,
     pub machine_set: String,
     pub proposal: Option<Proposal>,
@@ -52,7 +87,10 @@ impl Draft {
             age: None,
             summary: summary.into(),
             evidence: Vec::new(),
+            remedy: Advice::default(),
             advice: Advice::default(),
+            manual: None,
+            is_control_plane_down: false,
             blocker: String::new(),
             machine_set: String::new(),
             proposal: None,
@@ -139,7 +177,7 @@ impl Draft {
         }
     }
 
-    pub fn into_finding(self, facts: Facts<'_>, fix: Option<Fix>) -> Finding {
+    pub fn into_finding(self, facts: Facts<'_>, fix: Option<Fix>, advice: Advice) -> Finding {
         Finding {
             since: self.since(facts).map(whole_seconds),
             counts_from: self.due_at(facts).filter(|due| *due > facts.now),
@@ -150,7 +188,7 @@ impl Draft {
             object: self.object,
             summary: self.summary,
             evidence: self.evidence,
-            advice: self.advice,
+            advice,
             fix,
             blocker: self.blocker,
             machine_set: self.machine_set,

@@ -68,18 +68,18 @@ fn advice_on_short_budget<'a>(cluster: &Cluster<'a>, pod: &Pod, pdbs: &[&'a Pdb]
         .map(|other| other.meta.name.as_str())
         .filter(|name| *name != pod.meta.name)
         .collect();
-    let oc = |words| Command::oc_in(&pod.meta.namespace, words);
+    let in_its_namespace = |words| Command::beside_nodes_in(&pod.meta.namespace, words);
     match unready.first() {
         Some(first) => Advice::to_run(
             format!(
                 "The budget is short because pod {} is not Ready. See why",
                 text::list(&unready)
             ),
-            oc("describe pod").value(first),
+            in_its_namespace("describe pod").value(first),
         ),
         None => Advice::to_run(
             "It clears once the workload's other pods are healthy",
-            oc("get pods -o wide"),
+            in_its_namespace("get pods -o wide"),
         ),
     }
 }
@@ -89,14 +89,14 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
     let names = text::list(pdbs.iter().map(|pdb| pdb.meta.path()));
     let rules = text::list(pdbs.iter().map(|pdb| rule(pdb)));
     let protected = format!("pod {name}, budget {names}");
-    let oc = |words| Command::oc_in(&pod.meta.namespace, words);
+    let in_its_namespace = |words| Command::beside_nodes_in(&pod.meta.namespace, words);
     let story = match obstacle {
         Obstacle::TwoPdbs => Story::new(
             format!("Pod {name} can never be evicted: PodDisruptionBudgets {names} both cover it."),
             protected,
             Advice::to_run(
                 "Change the selectors so that one budget covers the pod",
-                oc("get pdb"),
+                in_its_namespace("get pdb"),
             ),
         ),
         Obstacle::ImpossiblePdb => Story::new(
@@ -104,7 +104,7 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
             protected,
             Advice::to_run(
                 "Ask the workload's owner to add a replica or relax the budget",
-                oc("get pdb"),
+                in_its_namespace("get pdb"),
             ),
         ),
         Obstacle::ExhaustedPdb => Story::new(
@@ -125,7 +125,7 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
                 format!("pod {name}"),
                 Advice::to_run(
                     "Check the kubelet and the pod",
-                    oc("describe pod").value(&pod.meta.name),
+                    in_its_namespace("describe pod").value(&pod.meta.name),
                 ),
             )
         }
@@ -201,8 +201,8 @@ pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Story {
 }
 
 fn unseen_story(node: &str, was_read: bool) -> Story {
-    let listing =
-        Command::oc("get pods -A --field-selector").value(&format!("spec.nodeName={node}"));
+    let listing = Command::beside_nodes("get pods -A --field-selector")
+        .value(&format!("spec.nodeName={node}"));
     Story::new(
         if was_read {
             "The drain has not finished."

@@ -75,17 +75,15 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         _ => (Cause::Unverified, format!("It failed: {error}")),
     });
     let never_created = cause == Cause::NeverCreated;
-    let first = if never_created {
-        "Correct the cause in its MachineSet, or the next Machine fails too. "
-    } else {
-        ""
-    };
+    let first = never_created
+        .then_some("Correct the cause in its MachineSet, or the next Machine fails too.");
     let draft = Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
         proposal: out_of_service_if_wanted(cluster, host),
         evidence: evidence_of_illness(cluster, host),
-        advice: Advice::new(first).followed_by(replace(host)),
+        advice: first.map(Advice::new).unwrap_or_default(),
+        manual: replace(host, ""),
         ..Draft::about(host, Check::Failed, cause, summary)
     };
     match cause {

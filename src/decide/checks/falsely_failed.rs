@@ -70,12 +70,17 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         ),
         None => (Some(fixes::revive(cluster, host)), CLEAR_OR_REPLACE),
     };
+    let then = if host.machine.control_plane && lost.is_none() {
+        "clear the failure from its status. Its etcd member needs no replacing."
+    } else {
+        then
+    };
     Draft {
         severity: severity_of_loss(host.machine),
         own_since: host.machine.failed_since,
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::new(format!(
-            "Do not delete it: the host is alive. Pause any MachineHealthCheck that selects it, then {then}"
+            "Do not delete it: the host is alive. With any MachineHealthCheck that selects it paused, {then}"
         )),
         proposal,
         ..Draft::about(host, Check::FalselyFailed, cause, summary)

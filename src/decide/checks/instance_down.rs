@@ -1,6 +1,6 @@
 use super::advice::{evidence_of_illness, out_of_service_if_wanted, replace};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use super::metal::loss;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, Reason, State};
@@ -50,19 +50,19 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let seen = host
         .seen()
         .filter(|_| host.machine.phase == Phase::Running)?;
-    let (cause, advice) = match seen.state() {
+    let (cause, advice, manual) = match seen.state() {
+        State::Stopped if host.machine.interruptible => {
+            (Cause::Stopped, Advice::default(), replace(host, ""))
+        }
         State::Stopped => (
             Cause::Stopped,
-            if host.machine.interruptible {
-                replace(host)
-            } else {
-                Advice::new("Find out who stopped the VM, then start it in the cloud.")
-            },
+            Advice::default(),
+            ManualStep::StartVm.by("Find out who stopped the VM, then start it in the cloud."),
         ),
         State::Error => (
             Cause::Error,
-            Advice::new("Try to recover the VM in the cloud. Otherwise: ")
-                .followed_by(replace(host)),
+            Advice::new("Try to recover the VM in the cloud."),
+            replace(host, "Otherwise: "),
         ),
         _ => return None,
     };
@@ -84,6 +84,7 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         }),
         evidence: evidence_of_illness(cluster, host),
         advice,
+        manual,
         ..Draft::about(host, Check::InstanceDown, cause, summary)
     };
     Some(draft.noting_a_reclaim(cluster, host))

@@ -35,17 +35,15 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     );
     let taint = fixes::mark_out_of_service(cluster, host)
         .filter(|_| cluster.policy.fixes.contains(&Action::MarkOutOfService));
-    let who = if host.machine.interruptible {
-        ""
-    } else {
-        "The cloud's activity log shows who deleted the VM. "
-    };
+    let who = (!host.machine.interruptible)
+        .then_some("The cloud's activity log shows who deleted the VM.");
     Draft {
         severity: severity_of_loss(host.machine),
         began_by: host.quiet_since(),
         age: Some(Age::InstanceLost),
         evidence: evidence_of_illness(cluster, host),
-        advice: Advice::new(who).followed_by(replace(host)),
+        advice: who.map(Advice::new).unwrap_or_default(),
+        manual: replace(host, ""),
         proposal: Some(
             taint
                 .filter(|taint| !taint.is_held())

@@ -45,7 +45,7 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
             };
             let is_leak = resource.owned
                 && resource.other_cluster.is_none()
-                && resource.attached_to.is_none()
+                && resource.serves_only(None)
                 && cluster.owners_of_resource(&resource.name).is_empty()
                 && cluster.owners_named(machine).is_empty()
                 && view.with_name(machine).is_empty();

@@ -81,7 +81,7 @@ fn refusal(cluster: &Cluster<'_>, set: &MachineSet, members: &[&Host<'_>]) -> Op
 fn diagnose(cluster: &Cluster<'_>, set: &MachineSet) -> Option<Draft> {
     let members = cluster.members_of(&set.meta.namespace, &set.meta.name);
     let present = count(cluster, set, &members).filter(|present| *present < set.wanted as usize)?;
-    let describe = Command::oc_in(&set.meta.namespace, "describe")
+    let describe = Command::beside_machines_in(&set.meta.namespace, "describe")
         .words(set.api.machine_set_resource())
         .value(&set.meta.name);
     let (cause, said, advice) = match (set.hold.clone(), refusal(cluster, set, &members)) {

@@ -37,7 +37,7 @@ use std::collections::HashSet;
 
 pub use advice::node_state;
 pub use definition::CheckDefinition;
-pub use draft::Draft;
+pub use draft::{Draft, Manual, ManualStep};
 
 use crate::decide::join::Cluster;
 

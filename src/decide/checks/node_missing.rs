@@ -1,6 +1,6 @@
 use super::advice::{evidence_of_illness, replace};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_nodes};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
 
@@ -55,13 +55,12 @@ fn pending_csr<'a>(cluster: &Cluster<'a>, machine: &Machine) -> Option<&'a Pendi
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let machine = host.machine;
     let mut evidence = evidence_of_illness(cluster, host);
-    let mut reason = None;
+    let (mut reason, mut manual) = (None, None);
     let (cause, summary, advice) = if let Some(node) =
         machine.node_ref.as_ref().filter(|_| host.lost_its_node())
     {
-        let advice =
-            Advice::new("Restart the kubelet on the VM and it registers again. Otherwise: ")
-                .followed_by(replace(host));
+        let advice = Advice::new("Restart the kubelet on the VM and it registers again.");
+        manual = replace(host, "Otherwise: ");
         (
             Cause::NodeDeleted,
             format!("Its Node {} was deleted.", node.name),
@@ -82,7 +81,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     } else if let Some(csr) = pending_csr(cluster, machine) {
         let advice = Advice::to_run(
             "The machine-approver's log says why it did not approve. If the request is genuine",
-            Command::oc("adm certificate approve").value(&csr.name),
+            Command::beside_nodes("adm certificate approve").value(&csr.name),
         );
         (
             Cause::CsrPending,
@@ -94,10 +93,11 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         )
     } else if host.seen().is_some_and(|seen| seen.state().is_down()) {
         reason = Some(Reason::HostDown);
+        manual = ManualStep::StartVm.by("Start the VM in the cloud.");
         (
             Cause::InstanceDown,
             "Its VM is down, so no Node has joined.".to_owned(),
-            Advice::new("Start the VM in the cloud."),
+            Advice::default(),
         )
     } else if let Some(state) = host.recorded_as_down() {
         reason = Some(Reason::HostDown);
@@ -136,6 +136,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         }),
         evidence,
         advice,
+        manual,
         ..Draft::about(host, Check::NodeMissing, cause, summary)
     };
     match reason {

@@ -1,6 +1,6 @@
 use super::advice::{evidence_of_illness, replace, vm_line};
 use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_nodes};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use super::unlinked;
 use crate::decide::join::{Cluster, Host, Seen, Vm};
 use crate::model::{Advice, Age, Cause, Check, Command, Node, Phase, Reason, State, Statement};
@@ -74,8 +74,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let draft = Draft {
         age: Some(Age::NodeNotReady),
         evidence: evidence_of_illness(cluster, host),
-        advice: Advice::new("If it cannot be brought back, replace it. ")
-            .followed_by(replace(host)),
+        manual: replace(host, "If it cannot be brought back, replace it. "),
         ..Draft::about(host, Check::NodeNotReady, cause, "")
     };
     let mut draft = match (host.node, host.machine.reported_unready()) {
@@ -123,15 +122,18 @@ fn of_stray(cluster: &Cluster<'_>, node: &Node) -> Draft {
         .managed_by
         .as_ref()
         .map(|manager| format!("It is managed by {manager}."));
+    let removal = Advice::to_run(
+        "If its host is gone for good, remove it",
+        Command::beside_nodes("delete node").value(&node.meta.name),
+    );
     let draft = Draft {
         reason: seen
             .filter(|seen| seen.state().is_down())
             .map(|_| Reason::HostDown),
         evidence: std::iter::once(vm_line(&vm)).chain(owner).collect(),
-        advice: Advice::to_run(
-            "If its host is gone for good, remove it",
-            Command::oc("delete node").value(&node.meta.name),
-        ),
+        manual: ManualStep::DeleteNode
+            .by(removal)
+            .filter(|_| seen.is_none()),
         ..Draft::new(
             Check::NodeNotReady,
             cause(seen),
@@ -160,7 +162,7 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
             ),
             Advice::to_run(
                 "If the request is genuine",
-                Command::oc("adm certificate approve").value(&csr.name),
+                Command::beside_nodes("adm certificate approve").value(&csr.name),
             ),
         ),
         (None, Some(complaint)) if !node.unreachable => (
@@ -170,7 +172,7 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
             ),
             Advice::to_run(
                 "Its kubelet runs, so start with what it reports",
-                Command::oc("describe node").value(name),
+                Command::beside_nodes("describe node").value(name),
             ),
         ),
         _ if node.unreachable => (
@@ -181,7 +183,10 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
         ),
         _ => (
             "The Node is not Ready.".to_owned(),
-            Advice::to_run("See why", Command::oc("describe node").value(name)),
+            Advice::to_run(
+                "See why",
+                Command::beside_nodes("describe node").value(name),
+            ),
         ),
     };
     // A Node that was already dead when its update began is not rebooting, and its drain never ends.
@@ -207,7 +212,7 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
         } else {
             Age::NodeNotReady
         }),
-        advice: advice.and(draft.advice),
+        advice,
         ..draft
     }
 }

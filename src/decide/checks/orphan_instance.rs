@@ -1,10 +1,10 @@
 use super::advice::vm_line;
 use super::definition::{CheckDefinition, needs_marks};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, ScopeView, Seen, Vm};
 use crate::decide::reads::Read;
-use crate::model::{Action, Advice, Age, Cause, Check, Object, ObjectKind, State, VmFacts, text};
+use crate::model::{Action, Advice, Age, Cause, Check, Object, ObjectKind, VmFacts, text};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanInstance,
@@ -85,24 +85,34 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draf
         } else {
             (Cause::NoMachine, "No Machine and no Node claims this VM.")
         };
-    let advice = match vm.foreign_disks(&VmFacts::default()) {
-        _ if cause == Cause::Bootstrap => {
+    let (advice, manual) = match vm.foreign_disks(&VmFacts::default()) {
+        _ if cause == Cause::Bootstrap => (
             "Once the installation is complete, have the installer remove its bootstrap resources."
-                .to_owned()
-        }
-        Some(disks) if disks.is_empty() => {
-            "It has only a boot disk. If nobody needs it, stop it, wait a day, then remove it."
-                .to_owned()
-        }
-        Some(disks) => format!(
-            "Keep it until you know what disk {} holds, and have detached it.",
-            text::list(disks)
+                .into(),
+            None,
         ),
-        None => "Its disks are unknown: check them in the cloud before you act on it.".to_owned(),
+        Some(disks) if disks.is_empty() => (
+            Advice::default(),
+            ManualStep::DeleteOrphan.by(
+                "It has only a boot disk. If nobody needs it, stop it, wait a day, then remove it.",
+            ),
+        ),
+        Some(disks) => (
+            format!(
+                "Keep it until you know what disk {} holds, and have detached it.",
+                text::list(disks)
+            )
+            .into(),
+            None,
+        ),
+        None => (
+            "Its disks are unknown: check them in the cloud before you act on it.".into(),
+            None,
+        ),
     };
     Draft {
         own_since: vm.created,
-        vm_is_stopped: seen.state() == State::Stopped,
+        vm_is_stopped: seen.is_powered_off(),
         age: Some(Age::OrphanInstance),
         evidence: vec![
             vm_line(&Vm::Present(seen)),
@@ -111,7 +121,8 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draf
                 seen.inventory.name()
             ),
         ],
-        advice: Advice::new(advice),
+        advice,
+        manual,
         proposal: Some(fixes::delete_orphan(cluster, view, seen)),
         ..Draft::new(
             Check::OrphanInstance,

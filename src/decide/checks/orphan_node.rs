@@ -1,6 +1,6 @@
 use super::advice::{node_state, vm_line};
 use super::definition::{CheckDefinition, NOT_READ};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Vm};
 use crate::model::{Action, Advice, Age, Cause, Check, Command, Evaluation, Kind, Node, State};
@@ -50,14 +50,16 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
 fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
     let vm = cluster.vm_of_stray(node);
     let name = &node.meta.name;
-    let retire = Advice::new("To retire the host, drain it (")
-        .then_command(Command::oc("adm drain").value(name))
-        .then("), check the VM's disks, then remove the VM and the Node.");
-    let (cause, summary, advice) = match &vm {
+    let retire = ManualStep::RetireHost.by("Find out whether the host is still wanted. To retire it, drain it, check the VM's disks, then remove the VM and the Node.");
+    let removal = Advice::to_run(
+        "Remove it",
+        Command::beside_nodes("delete node").value(name),
+    );
+    let (cause, summary, manual) = match &vm {
         Vm::Absent => (
             Cause::InstanceGone,
             "It has no Machine, and its VM is gone.",
-            Advice::to_run("Remove it", Command::oc("delete node").value(name)),
+            ManualStep::DeleteNode.by(removal),
         ),
         _ if node.machine.is_none() => return None,
         Vm::Present(seen) if seen.state() == State::Running => (
@@ -68,6 +70,11 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
         Vm::Present(seen) if seen.state().is_down() => (
             Cause::InstanceDown,
             "Its Machine is gone, and its VM is down.",
+            retire,
+        ),
+        Vm::Unknown(_) if node.kubelet_reports() => (
+            Cause::Unverified,
+            "Its Machine is gone, but its kubelet still reports, so its host is alive.",
             retire,
         ),
         _ => (
@@ -85,7 +92,7 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
     Some(Draft {
         age: Some(Age::OrphanNode),
         evidence,
-        advice,
+        manual,
         proposal: (cause == Cause::InstanceGone).then(|| fixes::delete_node(cluster, node)),
         ..Draft::new(Check::OrphanNode, cause, cluster.node_object(node), summary)
     })

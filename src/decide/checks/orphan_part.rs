@@ -1,6 +1,6 @@
 use super::advice::vm_line;
 use super::definition::{CheckDefinition, NOT_READ};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host, Vm};
 use crate::decide::reads::Read;
@@ -82,6 +82,7 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
         ),
     };
     let is_releasable = cause == Cause::InstanceGone && machine.is_deleting();
+    let is_to_be_deleted = cause == Cause::InstanceGone && !machine.is_deleting();
     let mut evidence = vec![vm_line(&host.vm)];
     evidence.extend(machine.controller_error.clone());
     Draft {
@@ -89,7 +90,12 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
         not_before: machine.meta.created,
         age: Some(Age::OrphanInfraMachine),
         evidence,
-        advice: Advice::new(advice),
+        advice: if is_to_be_deleted {
+            Advice::default()
+        } else {
+            advice.into()
+        },
+        manual: ManualStep::Release.by(advice).filter(|_| is_to_be_deleted),
         proposal: is_releasable.then(|| fixes::finish_without_vm(cluster, host)),
         ..Draft::about(
             host,

@@ -108,7 +108,7 @@ pub fn quoting(said: &Statement) -> String {
 }
 
 impl Draft {
-    /// Adds a statement's quote to the summary, the whole of it to the evidence, and its remedy before the advice.
+    /// Adds a statement's quote to the summary, the whole of it to the evidence, and its reason to the finding.
     pub(super) fn citing(
         mut self,
         said: Option<Statement>,
@@ -137,7 +137,7 @@ impl Draft {
         }
     }
 
-    /// Sets the reason, and puts its remedy before the advice.
+    /// Sets the reason, and its remedy.
     pub(super) fn because(
         mut self,
         reason: Reason,
@@ -152,12 +152,15 @@ impl Draft {
                 "It waits for control-plane Machine {awaited}. {}",
                 self.summary
             );
+            self.manual = None;
             self.advice = Advice::to_run(
                 "Start with that Machine",
                 Command::auditor("explain").value(awaited),
             );
         } else {
-            self.advice = remedy(reason, &self.object.namespace, machine).and(self.advice);
+            // The next Machine would fail alike.
+            self.manual.take_if(|_| reason == Reason::CloudController);
+            self.remedy = remedy(reason, &self.object.namespace, machine);
         }
         Self {
             reason: Some(reason),
@@ -200,7 +203,7 @@ fn remedy(reason: Reason, namespace: &str, machine: Option<&Machine>) -> Advice 
     match reason {
         Reason::Credentials => Advice::to_run(
             "Restore or correct the credentials that the error names, or grant what it lacks. To see which Secrets exist",
-            Command::oc_in(namespace, "get secrets"),
+            Command::beside_machines_in(namespace, "get secrets"),
         ),
         Reason::Quota => "Raise that quota in the cloud, or free some of it. A new Machine would fail in the same way until then.".into(),
         Reason::Capacity => "Wait for the cloud to have room, or use another size or zone. On your own hosts, free memory or storage.".into(),
@@ -210,7 +213,7 @@ fn remedy(reason: Reason, namespace: &str, machine: Option<&Machine>) -> Advice 
         Reason::ControlPlane => "Nothing is wrong with it yet. See why its cluster's control plane is not up.".into(),
         Reason::CloudController => Advice::to_run(
             "Do not replace the host: the next would be the same. Run a cloud controller, or have the kubelet set the providerID. To see whether one runs",
-            Command::oc("get pods -A -o wide"),
+            Command::beside_nodes("get pods -A -o wide"),
         ),
         Reason::Spot => "Nobody did this, and it will happen again. Have a MachineHealthCheck replace spot Machines, or use other capacity.".into(),
         Reason::CloudBusy => "See the cloud's status and rate limits, and the controller's way to it. The controller tries again by itself.".into(),

@@ -49,6 +49,11 @@ fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {
     let names = text::list(unwell.iter().map(|host| &host.machine.meta.name));
     let caution = "So many at once usually share a cause, such as a zone or the network: find it before you raise the limit, \
         or the check will replace them all.";
+    let pause = Advice::to_run(
+        "Before you bring any of them back, pause it, or it deletes the slowest",
+        check.command_to_pause(),
+    );
+    let pause = if is_passing { Advice::default() } else { pause };
     let first = unwell.first().map(|host| {
         Advice::to_run(
             "Start with one of them",
@@ -67,7 +72,9 @@ fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {
             .map(|names| format!("Of its Machines, these are not well: {names}."))
             .into_iter()
             .collect(),
-        advice: Advice::new(caution).and(first.unwrap_or_default()),
+        advice: Advice::new(caution)
+            .and(pause)
+            .and(first.unwrap_or_default()),
         ..Draft::new(
             Check::RemediationStopped,
             Cause::TooManyUnhealthy,

@@ -1,7 +1,7 @@
 use super::chain_story;
 use super::definition::{CheckDefinition, NOT_READ, needs_machines};
 use super::deletion_story::{awaits_its_turn, pods_await_their_turn, story, vm_awaits_its_turn};
-use super::draft::Draft;
+use super::draft::{Draft, ManualStep};
 use super::metal::{deletion, loss, trouble};
 use super::story::Story;
 use super::{advice, drain, reason};
@@ -10,7 +10,7 @@ use crate::decide::guards::pods_objection_id;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
 use crate::model::{
-    Action, Advice, Age, Cause, Chain, Check, DeletionStage, Guard, Part, Severity, Verdict,
+    Action, Advice, Age, Cause, Chain, Check, Defect, DeletionStage, Part, Severity,
 };
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
@@ -157,6 +157,9 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
     };
     match cause {
         Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
+        Cause::DrainBlocked if host.is_out_of_sight || host.lacks_proof => {
+            Some(fixes::finish_without_vm(cluster, host))
+        }
         Cause::DrainBlocked if are_pods_given_up(host) => Some(delete()),
         Cause::DrainBlocked => fixes::mark_out_of_service(cluster, host),
         // The controller is still at an earlier step, which no waiver gets past.
@@ -176,10 +179,7 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
         | Cause::Unverified => match host.seen() {
             Some(_) if awaits_the_cloud(cluster, host) => None,
             Some(_) => Some(delete()),
-            None if cluster
-                .scope_of(host)
-                .is_some_and(|view| view.is_only_unproven()) =>
-            {
+            None if is_denied_in_vain(cluster, host) => {
                 Some(fixes::finish_without_vm(cluster, host))
             }
             // Nothing shows which fix it needs, if any.
@@ -187,6 +187,14 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
         },
         _ => None,
     }
+}
+
+/// Its scope lacks its VM, and is not believed. The fix is shown, with what holds it.
+fn is_denied_in_vain(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    host.is_out_of_sight
+        || cluster
+            .scope_of(host)
+            .is_some_and(|view| host.is_unproven_in(view))
 }
 
 /// The other causes would be in the way whether or not a controller runs.
@@ -267,6 +275,19 @@ fn elsewhere<'a>(
     )
 }
 
+/// What the advice for this cause comes to, where that can destroy something.
+fn manual_step(host: &Host<'_>, cause: Cause) -> Option<ManualStep> {
+    let chain = host.machine.chain();
+    match cause {
+        _ if chain.is_some_and(|chain| chain.has(Defect::Moving)) => None,
+        Cause::InstanceGone if !host.machine.control_plane => Some(ManualStep::Release),
+        Cause::InvalidMachine | Cause::Paused => Some(ManualStep::ResumeDeletion),
+        _ => chain
+            .filter(|chain| chain.lacks_owner)
+            .map(|_| ManualStep::ResumeDeletion),
+    }
+}
+
 fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
     let machine = host.machine;
     let cause = cause(cluster, host);
@@ -302,16 +323,14 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
     evidence.extend(chain_story::evidence(cluster, host));
     let upgrade = cluster.snapshot.upgrade.as_ref().filter(|_| is_waiting);
     evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
-    let doubts_the_loss = |verdict: &Verdict| {
-        verdict.holds() && matches!(verdict.guard, Guard::Gone | Guard::NodeIdentity)
-    };
-    let advice = match proposal.iter().flat_map(|proposal| &proposal.verdicts).any(doubts_the_loss) {
-        true => "The host may be alive under another id. Settle what holds the fix before you delete anything by hand."
-            .into(),
-        false => chain_story::advice(cluster, host).unwrap_or(story.advice),
+    let advice = chain_story::advice(cluster, host).unwrap_or(story.advice);
+    let (advice, manual) = match manual_step(host, cause) {
+        Some(step) => (Advice::default(), step.by(advice)),
+        None => (advice, None),
     };
     let successor = cluster.successor_of(host).map(|name| format!("Machine {name}, which nobody has deleted, is on the same host. Finishing this deletion would drain or delete that host."));
     evidence.extend(successor.clone());
+    let has_successor = successor.is_some();
     let draft = Draft {
         severity,
         reason: story.reason,
@@ -319,6 +338,7 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
         age: Some(Age::StuckDeleting),
         evidence,
         advice: successor.map(Advice::new).unwrap_or_default().and(advice),
+        manual: manual.filter(|_| !has_successor),
         blocker: story.blocker,
         proposal,
         ..Draft::about(host, Check::StuckDeleting, cause, story.summary)

@@ -96,8 +96,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     );
     let advice = match cause {
         Cause::InstanceError => {
-            Advice::new("Read the VM's fault in the cloud, and clear its cause first. ")
-                .followed_by(replace(host))
+            Advice::new("Read the VM's fault in the cloud, and clear its cause first.")
         }
         Cause::InstanceBuilding => Advice::new(
             "Look at the VM's tasks in the cloud; an image or a volume is often the slow part.",
@@ -120,6 +119,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         age: (cause != Cause::InstanceError).then_some(age),
         evidence,
         advice: caution.map(Advice::new).unwrap_or_default().and(advice),
+        manual: replace(host, "").filter(|_| cause == Cause::InstanceError && joined.is_none()),
         ..Draft::about(host, Check::StuckProvisioning, cause, summary)
     };
     match joined

@@ -4,7 +4,7 @@ use super::definition::{LEFTOVERS, RESTORE_DRAIN};
 use super::leftovers::delete_resources;
 use super::out_of_service::back_in_service;
 use super::proposal::{Proposal, Rung};
-use crate::decide::join::{Cluster, Target};
+use crate::decide::join::{Cluster, Host, Target};
 use crate::decide::permit::{MachineChange, Step};
 use crate::model::{Cleanup, CloudErrorKind, DrainSkippedBy, Object, ObjectKind, Record, Resource};
 
@@ -19,7 +19,8 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
         .audited()
         .filter(|host| cluster.policy.may_finish(host.machine))
     {
-        if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && host.seen().is_some() {
+        if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && may_be_back(cluster, host)
+        {
             let ladder = vec![Rung::Required(Step::on(
                 host.machine,
                 MachineChange::RestoreDrain,
@@ -54,6 +55,11 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
         proposals.push((object, Proposal::judge(cluster, &LEFTOVERS, target, ladder)));
     }
     proposals
+}
+
+fn may_be_back<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> bool {
+    let matches = cluster.matches_of_host(host).firm();
+    host.seen().is_some() || matches.show_life() || !matches.vms.is_empty()
 }
 
 /// The ids of the records whose leftovers need no more attention.
@@ -101,11 +107,7 @@ fn steps_left(
         return None;
     }
     let is_left = |resource: &&Resource| {
-        cleanup.resources.contains(&resource.id)
-            && resource
-                .attached_to
-                .as_ref()
-                .is_none_or(|user| *user == cleanup.instance)
+        cleanup.resources.contains(&resource.id) && resource.serves_only(Some(&cleanup.instance))
     };
     let mut ladder = delete_resources(
         &cleanup.scope,

@@ -81,7 +81,7 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
         Action::SkipDrain => &FixDefinition {
             action: Action::SkipDrain,
             does: "Tells the controller to skip the drain of a deleting Machine whose VM is gone, so that it finishes its \
-                   own cleanup. Takes that back if the VM reappears.",
+                   own cleanup. Takes that back at any sign that the host is there after all.",
             guards: &[
                 ON_MACHINE,
                 &[NotControlPlane, Releasable, Gone, WakesNothing],

@@ -151,7 +151,11 @@ fn tidying<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Vec<Rung> {
 
 /// A Node that only shares the name is not this Machine's to delete.
 fn is_its_own(host: &Host<'_>, node: &Node) -> bool {
-    let by_vm = node.vm_id.is_some() && node.vm_id.as_deref() == host.vm_id;
+    let by_vm = node.vm_id.is_some()
+        && node.vm_id.as_deref()
+            == host
+                .vm_id
+                .or(host.seen().map(|seen| seen.instance.id.as_str()));
     let by_uid = host
         .machine
         .node_ref

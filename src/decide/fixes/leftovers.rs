@@ -45,7 +45,7 @@ fn is_leftover(
         .owners_of_resource(&resource.name)
         .iter()
         .all(|owner| owner.is(machine));
-    let is_free = resource.attached_to.is_none() || resource.attached_to.as_deref() == vm_id;
+    let is_free = resource.serves_only(vm_id);
     let is_too_old = resource
         .created
         .is_some_and(|created| predates(created, machine));
@@ -67,14 +67,9 @@ pub fn leftovers_of<'a>(
     let Some(view) = cluster.scope_of(host).filter(|view| !is_shared(view)) else {
         return Vec::new();
     };
-    let mut found = Vec::new();
-    for (kind, name) in &machine.vm.leftovers {
-        let named = view.resources_by_name.get(name.as_str());
-        found.extend(named.into_iter().flatten().copied().filter(|resource| {
-            resource.kind == *kind && is_leftover(cluster, machine, vm_id, resource)
-        }));
-    }
-    found
+    view.leftovers_named_by(machine)
+        .filter(|resource| is_leftover(cluster, machine, vm_id, resource))
+        .collect()
 }
 
 /// The leftovers of a VM that is still there, with their parts, such as a trunk's subports. Once the VM has gone,

@@ -26,12 +26,22 @@ pub fn release_claims(chain: &Chain) -> impl Iterator<Item = Rung> {
     chain.ip_claims.iter().map(step).map(Rung::Optional)
 }
 
-/// Every finalizer that may have to go, in order.
+/// Every object that may have to be deleted, and every finalizer that may have to go, in order.
 pub fn all_releases(machine: &Machine) -> impl Iterator<Item = StepId> {
     let parts = machine.chain().into_iter().flat_map(|chain| &chain.parts);
+    let deletes = parts
+        .clone()
+        .rev()
+        .filter(|part| !part.is_deleting())
+        .map(|part| StepId::DeletePart {
+            kind: part.kind.clone(),
+            name: part.meta.name.clone(),
+        });
     let of_parts = parts.map(|part| StepId::ReleasePart {
         kind: part.kind.clone(),
         name: part.meta.name.clone(),
     });
-    of_parts.chain((!machine.is_stand_in()).then_some(StepId::RemoveFinalizer))
+    deletes
+        .chain(of_parts)
+        .chain((!machine.is_stand_in()).then_some(StepId::RemoveFinalizer))
 }

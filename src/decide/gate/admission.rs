@@ -8,6 +8,7 @@ use super::waits::{
 use crate::decide::checks::Draft;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Cluster;
+use crate::decide::permit::Step;
 use crate::model::time::whole_seconds;
 use crate::model::{Action, Fix, FixStatus, Grounds, Guard, Object, SightingKey};
 
@@ -168,6 +169,17 @@ impl<'c, 'a> Gate<'c, 'a> {
             detail,
             until: None,
         })?;
+        if let Some(step) = proposal
+            .next_step()
+            .map(Step::id)
+            .filter(|step| !facts.policy.allows_step(step))
+        {
+            return Err(Stopped {
+                status: FixStatus::Ready,
+                detail: format!("its next step, to {step}, was not in the plan"),
+                until: None,
+            });
+        }
         let ledger = facts.memory.ledger.filter(|_| facts.memory.holds_lease);
         let ledger = ledger.ok_or_else(|| {
             Stopped::pending("another auditor holds the Lease", Some(soon(facts)))
@@ -235,10 +247,7 @@ impl<'c, 'a> Gate<'c, 'a> {
         if self.cluster.scopes.iter().any(|view| view.is_file()) {
             return Err("an inventory file is never grounds for a write".to_owned());
         }
-        if !policy.only.is_empty()
-            && !policy.only.contains(&object.name)
-            && !policy.only.contains(&object.id)
-        {
+        if !policy.only.is_empty() && !policy.only.iter().any(|only| object.goes_by(only)) {
             return Err("every guard passes, but --only leaves it out".to_owned());
         }
         // A cleanup's Machine may be gone, and its labels with it.

@@ -89,7 +89,11 @@ pub(super) struct Objections<'a> {
 impl Objections<'_> {
     /// An objection about the target itself.
     pub fn raise(&mut self, rule: &Rule, detail: impl Into<String>) {
-        self.add(self.about(rule, self.target_name, detail));
+        self.add(self.about_target(rule, detail));
+    }
+
+    pub fn about_target(&self, rule: &Rule, detail: impl Into<String>) -> Objection {
+        self.about(rule, self.target_name, detail)
     }
 
     /// An objection about something else, such as one of its Nodes or disks.
@@ -147,6 +151,7 @@ impl GuardDefinition {
             _ => objections.raise(&WRONG_TARGET, "this guard cannot judge such an object"),
         }
         for objection in &mut objections.raised {
+            objection.remedy.address(&case.cluster.audience());
             match case.target {
                 Target::Machine(host) => {
                     objection.is_waived = host

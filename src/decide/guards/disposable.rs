@@ -1,9 +1,10 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
+use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::no_data::{
     self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
     STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
 };
-use crate::decide::join::{Cluster, ScopeView, Seen};
+use crate::decide::join::{Cluster, ScopeView, Seen, storage};
 use crate::decide::reads::Read;
 use crate::model::time::human;
 use crate::model::{Age, Check, Guard, Kind, State, VmFacts};
@@ -24,6 +25,14 @@ const UNCONFIRMED: Rule = Rule::unknown(
     "vm-unconfirmed",
     "Wait for the cloud to answer a direct look-up.",
 );
+const HAS_NODE: Rule = Rule::hazard(
+    "node-may-be-on-it",
+    "Find out whether that Node was on this VM. If it is not wanted, delete the Node first.",
+);
+const ONLY_COPY: Rule = Rule::hazard(
+    "may-be-only-copy",
+    "It may be that Machine's VM, restored under a new id. Keep it until that Machine is settled.",
+);
 const TOO_SOON: Rule = Rule::unknown(
     "not-stopped-long-enough",
     "Leave it stopped, with an auditor that keeps a ledger running.",
@@ -32,8 +41,15 @@ const TOO_SOON: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Disposable,
     passes_when: "The VM is marked, unprotected and not the bootstrap VM. It has only a boot disk, and no local volume is, \
-                  or may be, on it. Every pass for 24h has found it an orphan, and stopped.",
-    reads: &[Read::Lists, Read::Nodes, Read::Vm, Read::Volumes],
+                  or may be, on it. Every pass for 24h has found it an orphan, and powered off. It shares no identifier with a Node, with a VM that is not off, \
+                  or with a Machine whose own VM is not running.",
+    reads: &[
+        Read::Lists,
+        Read::Nodes,
+        Read::Vm,
+        Read::Lookalikes,
+        Read::Volumes,
+    ],
     rules: &[
         BOOTSTRAP,
         NO_INFRASTRUCTURE,
@@ -46,6 +62,12 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         STATE_UNKNOWN,
         UNCONFIRMED,
         TOO_SOON,
+        HAS_NODE,
+        ONLY_COPY,
+        OTHER_VM,
+        PORT_UP,
+        ADDRESS_IN_USE,
+        TOO_MANY,
         LOCAL_VOLUME,
         STRANDED_VOLUME,
         VOLUMES_UNREAD,
@@ -53,7 +75,12 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     test: Test::UnclaimedVm(test),
 };
 
-fn test(cluster: &Cluster<'_>, _: &ScopeView<'_>, seen: Seen<'_>, objections: &mut Objections<'_>) {
+fn test<'a>(
+    cluster: &Cluster<'a>,
+    _: &ScopeView<'_>,
+    seen: Seen<'a>,
+    objections: &mut Objections<'_>,
+) {
     let vm = seen.instance;
     if vm.is_bootstrap() {
         objections.raise(&BOOTSTRAP, "it is the bootstrap VM");
@@ -61,9 +88,13 @@ fn test(cluster: &Cluster<'_>, _: &ScopeView<'_>, seen: Seen<'_>, objections: &m
     if cluster.snapshot.infrastructure.is_none() {
         objections.raise(&NO_INFRASTRUCTURE, "the Infrastructure object was not read");
     }
-    if seen.state() != State::Stopped {
-        objections.raise(&NOT_STOPPED, "the VM is not stopped");
+    if !seen.is_powered_off() {
+        objections.raise(
+            &NOT_STOPPED,
+            format!("the VM is not stopped for good: it is {}", vm.state_text()),
+        );
     }
+    test_matches(cluster, seen, objections);
     no_data::test_vm(seen, &VmFacts::default(), objections);
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");
@@ -82,13 +113,53 @@ fn test(cluster: &Cluster<'_>, _: &ScopeView<'_>, seen: Seen<'_>, objections: &m
             format!("the ledger has not had it as a stopped orphan for {wait}"),
         );
     }
-    no_data::test_local_volumes(cluster, &[&vm.name], &[], objections);
-    no_data::test_stranded_volumes(cluster, vm.created, objections);
+    let names: Vec<&str> = vm
+        .addresses
+        .iter()
+        .chain([&vm.name])
+        .map(String::as_str)
+        .collect();
+    no_data::raise_local_volumes(storage::local_to(cluster.snapshot, &names, &[]), objections);
+    no_data::test_stranded_volumes(cluster, vm.created, None, objections);
     if !cluster.snapshot.has_all(Kind::PersistentVolumes) {
         objections.raise_about(
             &VOLUMES_UNREAD,
             "PersistentVolumes",
             "PersistentVolumes were not collected",
         );
+    }
+}
+
+fn test_matches<'a>(cluster: &Cluster<'a>, seen: Seen<'a>, objections: &mut Objections<'_>) {
+    let matches = cluster.matches_of_vm(seen);
+    life::test_living_vms(&matches, objections);
+    for it in &matches.nodes {
+        let name = &it.found.meta.name;
+        life::raise(
+            &HAS_NODE,
+            it,
+            name,
+            format!("Node {name} may be on it"),
+            objections,
+        );
+    }
+    let runs = |id: &str| {
+        let mut sightings = cluster.scopes.iter().flat_map(|view| view.with_id(id));
+        sightings.any(|own| own.state() == State::Running)
+    };
+    let here = cluster
+        .hosts_like_vm(seen.instance)
+        .into_iter()
+        .map(|host| (&host.machine.meta, host.vm_id));
+    let anywhere = cluster
+        .owners_named(&seen.instance.name)
+        .iter()
+        .map(|owner| (owner.meta, owner.vm.id.as_deref()));
+    for (machine, _) in here.chain(anywhere).filter(|(_, id)| !id.is_some_and(runs)) {
+        let path = machine.path();
+        let detail = format!(
+            "it shares an identifier with Machine {path}, whose own VM is not known to run"
+        );
+        objections.raise_about(&ONLY_COPY, &path, detail);
     }
 }

@@ -1,14 +1,13 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use super::gone::{
-    self, ELSEWHERE, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NODE_READY, NOT_KNOWN_GONE,
-};
+use super::gone::{self, ELSEWHERE, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE};
+use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Seen};
 use crate::model::time::human;
 use crate::model::{Age, Guard, Node};
 
 const NOT_OFF: Rule = Rule::hazard(
     "vm-not-off",
-    "Power the VM off in the cloud. One that is running, stopping, paused or suspended can still write to its volumes.",
+    "Power the VM off in the cloud. One that is running, starting, stopping, paused or hibernated can still write to its volumes.",
 );
 const UNCONFIRMED: Rule = Rule::unknown(
     "vm-unconfirmed",
@@ -24,13 +23,13 @@ const REACHABLE: Rule = Rule::hazard(
 );
 const TOO_SOON: Rule = Rule::unknown(
     "not-unreachable-long-enough",
-    "Wait: the host may be restarting.",
+    "Its pods can be freed once the Node has been silent for long enough.",
 );
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Down,
     passes_when: "A direct look-up shows the VM powered off, or it is gone as for the guard `gone`. The Node is on that \
-                  very VM, and has been unreachable for 5m.",
+                  very VM, and has been unreachable for 5m. Nothing that shares an identifier with the host shows a sign of life, in any scope.",
     reads: gone::DEFINITION.reads,
     rules: &[
         NOT_OFF,
@@ -43,6 +42,10 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         NAME_UNCHECKED,
         ELSEWHERE,
         NODE_READY,
+        OTHER_VM,
+        PORT_UP,
+        ADDRESS_IN_USE,
+        TOO_MANY,
         IN_FLIGHT,
     ],
     test: Test::Anything(test),
@@ -73,6 +76,10 @@ fn test_vm<'a>(
     seen: Seen<'_>,
     objections: &mut Objections<'_>,
 ) {
+    let matches = cluster.matches_of_host(host);
+    life::test_kubelets(&matches, host.node, objections);
+    life::test_living_vms(&matches, objections);
+    gone::test_other_locations(cluster, host, objections);
     let vm = seen.instance;
     if !vm.is_powered_off() {
         objections.raise(&NOT_OFF, format!("the VM is {}", vm.state_text()));

@@ -1,8 +1,9 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
+use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Target, Vm};
 use crate::decide::reads::Read;
 use crate::model::time::human;
-use crate::model::{Age, Cleanup, CloudError, Guard, Key, Provider};
+use crate::model::{Age, Cleanup, CloudError, Guard, Key, Node, Provider};
 
 pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
     "not-known-gone",
@@ -20,12 +21,12 @@ pub(super) const ELSEWHERE: Rule = Rule::unknown(
     "other-location-unread",
     "Wait for that scope's outage to end.",
 );
-pub(super) const NODE_READY: Rule = Rule::hazard(
-    "node-ready",
-    "A Node turns NotReady within a minute of losing its VM. If this one does not, its host is alive.",
-);
 pub(super) const IN_FLIGHT: Rule =
     Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
+const REFERENCED: Rule = Rule::hazard(
+    "machine-names-node",
+    "Settle that Machine first. A health check deletes a Machine whose Node has gone.",
+);
 const STILL_ATTACHED: Rule = Rule::hazard(
     "leftover-attached",
     "Check that the VM is gone, and not only out of the credentials' sight. If it is gone, detach or delete the leftover.",
@@ -33,14 +34,16 @@ const STILL_ATTACHED: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Gone,
-    passes_when: "No scope has the VM, and none that could have it is in an outage. A direct look-up got the cloud's own not-found, no VM has its name, \
-                  and its Node is not Ready. With no id, the Machine is also too old for a create to be in flight.",
+    passes_when: "No scope has the VM, and none that could have it is in an outage. A direct look-up got the cloud's own not-found. No VM shares an identifier with the host, \
+                  no kubelet that does still reports, and no such port is up. With no id, the Machine is also too old for a create to be in flight.",
     reads: &[
         Read::Lists,
         Read::Machine,
         Read::Nodes,
         Read::Vm,
         Read::Namesakes,
+        Read::Lookalikes,
+        Read::Leftovers,
         Read::Witness,
     ],
     rules: &[
@@ -49,6 +52,11 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         NAME_UNCHECKED,
         ELSEWHERE,
         NODE_READY,
+        OTHER_VM,
+        PORT_UP,
+        ADDRESS_IN_USE,
+        TOO_MANY,
+        REFERENCED,
         IN_FLIGHT,
         STILL_ATTACHED,
     ],
@@ -58,7 +66,8 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let (cluster, target) = (case.cluster, case.target);
     let is_absent = match target {
-        Target::Machine(host) => host.vm_is_absent(),
+        // What says that it lives all the same is an objection of its own, below.
+        Target::Machine(host) => host.vm_is_absent() || host.is_out_of_sight,
         Target::Node(node) => matches!(cluster.vm_of_stray(node), Vm::Absent),
         Target::Vm(..) => false,
         Target::Leftovers { cleanup, .. } => target.scopes(cluster).iter().any(|view| {
@@ -75,12 +84,13 @@ pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
         Target::Machine(host) => {
             test_name(case, host.machine.vm.provider, objections);
             test_other_locations(cluster, host, objections);
-            test_nodes(case, objections);
+            test_life(case, objections);
             test_create_in_flight(cluster, host, objections);
         }
         Target::Node(node) => {
             test_name(case, cluster.provider_of(node), objections);
-            test_nodes(case, objections);
+            test_life(case, objections);
+            test_references(case, node, objections);
         }
         Target::Leftovers {
             cleanup,
@@ -124,7 +134,11 @@ fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objec
 }
 
 /// Only an outage counts: a scope with no working credentials will not come back by itself.
-fn test_other_locations(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
+pub(super) fn test_other_locations(
+    cluster: &Cluster<'_>,
+    host: &Host<'_>,
+    objections: &mut Objections<'_>,
+) {
     let vm = &host.machine.vm;
     let only_place = vm
         .scope
@@ -152,18 +166,27 @@ fn test_other_locations(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut
     }
 }
 
-fn test_nodes(case: &Case<'_>, objections: &mut Objections<'_>) {
-    for node in case
-        .target
-        .nodes(case.cluster)
-        .into_iter()
-        .filter(|node| node.ready)
-    {
-        objections.raise_about(
-            &NODE_READY,
-            &node.meta.name,
-            format!("Node {} is Ready", node.meta.name),
-        );
+fn test_life(case: &Case<'_>, objections: &mut Objections<'_>) {
+    let matches = case.target.matches(case.cluster);
+    life::test_kubelets(&matches, None, objections);
+    life::test_any_vm(&matches, objections);
+}
+
+fn test_references(case: &Case<'_>, node: &Node, objections: &mut Objections<'_>) {
+    for host in case.target.hosts_like_it(case.cluster) {
+        let machine = host.machine;
+        if machine
+            .node_ref
+            .as_ref()
+            .is_some_and(|it| it.name == node.meta.name)
+        {
+            let path = machine.meta.path();
+            objections.raise_about(
+                &REFERENCED,
+                &path,
+                format!("the nodeRef of Machine {path} names it"),
+            );
+        }
     }
 }
 

@@ -1,4 +1,5 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
+use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::decide::reads::Read;
 use crate::model::{Guard, HostStage, Kind, Machine, MetalHost};
@@ -23,9 +24,19 @@ const NODE_READY: Rule = Rule::hazard(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::HostReleased,
     passes_when: "A whole list of BareMetalHosts has none that names the Machine as its consumer or owner. Its former host, by UID, is available, \
-        free of errors, wiped and off, or has been provisioned for another since the deletion. Its Node is absent or not Ready.",
+        free of errors, wiped and off, or has been provisioned for another since the deletion. No kubelet that shares an identifier with it still reports.",
     reads: &[Read::Machine, Read::Nodes, Read::MetalHosts],
-    rules: &[UNLISTED, STILL_NAMED, UNIDENTIFIED, NOT_WIPED, NODE_READY],
+    rules: &[
+        UNLISTED,
+        STILL_NAMED,
+        UNIDENTIFIED,
+        NOT_WIPED,
+        NODE_READY,
+        ADDRESS_IN_USE,
+        OTHER_VM,
+        PORT_UP,
+        TOO_MANY,
+    ],
     test: Test::Machine(test),
 };
 
@@ -64,13 +75,18 @@ fn test<'a>(cluster: &Cluster<'a>, host: &'a Host<'a>, objections: &mut Objectio
             "no released host has the UID that the Machine recorded",
         ),
     }
-    for node in host.possible_nodes.iter().filter(|node| node.ready) {
-        objections.raise_about(
+    let matches = cluster.matches_of_host(host);
+    for it in matches.nodes.iter().filter(|it| it.found.kubelet_reports()) {
+        let name = &it.found.meta.name;
+        life::raise(
             &NODE_READY,
-            &node.meta.name,
-            format!("Node {} is Ready", node.meta.name),
+            it,
+            name,
+            format!("the kubelet of Node {name} still reports"),
+            objections,
         );
     }
+    life::test_living_vms(&matches, objections);
 }
 
 /// By name alone, whatever the kind: any likeness holds the fix.

@@ -1,7 +1,9 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test, objection_id};
-use crate::decide::join::{Cluster, Host, Target};
+use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
+use super::remedies::why_to_leave;
+use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
-use crate::model::{Advice, Command, Guard, Objection, text};
+use crate::model::{Advice, Command, Guard, Node, Objection, State, text};
 
 /// The rule whose waiver turns a blocked drain into a deletion.
 pub const PODS_REMAIN: &str = "pods-remain";
@@ -32,55 +34,101 @@ pub fn pods_objection_id(host: &Host<'_>) -> Option<String> {
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Idle,
-    passes_when: "No Node is on the VM, or the Node is cordoned and has only DaemonSet, mirror and finished pods.",
-    reads: &[Read::Nodes, Read::Pods],
-    rules: &[UNCORDONED, PODS_UNREAD, PODS],
+    passes_when: "Each Node that shares an identifier with the host is cordoned, and has only DaemonSet, mirror and finished pods. \
+                  No other VM that shares one shows a sign of life.",
+    reads: &[Read::Nodes, Read::Pods, Read::Lookalikes],
+    rules: &[
+        UNCORDONED,
+        PODS_UNREAD,
+        PODS,
+        OTHER_VM,
+        PORT_UP,
+        ADDRESS_IN_USE,
+        TOO_MANY,
+    ],
     test: Test::Machine(test),
 };
 
+/// Its VM is off or in error, and nothing says that the host lives. Only then may a person give up its pods.
+pub fn is_dead<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> bool {
+    let has_ended = host
+        .seen()
+        .is_some_and(|seen| seen.is_powered_off() || seen.state() == State::Error);
+    has_ended && !cluster.matches_of_host(host).firm().show_life()
+}
+
 fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objections<'_>) {
+    let matches = cluster.matches_of_host(host);
+    life::test_living_vms(&matches, objections);
     if cluster.is_in_teardown(host) {
         return;
     }
-    for node in Target::Machine(host).nodes(cluster) {
-        let name = &node.meta.name;
-        let waivable = host.is_down() && !node.ready;
-        if !node.cordoned {
-            let remedy = Advice::to_run("Cordon the Node", Command::oc("adm cordon").value(name));
-            let objection =
-                objections.about(&UNCORDONED, name, format!("Node {name} is not cordoned"));
-            objections.add(Objection {
-                remedy,
-                waivable,
-                ..objection
-            });
-        }
-        if !cluster.knows_pods_of(node) {
-            objections.raise_about(
-                &PODS_UNREAD,
+    for it in &matches.nodes {
+        let (node, name) = (it.found, &it.found.meta.name);
+        let is_drained =
+            node.cordoned && cluster.knows_pods_of(node) && cluster.pods_to_evict(node).is_empty();
+        match it.is_by_address {
+            _ if is_drained => {}
+            true => life::raise(
+                &PODS,
+                it,
                 name,
-                format!("the pods of Node {name} were not collected"),
-            );
+                format!("Node {name} is not drained"),
+                objections,
+            ),
+            false => test_node(cluster, host, node, objections),
         }
-        let pods = cluster.pods_to_evict(node);
-        if !pods.is_empty() {
-            let drain = Command::oc("adm drain")
-                .value(name)
-                .words("--ignore-daemonsets");
-            let detail = format!(
-                "Node {name} still runs pod {}",
-                text::list(pods.iter().map(|pod| pod.meta.path()))
-            );
-            let objection = objections.about(&PODS, name, detail);
-            objections.add(Objection {
-                remedy: match waivable {
-                    true => Advice::new("The host is down, so no drain can finish. Start the VM, or free its pods with mark-out-of-service."),
-                    false => Advice::to_run("Drain the Node", drain),
-                },
-                waivable,
-                parts: pods.iter().map(|pod| pod.risk()).collect(),
-                ..objection
-            });
-        }
+    }
+}
+
+fn test_node<'a>(
+    cluster: &'a Cluster<'a>,
+    host: &'a Host<'a>,
+    node: &Node,
+    objections: &mut Objections<'_>,
+) {
+    let name = &node.meta.name;
+    let waivable = is_dead(cluster, host);
+    let remedy = |words: &str, command: Command| match why_to_leave(cluster, host, node) {
+        Some(why) => Advice::new(format!("Leave Node {name} as it is for now: {why}.")),
+        None => Advice::to_run(words, command),
+    };
+    if !node.cordoned {
+        let objection = objections.about(&UNCORDONED, name, format!("Node {name} is not cordoned"));
+        objections.add(Objection {
+            remedy: remedy(
+                "Cordon the Node",
+                Command::beside_nodes("adm cordon").value(name),
+            ),
+            waivable,
+            ..objection
+        });
+    }
+    if !cluster.knows_pods_of(node) {
+        objections.raise_about(
+            &PODS_UNREAD,
+            name,
+            format!("the pods of Node {name} were not collected"),
+        );
+    }
+    let pods = cluster.pods_to_evict(node);
+    if !pods.is_empty() {
+        let drain = Command::beside_nodes("adm drain")
+            .value(name)
+            .words("--ignore-daemonsets");
+        let detail = format!(
+            "Node {name} still runs pod {}",
+            text::list(pods.iter().map(|pod| pod.meta.path()))
+        );
+        let objection = objections.about(&PODS, name, detail);
+        objections.add(Objection {
+            remedy: match host.is_down() && !node.kubelet_reports() {
+                true => Advice::new("The host is down, so no drain can finish. Start the VM, or free its pods with mark-out-of-service."),
+                false => remedy("Drain the Node", drain),
+            },
+            waivable,
+            parts: pods.iter().map(|pod| pod.risk()).collect(),
+            ..objection
+        });
     }
 }

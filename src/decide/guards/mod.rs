@@ -12,6 +12,7 @@ mod host_released;
 mod host_revivable;
 mod idle;
 mod ledger;
+mod life;
 mod no_data;
 mod no_hold;
 mod no_mass_change;
@@ -21,13 +22,15 @@ mod not_paused;
 mod ours;
 mod proven;
 mod releasable;
+mod remedies;
 mod revivable;
 mod wakes_nothing;
 mod whole_lists;
 mod within_namespace;
 
 pub use definition::{Case, GuardDefinition};
-pub use idle::{PODS_REMAIN, pods_objection_id};
+pub use idle::{PODS_REMAIN, is_dead, pods_objection_id};
+pub use life::signs_of_life;
 pub use no_data::volume_remedy;
 pub use ours::{predates, was_made_by};
 

@@ -1,8 +1,11 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::ours::CLOCK_SKEW;
+use super::remedies::why_to_leave_host;
 use crate::decide::join::{Cluster, Host, Seen, storage};
 use crate::decide::reads::Read;
-use crate::model::{Advice, Command, Guard, Kind, Node, Objection, State, Timestamp, VmFacts};
+use crate::model::{
+    Advice, Command, Guard, Kind, LocalVolume, Nature, Objection, State, Timestamp, VmFacts,
+};
 
 const VOLUME: Rule = Rule::hazard(
     "volume-attached",
@@ -44,7 +47,7 @@ pub(super) const VOLUMES_UNREAD: Rule = Rule::unknown(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoData,
-    passes_when: "The host has no attached or local volume and no undeclared disk. With its Node gone, every bound local \
+    passes_when: "The host has no attached or local volume and no undeclared disk. With its Node gone or registered anew, every bound local \
                   volume is on another host that is older than it. The VM is not protected, a template or in an unknown state.",
     reads: &[Read::Lists, Read::Nodes, Read::Vm, Read::Volumes],
     rules: &[
@@ -77,20 +80,29 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
             ..objection
         });
     }
-    test_local_volumes(
-        cluster,
-        &host.storage_names(),
-        &host.possible_nodes,
-        objections,
-    );
-    if host.node.is_none() {
+    raise_local_volumes(cluster.local_volumes_of(host), objections);
+    match host.node {
         // A host that is known to have had a Node is in doubt for every such volume, however old.
-        let had_node = machine.node_ref.is_some() || !machine.addresses.is_empty();
-        test_stranded_volumes(
-            cluster,
-            machine.meta.created.filter(|_| !had_node),
-            objections,
-        );
+        None => {
+            let had_node = machine.node_ref.is_some() || !machine.addresses.is_empty();
+            test_stranded_volumes(
+                cluster,
+                machine.meta.created.filter(|_| !had_node),
+                None,
+                objections,
+            );
+        }
+        // A Node that registers again has lost the labels that were put on it, by which a volume may be pinned.
+        Some(node) => {
+            let is_replaced = machine
+                .node_ref
+                .as_ref()
+                .is_some_and(|it| !it.uid.is_empty() && it.uid != node.meta.uid);
+            if is_replaced || node.meta.created.is_some() {
+                let registered = node.meta.created.filter(|_| !is_replaced);
+                test_stranded_volumes(cluster, machine.meta.created, registered, objections);
+            }
+        }
     }
     match host.seen() {
         Some(seen) => test_vm(seen, &machine.vm, objections),
@@ -107,23 +119,24 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
 }
 
 /// What to do about a volume that Kubernetes still has on the host.
-pub fn volume_remedy<'a>(cluster: &Cluster<'a>, host: &Host<'a>, volume: &str) -> Advice {
+pub fn volume_remedy<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, volume: &str) -> Advice {
+    let may_detach = || why_to_leave_host(cluster, host).is_none();
     let attachment = cluster.attachment_of(host, volume);
     match (
         host.foreign_disks().map(|disks| disks.is_empty()),
         attachment,
     ) {
-        (Some(true), Some(name)) => Advice::to_run(
+        (Some(true), Some(name)) if may_detach() => Advice::to_run(
             "The cloud shows no such disk on the VM, so the record is stale unless the volume is mounted over the network. \
              If nothing writes to it, have Kubernetes detach it",
-            Command::oc("delete volumeattachment").value(name),
+            Command::beside_nodes("delete volumeattachment").value(name),
         ),
         (Some(true), None) => Advice::new(
             "The cloud shows no such disk on the VM, so the Node's record is stale unless the volume is mounted over the network.",
         ),
         (_, Some(name)) => Advice::to_run(
             "Keep the VM while the disk may be on it. Read why it does not detach",
-            Command::oc("describe volumeattachment").value(name),
+            Command::beside_nodes("describe volumeattachment").value(name),
         ),
         (_, None) => Advice::new(
             "Keep the VM while the disk may be on it. The CSI controller's log says why it does not detach.",
@@ -131,13 +144,8 @@ pub fn volume_remedy<'a>(cluster: &Cluster<'a>, host: &Host<'a>, volume: &str) -
     }
 }
 
-pub(super) fn test_local_volumes(
-    cluster: &Cluster<'_>,
-    names: &[&str],
-    nodes: &[&Node],
-    objections: &mut Objections<'_>,
-) {
-    for volume in storage::local_to(cluster.snapshot, names, nodes) {
+pub(super) fn raise_local_volumes(volumes: Vec<&LocalVolume>, objections: &mut Objections<'_>) {
+    for volume in volumes {
         objections.raise_about(
             &LOCAL_VOLUME,
             &volume.name,
@@ -146,11 +154,12 @@ pub(super) fn test_local_volumes(
     }
 }
 
-/// For a host with no Node, and so without the labels that a volume may be pinned by. A volume that was made before
-/// `host_created` is not on it.
+/// For a host that may have lost the labels that a volume is pinned by. A volume that was made before `host_created` is
+/// not on it, nor is one that was made after its present Node had `registered`.
 pub(super) fn test_stranded_volumes(
     cluster: &Cluster<'_>,
     host_created: Option<Timestamp>,
+    registered: Option<Timestamp>,
     objections: &mut Objections<'_>,
 ) {
     for volume in storage::stranded(cluster) {
@@ -158,7 +167,11 @@ pub(super) fn test_stranded_volumes(
             .created
             .zip(host_created)
             .is_some_and(|(volume, host)| host.duration_since(volume) > CLOCK_SKEW);
-        if !is_older && !objections.has_one_about(&volume.name) {
+        let is_newer = volume
+            .created
+            .zip(registered)
+            .is_some_and(|(volume, node)| volume > node);
+        if !is_older && !is_newer && !objections.has_one_about(&volume.name) {
             let detail = format!(
                 "PersistentVolume {} is on no Node, and may be on this host",
                 volume.name
@@ -193,8 +206,13 @@ pub(super) fn test_vm(seen: Seen<'_>, declared: &VmFacts, objections: &mut Objec
     if vm.protected {
         objections.raise(&PROTECTED, "the VM is locked or protected");
     }
-    if vm.template != Some(false) {
-        objections.raise(&TEMPLATE, "the VM is, or may be, a template");
+    match vm.template {
+        Some(false) => {}
+        Some(true) => objections.raise(&TEMPLATE, "the VM is a template"),
+        None => objections.add(Objection {
+            nature: Nature::Unknown,
+            ..objections.about_target(&TEMPLATE, "the VM may be a template")
+        }),
     }
     if seen.state() == State::Unknown {
         objections.raise(&STATE_UNKNOWN, "the VM's state is unknown");

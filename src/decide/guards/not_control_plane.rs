@@ -2,7 +2,7 @@ use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::reads::Read;
 use crate::model::Guard;
 
-const BY_HAND: &str = "Follow the procedure for replacing an unhealthy etcd member.";
+const BY_HAND: &str = "The control plane is left to a person. Remove a host of it only by the procedure for replacing an etcd member.";
 const MACHINE: Rule = Rule::hazard("control-plane-machine", BY_HAND);
 const NAME: Rule = Rule::hazard("control-plane-name", BY_HAND);
 const TAG: Rule = Rule::hazard("control-plane-tag", BY_HAND);

@@ -1,5 +1,5 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::join::{ScopeView, UNPROVEN_LOCATION};
+use crate::decide::join::{ScopeView, Target, UNPROVEN_LOCATION};
 use crate::decide::reads::Read;
 use crate::model::{CloudErrorKind, Guard};
 
@@ -19,7 +19,8 @@ const LEFTOVERS_UNLISTED: Rule = Rule::unknown(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Proven,
-    passes_when: "The scope's listing is complete, and shows the VM of a Ready Node or a witness. It may miss the VMs of a tenth of the Ready Nodes, or of one, for up to 2m.",
+    passes_when: "The scope's listing is complete, and shows the VM of a Ready Node or a witness. It may miss the VMs of a tenth of the Ready Nodes, or of one, for up to 2m. \
+                  To be believed about an absence, it also shows the VM of a Machine that names the same credentials.",
     reads: &[Read::Lists, Read::Witness],
     rules: &[UNREAD, UNPROVEN, LEFTOVERS_UNLISTED],
     test: Test::Anything(test),
@@ -40,18 +41,23 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             };
             objections.raise_about(rule, &name, format!("{name} is unreadable ({cause})"));
         }
+        if matches!(case.target, Target::Machine(host) if host.lacks_proof) {
+            let detail =
+                format!("{name} shows no VM of any Machine that names the same credentials");
+            objections.raise_about(&UNPROVEN, &name, detail);
+        }
         if view.is_trusted() || view.is_only_unproven() {
             await_leftovers(case, view, objections);
         }
     }
 }
 
-/// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
+/// Going ahead in an outage would leak the leftovers, or miss a port that is up. A missing permission will not mend itself, so it holds nothing.
 fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
     let Some(host) = case
         .target
         .host()
-        .filter(|_| case.step_reads.contains(&Read::Leftovers))
+        .filter(|host| case.step_reads.contains(&Read::Leftovers) || host.seen().is_none())
     else {
         return;
     };

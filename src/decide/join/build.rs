@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::cluster::Cluster;
 use super::host::{Host, Vm};
 use super::index::{Index, known_vm_id};
-use super::proof::prove;
+use super::proof::{Vouched, prove};
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
 use crate::decide::facts::Facts;
@@ -19,6 +19,7 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
     let mut cluster = Cluster {
         facts,
         name: snapshot.cluster_name(),
+        client: snapshot.client(),
         scopes: snapshot.inventories.iter().map(ScopeView::index).collect(),
         hosts: Vec::new(),
         strays: Vec::new(),
@@ -29,9 +30,13 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
             .map(|machine| machine.meta.key())
             .zip(0..)
             .collect(),
+        has_failed_list: Default::default(),
         abandoned_count: Default::default(),
         tallies: vec![Default::default(); snapshot.health_checks.len()],
         likely_victims: Default::default(),
+        loose_directory: Default::default(),
+        host_directory: Default::default(),
+        linked_nodes: Default::default(),
     };
     let mut hosts: Vec<Host<'_>> = snapshot
         .machines
@@ -45,8 +50,17 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
             .collect();
         view.proof = prove(facts, view, &its_hosts);
     }
+    let vouched = Vouched::by(&hosts, &cluster.scopes);
     for host in hosts.iter_mut().filter(|host| host.seen().is_none()) {
-        host.vm = doubt_about_absence(&cluster, host).map_or(Vm::Absent, Vm::Unknown);
+        let view = cluster.scope_of(host);
+        host.lacks_proof =
+            view.is_some_and(|view| view.is_trusted() && !vouched.covers(facts, host, view));
+        let doubt = doubt_about_absence(&cluster, host);
+        let life = view
+            .filter(|_| doubt.is_none())
+            .and_then(|view| sign_of_life(&cluster, host, view));
+        host.is_out_of_sight = life.is_some();
+        host.vm = doubt.or(life).map_or(Vm::Absent, Vm::Unknown);
     }
     cluster.strays = find_strays(&cluster, &hosts);
     cluster.hosts = hosts;
@@ -113,6 +127,8 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
         usurper: referenced.filter(is_elsewhere),
         nodes_known: cluster.snapshot.has_all(Kind::Nodes),
         just_lost_vm: seen.is_none() && has_just_deleted_vm(cluster, machine),
+        lacks_proof: false,
+        is_out_of_sight: false,
         waiver: Waiver::find(cluster.facts, machine, vm_id, seen),
     }
 }
@@ -225,6 +241,31 @@ fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<Str
             view.inventory.name()
         )
     })
+}
+
+/// What the host's own records say against the cloud's denial of its VM.
+fn sign_of_life<'a>(
+    cluster: &Cluster<'a>,
+    host: &Host<'a>,
+    view: &ScopeView<'a>,
+) -> Option<String> {
+    let reports = host
+        .node
+        .is_some_and(|node| node.kubelet_reports() && host.is_linked_to(node));
+    let port = host.vm_id.and_then(|id| {
+        view.ports_up_on_unseen(id)
+            .first()
+            .filter(|_| !cluster.has_deleted(id))
+    });
+    let sign = match port {
+        _ if reports && !host.just_lost_vm => "its kubelet still reports".to_owned(),
+        Some(port) => format!("{} {} is up on it", port.kind, port.name),
+        None => return None,
+    };
+    Some(format!(
+        "{} does not have it, but {sign}",
+        view.inventory.name()
+    ))
 }
 
 fn find_strays<'a>(cluster: &Cluster<'a>, hosts: &[Host<'a>]) -> Vec<&'a Node> {

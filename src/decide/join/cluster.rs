@@ -1,24 +1,27 @@
 //! One cluster, joined, and the questions that checks and guards ask of it.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, HashSet};
 use std::ops::Deref;
 
 use strum::VariantArray;
 
 use super::host::{Host, Vm};
+use super::identifiers::Directory;
 use super::index::{Groups, Index, MOST_PDBS_OF_A_POD, Owner};
+use super::matches::Place;
 use super::scope_view::ScopeView;
 use super::tally::Tally;
 use crate::decide::facts::Facts;
 use crate::model::{
-    Api, Chain, CloudErrorKind, ClusterState, Event, Instance, Kind, Machine, Node, Object, Pdb,
-    Pod, Provider, Query, ReadResult,
+    Api, Audience, Chain, Client, CloudErrorKind, ClusterState, Event, Instance, Kind, Machine,
+    Node, Object, Pdb, Pod, Provider, Query, ReadResult,
 };
 
 pub struct Cluster<'a> {
     pub facts: Facts<'a>,
     pub name: String,
+    pub(super) client: Client,
     pub scopes: Vec<ScopeView<'a>>,
     pub hosts: Vec<Host<'a>>,
     /// The Nodes that no Machine has.
@@ -26,11 +29,16 @@ pub struct Cluster<'a> {
     pub(super) index: Index<'a>,
     /// Indexes into `hosts`, by the Machine's key.
     pub(super) hosts_by_id: HashMap<String, usize>,
+    pub(super) has_failed_list: OnceCell<bool>,
     pub(super) abandoned_count: OnceCell<usize>,
     /// One for each of the snapshot's health checks.
     pub(super) tallies: Vec<OnceCell<Tally>>,
     /// Indexes into `hosts`.
     pub(super) likely_victims: OnceCell<Vec<usize>>,
+    /// The loose join's indexes, which a healthy cluster never needs.
+    pub(super) loose_directory: OnceCell<Directory<Place>>,
+    pub(super) host_directory: OnceCell<Directory<usize>>,
+    pub(super) linked_nodes: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Deref for Cluster<'a> {
@@ -46,6 +54,14 @@ fn members<'g, T>(groups: &'g Groups<&str, T>, key: &str) -> &'g [T] {
 }
 
 impl<'a> Cluster<'a> {
+    pub fn audience(&self) -> Audience<'a> {
+        Audience {
+            invocation: &self.facts.policy.invocation,
+            client: self.client,
+            workload: self.facts.snapshot.workload_name(),
+        }
+    }
+
     /// The hosts that the policy reports on.
     pub fn audited(&self) -> impl Iterator<Item = &Host<'a>> {
         self.covered().filter(|host| !host.machine.is_stand_in())
@@ -112,7 +128,7 @@ impl<'a> Cluster<'a> {
             .into_iter()
             .chain(node)
             .chain(machine_set)
-            .any(|name| self.policy.explains(name))
+            .any(|name| self.policy.explains(&object.namespace, name))
     }
 
     pub fn scope_of(&self, host: &Host<'a>) -> Option<&ScopeView<'a>> {
@@ -262,29 +278,13 @@ impl<'a> Cluster<'a> {
         )
     }
 
-    /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
-    pub fn volumes_of(&self, host: &Host<'a>) -> Vec<&'a str> {
-        let names: BTreeSet<&str> = host.storage_names().into_iter().collect();
-        let attached = names
-            .into_iter()
-            .flat_map(|name| members(&self.index.attachments_by_node, name));
-        let on_nodes = host.possible_nodes.iter().flat_map(|node| &node.volumes);
-        attached
-            .map(|attachment| &attachment.volume)
-            .chain(on_nodes)
-            .map(String::as_str)
-            .collect()
-    }
-
-    /// The name of the VolumeAttachment by which a volume is on this host.
-    pub fn attachment_of(&self, host: &Host<'a>, volume: &str) -> Option<&'a str> {
-        let names = host.storage_names();
-        let mut attached = names
-            .iter()
-            .flat_map(|name| members(&self.index.attachments_by_node, name));
-        let found = attached
-            .find(|attachment| attachment.volume == volume && !attachment.name.is_empty())?;
-        Some(&found.name)
+    /// The cloud was seen to act on the auditor's delete of this VM.
+    pub fn has_deleted(&self, vm_id: &str) -> bool {
+        let mut deletions = self
+            .memory
+            .records()
+            .filter_map(|(_, record)| record.deletion.as_ref());
+        deletions.any(|deletion| deletion.vm == vm_id && deletion.took_effect.is_some())
     }
 
     /// The living Machines whose VM is missing from a trusted listing, with no direct look-up to settle it.
@@ -329,6 +329,20 @@ impl<'a> Cluster<'a> {
         Api::VARIANTS
             .iter()
             .filter_map(|api| coverage.of_kind(api.machine_kind()))
+    }
+
+    /// Something that a guard reads was asked for and not given, as against files that never had it.
+    pub fn has_failed_list(&self) -> bool {
+        *self.has_failed_list.get_or_init(|| {
+            let only_explains = |kind| {
+                matches!(
+                    kind,
+                    Kind::Events | Kind::Pdbs | Kind::Csrs | Kind::ClusterVersion | Kind::Agents
+                )
+            };
+            let mut lists = self.snapshot.coverage.iter();
+            lists.any(|(query, result)| result.is_broken() && !only_explains(query.kind))
+        })
     }
 
     /// The list that may lack a Machine or a Node of this cluster.

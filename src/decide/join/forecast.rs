@@ -5,12 +5,15 @@
 use super::cluster::Cluster;
 use super::host::Host;
 use super::tally::Tally;
-use crate::model::{HealthCheck, Node, Phase, Query};
+use super::target::Target;
+use crate::model::{HealthCheck, Kind, Node, Phase, Query};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
     /// It becomes healthy, or it goes.
     StopsCounting,
+    /// It becomes healthy, and so do the other unhealthy Machines, one after another.
+    RecoversWithOthers,
     /// It is, or becomes, unhealthy.
     Sickens,
 }
@@ -140,11 +143,31 @@ impl<'a> Cluster<'a> {
 
     /// Only a host that is known to be off or gone, with no hold and no data on it, has nothing to lose.
     fn has_something_to_lose(&self, host: &Host<'a>) -> bool {
-        let is_off = host
-            .seen()
-            .is_some_and(|seen| seen.instance.is_powered_off());
-        let reports = host.node.is_some_and(Node::kubelet_reports);
-        reports || !(is_off || host.vm_is_absent())
+        let matches = self.matches_of_host(host);
+        if matches.show_life() || !Target::Machine(host).holds(self).is_empty() {
+            return true;
+        }
+        match host.seen() {
+            Some(seen) => !seen.is_powered_off() || self.may_hold_data(host),
+            None => !matches.vms.is_empty() || !self.is_without_vm(host),
+        }
+    }
+
+    fn may_hold_data(&self, host: &Host<'a>) -> bool {
+        host.foreign_disks().is_some_and(|disks| !disks.is_empty())
+            || !self.local_volumes_of(host).is_empty()
+            || self
+                .snapshot
+                .coverage
+                .is_broken(&Query::all(Kind::PersistentVolumes))
+    }
+
+    /// A pool that has lost hundreds of VMs is past the cap on look-ups, and there the listing must do.
+    fn is_without_vm(&self, host: &Host<'a>) -> bool {
+        let is_past_the_cap = self.snapshot.unread.contains(&host.machine.meta.key());
+        let is_believed =
+            self.scope_of(host).is_some_and(|view| view.is_trusted()) && !host.lacks_proof;
+        host.vm_is_absent() || (is_past_the_cap && is_believed)
     }
 }
 
@@ -197,5 +220,6 @@ fn acts_after(
             let leaving = tally.passing + usize::from(!is_passing(host));
             has_enough && fewest.saturating_sub(leaving) <= most
         }
+        Change::RecoversWithOthers => counts_now && has_enough && most > 0 && tally.unhealthy > 1,
     }
 }

@@ -1,7 +1,5 @@
 //! One Machine, joined with its Node and its VM.
 
-use std::net::IpAddr;
-
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
 use crate::model::{
@@ -28,6 +26,10 @@ pub struct Host<'a> {
     pub nodes_known: bool,
     /// The auditor has only just deleted its VM, so its Node may rightly still say Ready.
     pub just_lost_vm: bool,
+    /// Its scope is believed, but shows no VM of any Machine that names the same credentials.
+    pub lacks_proof: bool,
+    /// Its scope denies its VM, and its kubelet or its port says that the VM runs.
+    pub is_out_of_sight: bool,
     pub waiver: Option<Waiver<'a>>,
 }
 
@@ -82,7 +84,31 @@ impl<'a> Host<'a> {
 
     /// Its VM is stopped or in error, and no Node on it says otherwise.
     pub fn is_down(&self) -> bool {
-        self.seen().is_some_and(|seen| seen.state().is_down()) && !self.node_is_ready()
+        self.seen().is_some_and(|seen| seen.state().is_down()) && !self.kubelet_reports()
+    }
+
+    pub fn kubelet_reports(&self) -> bool {
+        self.node.is_some_and(Node::kubelet_reports)
+    }
+
+    /// By the strict join: the Node is on its VM, or is the very one that `nodeRef` names.
+    pub fn is_linked_to(&self, node: &Node) -> bool {
+        let own_vm = self
+            .vm_id
+            .or(self.seen().map(|seen| seen.instance.id.as_str()));
+        let is_referenced = self.machine.node_ref.as_ref().is_some_and(|reference| {
+            reference.name == node.meta.name
+                && (reference.uid.is_empty() || reference.uid == node.meta.uid)
+        });
+        match node.vm_id.as_deref().zip(own_vm) {
+            Some((its, own)) => its == own,
+            None => is_referenced,
+        }
+    }
+
+    /// Its scope was listed whole, and lacks only the proof that it is the right place for this Machine.
+    pub fn is_unproven_in(&self, view: &ScopeView<'_>) -> bool {
+        view.is_only_unproven() || self.lacks_proof
     }
 
     pub fn is_shutting_down(&self) -> bool {
@@ -91,13 +117,18 @@ impl<'a> Host<'a> {
     }
 
     pub fn is_vouched_for(&self, view: &ScopeView<'_>) -> bool {
-        self.waiver.is_some_and(|waiver| waiver.vouches_for(view))
+        self.is_unproven_in(view) && self.waiver.is_some_and(|waiver| waiver.vouches_for(view))
     }
 
     /// As [`ScopeView::doubt_about`], where a person's word can stand for the scope's proof.
     pub fn doubt_about(&self, view: &ScopeView<'_>, key: &Key) -> Option<String> {
         if self.is_vouched_for(view) {
             view.doubt_about_answer(key)
+        } else if self.lacks_proof {
+            Some(format!(
+                "{} shows no VM of any Machine that names the same credentials",
+                view.inventory.name()
+            ))
         } else {
             view.doubt_about(key)
         }
@@ -133,7 +164,7 @@ impl<'a> Host<'a> {
 
     /// With the cloud unread, its provider's record that its VM is stopped or in error. It serves only to explain.
     pub fn recorded_as_down(&self) -> Option<&'a RecordedState> {
-        let is_unknown = matches!(self.vm, Vm::Unknown(_)) && !self.node_is_ready();
+        let is_unknown = matches!(self.vm, Vm::Unknown(_)) && !self.kubelet_reports();
         self.machine
             .recorded_state()
             .filter(|state| is_unknown && state.meaning.is_down())
@@ -179,19 +210,6 @@ impl<'a> Host<'a> {
             .chain([&self.machine.meta.name])
             .map(String::as_str)
             .collect()
-    }
-
-    /// Every name under which storage may know this host, each with its domain and without.
-    pub fn storage_names(&self) -> Vec<&'a str> {
-        let hostnames = self.possible_nodes.iter().flat_map(|node| &node.hostname);
-        let mut names = self.node_names();
-        names.extend(hostnames.chain(&self.machine.addresses).map(String::as_str));
-        let domain_names = names.iter().filter(|name| name.parse::<IpAddr>().is_err());
-        let short_names: Vec<&str> = domain_names
-            .filter_map(|name| Some(name.split_once('.')?.0))
-            .collect();
-        names.extend(short_names);
-        names
     }
 
     /// None: the VM's disks were not read.

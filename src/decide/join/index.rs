@@ -5,7 +5,8 @@ use std::hash::Hash;
 
 use crate::decide::facts::Facts;
 use crate::model::{
-    Event, Machine, Meta, MetalHost, Node, PdbIndex, Pod, VmFacts, VolumeAttachment,
+    Api, Event, Machine, MachineSet, Meta, MetalHost, Node, PdbIndex, Pod, VmFacts,
+    VolumeAttachment,
 };
 
 /// Two budgets already forbid a pod's eviction, so only the first few are looked for.
@@ -46,6 +47,8 @@ pub struct Index<'a> {
     pub machines_by_owner: Groups<(&'a str, &'a str), usize>,
     /// By namespace and name.
     pub metal_hosts: HashMap<(&'a str, &'a str), &'a MetalHost>,
+    /// The MachineSets that have the hold annotation, by namespace and name.
+    pub held_sets: HashMap<(Api, &'a str, &'a str), &'a MachineSet>,
     pub nodes_by_name: HashMap<&'a str, &'a Node>,
     pub nodes_by_vm: Groups<&'a str, &'a Node>,
     pub pods_by_node: Groups<&'a str, &'a Pod>,
@@ -113,6 +116,17 @@ impl<'a> Index<'a> {
                     (
                         (host.meta.namespace.as_str(), host.meta.name.as_str()),
                         host,
+                    )
+                })
+                .collect(),
+            held_sets: snapshot
+                .machine_sets
+                .iter()
+                .filter(|set| set.hold_annotation.is_some())
+                .map(|set| {
+                    (
+                        (set.api, set.meta.namespace.as_str(), set.meta.name.as_str()),
+                        set,
                     )
                 })
                 .collect(),

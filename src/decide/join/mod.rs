@@ -3,8 +3,12 @@
 mod build;
 mod cluster;
 mod forecast;
+mod holds;
 mod host;
+mod identifiers;
 mod index;
+mod loose;
+mod matches;
 mod metal;
 mod ownerless;
 mod parts;
@@ -18,8 +22,9 @@ mod waiver;
 pub use build::join;
 pub use cluster::Cluster;
 pub use forecast::{Change, Forecast};
+pub use holds::{hold_on_metal_host, hold_on_node, machine_set_query};
 pub use host::{Host, Metal, Vm};
-
+pub use matches::{Match, Matches};
 pub use parts::{NextPart, next_part};
 pub use proof::NODE_NOTICES_WITHIN;
 pub use scope_view::{ScopeView, Seen};

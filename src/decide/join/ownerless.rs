@@ -146,9 +146,14 @@ impl<'a> Cluster<'a> {
         if scopes.is_empty() {
             return Vm::Unknown("the cloud was not read".to_owned());
         }
+        let reports = || {
+            node.kubelet_reports()
+                .then(|| "no scope that was read has it, but its kubelet still reports".to_owned())
+        };
         scopes
             .iter()
             .find_map(|view| view.doubt_about(&Key::Id(id.clone())))
+            .or_else(reports)
             .map_or(Vm::Absent, Vm::Unknown)
     }
 

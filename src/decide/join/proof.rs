@@ -1,11 +1,13 @@
 //! Whether a scope's silence about a VM can be believed. Valid credentials for the wrong account list nothing, and
 //! deny every VM, so a scope must show the VMs that the cluster knows to be running.
 
+use std::collections::BTreeSet;
+
 use super::host::Host;
 use super::scope_view::{Proof, ScopeView};
 use crate::decide::facts::Facts;
 use crate::model::time::minutes;
-use crate::model::{Answer, Cause, CloudError, CloudErrorKind, SignedDuration, text};
+use crate::model::{Answer, Cause, CloudError, CloudErrorKind, Scope, SignedDuration, text};
 
 /// A Node whose VM has gone is NotReady well within this.
 pub const NODE_NOTICES_WITHIN: SignedDuration = minutes(2);
@@ -60,6 +62,51 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
     }
 }
 
+/// The scopes, as Machines name them, in which one of those very Machines has its VM.
+pub struct Vouched<'a>(BTreeSet<Option<&'a Scope>>);
+
+impl<'a> Vouched<'a> {
+    pub fn by(hosts: &[Host<'a>], scopes: &[ScopeView<'a>]) -> Self {
+        let is_in_own_scope = |host: &&Host<'a>| {
+            let own_scope = host.scope.and_then(|index| scopes.get(index));
+            host.seen().zip(own_scope).is_some_and(|(seen, view)| {
+                seen.is_in(view)
+                    && host.vm_id == Some(&seen.instance.id)
+                    && view.inventory.scope == host.machine.vm.scope
+            })
+        };
+        Self(
+            hosts
+                .iter()
+                .filter(is_in_own_scope)
+                .map(named_scope)
+                .collect(),
+        )
+    }
+
+    /// Another project's VMs say nothing of where this Machine's is. They prove the scope for it only if a person says so.
+    pub fn covers(&self, facts: Facts<'a>, host: &Host<'a>, view: &ScopeView<'a>) -> bool {
+        let inventory = view.inventory;
+        let record = facts.memory.record(&host.machine.meta.key());
+        let deletion = record.and_then(|record| record.deletion.as_ref());
+        let has_shown_its_vm = deletion
+            .is_some_and(|deletion| inventory.scope.as_ref() == Some(&deletion.scope))
+            || host
+                .vm_id
+                .is_some_and(|id| inventory.notes.terminated.contains(id));
+        self.0.contains(&named_scope(host))
+            || has_shown_its_vm
+            || view.is_file()
+            || was_proven(facts, view)
+            || facts.policy.witnesses.iter().any(|id| view.shows(id))
+    }
+}
+
+fn named_scope<'a>(host: &Host<'a>) -> Option<&'a Scope> {
+    let vm = &host.machine.vm;
+    vm.named_scope.as_deref().or(vm.scope.as_ref())
+}
+
 /// A cluster's last VM can have no other to vouch for its scope.
 fn was_proven(facts: Facts<'_>, view: &ScopeView<'_>) -> bool {
     let remembered = facts
@@ -101,7 +148,7 @@ fn find_witness<'a>(
     let may_stand = listed
         .iter()
         .filter(is_denied)
-        .collect::<std::collections::BTreeSet<_>>()
+        .collect::<BTreeSet<_>>()
         .len()
         < 2;
     let unrefuted = || {

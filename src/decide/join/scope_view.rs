@@ -3,14 +3,18 @@
 use std::collections::HashMap;
 
 use super::index::{Groups, group};
-use crate::model::{Answer, Cause, Instance, Inventory, Key, Provider, Resource, State};
+use crate::model::{Answer, Cause, Instance, Inventory, Key, Machine, Provider, Resource, State};
 
 pub struct ScopeView<'a> {
     pub inventory: &'a Inventory,
+    /// Each VM once.
+    vms: Vec<&'a Instance>,
     by_id: Groups<&'a str, &'a Instance>,
     by_name: Groups<&'a str, &'a Instance>,
     by_machine_uid: HashMap<&'a str, &'a Instance>,
-    pub resources_by_name: Groups<&'a str, &'a Resource>,
+    resources_by_name: Groups<&'a str, &'a Resource>,
+    /// By the id of that VM.
+    ports_up_on_unseen: Groups<&'a str, &'a Resource>,
     pub proof: Proof<'a>,
 }
 
@@ -52,6 +56,23 @@ impl Seen<'_> {
         }
     }
 
+    pub fn is_powered_off(&self) -> bool {
+        !self.is_denied() && self.instance.is_powered_off()
+    }
+
+    /// Two credentials can show one VM. But a replica in another location can have all of its ids, and its own power state.
+    pub fn is_surely(&self, other: Seen<'_>) -> bool {
+        let scopes = self
+            .inventory
+            .scope
+            .as_ref()
+            .zip(other.inventory.scope.as_ref());
+        let may_be_one_place =
+            scopes.is_none_or(|(one, other)| one.location.may_overlap(&other.location));
+        self.instance.is_same_vm(other.instance)
+            && (may_be_one_place || self.instance.state == other.instance.state)
+    }
+
     pub fn was_read_directly(&self) -> bool {
         match self.inventory.by_id.get(&self.instance.id) {
             Some(Answer::Present(found)) => found.iter().any(|vm| vm.is_same_vm(self.instance)),
@@ -77,6 +98,8 @@ impl<'a> ScopeView<'a> {
     pub fn index(inventory: &'a Inventory) -> Self {
         let mut view = Self {
             inventory,
+            vms: Vec::new(),
+            ports_up_on_unseen: HashMap::new(),
             by_id: HashMap::new(),
             by_name: HashMap::new(),
             by_machine_uid: HashMap::new(),
@@ -100,6 +123,7 @@ impl<'a> ScopeView<'a> {
                 continue;
             }
             twins.push(instance);
+            view.vms.push(instance);
             view.by_name
                 .entry(&instance.name)
                 .or_default()
@@ -108,6 +132,9 @@ impl<'a> ScopeView<'a> {
                 view.by_machine_uid.insert(uid, instance);
             }
         }
+        let ports = inventory.resources.iter();
+        view.ports_up_on_unseen =
+            group(ports.filter_map(|port| Some((view.unseen_user_of(port)?, port))));
         view
     }
 
@@ -173,7 +200,39 @@ impl<'a> ScopeView<'a> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = Seen<'a>> + '_ {
-        self.by_id.values().flatten().map(|vm| self.seen(vm))
+        self.vms.iter().map(|vm| self.seen(vm))
+    }
+
+    /// In the order of [`Self::all`].
+    pub fn nth(&self, index: usize) -> Option<Seen<'a>> {
+        self.vms.get(index).map(|vm| self.seen(vm))
+    }
+
+    /// The resources that have the kinds and the exact names which the Machine's provider would delete.
+    pub fn leftovers_named_by(&self, machine: &Machine) -> impl Iterator<Item = &'a Resource> {
+        machine.vm.leftovers.iter().flat_map(|(kind, name)| {
+            let named = self
+                .resources_by_name
+                .get(name.as_str())
+                .into_iter()
+                .flatten();
+            named
+                .copied()
+                .filter(move |resource| resource.kind == *kind)
+        })
+    }
+
+    /// The id of the VM that a port is up on, if this scope does not show that VM.
+    pub fn unseen_user_of(&self, port: &'a Resource) -> Option<&'a str> {
+        port.attached_to
+            .as_deref()
+            .filter(|vm| port.is_up && !self.shows(vm))
+    }
+
+    pub fn ports_up_on_unseen(&self, vm_id: &str) -> &[&'a Resource] {
+        self.ports_up_on_unseen
+            .get(vm_id)
+            .map_or(&[], Vec::as_slice)
     }
 
     /// Why it is not certain that the scope shows every VM that has this key.

@@ -1,7 +1,82 @@
-//! Which PersistentVolumes keep their data on a host.
+//! Which volumes are attached to a host, and which PersistentVolumes keep their data on it.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
 
 use super::cluster::Cluster;
-use crate::model::{Labelled, LocalVolume, Node, Snapshot};
+use super::host::Host;
+use super::identifiers::are_one_name;
+use crate::model::{Labelled, LocalVolume, Node, Snapshot, VolumeAttachment};
+
+impl<'a> Cluster<'a> {
+    /// The Nodes whose storage may be the host's.
+    fn storage_nodes(&self, host: &Host<'a>) -> Vec<&'a Node> {
+        self.matches_of_host(host).firm().into_nodes()
+    }
+
+    fn attachments_to(&self, host: &Host<'a>) -> Vec<&'a VolumeAttachment> {
+        let names = storage_names(host, &self.storage_nodes(host));
+        let attached = names
+            .iter()
+            .filter_map(|name| self.index.attachments_by_node.get(name.as_str()));
+        attached.flatten().copied().collect()
+    }
+
+    /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.
+    pub fn volumes_of(&self, host: &Host<'a>) -> Vec<&'a str> {
+        let attached = self
+            .attachments_to(host)
+            .into_iter()
+            .map(|attachment| &attachment.volume);
+        let on_nodes = self
+            .storage_nodes(host)
+            .into_iter()
+            .flat_map(|node| &node.volumes);
+        attached.chain(on_nodes).map(String::as_str).collect()
+    }
+
+    /// The name of the VolumeAttachment by which a volume is on this host.
+    pub fn attachment_of(&self, host: &Host<'a>, volume: &str) -> Option<&'a str> {
+        let mut attached = self.attachments_to(host).into_iter();
+        let found = attached
+            .find(|attachment| attachment.volume == volume && !attachment.name.is_empty())?;
+        Some(&found.name)
+    }
+
+    pub fn local_volumes_of(&self, host: &Host<'a>) -> Vec<&'a LocalVolume> {
+        let nodes = self.storage_nodes(host);
+        let names = storage_names(host, &nodes);
+        local_to(
+            self.snapshot,
+            &Vec::from_iter(names.iter().map(String::as_str)),
+            &nodes,
+        )
+    }
+}
+
+/// Every name under which storage may know a host, in lower case, each with its domain and without.
+fn storage_names(host: &Host<'_>, nodes: &[&Node]) -> BTreeSet<String> {
+    let of_nodes = nodes
+        .iter()
+        .flat_map(|node| node.hostname.iter().chain([&node.meta.name]));
+    let of_vm = host
+        .seen()
+        .into_iter()
+        .flat_map(|seen| seen.instance.addresses.iter().chain([&seen.instance.name]));
+    let others = of_nodes
+        .chain(of_vm)
+        .chain(&host.machine.addresses)
+        .map(String::as_str);
+    let mut names = BTreeSet::new();
+    for name in others.chain(host.node_names()) {
+        let short = name
+            .split_once('.')
+            .filter(|_| name.parse::<IpAddr>().is_err());
+        names.extend(short.map(|(short, _)| short.to_ascii_lowercase()));
+        names.insert(name.to_ascii_lowercase());
+    }
+    names
+}
 
 /// The volumes that are pinned to one of a host's names, or to a label of one of its Nodes.
 pub fn local_to<'a>(
@@ -10,10 +85,11 @@ pub fn local_to<'a>(
     nodes: &[&Node],
 ) -> Vec<&'a LocalVolume> {
     let is_local = |volume: &&LocalVolume| {
-        let by_name = volume
-            .hosts
-            .iter()
-            .any(|pin| names.iter().any(|name| name.eq_ignore_ascii_case(pin)));
+        let by_name = volume.hosts.iter().any(|pin| {
+            names.iter().any(|name| {
+                name.eq_ignore_ascii_case(pin) || (pin.contains('.') && are_one_name(name, pin))
+            })
+        });
         by_name
             || nodes
                 .iter()

@@ -2,6 +2,7 @@
 
 use super::cluster::Cluster;
 use super::host::Host;
+use super::matches::Matches;
 use super::ownerless::former_vm_name;
 use super::scope_view::{ScopeView, Seen};
 use crate::model::{Cleanup, Key, Node, Object, ObjectKind};
@@ -128,26 +129,36 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// That one, and that of its copy in the other API.
+    pub fn namespaces(self, cluster: &'a Cluster<'a>) -> impl Iterator<Item = &'a str> {
+        let of_mirror = self.host().and_then(|host| host.machine.mirror_namespace());
+        std::iter::once(self.namespace(cluster)).chain(of_mirror)
+    }
+
+    pub fn matches(self, cluster: &'a Cluster<'a>) -> Matches<'a> {
+        match self {
+            Self::Machine(host)
+            | Self::Leftovers {
+                host: Some(host), ..
+            } => cluster.matches_of_host(host),
+            Self::Node(node) => cluster.matches_of_node(node),
+            Self::Vm(_, seen) => cluster.matches_of_vm(seen),
+            Self::Leftovers { cleanup, .. } => cluster.matches_of_id(&cleanup.instance),
+        }
+    }
+
     /// Every Node that may be on its VM, each once.
     pub fn nodes(self, cluster: &'a Cluster<'a>) -> Vec<&'a Node> {
-        let mut nodes = match self {
-            Self::Node(node) => return vec![node],
-            _ => self
-                .host()
-                .map(|host| host.possible_nodes.clone())
-                .unwrap_or_default(),
-        };
-        // A Machine that learned one id can have found another VM by name, so ask by the VM too.
-        for node in self
-            .vm_id()
-            .map(|id| cluster.nodes_on(id))
-            .unwrap_or_default()
-        {
-            if !nodes.iter().any(|known| known.meta.name == node.meta.name) {
-                nodes.push(node);
-            }
+        self.matches(cluster).into_nodes()
+    }
+
+    /// Its own host or, for what has no Machine, each host that it shares an identifier with.
+    pub fn hosts_like_it(self, cluster: &'a Cluster<'a>) -> Vec<&'a Host<'a>> {
+        match self {
+            Self::Node(node) => cluster.hosts_like_node(node),
+            Self::Vm(_, seen) => cluster.hosts_like_vm(seen.instance),
+            Self::Machine(_) | Self::Leftovers { .. } => Vec::from_iter(self.host()),
         }
-        nodes
     }
 
     /// Where its VM is, or would be.

@@ -29,7 +29,7 @@ impl<'a> Waiver<'a> {
         if let Some(ids) = facts
             .policy
             .proposed_waivers()
-            .filter(|ids| !ids.is_empty() && facts.policy.explains(&meta.key()))
+            .filter(|ids| !ids.is_empty() && facts.policy.explains(&meta.namespace, &meta.key()))
         {
             return Some(Self::Proposed(ids));
         }
@@ -61,7 +61,6 @@ impl<'a> Waiver<'a> {
 
     /// The person has checked that this scope is the right one, where nothing in the cluster can prove it.
     pub(super) fn vouches_for(self, view: &ScopeView<'_>) -> bool {
-        view.is_only_unproven()
-            && self.names(&format!("{UNPROVEN_LOCATION}/{}", view.inventory.name()))
+        self.names(&format!("{UNPROVEN_LOCATION}/{}", view.inventory.name()))
     }
 }

@@ -9,8 +9,8 @@ use crate::ingest::{self, Assembly, Parsed};
 use crate::inventory::clouds::Resources;
 use crate::kube::ReadError;
 use crate::model::{
-    Answer, Instance, Inventory, Key, Kind, Machine, Memory, Query, ReadResult, Scope, Snapshot,
-    SourceStatus, text,
+    Answer, Instance, Inventory, Key, Kind, Machine, Memory, Query, ReadResult, Resource, Scope,
+    Snapshot, SourceStatus, text,
 };
 
 pub type Listed = Result<Listing, ReadError>;
@@ -77,8 +77,7 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
             snapshot.coverage.record(query, result);
         }
         Answered::Chain(key, found) => {
-            let query =
-                Query::named(Kind::ClusterApiMachines, &key.path.name).within(&key.path.namespace);
+            let query = key.query();
             let result = match found {
                 Ok(found) => {
                     ingest::replace_chained(snapshot, &key.id, found);
@@ -106,12 +105,13 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
                 return;
             };
             let resources = Arc::make_mut(&mut inventory.resources);
-            resources.retain(|resource| !names.contains(&resource.name));
-            resources.extend(
-                found
-                    .into_iter()
-                    .filter(|resource| names.contains(&resource.name)),
-            );
+            let is_asked = |resource: &Resource| names.contains(&resource.name);
+            let older: Vec<Resource> = resources.extract_if(.., |it| is_asked(it)).collect();
+            for mut resource in found.into_iter().filter(is_asked) {
+                // A list of a few ports cannot show that others answer for the address.
+                resource.is_vip |= older.iter().any(|old| old.id == resource.id && old.is_vip);
+                resources.push(resource);
+            }
             if error.is_some() {
                 inventory
                     .listed_kinds

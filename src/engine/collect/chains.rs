@@ -133,6 +133,10 @@ impl Collector {
         for answer in join_all(reads.into_iter().map(read)).await {
             absorb(&mut assembly, answer);
         }
+        if let Some(beside) = key.mirror_namespace {
+            let mirror = Query::named(Kind::Machines, &key.path.name).within(beside);
+            absorb(&mut assembly, self.ask(mirror).await);
+        }
         absorb(
             &mut assembly,
             read((clusters, Query::all(Kind::Clusters))).await,
@@ -140,6 +144,7 @@ impl Collector {
 
         let coverage = &assembly.snapshot.coverage;
         let needed = [
+            Kind::Machines,
             Kind::ClusterApiMachines,
             Kind::InfraMachines,
             Kind::Clusters,

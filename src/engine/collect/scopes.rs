@@ -66,7 +66,11 @@ fn scope_of(machine: &Machine, policy: &Policy) -> Option<Scope> {
 pub fn of_machines(snapshot: &mut Snapshot, policy: &Policy) -> BTreeSet<Scope> {
     let mut scopes = BTreeSet::new();
     for machine in &mut snapshot.machines {
-        machine.vm.scope = scope_of(machine, policy);
+        let scope = scope_of(machine, policy);
+        let named = std::mem::replace(&mut machine.vm.scope, scope);
+        if named.is_some() && named != machine.vm.scope {
+            machine.vm.named_scope = named.map(Box::new);
+        }
         if let Some(scope) = machine
             .vm
             .scope

@@ -39,6 +39,8 @@ stored_struct!(Machine {
     unreadable: Option<String>,
     hold: Option<String>,
     #[serde(default)]
+    holds_around: Vec<Hold>,
+    #[serde(default)]
     approval: Option<Approval>,
     pre_drain_hooks: Vec<Hook>,
     pre_terminate_hooks: Vec<Hook>,
@@ -88,6 +90,14 @@ stored_struct!(ChainLink for model::ChainLink {
     depth: u32,
 });
 
+stored_struct!(Hold for model::Hold {
+    kind: String,
+    resource: String,
+    namespace: String,
+    name: String,
+    value: String,
+});
+
 stored_struct!(Hook for model::Hook {
     name: String,
     owner: String,
@@ -106,6 +116,8 @@ stored_struct!(RecordedState for model::RecordedState {
 stored_struct!(VmFacts for model::VmFacts {
     provider: Option<Provider>,
     scope: Option<Scope>,
+    #[serde(default)]
+    named_scope: Option<Box<Scope>>,
     id: Option<String>,
     #[serde(default)]
     id_names_location: bool,
@@ -203,6 +215,7 @@ impl Stored<model::Machine> for Machine {
             invalid: openshift.invalid,
             unreadable: machine.unreadable.clone(),
             hold: machine.hold.clone(),
+            holds_around: Stored::store(&machine.holds_around),
             approval: Stored::store(&machine.approval),
             pre_drain_hooks: Stored::store(&machine.pre_drain_hooks),
             pre_terminate_hooks: Stored::store(&machine.pre_terminate_hooks),
@@ -271,6 +284,7 @@ impl Stored<model::Machine> for Machine {
             mirrored: self.mirrored,
             unreadable: self.unreadable,
             hold: self.hold,
+            holds_around: self.holds_around.load(),
             approval: self.approval.load(),
             pre_drain_hooks: self.pre_drain_hooks.load(),
             pre_terminate_hooks: self.pre_terminate_hooks.load(),

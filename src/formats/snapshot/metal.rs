@@ -15,6 +15,8 @@ stored_struct!(MetalHost for model::MetalHost {
     wanted_on: bool,
     is_wiped_between_uses: bool,
     seen_on: bool,
+    #[serde(default)]
+    hold: Option<String>,
     is_paused: bool,
     is_detached: bool,
     is_delayed: bool,

@@ -25,6 +25,8 @@ stored_struct!(Node {
     vm_id: Option<String>,
     hostname: Option<String>,
     #[serde(default)]
+    system_uuid: Option<String>,
+    #[serde(default)]
     labels: Labels,
     /// `namespace/name`, as is `cluster`.
     machine: Option<String>,
@@ -63,6 +65,7 @@ impl Stored<model::Node> for Node {
             provider_id: node.provider_id.clone(),
             vm_id: node.vm_id.clone(),
             hostname: node.hostname.clone(),
+            system_uuid: node.system_uuid.clone(),
             labels: node.labels.unpacked(),
             machine: node
                 .machine
@@ -100,6 +103,7 @@ impl Stored<model::Node> for Node {
             provider_id: self.provider_id,
             vm_id: self.vm_id,
             hostname: self.hostname,
+            system_uuid: self.system_uuid,
             labels: self.labels.into(),
             machine: self.machine.map(|path| MachineRef {
                 api,
@@ -325,6 +329,8 @@ stored_struct!(MachineSet for model::MachineSet {
     is_unseen: bool,
     refusal: Option<Statement>,
     hold: Option<Statement>,
+    #[serde(default)]
+    hold_annotation: Option<String>,
 });
 
 stored_struct!(Controller for model::Controller {

@@ -6,7 +6,7 @@ use super::cluster::Cluster;
 use super::link::Link;
 
 use crate::kube::kinds::LEAVES;
-use crate::model::{ApiFacts, ChainLink, Machine, NamespacedName, Phase, text};
+use crate::model::{ApiFacts, ChainLink, Hold, Machine, NamespacedName, Phase, text};
 
 /// A kind, a namespace and a name.
 type Path<'a> = (&'a str, &'a str, &'a str);
@@ -49,6 +49,17 @@ impl<'a> Chains<'a> {
         else {
             return;
         };
+        if let Some(value) = &cluster.hold {
+            let hold = Hold::on(
+                "Cluster",
+                &cluster.name.namespace,
+                &cluster.name.name,
+                value,
+            );
+            machine
+                .holds_around
+                .push(hold.of_resource("clusters.cluster.x-k8s.io"));
+        }
         if cluster.paused {
             machine.paused = Some(format!("Cluster {} is paused", cluster.name));
         }
@@ -80,6 +91,11 @@ impl<'a> Chains<'a> {
 
 fn hear(machine: &mut Machine, link: &Link) {
     let Link { kind, name, .. } = link;
+    if let Some(value) = &link.hold {
+        machine
+            .holds_around
+            .push(Hold::on(kind, &link.namespace, name, value));
+    }
     if link.paused {
         machine
             .paused

@@ -1,15 +1,16 @@
-//! Clusters, which are read for their pause, their site, and what holds up all their Machines.
+//! Clusters, which are read for their pause, their hold, their site, and what holds up all their Machines.
 
 use serde::Deserialize;
 
 use super::names::{MOVE_ANNOTATION, PAUSED_ANNOTATION};
 use super::status::Status;
 use crate::kube::meta::{Condition, Metadata, Opt, Reference};
-use crate::model::{NamespacedName, Statement};
+use crate::model::{HOLD_ANNOTATION, NamespacedName, Statement};
 
 #[derive(Debug, Clone)]
 pub struct Cluster {
     pub name: NamespacedName,
+    pub hold: Option<String>,
     pub paused: bool,
     pub is_deleting: bool,
     pub is_moving: bool,
@@ -52,6 +53,7 @@ impl RawCluster {
         let said = failure.or(unready.map(Condition::statement));
         let by = format!("Cluster {}", self.metadata.name);
         Cluster {
+            hold: self.metadata.annotation(HOLD_ANNOTATION),
             is_deleting: self.metadata.meta().deleted.is_some(),
             is_moving: self.metadata.annotation(MOVE_ANNOTATION).is_some(),
             is_cut_off: self

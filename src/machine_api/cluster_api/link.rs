@@ -24,6 +24,7 @@ pub struct Link {
     pub name: String,
     /// The name of the object that owns it.
     pub owner: Option<String>,
+    pub hold: Option<String>,
     pub paused: bool,
     pub interruptible: bool,
     /// The finalizers that hold it, once it is deleting.
@@ -43,7 +44,6 @@ pub struct Known {
     pub owners: Vec<(String, String, String)>,
     pub controller_uid: Option<String>,
     pub cluster: Option<String>,
-    pub hold: Option<String>,
     pub is_paused: bool,
     pub is_moving: bool,
     pub is_in_pool: bool,
@@ -140,7 +140,6 @@ impl RawInfraMachine {
                 .collect(),
             controller_uid: metadata.owner().map(|owner| owner.uid.clone()),
             cluster: metadata.label(CLUSTER_LABEL),
-            hold: metadata.annotation(HOLD_ANNOTATION),
             is_paused: metadata.annotation(PAUSED_ANNOTATION).is_some(),
             is_moving: metadata.annotation(MOVE_ANNOTATION).is_some(),
             is_in_pool: metadata.labels.contains_key(POOL_LABEL),
@@ -204,6 +203,7 @@ impl RawInfraMachine {
                 .owner_references
                 .first()
                 .map(|owner| owner.name.clone()),
+            hold: metadata.annotation(HOLD_ANNOTATION),
             paused: metadata.annotation(PAUSED_ANNOTATION).is_some(),
             interruptible: status.interruptible == true,
             held_by: if meta.deleted.is_some() {

@@ -134,7 +134,6 @@ impl<'a> Parts<'a> {
         chain.ip_claims = self.claims_of(row, &known);
         for part in &known {
             machine.control_plane |= part.is_control_plane;
-            machine.hold = machine.hold.take().or(part.hold.clone());
             if part.is_paused {
                 machine
                     .paused

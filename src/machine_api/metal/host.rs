@@ -1,9 +1,11 @@
 //! Metal3's BareMetalHost. Its BMC's address is read only to keep it out of its error.
 
+use std::net::{Ipv4Addr, Ipv6Addr};
+
 use serde::Deserialize;
 
 use crate::kube::meta::{Metadata, Opt, Time};
-use crate::model::{Api, Consumer, HostError, HostStage, MetalHost, text};
+use crate::model::{Api, Consumer, HOLD_ANNOTATION, HostError, HostStage, MetalHost, text};
 
 const UNHEALTHY_ANNOTATIONS: [&str; 2] = ["capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"];
 const ERRORS_OF_THE_BMC: [&str; 3] = [
@@ -123,20 +125,35 @@ fn host_in(address: &str) -> &str {
     }
 }
 
-/// An error of the BMC can also name an address that it resolved to, or an earlier one, so no address stays in it.
+/// Anywhere in the word, with or without brackets, a zone or a port.
+fn has_ip(word: &str) -> bool {
+    let is_v4 = |part: &str| part.trim_matches('.').parse::<Ipv4Addr>().is_ok();
+    let is_v6 = |part: &str| {
+        let part = part.strip_suffix(':').unwrap_or(part);
+        let without_port = part.rsplit_once(':').map_or(part, |(address, _)| address);
+        let has_digit = part.contains(|c: char| c.is_ascii_digit());
+        has_digit
+            && [part, without_port]
+                .iter()
+                .any(|it| it.parse::<Ipv6Addr>().is_ok())
+    };
+    word.split(|c: char| !c.is_ascii_digit() && c != '.')
+        .any(is_v4)
+        || word
+            .split(|c: char| !c.is_ascii_hexdigit() && c != ':')
+            .any(is_v6)
+}
+
+/// Any step can fail at the BMC, under an address that its name resolved to or an earlier one. So no IP address stays
+/// in any error, and no URL in an error of the BMC itself.
 fn without_bmc(words: &str, address: &str, is_of_the_bmc: bool) -> String {
     let bmc = host_in(address).to_ascii_lowercase();
-    let is_ip = |part: &str| part.trim_matches('.').parse::<std::net::Ipv4Addr>().is_ok();
-    let is_address = |word: &str| {
-        word.contains("://")
-            || word
-                .split(|c: char| !c.is_ascii_digit() && c != '.')
-                .any(is_ip)
-    };
     let names_it = |word: &str| !bmc.is_empty() && word.to_ascii_lowercase().contains(&bmc);
     let hide = |word| {
-        if names_it(word) || (is_of_the_bmc && is_address(word)) {
+        if names_it(word) || (is_of_the_bmc && (has_ip(word) || word.contains("://"))) {
             "(the BMC)"
+        } else if has_ip(word) {
+            "(an address)"
         } else {
             word
         }
@@ -197,6 +214,7 @@ impl RawHost {
                 && !*spec.disable_power_off
                 && !*spec.externally_provisioned,
             seen_on: *status.powered_on,
+            hold: metadata.annotation(HOLD_ANNOTATION),
             is_paused: has("baremetalhost.metal3.io/paused"),
             is_detached: has("baremetalhost.metal3.io/detached")
                 || *status.operational_status == "detached",
@@ -236,9 +254,18 @@ mod tests {
             without_bmc("dial 192.0.2.7:443: no", "bmc.example.com", true),
             "dial (the BMC) no"
         );
-        assert_eq!(
-            without_bmc("GET http://192.0.2.1/os 404", "", false),
-            "GET http://192.0.2.1/os 404"
-        );
+        for shown in [
+            "https://192.0.2.1/redfish/v1",
+            "[fd00:9::7]:623",
+            "host='fd00:9::7',",
+            "fd00:9::7:",
+            "https://[fe80::1%25eth0]/x",
+            "2001:db8:0:0:0:0:0:7:623",
+        ] {
+            let hidden = without_bmc(&format!("at {shown} no"), "bmc.example.com", false);
+            assert_eq!(hidden, "at (an address) no");
+        }
+        let plain = "GET http://images.example.com/os at 10:42:07 by ironic::agent: 404";
+        assert_eq!(without_bmc(plain, "", false), plain);
     }
 }

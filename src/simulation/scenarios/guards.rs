@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use super::audits::objections;
 use crate::model::Action::*;
 use crate::model::time::{hours, minutes};
 use crate::model::*;
@@ -28,9 +29,10 @@ fn stage(action: Action, change: Doubt) -> Stage {
     stage
 }
 
+/// Each doubt comes with the id of its objection, or with the rule alone.
 #[track_caller]
 fn holds(action: Action, guard: Guard, doubts: &[(&str, Doubt)]) {
-    for (words, doubt) in doubts {
+    for (id, doubt) in doubts {
         let stage = stage(action, *doubt);
         let report = if action == DeleteOrphan {
             stage.settle()
@@ -48,14 +50,14 @@ fn holds(action: Action, guard: Guard, doubts: &[(&str, Doubt)]) {
                 && it
                     .objections
                     .iter()
-                    .any(|objection| objection.detail.contains(words))
+                    .any(|objection| objection.id == *id || objection.rule() == *id)
         };
         assert!(
             fixes.iter().any(|fix| fix.verdicts.iter().any(objects)),
-            "{action}: no {guard} with {words:?} in {:#?}",
+            "{action}: no {guard} with {id} in {:#?}",
             report.findings
         );
-        assert_eq!(stage.writes(), [""; 0], "{action}: {words}");
+        assert_eq!(stage.writes(), [""; 0], "{action}: {id}");
     }
 }
 
@@ -114,10 +116,10 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::ControllerUp,
             &[
-                ("no available replica", |world| {
+                ("controller-down", |world| {
                     world.truth.controller_is_down = true
                 }),
-                ("could not be read", |world| {
+                ("controller-unread", |world| {
                     _ = world.faults.failing.insert(Kind::Controller)
                 }),
             ],
@@ -126,10 +128,10 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::NoHold,
             &[
-                ("the namespace has", |world| {
+                ("namespace-held", |world| {
                     world.truth.namespace_hold = Some(String::new())
                 }),
-                ("could not be read", |world| {
+                ("namespace-unread", |world| {
                     _ = world.faults.failing.insert(Kind::Namespace)
                 }),
             ],
@@ -140,13 +142,13 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::WholeLists,
             &[
-                ("Machines were not all read", |world| {
+                ("list-incomplete/machines", |world| {
                     _ = world.faults.malformed.insert(Kind::Machines)
                 }),
-                ("Machines were not all read", |world| {
+                ("list-incomplete/machines", |world| {
                     _ = world.faults.failing.insert(Kind::ClusterApiMachines)
                 }),
-                ("Nodes were not all read", |world| {
+                ("list-incomplete/nodes", |world| {
                     _ = world.faults.malformed.insert(Kind::Nodes)
                 }),
             ],
@@ -160,13 +162,13 @@ fn the_common_guards_hold_every_fix() {
             action,
             Guard::NoHold,
             &[
-                ("the Machine has", |world| {
+                ("machine-held", |world| {
                     world.machine("w").hold = Some("ask the storage team".to_owned())
                 }),
-                ("the Node has", |world| {
+                ("node-held", |world| {
                     world.node("w").hold = Some(String::new())
                 }),
-                ("until 2027", |world| {
+                ("machine-held", |world| {
                     world.machine("w").hold = Some("2027-01-01T00:00:00Z".to_owned())
                 }),
             ],
@@ -182,14 +184,14 @@ fn the_common_guards_hold_every_fix() {
     holds(
         DeleteInstance,
         Guard::WholeLists,
-        &[("malformed", |world| {
+        &[("machine-malformed", |world| {
             world.machine("w").unreadable = Some("x".to_owned())
         })],
     );
     holds(
         DeleteNode,
         Guard::NoHold,
-        &[("the Node has", |world| {
+        &[("node-held", |world| {
             world.node("w").hold = Some(String::new())
         })],
     );
@@ -219,25 +221,25 @@ fn any_sign_of_the_control_plane_holds_all_but_mark_unknown() {
             action,
             Guard::NotControlPlane,
             &[
-                ("control-plane Machine", |world| {
+                ("control-plane-machine", |world| {
                     world.machine("w").control_plane = true
                 }),
-                ("role", |world| world.node("w").control_plane = true),
+                ("control-plane-node", |world| world.node("w").control_plane = true),
             ],
         );
     }
     holds(
         DeleteNode,
         Guard::NotControlPlane,
-        &[("role", |world| world.node("w").control_plane = true)],
+        &[("control-plane-node", |world| world.node("w").control_plane = true)],
     );
     for action in [DeleteInstance, DeleteOrphan] {
         holds(
             action,
             Guard::NotControlPlane,
             &[
-                ("tagged", |world| world.vm("w").shown.control_plane = true),
-                ("its name", |world| {
+                ("control-plane-tag", |world| world.vm("w").shown.control_plane = true),
+                ("control-plane-name", |world| {
                     world.vm("w").shown.name = "sim-master-0".to_owned()
                 }),
             ],
@@ -265,7 +267,7 @@ fn cluster_api_objects_are_never_fixed() {
     holds(
         DeleteNode,
         Guard::FixableApi,
-        &[("Cluster API", |world| {
+        &[("api-has-no-fixes", |world| {
             world.node("w").cluster = Some(NamespacedName::new(DEFAULT_NAMESPACE, "sim"));
             world.machine("witness").own = ApiFacts::ClusterApi(ClusterApiFacts::default());
         })],
@@ -278,10 +280,10 @@ fn a_reused_node_name_holds_the_fix() {
         ReleaseFinalizer,
         Guard::NodeIdentity,
         &[
-            ("another VM", |world| {
+            ("node-on-another-vm", |world| {
                 world.node("w").vm_id = Some("elsewhere".to_owned())
             }),
-            ("may be a new one", |world| {
+            ("node-may-be-new", |world| {
                 let node = world.node("w");
                 (node.vm_id, node.meta.uid) = (None, "new".to_owned());
             }),
@@ -295,16 +297,16 @@ fn an_unproven_scope_holds_the_fix() {
         DeleteInstance,
         Guard::Proven,
         &[
-            ("unproven", |world| {
+            ("location-unproven", |world| {
                 let id = id_of(world, "witness");
                 world.drop_vm_by_id(&id);
             }),
-            ("incomplete", |world| {
+            ("location-unread", |world| {
                 let id = id_of(world, "witness");
                 world.faults.unlisted.insert(id);
             }),
-            ("was not read", |world| world.machine("w").vm.scope = None),
-            ("leftovers", |world| {
+            ("location-unread", |world| world.machine("w").vm.scope = None),
+            ("leftovers-unlisted", |world| {
                 world.faults.resources = Some(CloudErrorKind::Unreachable)
             }),
         ],
@@ -312,14 +314,14 @@ fn an_unproven_scope_holds_the_fix() {
     holds(
         ReleaseFinalizer,
         Guard::Proven,
-        &[("leftovers", |world| {
+        &[("leftovers-unlisted", |world| {
             world.faults.resources = Some(CloudErrorKind::Throttled)
         })],
     );
     holds(
         DeleteOrphan,
         Guard::Proven,
-        &[("incomplete", |world| {
+        &[("location-unread", |world| {
             world.add_host("second");
             let id = id_of(world, "second");
             world.faults.unlisted.insert(id);
@@ -334,10 +336,10 @@ fn only_a_released_machine_is_finished() {
             action,
             Guard::Releasable,
             &[
-                ("hook Backup", |world| {
+                ("lifecycle-hook/Backup", |world| {
                     world.machine("w").pre_drain_hooks = hook()
                 }),
-                ("finalizer", |world| {
+                ("no-finalizer", |world| {
                     (
                         world.machine("w").holds_own_finalizer,
                         world.machine("w").finalizers,
@@ -362,11 +364,11 @@ fn only_an_idle_vm_is_deleted() {
         DeleteInstance,
         Guard::Idle,
         &[
-            ("not cordoned", |world| world.node("w").cordoned = false),
-            ("not collected", |world| {
+            ("node-uncordoned", |world| world.node("w").cordoned = false),
+            ("pods-unread", |world| {
                 _ = world.faults.failing.insert(Kind::Pods)
             }),
-            ("still runs pod", |world| {
+            ("pods-remain", |world| {
                 only_a_namesake_node(world);
                 world.add_pod("w");
             }),
@@ -380,56 +382,56 @@ fn only_our_own_vm_is_deleted() {
         DeleteInstance,
         Guard::Ours,
         &[
-            ("another scope", |world| {
+            ("vm-in-other-scope", |world| {
                 world.drop_node("w");
                 move_to_second_account(world);
             }),
-            ("is named", |world| {
+            ("vm-has-other-name", |world| {
                 world.vm("w").shown.name = "database".to_owned()
             }),
-            ("cluster other", |world| {
+            ("vm-of-other-cluster/other", |world| {
                 world.vm("w").shown.other_cluster = Some("other".to_owned())
             }),
-            ("this cluster's mark", |world| {
+            ("vm-unmarked", |world| {
                 world.vm("w").shown.owned = None
             }),
-            ("Karpenter", |world| {
+            ("vm-has-other-manager", |world| {
                 world.vm("w").shown.managed_by = Some("Karpenter".to_owned())
             }),
-            ("claims the VM too", |world| {
+            ("vm-has-other-claimant", |world| {
                 world.add_host("rival");
                 world.machine("rival").vm.id = Some(id_of(world, "w"));
             }),
-            ("names another Machine", |world| {
+            ("vm-has-other-claimant", |world| {
                 world.node("w").machine.as_mut().unwrap().path.namespace = "elsewhere".to_owned()
             }),
-            ("share its id", |world| {
+            ("vm-id-shared", |world| {
                 let mut twin = world.vm("w").clone();
                 twin.shown.incarnation = "2".to_owned();
                 world.truth.vms.push(twin);
             }),
-            ("no direct look-up", |world| {
+            ("vm-unconfirmed", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
             }),
-            ("recorded VM", |world| {
+            ("vm-has-other-id", |world| {
                 world.drop_node("w");
                 world.vm("w").shown.machine_uid = Some(world.machine("w").meta.uid.clone());
                 world.machine("w").vm.id = Some("edited".to_owned());
             }),
-            ("look-up failed", |world| {
+            ("vm-unconfirmed", |world| {
                 world.forget_id("w");
                 world.faults.unanswered.insert("w".to_owned());
             }),
-            ("2 VMs have its name", |world| {
+            ("vm-name-shared", |world| {
                 world.forget_id("w");
                 namesake(world);
             }),
-            ("older than the Machine", |world| {
+            ("vm-older-than-machine", |world| {
                 world.forget_id("w");
                 world.vm("w").shown.created = world.ago(hours(48) + minutes(6));
             }),
-            ("age is unknown", |world| {
+            ("vm-age-unknown", |world| {
                 world.forget_id("w");
                 world.vm("w").shown.created = None;
             }),
@@ -443,25 +445,25 @@ fn no_vm_that_may_hold_data_is_deleted() {
         DeleteInstance,
         Guard::NoData,
         &[
-            ("local to this host", |world| {
+            ("local-volume/pv", |world| {
                 world.truth.local_volumes.push(LocalVolume {
                     name: "pv".to_owned(),
                     hosts: vec!["w".to_owned()],
                     ..LocalVolume::default()
                 })
             }),
-            ("disks were not read", |world| {
+            ("disks-unread", |world| {
                 world.vm("w").shown.data_disks = None
             }),
-            ("protected", |world| world.vm("w").shown.protected = true),
-            ("template", |world| world.vm("w").shown.template = None),
-            ("state is unknown", |world| {
+            ("vm-protected", |world| world.vm("w").shown.protected = true),
+            ("vm-template", |world| world.vm("w").shown.template = None),
+            ("vm-state-unknown", |world| {
                 world.vm("w").shown.state = State::Unknown
             }),
-            ("VolumeAttachments", |world| {
+            ("volumes-unread/VolumeAttachments", |world| {
                 _ = world.faults.failing.insert(Kind::VolumeAttachments)
             }),
-            ("PersistentVolumes", |world| {
+            ("volumes-unread/PersistentVolumes", |world| {
                 _ = world.faults.malformed.insert(Kind::PersistentVolumes)
             }),
         ],
@@ -473,7 +475,7 @@ fn a_vm_is_gone_only_beyond_doubt() {
     holds(
         ReleaseFinalizer,
         Guard::Gone,
-        &[("may have the VM", |world| {
+        &[("other-location-unread", |world| {
             world.add_host("second");
             world.machine("second").vm.scope = Some(scope("silent"));
         })],
@@ -489,24 +491,21 @@ fn a_vm_is_gone_only_beyond_doubt() {
             action,
             Guard::Gone,
             &[
-                ("has its name", |world| _ = namesake(world)),
-                ("look-up failed", |world| {
+                ("vm-has-its-name", |world| _ = namesake(world)),
+                ("name-unchecked", |world| {
                     _ = world.faults.unanswered.insert("w".to_owned())
                 }),
             ],
         );
     }
-    holds(
-        DeleteNode,
-        Guard::Gone,
-        &[("is Ready", |world| world.node("w").ready = true)],
-    );
+    let reporting = stage(DeleteNode, |world| world.node("w").ready = true);
+    assert!(reporting.passes(5).findings.iter().all(|it| it.fix.is_none()));
     holds(
         ReleaseFinalizer,
         Guard::Gone,
         &[
-            ("is Ready", |world| only_a_namesake_node(world).ready = true),
-            ("in flight", |world| {
+            ("node-ready", |world| only_a_namesake_node(world).ready = true),
+            ("create-in-flight", |world| {
                 world.forget_id("w");
                 world.machine("w").meta.created = world.ago(-minutes(10));
             }),
@@ -515,7 +514,7 @@ fn a_vm_is_gone_only_beyond_doubt() {
     holds(
         MarkUnknown,
         Guard::Gone,
-        &[("not known to be gone", |world| {
+        &[("not-known-gone", |world| {
             let id = world.machine("w").vm.id.clone().unwrap();
             world.faults.unanswered.insert(id);
         })],
@@ -528,29 +527,29 @@ fn only_a_machine_that_will_stay_running_is_revived() {
         Revive,
         Guard::Revivable,
         &[
-            ("another reason", |world| {
+            ("other-failure", |world| {
                 world.machine("w").error = Some("invalid flavor".to_owned())
             }),
-            ("no providerID", |world| {
+            ("no-provider-id", |world| {
                 world.machine("w").provider_id = None
             }),
-            ("not known to be running", |world| {
+            ("not-known-running", |world| {
                 world.vm("w").shown.state = State::Unknown
             }),
-            ("not the recorded one", |world| {
+            ("not-the-recorded-vm", |world| {
                 world.machine("w").vm.id = None
             }),
-            ("no direct look-up", |world| {
+            ("vm-unconfirmed", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
             }),
-            ("no Ready Node has", |world| world.node("w").vm_id = None),
-            ("where the controller looks", move_to_second_account),
-            ("own look-up", |world| {
+            ("no-ready-node", |world| world.node("w").vm_id = None),
+            ("controller-would-miss", move_to_second_account),
+            ("controller-would-miss", |world| {
                 world.machine("w").vm.controller_key = ControllerKey::Name;
                 world.vm("w").shown.name = "renamed".to_owned();
             }),
-            ("own look-up", |world| {
+            ("controller-would-miss", |world| {
                 world.machine("w").vm.controller_key = ControllerKey::MachineUidThenName;
                 namesake(world);
             }),
@@ -566,14 +565,7 @@ fn a_machine_that_relapses_twice_is_left_failed() {
         stage.world().fail_machine("w");
     }
     assert_eq!(stage.writes(), ["revive w"; 2]);
-    assert!(
-        stage.pass().findings[0]
-            .fix
-            .as_ref()
-            .unwrap()
-            .detail
-            .contains("revived twice")
-    );
+    assert_eq!(objections(&stage.pass()), ["relapsed"]);
 }
 
 #[test]
@@ -582,16 +574,16 @@ fn only_a_long_dead_empty_orphan_is_deleted() {
         DeleteOrphan,
         Guard::Disposable,
         &[
-            ("bootstrap", |world| {
+            ("bootstrap-vm", |world| {
                 world.vm("w").shown.name = "sim-bootstrap".to_owned()
             }),
-            ("Infrastructure", |world| world.infrastructure = None),
-            ("not stopped", |world| {
+            ("infrastructure-unread", |world| world.infrastructure = None),
+            ("vm-not-stopped", |world| {
                 world.vm("w").shown.state = State::Running
             }),
-            ("disk pvc", |world| world.attach_disk("w")),
-            ("protected", |world| world.vm("w").shown.protected = true),
-            ("no direct look-up", |world| {
+            ("foreign-disk/pvc", |world| world.attach_disk("w")),
+            ("vm-protected", |world| world.vm("w").shown.protected = true),
+            ("vm-unconfirmed", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
             }),
@@ -617,7 +609,7 @@ fn many_abandoned_objects_at_once_stop_the_opt_in_fixes() {
     holds(
         DeleteNode,
         Guard::NoMassChange,
-        &[("4 objects", |world| {
+        &[("mass-change", |world| {
             for name in ["a", "b", "c"] {
                 world.add_node(name, &format!("gone-{name}")).ready = false;
             }

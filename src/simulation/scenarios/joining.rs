@@ -355,7 +355,7 @@ fn an_outage_hides_vms_even_where_another_credential_answers() {
 }
 
 #[test]
-fn a_namesake_on_another_kind_of_cloud_holds_nothing() {
+fn a_namesake_on_another_kind_of_cloud_may_be_the_host_migrated() {
     let mut elsewhere = empty_inventory(scope("spare"));
     elsewhere.scope.as_mut().unwrap().location.provider = Provider::Vsphere;
     elsewhere.instances = Arc::new(vec![Instance {
@@ -367,7 +367,7 @@ fn a_namesake_on_another_kind_of_cloud_holds_nothing() {
         |world| world.ripe_for(Action::ReleaseFinalizer),
         |snapshot| snapshot.inventories.push(elsewhere),
     );
-    assert_eq!(objections(&report), [""; 0]);
+    assert_eq!(objections(&report), ["vm-may-be-it/x"]);
 }
 
 #[test]

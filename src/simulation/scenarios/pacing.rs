@@ -251,8 +251,12 @@ fn a_ready_fix_names_the_flag_that_switches_it_on() {
 fn a_person_waits_only_for_an_absence_and_not_for_an_old_back_off() {
     let by_hand = |stage: &mut Stage| {
         let began = stage.world().now;
+        let fixes = std::mem::take(&mut stage.policy.fixes);
+        let plan = fix_of(&stage.try_pass().unwrap().report, "w").1.steps.clone();
+        stage.policy.fixes = fixes;
         stage.policy.by_hand = Some(ByHand {
             began,
+            agreed_steps: plan.into_iter().collect(),
             ..ByHand::default()
         });
     };

@@ -27,7 +27,7 @@ pub fn is_past_drain(host: &Host<'_>) -> bool {
 
 pub fn explain(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<(Cause, Story)> {
     match host.metal? {
-        Metal::Its(record) => trouble::find(record).or_else(|| wait_for(cluster, record)),
+        Metal::Its(record) => trouble::find(cluster, record).or_else(|| wait_for(cluster, record)),
         metal => {
             let (cause, what) = loss::of(metal)?;
             let advice = Advice::new(

@@ -53,20 +53,22 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 fn stuck_deletion(cluster: &Cluster<'_>, host: &MetalHost) -> (Cause, Story) {
     let wiping =
         || wait_for(cluster, host).filter(|(cause, _)| *cause == Cause::HostDeprovisioning);
-    let (cause, mut story) = trouble::find(host).or_else(wiping).unwrap_or_else(|| {
-        let advice = Advice::to_run(
-            "See that the bare-metal operator and Ironic run. To see it",
-            describe(host),
-        );
-        (
-            Cause::HostDeprovisioning,
-            Story::new(
-                format!("It is {}, with no error.", host.state_text()),
-                "",
-                advice,
-            ),
-        )
-    });
+    let (cause, mut story) = trouble::find(cluster, host)
+        .or_else(wiping)
+        .unwrap_or_else(|| {
+            let advice = Advice::to_run(
+                "See that the bare-metal operator and Ironic run. To see it",
+                describe(host),
+            );
+            (
+                Cause::HostDeprovisioning,
+                Story::new(
+                    format!("It is {}, with no error.", host.state_text()),
+                    "",
+                    advice,
+                ),
+            )
+        });
     story.summary = format!("Its deletion is stuck. {}", story.summary);
     story.advice = story.advice.and(Advice::new(
         "Leave its finalizer: without its record, the server may go on running.",
@@ -82,7 +84,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &MetalHost) -> Option<Draft> {
     };
     let (cause, story) = match &host.error {
         _ if host.meta.deleted.is_some() => stuck_deletion(cluster, host),
-        Some(error) if !is_frozen && !holds_up_a_machine() => trouble::of_error(host, error),
+        Some(error) if !is_frozen && !holds_up_a_machine() => {
+            trouble::of_error(cluster, host, error)
+        }
         _ => return None,
     };
     let is_slow_by_nature = matches!(cause, Cause::HostDeprovisioning | Cause::HostDelayed);

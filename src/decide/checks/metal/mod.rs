@@ -6,3 +6,4 @@ pub mod loss;
 pub mod orphan_host;
 pub mod provisioning;
 pub mod trouble;
+mod wiping;

@@ -1,4 +1,5 @@
 use super::trouble::{consumer_of, describe, needs_hosts};
+use super::wiping::why_not_to_wipe;
 use crate::decide::checks::definition::CheckDefinition;
 use crate::decide::checks::draft::Draft;
 use crate::decide::join::Cluster;
@@ -25,7 +26,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         let judged = claimed(cluster).filter(|(_, consumer)| would_have_read(cluster, consumer));
         judged
             .filter(|(host, _)| machine_of(cluster, host).is_none())
-            .map(|(host, _)| diagnose(host))
+            .map(|(host, _)| diagnose(cluster, host))
             .collect()
     },
 };
@@ -63,14 +64,17 @@ pub fn machine_of<'a>(cluster: &Cluster<'a>, host: &MetalHost) -> Option<&'a Met
     named.find(|machine| machine.namespace == consumer.namespace)
 }
 
-fn diagnose(host: &MetalHost) -> Draft {
+fn diagnose(cluster: &Cluster<'_>, host: &MetalHost) -> Draft {
     let summary = format!(
         "It is claimed by {}, whose Machine is gone. It is {}.",
         consumer_of(host),
         host.state_text()
     );
-    let advice = "Do not just clear its consumerRef: the next Machine could get a server that was not wiped. Drain any Node on it, \
-        then delete the BareMetalHost, which wipes the server, and enrol it again. To see it";
+    let advice = match why_not_to_wipe(cluster, host) {
+        Some(why) => format!("Leave the host as it is: {why}. Its Machine may yet come back, as after a restore or a move. To see it"),
+        None => "Do not just clear its consumerRef: the next Machine could get a server that was not wiped. Check that no Node of any \
+            cluster is in use on it, then delete the BareMetalHost, which wipes the server, and enrol it again. To see it".to_owned(),
+    };
     Draft {
         age: Some(Age::OrphanHost),
         evidence: vec![format!("Host {} is {}.", host.meta.name, host.state_text())],

@@ -20,7 +20,7 @@ pub const NO_HOST: (Cause, &str) = (
 pub fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let (cause, story) = match host.metal? {
         Metal::Unassigned => (Cause::NoHost, lack_of_hosts(cluster, host.machine)?),
-        Metal::Its(record) => match trouble::find(record) {
+        Metal::Its(record) => match trouble::find(cluster, record) {
             // Whichever step failed, the row quotes it.
             Some((Cause::BmcUnreachable | Cause::HostCleaningFailed, story)) => {
                 (Cause::HostError, story)
@@ -107,7 +107,7 @@ fn lack_of_hosts(cluster: &Cluster<'_>, machine: &Machine) -> Option<Story> {
     };
     let advice = Advice::to_run(
         "To see the hosts",
-        Command::oc_in(&machine.meta.namespace, "get baremetalhosts"),
+        Command::beside_machines_in(&machine.meta.namespace, "get baremetalhosts"),
     );
     Some(Story::new(
         format!("No available BareMetalHost is left for it: {tally}."),

@@ -1,5 +1,6 @@
 //! What keeps a host's operator from going on, whatever it is trying to do.
 
+use super::wiping::why_not_to_wipe;
 use crate::decide::checks::story::Story;
 use crate::decide::join::{Cluster, Metal};
 use crate::model::time::{human, minutes};
@@ -34,7 +35,8 @@ pub const DELAYED: (Cause, &str) = (
 );
 
 pub fn describe(host: &MetalHost) -> Command {
-    Command::oc_in(&host.meta.namespace, "describe baremetalhost").value(&host.meta.name)
+    Command::beside_machines_in(&host.meta.namespace, "describe baremetalhost")
+        .value(&host.meta.name)
 }
 
 /// For the evidence, in place of the line about a VM.
@@ -67,7 +69,7 @@ pub fn consumer_of(host: &MetalHost) -> String {
         .map_or("nobody".to_owned(), |it| format!("{} {}", it.kind, it.name))
 }
 
-pub fn find(host: &MetalHost) -> Option<(Cause, Story)> {
+pub fn find(cluster: &Cluster<'_>, host: &MetalHost) -> Option<(Cause, Story)> {
     let name = &host.meta.name;
     let story = |summary: String, advice: &str| {
         Story::new(
@@ -97,7 +99,7 @@ pub fn find(host: &MetalHost) -> Option<(Cause, Story)> {
         ));
     }
     if let Some(error) = &host.error {
-        return Some(of_error(host, error));
+        return Some(of_error(cluster, host, error));
     }
     let advice =
         "Other hosts hold every provisioning slot. If they are stuck, mend those first. To see it";
@@ -112,7 +114,7 @@ pub fn find(host: &MetalHost) -> Option<(Cause, Story)> {
     })
 }
 
-pub fn of_error(host: &MetalHost, error: &HostError) -> (Cause, Story) {
+pub fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> (Cause, Story) {
     let name = &host.meta.name;
     let (cause, what, advice) = match host.stage {
         _ if error.is_of_the_bmc => (
@@ -132,7 +134,7 @@ pub fn of_error(host: &MetalHost, error: &HostError) -> (Cause, Story) {
         ),
     };
     let mut advice = Advice::to_run(format!("{advice}. To see it"), describe(host));
-    if cause != Cause::HostError {
+    if cause != Cause::HostError && why_not_to_wipe(cluster, host).is_none() {
         advice = advice.and(Advice::new(FOR_DEAD_HARDWARE));
     }
     let quote = Statement::of_words(&error.words).quote();

@@ -24,6 +24,7 @@ pub struct Described {
     state: Status,
     state_reason: Option<Reason>,
     launch_time: Option<String>,
+    private_ip_address: Option<String>,
     /// Left out when there are none.
     tags: Option<Vec<Tag>>,
     root_device_name: Option<String>,
@@ -40,6 +41,7 @@ struct Status {
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 struct Reason {
+    code: Option<String>,
     message: Option<String>,
 }
 
@@ -104,9 +106,11 @@ impl Described {
                 name: owned_text(node, &["instanceState", "name"])?,
             },
             state_reason: Some(Reason {
+                code: owned_text(node, &["stateReason", "code"]),
                 message: owned_text(node, &["stateReason", "message"]),
             }),
             launch_time: owned_text(node, &["launchTime"]),
+            private_ip_address: owned_text(node, &["privateIpAddress"]),
             tags: items(node, "tagSet").map(|list| list.map(tag).collect()),
             root_device_name: owned_text(node, &["rootDeviceName"]),
             block_device_mappings: items(node, "blockDeviceMapping")
@@ -157,6 +161,12 @@ impl Described {
             .map(|tag| (tag.key, tag.value))
             .collect();
         let state = super::facts::state(&self.state.name);
+        // A hibernated instance is `stopped` too, and keeps its memory.
+        let code = self.state_reason.as_ref().and_then(|it| it.code.as_deref());
+        let native_state = match self.state.name.as_str() {
+            "stopped" if code.is_some_and(|code| code.contains("Hibernate")) => "hibernated",
+            name => name,
+        };
         let reason = self
             .state_reason
             .and_then(|it| it.message)
@@ -165,7 +175,8 @@ impl Described {
             id: self.instance_id.to_ascii_lowercase(),
             name: tags.get("Name").cloned().unwrap_or_default(),
             state,
-            native_state: clip(&self.state.name),
+            native_state: clip(native_state),
+            addresses: Vec::from_iter(self.private_ip_address),
             // Cluster API's tag, whose value is the Machine's `namespace/name`.
             machine_uid: tags.get("MachineName").cloned(),
             managed_by: tags

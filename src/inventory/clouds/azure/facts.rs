@@ -23,7 +23,7 @@ pub fn state(native: &str) -> State {
     match native.to_ascii_lowercase().as_str() {
         "creating" | "starting" => State::Creating,
         "running" => State::Running,
-        "stopping" | "stopped" | "deallocating" | "deallocated" => State::Stopped,
+        "stopping" | "stopped" | "deallocating" | "deallocated" | "hibernated" => State::Stopped,
         "deleting" => State::Deleting,
         _ => State::Unknown,
     }

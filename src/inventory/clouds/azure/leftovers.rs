@@ -78,6 +78,9 @@ impl Item {
             other_cluster,
             attached_to: self.user(),
             part_of: None,
+            is_up: self.properties.virtual_machine.is_some(),
+            is_vip: false,
+            addresses: Vec::new(),
             created: self
                 .properties
                 .time_created
@@ -113,9 +116,13 @@ pub fn resources(
             .and_then(|user| user.split_once("/ipconfigurations/"));
         let nic = holder.and_then(|(id, _)| nics.iter().find(|nic| nic.id == id));
         let is_its_own = |nic: &&Resource| {
+            // Cluster API numbers the NICs of a VM that has several.
             nic.named_for
-                .as_ref()
-                .is_some_and(|it| address.name == format!("{prefix}{it}"))
+                .as_deref()
+                .or_else(|| nic.name.strip_suffix("-nic-0"))
+                .is_some_and(|it| {
+                    [format!("{prefix}{it}"), format!("pip-{it}")].contains(&address.name)
+                })
         };
         if let Some(nic) = nic.filter(is_its_own) {
             address.attached_to.clone_from(&nic.attached_to);

@@ -18,6 +18,8 @@ pub const SPELLING: Spelling = Spelling {
     role: "sigs.k8s.io_cluster-api-provider-azure_role",
 };
 
+const HIBERNATED: &str = "hibernated";
+
 /// Azure ignores the case of a tag's key.
 pub fn plain_tags(tags: Option<&Tags>) -> Tags {
     tags.into_iter()
@@ -77,6 +79,11 @@ impl Properties {
     }
 
     pub fn power(&self) -> Option<&str> {
+        // A hibernated VM is deallocated too, and keeps its memory.
+        let hibernation = self.status("HibernationState/");
+        if hibernation.is_some_and(|(state, _)| state.eq_ignore_ascii_case(HIBERNATED)) {
+            return Some(HIBERNATED);
+        }
         self.status("PowerState/").map(|(power, _)| power)
     }
 }

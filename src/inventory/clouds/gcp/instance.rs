@@ -29,6 +29,13 @@ pub struct Vm {
     tags: Option<Items<String>>,
     metadata: Option<Items<Entry>>,
     disks: Option<Vec<Attached>>,
+    network_interfaces: Option<Vec<Interface>>,
+}
+
+#[derive(Deserialize)]
+struct Interface {
+    #[serde(rename = "networkIP")]
+    network_ip: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -109,6 +116,12 @@ impl Vm {
                 .creation_timestamp
                 .and_then(|time| parse_time(&time).ok()),
             template: Some(false),
+            addresses: self
+                .network_interfaces
+                .into_iter()
+                .flatten()
+                .filter_map(|it| it.network_ip)
+                .collect(),
             protected: self.deletion_protection,
             data_disks: self.disks.map(data_disks),
             fault: self.status_message.map(|message| text::whole(&message)),

@@ -28,6 +28,7 @@ pub struct Item {
     #[serde(default)]
     tags: Vec<String>,
     created_at: Option<String>,
+    status: Option<String>,
     device_id: Option<String>,
     device_owner: Option<String>,
     #[serde(default)]
@@ -62,9 +63,7 @@ pub fn resources(ports: &[Item], trunks: &[Item], marks: &Marks) -> Vec<Resource
         .collect();
     let user_of = |port: &Item| match (port.device_id.as_deref(), port.device_owner.as_deref()) {
         (None, _) => Some("unknown".to_owned()),
-        (Some(""), None | Some("")) => addresses(&port.fixed_ips)
-            .any(|it| shared.contains(it))
-            .then(|| "vip".to_owned()),
+        (Some(""), None | Some("")) => None,
         (Some(""), Some(user)) | (Some(user), _) => Some(user.to_ascii_lowercase()),
     };
     let users: HashMap<&str, Option<String>> = ports
@@ -94,10 +93,19 @@ pub fn resources(ports: &[Item], trunks: &[Item], marks: &Marks) -> Vec<Resource
         None => port.resource(ResourceKind::Port, via(Some(&port.id)), marks),
     };
     let trunk = |it: &Item| it.resource(ResourceKind::Trunk, via(it.port_id.as_deref()), marks);
-    ports
+    let vips: HashSet<&str> = ports
         .iter()
-        .map(port)
-        .chain(trunks.iter().map(trunk))
+        .filter(|port| port.device_id.as_deref() == Some(""))
+        .filter(|port| addresses(&port.fixed_ips).any(|it| shared.contains(it)))
+        .map(|port| port.id.as_str())
+        .collect();
+    let noting_vip = |item: &Item, resource: Resource| Resource {
+        is_vip: vips.contains(item.port_id.as_deref().unwrap_or(&item.id)),
+        ..resource
+    };
+    let of_ports = ports.iter().map(|it| noting_vip(it, port(it)));
+    of_ports
+        .chain(trunks.iter().map(|it| noting_vip(it, trunk(it))))
         .collect()
 }
 
@@ -114,6 +122,10 @@ impl Item {
         let named_for = name
             .rsplit_once('-')
             .filter(|(_, suffix)| by_provider || (!is_reserved && suffix.parse::<u8>().is_ok()));
+        let is_of_a_server = self
+            .device_owner
+            .as_deref()
+            .is_some_and(|owner| owner.starts_with("compute:"));
         Resource {
             kind,
             id: self.id.clone(),
@@ -123,6 +135,9 @@ impl Item {
             other_cluster,
             attached_to,
             part_of: None,
+            is_up: is_of_a_server && self.status.as_deref() == Some("ACTIVE"),
+            is_vip: false,
+            addresses: addresses(&self.fixed_ips).map(str::to_owned).collect(),
             created: self
                 .created_at
                 .as_deref()

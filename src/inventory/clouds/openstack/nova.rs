@@ -39,6 +39,13 @@ pub struct Server {
     #[serde(rename = "os-extended-volumes:volumes_attached")]
     volumes: Option<Vec<Volume>>,
     fault: Option<Fault>,
+    /// By network.
+    addresses: Option<BTreeMap<String, Vec<Address>>>,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    addr: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -80,16 +87,26 @@ impl Server {
             self.metadata.unwrap_or_default(),
         );
         let in_metadata = metadata.get("openshiftClusterID").map(String::as_str);
-        let is_deleting = self.task_state.as_deref() == Some("deleting");
+        let state = super::facts::state(&self.status);
+        let (state, native_state) = match self.task_state.as_deref() {
+            Some("deleting") => (State::Deleting, self.status),
+            // A server that is starting stays SHUTOFF until it has started.
+            Some(task) if state == State::Stopped => {
+                (state, text::clip(&format!("{}, {task}", self.status)))
+            }
+            _ => (state, self.status),
+        };
+        let addresses = self
+            .addresses
+            .into_iter()
+            .flat_map(BTreeMap::into_values)
+            .flatten();
         Instance {
             id: self.id.to_ascii_lowercase(),
             name: self.name.unwrap_or_default(),
-            state: if is_deleting {
-                State::Deleting
-            } else {
-                super::facts::state(&self.status)
-            },
-            native_state: self.status,
+            state,
+            native_state,
+            addresses: addresses.filter_map(|address| address.addr).collect(),
             control_plane: metadata
                 .get("Name")
                 .is_some_and(|role| role.ends_with("-master")),

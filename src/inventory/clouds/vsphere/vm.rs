@@ -9,7 +9,7 @@ use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, State};
 
 /// `summary` outlives `config` when the datastore is lost.
-pub const LISTED: [&str; 9] = [
+pub const LISTED: [&str; 11] = [
     "name",
     "config.uuid",
     "summary.config.uuid",
@@ -19,6 +19,8 @@ pub const LISTED: [&str; 9] = [
     "runtime.powerState",
     "runtime.connectionState",
     "disabledMethod",
+    "guest.ipAddress",
+    "guest.hostName",
 ];
 pub const CREATED: &str = "config.createDate";
 /// Too large to ask of every VM.
@@ -109,6 +111,11 @@ impl<'a, 'x> Properties<'a, 'x> {
                 .filter(|_| withheld.is_none())
                 .and_then(|name| self.data_disks(name)),
             fault: withheld,
+            addresses: ["guest.ipAddress", "guest.hostName"]
+                .iter()
+                .filter_map(|path| self.text(path))
+                .map(str::to_owned)
+                .collect(),
             ..Instance::default()
         };
         Some((instance, gap))

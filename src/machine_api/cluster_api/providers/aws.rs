@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::finder::{Finder, Login, refusal, text};
+use super::finder::{BareSelector, Finder, Login, refusal, text};
 use super::row::{CloudRow, Described, Place, Row, field, named};
 use crate::inventory::clouds::{Role, list_at, text_at};
 use crate::model::{CloudError, Provider, Site, VmFacts};
@@ -70,7 +70,8 @@ async fn allowed_identity(
         return Err(refusal(format!("{kind} is not a kind of identity")));
     }
     let identity = finder.identity(kind, "", name).await?;
-    finder.require(finder.is_in_allowed_namespaces(&identity).await?, &identity)?;
+    let is_allowed = finder.is_in_allowed_namespaces(&identity, BareSelector::IsUnset);
+    finder.require(is_allowed.await?, &identity)?;
     Ok(identity)
 }
 

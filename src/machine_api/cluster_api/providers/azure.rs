@@ -1,6 +1,6 @@
 //! Cluster API Provider Azure.
 
-use super::finder::{Finder, GIVE_OWN, Login, refusal, text};
+use super::finder::{BareSelector, Finder, GIVE_OWN, Login, refusal, text};
 use super::row::{CloudRow, Described, Place, Row, field, named};
 use crate::inventory::clouds::{flag_at, list_at};
 use crate::model::{CloudError, Infrastructure, Provider, ResourceKind, Site, VmFacts};
@@ -73,7 +73,8 @@ async fn log_in(finder: &Finder<'_>, site: &Site) -> Result<Login, CloudError> {
             field(site, "identityRef.name"),
         )
         .await?;
-    finder.require(finder.is_in_allowed_namespaces(&identity).await?, &identity)?;
+    let is_allowed = finder.is_in_allowed_namespaces(&identity, BareSelector::SelectsNothing);
+    finder.require(is_allowed.await?, &identity)?;
     let kind = text(&identity, "/spec/type");
     if !["ServicePrincipal", "ManualServicePrincipal"].contains(&kind) {
         return Err(refusal(format!(

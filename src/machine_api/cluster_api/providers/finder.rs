@@ -217,28 +217,36 @@ impl Finder<'_> {
     }
 
     /// AWS's and Azure's rule. Absent: none. `{}`: all. Else those in `list`, and those of a selector that is not empty.
-    pub async fn is_in_allowed_namespaces(&self, identity: &Value) -> Result<bool, CloudError> {
+    pub async fn is_in_allowed_namespaces(
+        &self,
+        identity: &Value,
+        bare_selector: BareSelector,
+    ) -> Result<bool, CloudError> {
         let Some(allowed) = identity
             .pointer("/spec/allowedNamespaces")
             .filter(|it| it.is_object())
         else {
             return Ok(false);
         };
-        let list = allowed.get("list").and_then(Value::as_array);
+        if allows_all(allowed, bare_selector) {
+            return Ok(true);
+        }
+        let mut listed = allowed
+            .get("list")
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten();
+        if listed.any(|name| name == self.namespace) {
+            return Ok(true);
+        }
         let says_something = |selector: &&Value| {
-            !LabelSelector::deserialize(*selector)
+            LabelSelector::deserialize(*selector)
                 .map(Selector::from)
-                .is_ok_and(|it| it.is_empty())
+                .is_ok_and(|it| !it.is_empty())
         };
-        let selector = allowed
-            .get("selector")
-            .filter(|it| !it.is_null())
-            .filter(says_something);
-        match (list, selector) {
-            (None, None) => Ok(true),
-            (Some(list), _) if list.iter().any(|it| it == self.namespace) => Ok(true),
-            (_, Some(selector)) => self.is_selected_by(selector).await,
-            (Some(_), None) => Ok(false),
+        match allowed.get("selector").filter(says_something) {
+            Some(selector) => self.is_selected_by(selector).await,
+            None => Ok(false),
         }
     }
 
@@ -250,5 +258,46 @@ impl Finder<'_> {
                 self.namespace
             ))
         })
+    }
+}
+
+/// What a provider makes of `selector: {}`. It compares `allowedNamespaces` with Go's zero value, and its selector is
+/// a struct in AWS's and a pointer in Azure's.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BareSelector {
+    IsUnset,
+    SelectsNothing,
+}
+
+fn allows_all(allowed: &Value, bare_selector: BareSelector) -> bool {
+    let is_unset = |parent: &Value, field: &str| parent.get(field).is_none_or(Value::is_null);
+    let is_bare = |selector: &Value| {
+        is_unset(selector, "matchLabels") && is_unset(selector, "matchExpressions")
+    };
+    let has_no_selector = is_unset(allowed, "selector")
+        || (bare_selector == BareSelector::IsUnset && allowed.get("selector").is_some_and(is_bare));
+    is_unset(allowed, "list") && has_no_selector
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_identity_is_open_to_all_only_where_its_provider_takes_it_so() {
+        for (allowed, on_aws, on_azure) in [
+            (json!({}), true, true),
+            (json!({"list": null, "selector": null}), true, true),
+            (json!({"selector": {}}), true, false),
+            (json!({"selector": {"matchLabels": {}}}), false, false),
+            (json!({"selector": {"matchExpressions": []}}), false, false),
+            (json!({"list": []}), false, false),
+        ] {
+            let answers = [BareSelector::IsUnset, BareSelector::SelectsNothing]
+                .map(|bare| allows_all(&allowed, bare));
+            assert_eq!(answers, [on_aws, on_azure], "{allowed}");
+        }
     }
 }

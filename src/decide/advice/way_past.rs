@@ -1,52 +1,25 @@
-//! What a finding's advice begins with: the auditor's own command, or the way past whatever holds its fix.
+//! The auditor's own command for a fix, and the way past whatever holds it.
 
-use super::join::UNPROVEN_LOCATION;
-use crate::model::{
-    Action, Advice, Command, Finding, Fix, Nature, Object, ObjectKind, Objection, Policy, Reason,
-    Verdict,
-};
+use crate::decide::join::UNPROVEN_LOCATION;
+use crate::model::{Advice, Command, Fix, Nature, Object, ObjectKind, Objection, Policy, Verdict};
 
 const REMEDIES_TOLD: usize = 3;
-
-pub fn with_next_step(mut finding: Finding, policy: &Policy) -> Finding {
-    let by_hand = std::mem::take(&mut finding.advice);
-    finding.advice = match &finding.fix {
-        Some(fix) if fix.held_by().is_empty() => {
-            let words = format!("The auditor can apply {}, under all its guards", fix.action);
-            Advice::to_run(words, fix_command(&finding.object, policy)).and(by_hand)
-        }
-        // Nobody may want these fixes at all, so their remedies are no next step.
-        Some(fix) if fix.action.is_opt_in() && fix.action != Action::MarkOutOfService => by_hand,
-        // With the controller's own trouble mended, no fix is needed.
-        Some(fix) if finding.reason.is_some_and(Reason::stops_a_controller) => {
-            by_hand.and(way_past(fix, &finding.object, policy))
-        }
-        Some(fix) => way_past(fix, &finding.object, policy).and(by_hand),
-        None => by_hand,
-    };
-    finding.advice.address(&policy.invocation);
-    let verdicts = finding.fix.iter_mut().flat_map(|fix| &mut fix.verdicts);
-    for objection in verdicts.flat_map(|verdict| &mut verdict.objections) {
-        objection.remedy.address(&policy.invocation);
-    }
-    finding
-}
 
 /// `machine-auditor fix NAME`. Two VMs can share a name, so a VM goes by its id.
 pub fn fix_command(object: &Object, policy: &Policy) -> Command {
     let name = if object.kind == ObjectKind::Instance {
-        &object.id
+        object.id.clone()
     } else {
-        &object.name
+        object.full_name()
     };
-    let command = Command::auditor("fix").value(name);
+    let command = Command::auditor("fix").value(&name);
     match &policy.namespace {
         Some(namespace) => command.words("-n").value(namespace),
         None => command,
     }
 }
 
-fn way_past(fix: &Fix, object: &Object, policy: &Policy) -> Advice {
+pub(super) fn way_past(fix: &Fix, object: &Object, policy: &Policy) -> Advice {
     let standing: Vec<&Objection> = fix.verdicts.iter().flat_map(Verdict::standing).collect();
     // What an unproven scope leaves unknown is known as soon as somebody vouches for it.
     let is_unproven = standing

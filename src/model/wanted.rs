@@ -1,0 +1,66 @@
+//! How a person names an object on the command line.
+
+/// What `oc` and the reports call the things that can be asked about, in the singular.
+const KINDS: [&str; 16] = [
+    "machine",
+    "ma",
+    "node",
+    "no",
+    "machineset",
+    "ms",
+    "machinehealthcheck",
+    "mhc",
+    "baremetalhost",
+    "bmh",
+    "host",
+    "instance",
+    "vm",
+    "resource",
+    "scope",
+    "controller",
+];
+
+/// `wanted` is the name alone, or has a kind or the object's own namespace before it. Another namespace never matches.
+pub fn is_meant(wanted: &str, namespace: &str, name: &str) -> bool {
+    let is_kind = |word: &str| {
+        let word = word.split('.').next().unwrap_or(word).to_ascii_lowercase();
+        KINDS.contains(&word.strip_suffix('s').unwrap_or(&word)) || KINDS.contains(&word.as_str())
+    };
+    let fits = |prefix: &str| {
+        prefix
+            .split('/')
+            .all(|word| word == namespace || is_kind(word))
+    };
+    let prefix = wanted
+        .strip_suffix(name)
+        .and_then(|rest| rest.strip_suffix('/'));
+    !name.is_empty() && (wanted == name || prefix.is_some_and(fits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_is_a_kind_or_the_objects_own_namespace() {
+        for wanted in [
+            "w",
+            "fleet-a/w",
+            "node/w",
+            "Machine/fleet-a/w",
+            "machines.cluster.x-k8s.io/w",
+        ] {
+            assert!(is_meant(wanted, "fleet-a", "w"), "{wanted}");
+        }
+        for wanted in [
+            "fleet-b/w",
+            "machine/fleet-b/w",
+            "/w",
+            "xw",
+            "fleet-a/xw",
+            "fleet-a/",
+        ] {
+            assert!(!is_meant(wanted, "fleet-a", "w"), "{wanted}");
+        }
+    }
+}
