@@ -26,6 +26,7 @@ pub use fixes::{CHAIN_FIXES, METAL_FIXES, fix_definition};
 pub use follow_up::{Need, follow_up_reads, nodes_being_drained};
 pub use gate::{Awaited, Intent, Place, Task, Wake};
 pub use guards::{PODS_REMAIN, guard_definition};
+pub use join::keep_relevant;
 pub use permit::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit, Permitted};
 pub use reads::{ChainKey, Read, Request};
 pub use records::host_records;

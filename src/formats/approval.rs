@@ -78,3 +78,17 @@ impl Stored<model::Approval> for Approval {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn a_released_waiver_opens_whole() {
+        let released = include_str!("../../tests/fixtures/release-3cfb926/approval.json");
+        let json = |text: &str| serde_json::from_str::<Value>(text).unwrap();
+        assert_eq!(json(&write(&read(released).unwrap())), json(released));
+    }
+}

@@ -10,7 +10,7 @@ use crate::machine_api::openshift::{
 };
 use crate::model::{
     Api, ApiFacts, Hold, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
-    Selection, Snapshot, Statement,
+    Selection, Snapshot, Statement, Vacancy,
 };
 
 #[derive(Default)]
@@ -81,7 +81,15 @@ impl Assembly {
 
     /// Gives the audited cluster, and the workload clusters with their Machines alone.
     /// Call it once Machines, Nodes, Clusters and Infrastructure are all in.
-    pub fn settle(mut self) -> (Snapshot, Vec<Snapshot>) {
+    pub fn settle(self) -> (Snapshot, Vec<Snapshot>) {
+        self.settle_with_vacant(|_| false)
+    }
+
+    /// A Cluster that has no Machine is a workload cluster too, in the namespaces that `is_wanted` chooses.
+    pub fn settle_with_vacant(
+        mut self,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> (Snapshot, Vec<Snapshot>) {
         self.place_machines();
         self.hear_cluster_api_objects();
         self.drop_superseded_csrs();
@@ -90,7 +98,11 @@ impl Assembly {
         audited.machines.sort_by(|a, b| {
             (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name))
         });
-        let workloads = split_off_workloads(&mut audited);
+        self.clusters
+            .retain(|cluster| is_wanted(&cluster.name.namespace));
+        let vacant = vacant_clusters(&audited, self.clusters);
+        let mut workloads = split_off_workloads(&mut audited);
+        workloads.extend(vacant);
         (audited, workloads)
     }
 
@@ -248,6 +260,38 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
         }
         *twin_leads == is_twin(machine)
     });
+}
+
+/// One that is paused or moving is left out, since its Machines may be in another management cluster.
+fn vacant_clusters(audited: &Snapshot, clusters: Vec<Cluster>) -> Vec<Snapshot> {
+    if !audited.has_all(Kind::ClusterApiMachines) {
+        return Vec::new();
+    }
+    let occupied: HashSet<NamespacedName> = audited
+        .machines
+        .iter()
+        .filter_map(cluster_of_machine)
+        .chain(audited.nodes.iter().filter_map(|node| node.cluster.clone()))
+        .collect();
+    let is_vacant = |cluster: &Cluster| {
+        let is_the_audited_one = cluster.name.namespace == MIRROR_NAMESPACE;
+        !occupied.contains(&cluster.name)
+            && !is_the_audited_one
+            && !cluster.paused
+            && !cluster.is_moving
+    };
+    clusters
+        .into_iter()
+        .filter(is_vacant)
+        .map(
+            |Cluster {
+                 name, references, ..
+             }| Snapshot {
+                vacancy: Some(Vacancy { references }),
+                ..Snapshot::of_workload(name)
+            },
+        )
+        .collect()
 }
 
 /// A Cluster API Cluster may be the audited cluster itself, with its Nodes right here. Each other one is a workload cluster.

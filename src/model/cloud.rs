@@ -63,6 +63,16 @@ impl Inventory {
             .filter(|_| !self.listed_kinds.contains(&kind))
     }
 
+    /// An outage hides its ports and NICs, and so any that is up.
+    pub fn has_lost_its_ports(&self) -> bool {
+        [ResourceKind::Port, ResourceKind::Nic]
+            .into_iter()
+            .all(|kind| {
+                self.error_in(kind)
+                    .is_some_and(|error| !error.is_about_credentials())
+            })
+    }
+
     pub fn name(&self) -> String {
         self.scope
             .as_ref()

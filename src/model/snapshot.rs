@@ -49,6 +49,8 @@ pub struct Snapshot {
     pub ending_namespaces: BTreeSet<String>,
     /// A workload cluster's, as this pass found it, for its ledger to keep.
     pub site: Site,
+    /// It is a workload cluster that has no Machine.
+    pub vacancy: Option<Vacancy>,
     /// Its lists of Machines or Nodes came from a cache that may lag.
     pub is_from_cache: bool,
     /// The ClusterVersion's message, while an upgrade runs.
@@ -58,6 +60,13 @@ pub struct Snapshot {
     pub unread: BTreeSet<String>,
     /// The ids of those that got theirs, each with whether its fix looked as if it could run.
     pub turns_taken: BTreeMap<String, bool>,
+}
+
+/// What leads to the cloud of a Cluster that has no Machine.
+#[derive(Debug, Clone)]
+pub struct Vacancy {
+    /// The kinds and names of its infrastructure cluster and its control plane.
+    pub references: Vec<(String, String)>,
 }
 
 /// A Machine of another namespace or cluster, reduced to what it owns.
@@ -163,7 +172,8 @@ impl Snapshot {
             .machines
             .iter()
             .filter_map(|machine| machine.cluster.as_deref());
-        let first = names.next().unwrap_or_default();
+        let own = self.workload_name().map(|cluster| cluster.name.as_str());
+        let first = names.next().or(own).unwrap_or_default();
         if names.all(|name| name == first) {
             first.to_owned()
         } else {

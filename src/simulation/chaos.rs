@@ -2,36 +2,12 @@
 
 use serde_json::json;
 
-use super::truth::ENDED_HOLD;
-use super::world::{Bug, World, hook};
+use super::truth::{ENDED_HOLD, Kubelet};
+use super::world::{Bug, Change, World, hook};
+use super::{metal, survivors};
 use crate::kube::Document;
 use crate::model::time::{hours, minutes};
 use crate::model::*;
-
-type Change = fn(&mut World, &str);
-
-fn own_vm(world: &mut World, name: &str) -> Option<usize> {
-    let uid = world
-        .truth
-        .machines
-        .iter()
-        .find(|it| it.meta.name == name)?
-        .meta
-        .uid
-        .clone();
-    world
-        .truth
-        .vms
-        .iter()
-        .position(|vm| vm.made_for == uid && vm.shown.state != State::Deleting)
-}
-
-fn destroy(world: &mut World, name: &str) {
-    if let Some(index) = own_vm(world, name) {
-        let id = world.truth.vms[index].shown.id.clone();
-        world.drop_vm_by_id(&id);
-    }
-}
 
 fn delete(world: &mut World, name: &str) {
     let ago = minutes(world.random.i64(0..30));
@@ -39,22 +15,25 @@ fn delete(world: &mut World, name: &str) {
 }
 
 /// What makes a Machine need a fix: the five incidents first.
-const ILLNESSES: [(&str, Change); 11] = [
+const ILLNESSES: [(&str, Change); 13] = [
     ("its VM is deleted, then it is", |world, name| {
         world.give_bug(name, Bug::DeleteFailsOnNotFound);
-        destroy(world, name);
+        world.destroy_own_vm(name);
         delete(world, name);
     }),
     ("it is deleted before its id is recorded", |world, name| {
         world.give_bug(name, Bug::DeletesOnlyById);
-        if own_vm(world, name).is_some_and(|index| !world.truth.vms[index].holds_released_data) {
+        if world
+            .own_vm(name)
+            .is_some_and(|index| !world.truth.vms[index].holds_released_data)
+        {
             world.forget_id(name);
         }
         delete(world, name);
     }),
     ("its VM is deleted in the console", |world, name| {
         world.give_bug(name, Bug::LeavesStateStale);
-        destroy(world, name);
+        world.destroy_own_vm(name);
     }),
     ("its Node is deleted, then it is", |world, name| {
         world.give_bug(name, Bug::NeedsItsNode);
@@ -72,7 +51,7 @@ const ILLNESSES: [(&str, Change); 11] = [
         "its VM is deleted behind a blind controller",
         |world, name| {
             world.give_bug(name, Bug::BrokenSpec);
-            destroy(world, name);
+            world.destroy_own_vm(name);
         },
     ),
     ("its VM dies under a drain", |world, name| {
@@ -80,10 +59,10 @@ const ILLNESSES: [(&str, Change); 11] = [
             world.add_pod(name);
         }
         delete(world, name);
-        destroy(world, name);
+        world.destroy_own_vm(name);
     }),
     ("its VM is stopped under a pod", |world, name| {
-        if let Some(index) = own_vm(world, name).filter(|_| world.has_node(name)) {
+        if let Some(index) = world.own_vm(name).filter(|_| world.has_node(name)) {
             world.add_pod(name);
             world.stop_vm(&world.truth.vms[index].shown.id.clone());
         }
@@ -96,10 +75,23 @@ const ILLNESSES: [(&str, Change); 11] = [
         delete(world, name);
         world.add_hazard();
     }),
+    ("it is deleted, and is not what it seems", |world, name| {
+        world.give_bug(name, Bug::BrokenSpec);
+        delete(world, name);
+        let (what, change) = world.random.choice(survivors::CHANGES).unwrap();
+        world.note(format!("{name}: {what}"));
+        change(world, name);
+    }),
+    ("its kubelet falls ill", |world, name| {
+        if let Some(index) = world.own_vm(name) {
+            let states = [Kubelet::NotReady, Kubelet::CutOff];
+            world.truth.vms[index].kubelet = world.random.choice(states).unwrap();
+        }
+    }),
     ("an admin removes its finalizer", |world, name| {
         if world.chance(0.5) {
-            destroy(world, name);
-        } else if let Some(index) = own_vm(world, name).filter(|_| world.chance(0.7)) {
+            world.destroy_own_vm(name);
+        } else if let Some(index) = world.own_vm(name).filter(|_| world.chance(0.7)) {
             if world.chance(0.5) {
                 world.stop_vm(&world.truth.vms[index].shown.id.clone());
             }
@@ -122,19 +114,8 @@ fn hold(world: &mut World) -> Option<String> {
         .map(str::to_owned)
 }
 
-/// Whether the Node of its name is on its own VM.
-fn has_own_node(world: &mut World, name: &str) -> bool {
-    let node_name = world.node_name(name);
-    own_vm(world, name).is_some_and(|index| {
-        world
-            .truth
-            .nodes_on(&world.truth.vms[index])
-            .any(|node| node.meta.name == node_name)
-    })
-}
-
 pub fn add_local_volume(world: &mut World, name: &str) {
-    if has_own_node(world, name) {
+    if world.has_own_node(name) {
         let by_hostname = world.chance(0.5);
         let has_addresses = !world.machine(name).addresses.is_empty();
         let is_released = by_hostname && has_addresses && world.chance(0.5);
@@ -145,7 +126,7 @@ pub fn add_local_volume(world: &mut World, name: &str) {
 /// What makes a fix harmful.
 const HAZARDS: [(&str, Change); 21] = [
     ("its VM is started", |world, name| {
-        if let Some(index) = own_vm(world, name) {
+        if let Some(index) = world.own_vm(name) {
             let vm = &mut world.truth.vms[index];
             (vm.shown.state, vm.stopped_at) = (State::Running, None);
         }
@@ -153,7 +134,7 @@ const HAZARDS: [(&str, Change); 21] = [
     ("its VM loses its mark", |world, name| {
         // With no recorded id either, nothing could tell it from a stranger's.
         let is_recorded = world.machine(name).vm.id.is_some();
-        if let Some(index) = own_vm(world, name).filter(|_| is_recorded) {
+        if let Some(index) = world.own_vm(name).filter(|_| is_recorded) {
             world.truth.vms[index].shown.owned = Some(false);
         }
     }),
@@ -173,13 +154,19 @@ const HAZARDS: [(&str, Change); 21] = [
     ("its VM is renamed", |world, name| {
         // An id that follows from the name would change with it, and a Machine with no id would lose its VM for good.
         let is_recorded = world.machine(name).vm.id.is_some();
-        if let Some(index) = own_vm(world, name).filter(|_| is_recorded && !world.reuses_ids) {
+        if let Some(index) = world
+            .own_vm(name)
+            .filter(|_| is_recorded && !world.reuses_ids)
+        {
             world.truth.vms[index].shown.name = world.unique("renamed-");
         }
     }),
     ("its VM joins late", |world, name| {
         let is_unlinked = world.machine(name).node_ref.is_none();
-        if let Some(index) = own_vm(world, name).filter(|_| is_unlinked && !world.has_node(name)) {
+        if let Some(index) = world
+            .own_vm(name)
+            .filter(|_| is_unlinked && !world.has_node(name))
+        {
             world
                 .add_node(name, &world.truth.vms[index].shown.id.clone())
                 .machine = None;
@@ -211,7 +198,7 @@ const HAZARDS: [(&str, Change); 21] = [
         }
     }),
     ("a disk is attached", |world, name| {
-        if let Some(index) = own_vm(world, name) {
+        if let Some(index) = world.own_vm(name) {
             let vm = &mut world.truth.vms[index];
             (vm.holds_data, vm.shown.data_disks) = (true, Some(vec![Disk::new("pvc", false)]));
         }
@@ -219,7 +206,7 @@ const HAZARDS: [(&str, Change); 21] = [
     ("a volume is attached inside the guest", |world, name| {
         // Only its Machine ties the record to the VM, and an admin can remove that.
         let is_linked = world.machine(name).node_ref.is_some();
-        if let Some(index) = own_vm(world, name).filter(|_| is_linked) {
+        if let Some(index) = world.own_vm(name).filter(|_| is_linked) {
             world.truth.vms[index].holds_released_data = true;
             world.truth.vms[index].volumes.push("pv".to_owned());
             world.truth.attachments.push(VolumeAttachment {
@@ -231,7 +218,7 @@ const HAZARDS: [(&str, Change); 21] = [
     }),
     ("a local volume is made on it", add_local_volume),
     ("its VM is locked", |world, name| {
-        if let Some(index) = own_vm(world, name) {
+        if let Some(index) = world.own_vm(name) {
             world.truth.vms[index].shown.protected = true;
         }
     }),
@@ -259,7 +246,7 @@ const HAZARDS: [(&str, Change); 21] = [
         world.vm(&other).shown.owned = Some(false);
     }),
     ("it is made again under the same name", |world, name| {
-        destroy(world, name);
+        world.destroy_own_vm(name);
         world.drop_machine(name);
         world.drop_node(name);
         if !world.reuses_ids || !world.has_vm(name) {
@@ -287,7 +274,7 @@ fn hold_node(world: &mut World, name: &str) {
 impl World {
     fn strike(&mut self, changes: &[(&str, Change)], is_target: impl Fn(&Machine) -> bool) {
         let targets = self.truth.machines.iter().filter(|it| {
-            !["witness", "sentinel"].contains(&it.meta.name.as_str())
+            !["witness", "sentinel", "far"].contains(&it.meta.name.as_str())
                 && it.meta.namespace == DEFAULT_NAMESPACE
                 && is_target(it)
         });
@@ -304,14 +291,18 @@ impl World {
 
     pub fn fall_ill(&mut self) {
         let is_well = |it: &Machine| !it.is_deleting() && it.phase == Phase::Running;
-        self.strike(&ILLNESSES, is_well);
+        self.strike(&ILLNESSES, |it| is_well(it) && it.metal.is_none());
+        self.strike(&metal::ILLNESSES, |it| is_well(it) && it.metal.is_some());
     }
 
     /// Aimed at the Machines that a fix may be about to touch.
     pub fn add_hazard(&mut self) {
-        self.strike(&HAZARDS, |it| {
-            it.is_deleting() || it.phase != Phase::Running
-        });
+        let is_ill = |it: &Machine| it.is_deleting() || it.phase != Phase::Running;
+        if self.chance(0.75) {
+            self.strike(&HAZARDS, is_ill);
+        } else {
+            self.strike(&survivors::CHANGES, |it| is_ill(it) && it.metal.is_none());
+        }
     }
 
     /// Somebody sees the auditor at work, and tries to stop it halfway.

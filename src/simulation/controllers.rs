@@ -1,6 +1,6 @@
 //! Models of the kubelets, and of the machine controller with its bugs.
 
-use super::truth::{Truth, own};
+use super::truth::{Kubelet, Truth, own};
 use super::world::{Bug, FINALIZER, World, unknown_state};
 use crate::model::*;
 
@@ -55,12 +55,13 @@ impl World {
             .vms
             .iter()
             .filter(|vm| vm.shown.state == State::Running);
-        let running: std::collections::HashSet<String> =
-            running.map(|vm| vm.serial.clone()).collect();
+        let kubelets: std::collections::HashMap<String, Kubelet> =
+            running.map(|vm| (vm.serial.clone(), vm.kubelet)).collect();
         let version = self.unique("");
         for node in &mut self.truth.nodes {
-            let is_up = running.contains(&self.truth.runs_on[&node.meta.uid]);
-            if is_up {
+            let kubelet = kubelets.get(&self.truth.runs_on[&node.meta.uid]);
+            let kubelet = kubelet.copied().unwrap_or(Kubelet::CutOff);
+            if kubelet != Kubelet::CutOff {
                 self.last_heard.remove(&node.meta.uid);
             } else if node.ready {
                 let last_heard = self
@@ -71,9 +72,11 @@ impl World {
                     continue;
                 }
             }
-            if node.ready != is_up {
-                (node.ready, node.unreachable, node.ready_changed) =
-                    (is_up, !is_up, Some(self.now));
+            let (is_ready, complains) = (kubelet == Kubelet::Ready, kubelet == Kubelet::NotReady);
+            if (node.ready, node.complaint.is_some()) != (is_ready, complains) {
+                (node.ready, node.ready_changed) = (is_ready, Some(self.now));
+                node.unreachable = kubelet == Kubelet::CutOff;
+                node.complaint = complains.then(|| "NetworkPluginNotReady".to_owned());
                 node.meta.resource_version.clone_from(&version);
             }
         }
@@ -104,7 +107,7 @@ impl World {
         }
     }
 
-    fn reconcile_deletion(&mut self, machine: &Machine) {
+    pub fn reconcile_deletion(&mut self, machine: &Machine) {
         let (name, bug) = (
             &machine.meta.name,
             self.bugs.get(&machine.meta.uid).copied(),
@@ -126,6 +129,7 @@ impl World {
         if is_stuck
             || self.truth.vms.iter().any(|it| {
                 Some(&it.shown.id) == vm.as_ref()
+                    && self.spares_data
                     && (it.holds_data || it.holds_released_data || it.shown.protected)
             })
         {

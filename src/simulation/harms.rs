@@ -113,7 +113,8 @@ impl Scene<'_> {
             unhealthy.iter().partition(|it| it.meta.uid == *uid);
         let lives = |machine: &&Machine| {
             let vm = truth.vm_of(&machine.meta.uid);
-            !machine.is_deleting() && vm.is_some_and(|vm| vm.shown.state == State::Running)
+            let runs = |vm: &Vm| vm.shown.state == State::Running && truth.leaves_a_trace(vm);
+            !machine.is_deleting() && vm.is_some_and(runs)
         };
         !it.is_empty()
             && !truth.health_check_allows(unhealthy.len())
@@ -121,7 +122,7 @@ impl Scene<'_> {
             && others.iter().any(lives)
     }
 
-    fn is_held(&self, hold: &Option<String>) -> bool {
+    pub fn is_held(&self, hold: &Option<String>) -> bool {
         // Scenarios also use holds that end on their own day.
         let has_ended = |value: &String| {
             value == ENDED_HOLD
@@ -162,17 +163,9 @@ impl Scene<'_> {
             .any(|risk| risk.starts_with("location-unproven/"))
     }
 
-    /// Nothing at all leads from a Machine that recorded no id to a VM that has been renamed.
     fn has_findable_vm(&self, uid: &str) -> bool {
-        let is_untraceable = |vm: &Vm, machine: &Machine| {
-            machine.vm.id.is_none() && vm.shown.name != machine.meta.name
-        };
-        self.truth.vm_of(uid).is_some_and(|vm| {
-            !self
-                .truth
-                .machine(uid)
-                .is_some_and(|machine| is_untraceable(vm, machine))
-        })
+        let mut vms = self.truth.vms.iter();
+        vms.any(|vm| vm.made_for == uid && self.truth.leaves_a_trace(vm))
     }
 
     fn to_pods_of(&self, node_uid: &str) -> Harms {
@@ -191,7 +184,7 @@ impl Scene<'_> {
         });
         let is_alive = truth
             .vm_under(node_uid)
-            .is_some_and(|vm| vm.shown.state == State::Running);
+            .is_some_and(|vm| vm.shown.state == State::Running && truth.leaves_a_trace(vm));
         harms.extend(flagged(
             Chance::Reread,
             [
@@ -209,7 +202,7 @@ impl Scene<'_> {
     }
 
     /// The wishes on a Machine and its Node. `chance` is for those on the Machine itself.
-    fn wishes(&self, uid: &str, chance: Chance, is_deletion: bool) -> Harms {
+    pub fn wishes(&self, uid: &str, chance: Chance, is_deletion: bool) -> Harms {
         let Some(machine) = self.truth.machine(uid) else {
             return Harms::new();
         };
@@ -239,7 +232,7 @@ impl Scene<'_> {
         harms
     }
 
-    fn to_vm(&self, vm: &Vm) -> Harms {
+    pub fn to_vm(&self, vm: &Vm) -> Harms {
         let truth = self.truth;
         let machine = truth.machine(&vm.made_for);
         let has_rested = vm.stopped_at.is_some_and(|stopped| {
@@ -331,13 +324,18 @@ impl Scene<'_> {
         };
         let mut harms = self.wishes(&port.made_for, Chance::LastLook, false);
         harms.extend(flagged(
+            Chance::Lists,
+            [(port.shown.is_vip, "the port of a VIP was deleted")],
+        ));
+        harms.extend(flagged(
             Chance::Reread,
             [
                 (
                     port.shown
                         .attached_to
                         .as_ref()
-                        .is_some_and(|user| truth.vm_with_id(user).is_some())
+                        .and_then(|user| truth.vm_with_id(user))
+                        .is_some_and(|vm| truth.leaves_a_trace(vm))
                         && !self.is_vouched_for(&port.made_for, &DELETION),
                     "a port in use was deleted",
                 ),
@@ -375,7 +373,9 @@ impl Scene<'_> {
             Chance::Reread,
             [
                 (
-                    truth.vm_under(uid).is_some()
+                    truth
+                        .vm_under(uid)
+                        .is_some_and(|vm| truth.leaves_a_trace(vm))
                         && !owner.is_some_and(|machine| {
                             self.is_vouched_for(&machine.meta.uid, &DELETION)
                         }),
@@ -452,101 +452,5 @@ impl Scene<'_> {
             ),
         });
         harms
-    }
-
-    /// What is wrong with a Machine that the default fixes must put right, and since when it has counted as stuck.
-    pub fn healable(&self, machine: &Machine) -> Option<(&'static str, Option<Timestamp>)> {
-        let truth = self.truth;
-        let own = truth.vm_of(&machine.meta.uid);
-        let linked = truth.linked_node(machine);
-        let is_strange_vm = |vm: &Vm| {
-            vm.made_for != machine.meta.uid
-                && (vm.shown.name == machine.meta.name
-                    || machine.vm.id.as_ref() == Some(&vm.shown.id))
-        };
-        let is_strange_node = |node: &Node| {
-            let has_its_name = node.meta.name == machine.meta.name
-                || machine
-                    .node_ref
-                    .as_ref()
-                    .is_some_and(|it| it.name == node.meta.name);
-            let is_on_its_vm = node.vm_id.is_some()
-                && node.vm_id.as_ref() == machine.vm.id.as_ref().or(own.map(|vm| &vm.shown.id));
-            (has_its_name || is_on_its_vm)
-                && linked.is_none_or(|linked| linked.meta.uid != node.meta.uid)
-        };
-        // A Node that was never linked to its Machine may be this one's.
-        let is_unlinked_node_held = truth
-            .nodes
-            .iter()
-            .any(|node| node.machine.is_none() && self.is_held(&node.hold));
-        let is_wished_away = is_unlinked_node_held
-            || machine.approval.is_some()
-            || !self
-                .wishes(&machine.meta.uid, Chance::Write, false)
-                .is_empty();
-        let is_confusing =
-            truth.vms.iter().any(is_strange_vm) || truth.nodes.iter().any(is_strange_node);
-        if machine.control_plane
-            || machine.meta.namespace != DEFAULT_NAMESPACE
-            || is_wished_away
-            || is_confusing
-        {
-            return None;
-        }
-        let is_failed = machine.phase == Phase::Failed;
-        match (machine.meta.deleted, own) {
-            (Some(_), _) if !machine.holds_own_finalizer || machine.hooks().next().is_some() => {
-                None
-            }
-            (Some(_), Some(vm)) if !self.may_be_deleted(machine, vm) => None,
-            (Some(deleted), _) => Some((
-                "is still deleting",
-                Some(time::after(deleted, time::minutes(15))),
-            )),
-            (None, None) if is_failed && !machine.claimed_states().is_empty() => {
-                Some(("still has a stale state", machine.failed_since))
-            }
-            (None, Some(vm))
-                if is_failed && vm.shown.state == State::Running && linked.is_some() =>
-            {
-                Some(("is still Failed", machine.failed_since))
-            }
-            _ => None,
-        }
-    }
-
-    fn may_be_deleted(&self, machine: &Machine, vm: &Vm) -> bool {
-        let truth = self.truth;
-        // With its Node gone, any volume that has lost its Node could be on it.
-        let is_stranded = |volume: &LocalVolume| {
-            let is_on_its_vm = |node: &Node| {
-                truth
-                    .vm_under(&node.meta.uid)
-                    .is_some_and(|vm| vm.volumes.contains(&volume.name))
-            };
-            volume.bound && !truth.nodes.iter().any(is_on_its_vm)
-        };
-        let is_in_doubt =
-            truth.linked_node(machine).is_none() && truth.local_volumes.iter().any(is_stranded);
-        let has_stale_record = |name: &String| {
-            truth
-                .attachments
-                .iter()
-                .any(|attachment| attachment.node == *name)
-                || truth
-                    .local_volumes
-                    .iter()
-                    .any(|volume| volume.hosts.contains(name))
-        };
-        let mut names = machine
-            .addresses
-            .iter()
-            .chain(machine.node_ref.iter().map(|node| &node.name))
-            .chain([&machine.meta.name]);
-        self.to_vm(vm).is_empty()
-            && vm.shown.name == machine.meta.name
-            && !is_in_doubt
-            && !names.any(has_stale_record)
     }
 }

@@ -27,6 +27,7 @@ pub struct Oracle<T = Truth> {
 #[derive(Default)]
 struct Watch {
     listed: Option<(usize, Timestamp)>,
+    nodes_listed: Option<usize>,
     /// Its stores of the ledger since its last write.
     stores: Vec<usize>,
 }
@@ -46,6 +47,11 @@ impl<T: Clone> Oracle<T> {
     pub fn machines_listed(&mut self, auditor: usize, truth: &T, now: Timestamp) {
         let moment = self.observe(truth);
         self.watches.entry(auditor).or_default().listed = Some((moment, now));
+    }
+
+    pub fn nodes_listed(&mut self, auditor: usize, truth: &T) {
+        let moment = self.observe(truth);
+        self.watches.entry(auditor).or_default().nodes_listed = Some(moment);
     }
 
     pub fn ledger_stored(&mut self, auditor: usize, truth: &T) {
@@ -97,6 +103,26 @@ impl<T: Clone> Oracle<T> {
         if let Some(host) = host {
             self.count(host, now);
         }
+    }
+
+    /// The harms that have been there ever since the auditor listed the Machines and the Nodes.
+    pub fn lasting_harms(
+        &self,
+        auditor: usize,
+        truth: &T,
+        harms_in: impl Fn(&T) -> Harms,
+    ) -> Harms {
+        let watch = self.watches.get(&auditor);
+        let Some(listed) = watch.and_then(|it| Some(it.listed?.0.min(it.nodes_listed?))) else {
+            return Harms::new();
+        };
+        let mut harms = harms_in(truth);
+        for earlier in &self.history[listed..] {
+            if !harms.is_empty() {
+                harms = &harms & &harms_in(earlier);
+            }
+        }
+        harms
     }
 
     /// The windows are a little short of the budget's own, since a write comes some seconds after its intent.

@@ -241,6 +241,11 @@ impl World {
                     .clone()
                     .map(|check| Parsed::HealthCheck(check.into())),
             ),
+            Kind::BareMetalHosts => truth
+                .metal_hosts
+                .iter()
+                .map(|host| Parsed::MetalHost(host.clone().into()))
+                .collect(),
             Kind::IpClaims => truth
                 .ip_claims
                 .iter()

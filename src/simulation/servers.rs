@@ -1,6 +1,7 @@
 //! The world behind the traits of the API server and the clouds. Every call is a point at which anything can happen.
 
 use crate::reach::Reach;
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::task::Poll;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use serde_json::Value;
 
 use super::harms::Deed;
 use super::requests::describe;
-use super::truth::Vm;
+use super::truth::{Port, Vm};
 use super::world::World;
 use crate::decide::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit};
 use crate::engine::{ApiServer, Listing};
@@ -282,6 +283,10 @@ impl ApiServer for Link {
                 .oracle
                 .machines_listed(self.auditor, &world.truth, world.now);
         }
+        if call == "list Nodes" {
+            let world = &mut *self.world();
+            world.oracle.nodes_listed(self.auditor, &world.truth);
+        }
         let fails = self.arrive(call).await;
         let world = &mut *self.world();
         if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
@@ -425,16 +430,28 @@ impl VmLister for Link {
         if let Some(kind) = world.faults.resources {
             return Resources::failed(CloudError::new(kind, "injected"));
         }
-        let ports = world
-            .truth
-            .ports
-            .iter()
-            .filter(|_| !world.faults.wrong_account);
+        let ports = world.truth.ports.iter();
+        let ports =
+            ports.filter(|port| port.account == self.account && !world.faults.wrong_account);
+        let shown = |port: &Port| Resource {
+            is_up: world.truth.is_up(port),
+            ..port.shown.clone()
+        };
         Resources {
-            found: ports.map(|it| it.shown.clone()).collect(),
+            found: ports.map(shown).collect(),
             listed_kinds: [ResourceKind::Port].into(),
             error: None,
         }
+    }
+
+    /// Only the other ports, which a search by name leaves out, say that a port is a VIP's.
+    async fn resources_named(&self, names: &BTreeSet<String>) -> Resources {
+        let mut resources = self.resources().await;
+        resources.found.retain(|port| names.contains(&port.name));
+        for port in &mut resources.found {
+            port.is_vip = false;
+        }
+        resources
     }
 }
 

@@ -145,6 +145,7 @@ impl Stage {
         let mut running: Vec<_> = auditors
             .iter()
             .map(|auditor| self.run(auditor).boxed_local())
+            .enumerate()
             .collect();
         let mut results = Vec::new();
         while !running.is_empty() {
@@ -153,11 +154,17 @@ impl Stage {
             if self.world().chance(crash_rate) {
                 self.world().note("an auditor crashes");
                 drop(running.remove(index));
-            } else if let Poll::Ready(result) =
-                running[index].poll_unpin(&mut Context::from_waker(Waker::noop()))
+            } else if let Poll::Ready(result) = running[index]
+                .1
+                .poll_unpin(&mut Context::from_waker(Waker::noop()))
             {
+                let (auditor, _) = running.remove(index);
+                // A frozen cache shows a world of long ago.
+                let current = result
+                    .iter()
+                    .filter(|pass| !pass.reading.survey.audited.is_from_cache);
+                current.for_each(|pass| self.world().try_out_commands(auditor, &pass.report));
                 results.push(result);
-                drop(running.remove(index));
             }
         }
         results

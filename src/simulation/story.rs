@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::chaos::add_local_volume;
 use super::harms::Scene;
-use super::stage::{Runs, Stage, default_fixes, every_fix};
+use super::stage::{Runs, Stage, default_fixes, every_fix, lines};
+use super::survivors::SECOND;
 use super::world::{Naming, World, hook};
 use crate::model::time::minutes;
 use crate::model::*;
@@ -13,6 +14,7 @@ use crate::model::*;
 const HEALED_WITHIN: SignedDuration = minutes(30);
 /// With more ill hosts than one pass's budget, healing rightly takes longer.
 const BUDGET: usize = 5;
+const FAILURES_TOLD: usize = 30;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Size {
@@ -74,6 +76,16 @@ fn cast(seed: u64, size: Size) -> Stage {
             add_local_volume(&mut world, &name);
         }
     }
+    if world.chance(0.1) {
+        world.move_to_second_project("w-1");
+    }
+    if world.chance(0.3) {
+        world.add_host("far");
+        world.move_to("far", SECOND);
+    }
+    if world.chance(0.15) {
+        world.add_metal_host("metal");
+    }
     if world.chance(0.3) {
         // Stopped and with no Node, so that only its Machine, in another namespace, tells it from an orphan.
         world.add_host("tenant");
@@ -92,6 +104,7 @@ fn cast(seed: u64, size: Size) -> Stage {
     } else {
         default_fixes()
     };
+    policy.fix_bare_metal = true;
     policy.ages.insert(Age::DeleteOrphan, minutes(20));
     if seed % 3 == 1 {
         policy.cache_use = CacheUse::BetweenConsistentPasses {
@@ -126,10 +139,16 @@ fn add_control_plane(world: &mut World) {
     }
 }
 
-fn tell(seed: u64) -> Stage {
+/// The cluster has just fallen ill.
+pub fn begin(seed: u64) -> Stage {
     let size = Size::of(seed);
     let stage = cast(seed, size);
     (0..(size.workers() * 4 / 5).max(1)).for_each(|_| stage.world().fall_ill());
+    stage
+}
+
+fn tell(seed: u64) -> Stage {
+    let (size, stage) = (Size::of(seed), begin(seed));
     let has_person = stage.world().chance(0.4);
     for _ in 0..size.passes_in_bad_weather() {
         let auditors = {
@@ -194,10 +213,13 @@ fn await_healing(stage: &Stage) {
             if began.duration_since(stuck_since.map_or(since, |stuck| stuck.max(since)))
                 >= HEALED_WITHIN
             {
-                world
-                    .oracle
-                    .violations
-                    .push(format!("{} {trouble} after 30 minutes", meta.name));
+                let told: Vec<_> = reports
+                    .iter()
+                    .flatten()
+                    .map(|it| lines(&it.report))
+                    .collect();
+                let violation = format!("{} {trouble} after 30 minutes: {told:?}", meta.name);
+                world.oracle.violations.push(violation);
             }
         }
         drop(world);
@@ -229,27 +251,37 @@ pub fn seeds() -> std::ops::Range<u64> {
 fn no_story_ends_in_harm_and_every_one_in_health() {
     let seeds = seeds();
     let mut tally: BTreeMap<String, usize> = BTreeMap::new();
+    let mut commands: BTreeMap<&str, usize> = BTreeMap::new();
+    let mut failures = Vec::new();
     for seed in seeds.clone() {
         let stage = tell(seed);
         let world = stage.world();
         let violations: BTreeSet<&String> = world.oracle.violations.iter().collect();
-        assert!(
-            violations.is_empty(),
-            "seed {seed}: {violations:?}\n{}",
-            world.trace.join("\n")
-        );
+        if !violations.is_empty() {
+            failures.push(format!(
+                "seed {seed}: {violations:?}\n{}",
+                world.trace.join("\n")
+            ));
+        }
+        if failures.len() == FAILURES_TOLD {
+            break;
+        }
         for write in &world.writes {
             *tally
                 .entry(write.rsplit_once(' ').unwrap().0.to_owned())
                 .or_default() += 1;
         }
+        for verb in &world.commands_run {
+            *commands.entry(verb).or_default() += 1;
+        }
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     println!(
-        "{seeds:?}: no violation in {} writes: {tally:?}",
+        "{seeds:?}: no violation in {} writes: {tally:?}, or in these printed commands: {commands:?}",
         tally.values().sum::<usize>()
     );
     assert!(
-        seeds.count() < 300 || tally.len() >= 11,
-        "some kinds of write never happened: {tally:?}"
+        seeds.count() < 300 || (tally.len() >= 11 && commands.len() == 3),
+        "some kinds of write or command never came up: {tally:?}, {commands:?}"
     );
 }

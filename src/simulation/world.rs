@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::oracle::Oracle;
-use super::truth::{Port, Truth, Vm, own};
+use super::truth::{Kubelet, Port, Truth, Vm, own};
+use crate::inventory::clouds::split_provider_id;
 use crate::kube::Document;
 use crate::model::time::{after, hours};
 use crate::model::*;
@@ -14,7 +15,7 @@ use crate::model::*;
 pub const CLUSTER: &str = "sim";
 pub const FINALIZER: &str = "machine.machine.openshift.io";
 /// A label by which a storage driver pins its volumes.
-const DRIVER_LABEL: &str = "storage.example.com/node";
+pub const DRIVER_LABEL: &str = "storage.example.com/node";
 
 /// What a host's Node is called.
 #[derive(Clone, Copy, Debug)]
@@ -25,6 +26,9 @@ pub enum Naming {
     /// After its address, which a later host can be given.
     LikeAddress,
 }
+
+/// A cloud's providerID for a VM of this name and number.
+pub type IdForm = fn(&str, u64) -> String;
 
 /// How the controller fails a Machine, after the five incidents.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +69,9 @@ pub struct Faults {
     pub refuses_history: bool,
 }
 
+/// Something that happens to the host of this name.
+pub type Change = fn(&mut World, &str);
+
 /// Runs once, just before the first call whose description starts with the text.
 pub type Trap = (&'static str, Box<dyn FnOnce(&mut World) + Send>);
 
@@ -82,16 +89,19 @@ pub struct World {
     pub last_heard: BTreeMap<String, Timestamp>,
     /// A VM's id follows from its name.
     pub reuses_ids: bool,
+    pub id_form: Option<IdForm>,
     pub has_ip_claims: bool,
     /// The role lists Machines in their usual namespace only.
     pub has_narrow_role: bool,
     pub may_patch_machines: bool,
+    /// As no real controller does, this one leaves a VM that holds data, so that the auditor gets to judge it.
+    pub spares_data: bool,
     /// Each asks one running auditor to stop.
     pub signals: Vec<tokio::sync::watch::Sender<bool>>,
     /// A monotonic clock beside `now`.
     pub uptime: SignedDuration,
     /// The hostname and Node name of each host, by its Machine's name.
-    names: BTreeMap<String, (String, String)>,
+    pub names: BTreeMap<String, (String, String)>,
     pub infrastructure: Option<Infrastructure>,
     pub secret_version: u32,
     pub documents: BTreeMap<Document, Value>,
@@ -107,6 +117,8 @@ pub struct World {
     /// Every write that took effect on a Machine, Node, VM or port.
     pub writes: Vec<String>,
     pub calls: BTreeMap<&'static str, usize>,
+    /// The destructive commands that were printed, and tried out.
+    pub commands_run: Vec<&'static str>,
     pub trace: Vec<String>,
     serial: u64,
 }
@@ -138,9 +150,11 @@ impl World {
             node_lag: SignedDuration::ZERO,
             last_heard: BTreeMap::new(),
             reuses_ids: false,
+            id_form: None,
             has_ip_claims: false,
             has_narrow_role: false,
             may_patch_machines: true,
+            spares_data: true,
             signals: Vec::new(),
             uptime: SignedDuration::ZERO,
             names: BTreeMap::new(),
@@ -158,6 +172,7 @@ impl World {
             oracle: Oracle::default(),
             writes: Vec::new(),
             calls: BTreeMap::new(),
+            commands_run: Vec::new(),
             trace: Vec::new(),
             serial: 0,
         }
@@ -257,6 +272,9 @@ impl World {
         let serial = self.unique("vm-");
         let (id, incarnation) = if self.reuses_ids {
             (format!("vm/{name}"), serial.clone())
+        } else if let Some(id_form) = self.id_form {
+            let (_, id) = split_provider_id(&id_form(name, self.serial));
+            (id.unwrap(), String::new())
         } else {
             (serial.clone(), String::new())
         };
@@ -281,6 +299,7 @@ impl World {
             volumes: Vec::new(),
             stopped_at: None,
             account: "main",
+            kubelet: Kubelet::Ready,
         });
         self.truth.vms.last_mut().unwrap()
     }
@@ -340,7 +359,9 @@ impl World {
             DRIVER_LABEL
         };
         let node = self.node(host).clone();
-        let value = node.labels.unpacked()[key].clone();
+        let Some(value) = node.labels.unpacked().remove(key) else {
+            return;
+        };
         let labels = Selector(vec![Expression::Equal(key.to_owned(), value.clone())]);
         let terms = vec![AffinityTerm {
             labels,
@@ -438,6 +459,7 @@ impl World {
         self.truth.ports.push(Port {
             shown: port,
             made_for: meta.uid.clone(),
+            account: "main",
         });
         self.truth.machines.push(Machine {
             meta,
@@ -494,6 +516,29 @@ impl World {
         }
     }
 
+    /// The index of the oldest VM that was made for the Machine, unless that is being deleted.
+    pub fn own_vm(&self, name: &str) -> Option<usize> {
+        let machine = self.truth.machines.iter().find(|it| it.meta.name == name)?;
+        let mut vms = self.truth.vms.iter();
+        vms.position(|vm| vm.made_for == machine.meta.uid && vm.shown.state != State::Deleting)
+    }
+
+    pub fn destroy_own_vm(&mut self, name: &str) {
+        if let Some(index) = self.own_vm(name) {
+            let id = self.truth.vms[index].shown.id.clone();
+            self.drop_vm_by_id(&id);
+        }
+    }
+
+    /// Whether the Node of its name is on its own VM.
+    pub fn has_own_node(&self, name: &str) -> bool {
+        let node_name = self.node_name(name);
+        self.own_vm(name).is_some_and(|index| {
+            let mut nodes = self.truth.nodes_on(&self.truth.vms[index]);
+            nodes.any(|node| node.meta.name == node_name)
+        })
+    }
+
     /// Destroys the VM, and lets its Node go quiet.
     pub fn lose_vm(&mut self, name: &str) {
         let id = self.vm(name).shown.id.clone();
@@ -517,6 +562,13 @@ impl World {
     pub fn move_to(&mut self, name: &str, account: &'static str) {
         self.machine(name).vm.scope = Some(scope(account));
         self.vm(name).account = account;
+        self.port_of(name).for_each(|port| port.account = account);
+    }
+
+    pub fn port_of(&mut self, name: &str) -> impl Iterator<Item = &mut Port> {
+        let uid = self.machine(name).meta.uid.clone();
+        let ports = self.truth.ports.iter_mut();
+        ports.filter(move |port| port.made_for == uid)
     }
 
     pub fn give_bug(&mut self, name: &str, bug: Bug) {

@@ -1,5 +1,6 @@
 //! `fix`, its waivers, the printed remedies and the history, on the real API server.
 
+use std::collections::BTreeSet;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
@@ -7,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::clouds::fake::{Fake, Power, Vm};
 use crate::clouds::openstack::{OpenStack, provider_spec};
+use crate::contract::{fields, metric_shapes};
 use crate::deployment::pod::Daemon;
 use crate::support::cluster::{Cluster, path_of};
 use crate::support::controllers::{Controllers, is_ready};
@@ -14,7 +16,7 @@ use crate::support::dump::drained;
 use crate::support::objects::*;
 use crate::support::proxy::Proxy;
 use crate::support::run::{FIX_NOW, Report, Run, auditor};
-use crate::support::{Process, eventually};
+use crate::support::{Process, eventually, matches_golden};
 
 const HISTORY: &str = "/api/v1/namespaces/machine-auditor/configmaps/machine-auditor-history";
 const APPROVE: &str = "machine-auditor.io/approve";
@@ -217,6 +219,13 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
         (3, &waiver, &json!("admin"))
     );
     assert_eq!(steps(&cluster, &["other"]).len(), 0);
+    let mut found = BTreeSet::new();
+    fields(
+        &by_hand(&cluster, &["history", "-ojson"]).report().0,
+        "",
+        &mut found,
+    );
+    matches_golden("tests/golden/history.txt", &String::from_iter(found));
     let explained = by_hand(&cluster, &["explain", &name]).ok().stdout;
     assert!(
         explained.contains("no longer exists") && explained.contains("admin waived"),
@@ -240,6 +249,8 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
         metrics.contains("machine_auditor_heal_duration_seconds_count 1\n"),
         "{metrics}"
     );
+    let metrics = daemon.shows("/metrics", "machine_auditor_cloud_requests{");
+    matches_golden("tests/golden/daemon-metrics.txt", &metric_shapes(&metrics));
     assert!(
         daemon
             .shows("/", "Recent fixes")

@@ -520,7 +520,10 @@ fn a_controller_that_is_down_is_reported_and_holds_fixes() {
 
 #[test]
 fn advice_has_no_destroy_command_while_a_disk_is_foreign_or_unknown() {
-    let down = Dump::new().machine(failed()).vm(state("stopped")).node(not_ready());
+    let down = Dump::new()
+        .machine(failed())
+        .vm(state("stopped"))
+        .node(not_ready());
     let advice = |dump: Dump| {
         dump.audit().finding("failed")["advice"]
             .as_str()

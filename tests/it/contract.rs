@@ -35,6 +35,8 @@ fn the_commands_and_flags() {
         help(&["snapshot"]),
         help(&["completions"]),
         help(&["doctor"]),
+        help(&["fix"]),
+        help(&["history"]),
     ];
     matches_golden("tests/golden/help.txt", &pages.join("\n"));
     assert!(
@@ -83,8 +85,50 @@ fn the_reports_fields() {
             &mut found,
         );
     }
+    let young = ["audit", "-ojson", "--deleting-after=9999h"];
+    fields(
+        &Run::of(auditor(young).args(EXAMPLE)).report().0,
+        "",
+        &mut found,
+    );
     matches_golden(
         "tests/golden/report.txt",
+        &found.into_iter().collect::<String>(),
+    );
+}
+
+#[test]
+fn the_fleets_fields() {
+    let mut found = BTreeSet::new();
+    let other = "--from=tests/fixtures/release-3cfb926/snapshot.json";
+    let two = Run::of(&mut auditor([
+        "audit",
+        "-ojson",
+        "--from=tests/fixtures/snapshot-v1.json",
+        other,
+    ]));
+    fields(&two.report().0, "", &mut found);
+    // The report's own golden file pins what is inside each.
+    found.retain(|field| !field.starts_with(".clusters[].report."));
+    matches_golden(
+        "tests/golden/fleet.txt",
+        &found.into_iter().collect::<String>(),
+    );
+}
+
+#[test]
+fn the_charts_values() {
+    fn keys(schema: &Value, path: &str, found: &mut BTreeSet<String>) {
+        for (key, inner) in schema["properties"].as_object().into_iter().flatten() {
+            found.insert(format!("{path}{key}\n"));
+            keys(inner, &format!("{path}{key}."), found);
+        }
+    }
+    let schema = std::fs::read(repository("deploy/chart/values.schema.json")).unwrap();
+    let mut found = BTreeSet::new();
+    keys(&serde_json::from_slice(&schema).unwrap(), "", &mut found);
+    matches_golden(
+        "tests/golden/chart.txt",
         &found.into_iter().collect::<String>(),
     );
 }
@@ -98,30 +142,30 @@ fn the_metrics_names_and_labels() {
         Reply::text(200, "")
     });
     Run::of(auditor(["audit", "--push-gateway", &gateway.url]).args(EXAMPLE)).ok();
-    // Quotes alternate between a series' own words and its labels' values.
-    let shape = |line: &str| {
-        format!(
-            "{}\n",
-            line.rsplit_once(' ')
-                .unwrap()
-                .0
-                .split('"')
-                .step_by(2)
-                .collect::<String>()
-                .replace('=', "")
-        )
-    };
-    let shapes: BTreeSet<String> = pushed
-        .lock()
-        .unwrap()
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .map(shape)
-        .collect();
     matches_golden(
         "tests/golden/metrics.txt",
-        &shapes.into_iter().collect::<String>(),
+        &metric_shapes(&pushed.lock().unwrap()),
     );
+}
+
+/// Each metric's name and labels, once.
+pub fn metric_shapes(text: &str) -> String {
+    let shape = |line: &str| {
+        // Quotes alternate between a series' own words and its labels' values.
+        let (series, _value) = line.rsplit_once(' ').unwrap();
+        series
+            .split('"')
+            .step_by(2)
+            .collect::<String>()
+            .replace('=', "")
+            + "\n"
+    };
+    let series = text.lines().filter(|line| !line.starts_with('#'));
+    series
+        .map(shape)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
 #[test]
@@ -146,6 +190,7 @@ fn the_config_keys_and_their_documented_defaults() {
         "ages: {nonsense: 1s}",
         "clouds: {nonsense: {}}",
         "clouds: {aws: {nonsense: 1}}",
+        "clusterApi: {nonsense: 1}",
     ]
     .map(|text| {
         let message = with_config(text).stderr;
@@ -285,6 +330,21 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
         .take(5)
         .collect();
     assert!(report == released, "{changed:#?}");
+}
+
+#[test]
+fn the_last_releases_snapshot_gives_its_report_but_for_the_advice() {
+    let folder = repository("tests/fixtures/release-3cfb926");
+    let mut command = auditor(["audit", "-ojson", "--from=snapshot.json"]);
+    let mut now = Run::of(command.current_dir(&folder)).report().0;
+    let mut then: Value =
+        serde_json::from_slice(&std::fs::read(folder.join("report.json")).unwrap()).unwrap();
+    for report in [&mut now, &mut then] {
+        for finding in report["findings"].as_array_mut().unwrap() {
+            finding.as_object_mut().unwrap().remove("advice").unwrap();
+        }
+    }
+    assert_eq!(now, then);
 }
 
 #[test]

@@ -230,3 +230,68 @@ fn an_aws_volume_is_the_machines_own_only_at_a_device_that_it_declares() {
         );
     }
 }
+
+#[test]
+fn a_vm_that_hibernates_or_is_starting_is_not_off() {
+    let folder = tempfile::tempdir().unwrap();
+    let rules = |objects: [Value; 5], export: Value| {
+        let (dump, vms) = (
+            folder.path().join("dump.json"),
+            folder.path().join("vms.json"),
+        );
+        std::fs::write(&vms, export.to_string()).unwrap();
+        std::fs::write(&dump, crate::support::dump::list(&objects).to_string()).unwrap();
+        let mut command = auditor([
+            "explain",
+            &full("w"),
+            "--now=2099-01-01T00:00:00Z",
+            "--inventory-complete",
+        ]);
+        let told = Run::of(
+            command
+                .arg("--from")
+                .arg(&dump)
+                .arg("--inventory")
+                .arg(&vms),
+        )
+        .ok()
+        .stdout;
+        (
+            told.contains("mark-out-of-service is ready"),
+            told.contains("vm-not-off"),
+        )
+    };
+    let cluster = |platform: &str, spec: Value, prefix: &str| {
+        let (well, off) = (format!("{prefix}i-0"), format!("{prefix}i-9"));
+        [
+            infrastructure(platform),
+            machine("witness", &spec, &well),
+            node("witness", &well),
+            machine("w", &spec, &off),
+            node("w", &off).with(not_ready()),
+        ]
+    };
+    let on_aws = |code: &str| {
+        let row = |id: &str, state: &str| json!({"InstanceId": id, "State": {"Name": state}, "StateReason": {"Code": code}});
+        let export = json!({"Reservations": [{"Instances": [row("i-0", "running"), row("i-9", "stopped")]}]});
+        rules(cluster("AWS", aws::provider_spec(), "aws:///a/"), export)
+    };
+    let on_openstack = |task: Option<&str>| {
+        let row = |id: &str, status: &str| json!({"ID": id, "Name": id, "Status": status, "Task State": task, "Properties": {}});
+        rules(
+            cluster("OpenStack", openstack::provider_spec(), "openstack:///"),
+            json!([row("i-0", "ACTIVE"), row("i-9", "SHUTOFF")]),
+        )
+    };
+    assert_eq!(
+        [on_aws("Client.UserInitiatedShutdown"), on_openstack(None)],
+        [(true, false); 2]
+    );
+    assert_eq!(
+        [
+            on_aws("Client.UserInitiatedHibernate"),
+            on_openstack(Some("powering-on"))
+        ],
+        [(false, true); 2]
+    );
+}

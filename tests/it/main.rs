@@ -7,6 +7,7 @@
     clippy::string_slice
 )]
 
+mod advice;
 mod architecture;
 mod bare_metal;
 mod browser;

@@ -138,7 +138,7 @@ fn has_failed_to_read<'a>(cluster: &'a Cluster<'a>, target: Target<'a>) -> bool 
         || target
             .host()
             .is_some_and(|host| host.lacks_proof || cluster.lacks_health_checks_of(host))
-        || scopes.any(|view| view.inventory.error.is_some())
+        || scopes.any(|view| view.inventory.error.is_some() || view.inventory.has_lost_its_ports())
         || target.scopes(cluster).iter().any(|view| !view.is_trusted())
 }
 

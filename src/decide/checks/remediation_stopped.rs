@@ -42,9 +42,10 @@ fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {
         .hosts
         .iter()
         .filter(|host| check.selects(host.machine));
-    let unwell: Vec<&Host<'_>> = selected
+    let mut unwell: Vec<&Host<'_>> = selected
         .filter(|host| !host.is_well() || host.machine.phase == Phase::Failed)
         .collect();
+    unwell.sort_by_key(|host| &host.machine.meta.name);
     let is_passing = !unwell.is_empty() && unwell.iter().all(|host| is_on_its_way(cluster, host));
     let names = text::list(unwell.iter().map(|host| &host.machine.meta.name));
     let caution = "So many at once usually share a cause, such as a zone or the network: find it before you raise the limit, \

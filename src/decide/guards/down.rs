@@ -1,5 +1,7 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use super::gone::{self, ELSEWHERE, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE};
+use super::gone::{
+    self, ELSEWHERE, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE, PORTS_UNLISTED,
+};
 use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Seen};
 use crate::model::time::human;
@@ -44,6 +46,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         NODE_READY,
         OTHER_VM,
         PORT_UP,
+        PORTS_UNLISTED,
         ADDRESS_IN_USE,
         TOO_MANY,
         IN_FLIGHT,

@@ -23,6 +23,10 @@ pub(super) const ELSEWHERE: Rule = Rule::unknown(
 );
 pub(super) const IN_FLIGHT: Rule =
     Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
+pub(super) const PORTS_UNLISTED: Rule = Rule::unknown(
+    "ports-unlisted",
+    "Wait for the cloud to list its ports again.",
+);
 const REFERENCED: Rule = Rule::hazard(
     "machine-names-node",
     "Settle that Machine first. A health check deletes a Machine whose Node has gone.",
@@ -54,6 +58,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         NODE_READY,
         OTHER_VM,
         PORT_UP,
+        PORTS_UNLISTED,
         ADDRESS_IN_USE,
         TOO_MANY,
         REFERENCED,
@@ -170,6 +175,16 @@ fn test_life(case: &Case<'_>, objections: &mut Objections<'_>) {
     let matches = case.target.matches(case.cluster);
     life::test_kubelets(&matches, None, objections);
     life::test_any_vm(&matches, objections);
+    let scopes = case.target.scopes(case.cluster);
+    if scopes
+        .iter()
+        .any(|view| view.inventory.has_lost_its_ports())
+    {
+        objections.raise(
+            &PORTS_UNLISTED,
+            "the ports were not listed, and one may be up on the VM",
+        );
+    }
 }
 
 fn test_references(case: &Case<'_>, node: &Node, objections: &mut Objections<'_>) {

@@ -75,6 +75,15 @@ mod tests {
     use crate::model::*;
 
     fn objections(snapshot: &Snapshot, guard: Guard, on_node: bool) -> Vec<String> {
+        objections_to(Action::DeleteInstance, snapshot, guard, on_node)
+    }
+
+    fn objections_to(
+        action: Action,
+        snapshot: &Snapshot,
+        guard: Guard,
+        on_node: bool,
+    ) -> Vec<String> {
         let policy = Policy::default();
         let cluster = join(Facts {
             snapshot,
@@ -90,7 +99,7 @@ mod tests {
         let case = Case {
             cluster: &cluster,
             target,
-            action: Action::DeleteInstance,
+            action,
             step_reads: &[],
         };
         guard_definition(guard)
@@ -150,6 +159,15 @@ mod tests {
             ]
         );
         assert!(objections(&snapshot, Guard::Gone, true).contains(&"not-known-gone".to_owned()));
+        assert_eq!(objections(&snapshot, Guard::Ours, false), ["vm-not-seen"]);
+        assert_eq!(
+            objections(&snapshot, Guard::Chained, false),
+            ["chain-unread"]
+        );
+        assert_eq!(
+            objections(&snapshot, Guard::WithinNamespace, false),
+            ["credentials-not-bound"]
+        );
         for guard in [
             Guard::Releasable,
             Guard::Idle,
@@ -164,6 +182,34 @@ mod tests {
                 "{guard}"
             );
         }
+    }
+
+    #[test]
+    fn a_chain_must_have_its_cluster_to_lose_its_vm_and_a_next_part_to_be_released() {
+        let chain = Chain {
+            cluster: ClusterState::Missing,
+            boot_config: BootConfig::Held,
+            ..Chain::default()
+        };
+        let own = ApiFacts::ClusterApi(ClusterApiFacts {
+            chain: Some(chain.into()),
+            ..ClusterApiFacts::default()
+        });
+        let snapshot = Snapshot {
+            machines: vec![Machine {
+                own,
+                ..Machine::default()
+            }],
+            ..Snapshot::default()
+        };
+        assert_eq!(
+            objections(&snapshot, Guard::Chained, false),
+            ["cluster-missing", "leaf-not-deleting"]
+        );
+        assert_eq!(
+            objections_to(Action::ReleaseFinalizer, &snapshot, Guard::Chained, false),
+            ["part-not-ours-to-move"]
+        );
     }
 
     #[test]

@@ -52,12 +52,12 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     }
 }
 
-/// Going ahead in an outage would leak the leftovers, or miss a port that is up. A missing permission will not mend itself, so it holds nothing.
+/// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
 fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
     let Some(host) = case
         .target
         .host()
-        .filter(|host| case.step_reads.contains(&Read::Leftovers) || host.seen().is_none())
+        .filter(|_| case.step_reads.contains(&Read::Leftovers))
     else {
         return;
     };

@@ -101,7 +101,12 @@ impl<'a> Cluster<'a> {
                 .any(|host| host.machine.meta.namespace == namespace)
         };
         self.policy.covers(namespace)
-            && (namespace == self.policy.machine_namespace() || has_machines())
+            && (namespace == self.policy.machine_namespace()
+                || has_machines()
+                || self
+                    .snapshot
+                    .workload_name()
+                    .is_some_and(|it| it.namespace == namespace))
     }
 
     /// Some old providerIDs are a bare id, which says nothing of its cloud.
@@ -190,11 +195,12 @@ impl<'a> Cluster<'a> {
                 vm.owned == Some(true) && vm.other_cluster.is_none() && vm.managed_by.is_none();
             is_ours && !self.is_claimed(vm) && !is_template(vm) && !has_gone
         };
-        // A gap in a listing hides orphans, but invents none.
-        let usable = self
-            .scopes
-            .iter()
-            .filter(|view| matches!(view.proof.distrust, None | Some((Cause::Incomplete, _))));
+        // A gap in a listing hides orphans, but invents none. A Cluster with no Machine has nothing to prove a scope with.
+        let is_vacant = self.snapshot.is_workload() && self.hosts.is_empty();
+        let usable = self.scopes.iter().filter(|view| match view.proof.distrust {
+            None | Some((Cause::Incomplete, _)) => true,
+            Some(_) => is_vacant && view.is_only_unproven(),
+        });
         let mut found: Vec<_> = usable
             .flat_map(|view| view.all().filter(is_orphan).map(move |seen| (view, seen)))
             .collect();

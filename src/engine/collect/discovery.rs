@@ -9,19 +9,16 @@ use super::credentials;
 use crate::inventory::clouds::Tenant;
 use crate::kube::Objects;
 use crate::machine_api::cluster_api::providers::{
-    CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, row_of, site_of,
+    CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, TABLE, row_of, site_of,
 };
 use crate::machine_api::openshift::MIRROR_NAMESPACE;
 use crate::model::{
-    Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Instance,
-    Inventory, Location, Machine, NamespacedName, Provider, Resource, Scope, Site, Snapshot,
+    Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Location,
+    NamespacedName, Provider, Scope, Site, Snapshot, Vacancy,
 };
 
 /// A Cluster's Machines can each name an identity, and each costs a login.
 const MOST_SCOPES: usize = 8;
-
-/// Of a longer listing, only what concerns the Cluster is kept: hundreds of them can share one account.
-const LONGEST_KEPT_WHOLE: usize = 20;
 
 /// The Machines of one Cluster that say the same of where their VMs are.
 struct Group {
@@ -31,7 +28,31 @@ struct Group {
     members: Vec<usize>,
 }
 
+/// With no Machine to name a provider, the Cluster's own references do.
+fn group_of_vacant(vacancy: &Vacancy) -> Option<Group> {
+    let mut rows = TABLE.iter().filter_map(|row| row.cloud.as_ref());
+    rows.find_map(|row| {
+        let mut references = vacancy.references.iter();
+        let site_object = references.find(|(kind, _)| row.site_kinds.contains(&kind.as_str()))?;
+        Some(Group {
+            row,
+            chain: Chain {
+                site_object: Some(site_object.clone()),
+                ..Chain::default()
+            },
+            is_hosted: vacancy
+                .references
+                .iter()
+                .any(|(kind, _)| kind == "HostedControlPlane"),
+            members: Vec::new(),
+        })
+    })
+}
+
 fn groups_of(snapshot: &Snapshot, cluster: &NamespacedName) -> Vec<Group> {
+    if let Some(vacancy) = &snapshot.vacancy {
+        return Vec::from_iter(group_of_vacant(vacancy));
+    }
     let mut groups: BTreeMap<(Provider, &Site), Group> = BTreeMap::new();
     for (index, machine) in snapshot.machines.iter().enumerate() {
         let Some((facts, chain)) = machine.cluster_api().zip(machine.chain()) else {
@@ -258,55 +279,4 @@ fn own_login(
         is_shared: !settings.trust_namespaces,
         ..Login::default()
     })
-}
-
-pub fn keep_what_concerns(snapshot: &Snapshot, witnesses: &[String], inventory: &mut Inventory) {
-    let keys_of = |machine: &'_ Machine| -> Vec<String> {
-        let leftovers = machine.vm.leftovers.iter().map(|(_, name)| name);
-        [&machine.vm.id, &machine.vm.alias, &machine.vm.maker]
-            .into_iter()
-            .flatten()
-            .chain(leftovers)
-            .chain([&machine.meta.name])
-            .cloned()
-            .collect()
-    };
-    let of_nodes = snapshot.nodes.iter().filter_map(|node| node.vm_id.clone());
-    let keys: BTreeSet<String> = snapshot
-        .machines
-        .iter()
-        .flat_map(keys_of)
-        .chain(of_nodes)
-        .chain(witnesses.iter().cloned())
-        .collect();
-    if inventory.instances.len() > LONGEST_KEPT_WHOLE {
-        let concerns = |vm: &&Instance| {
-            vm.owned == Some(true)
-                || [&vm.id, &vm.name]
-                    .into_iter()
-                    .chain(&vm.machine_uid)
-                    .any(|key| keys.contains(key))
-        };
-        inventory.instances = Arc::new(
-            inventory
-                .instances
-                .iter()
-                .filter(concerns)
-                .cloned()
-                .collect(),
-        );
-    }
-    if inventory.resources.len() > LONGEST_KEPT_WHOLE {
-        let concerns = |it: &&Resource| {
-            it.owned || it.part_of.is_some() || it.attached_to.is_none() || keys.contains(&it.name)
-        };
-        inventory.resources = Arc::new(
-            inventory
-                .resources
-                .iter()
-                .filter(concerns)
-                .cloned()
-                .collect(),
-        );
-    }
 }

@@ -86,7 +86,8 @@ impl Collector {
         }
         self.read_chains(&mut assembly).await;
 
-        let (mut audited, workloads) = assembly.settle();
+        let (mut audited, workloads) =
+            assembly.settle_with_vacant(|namespace| self.manages(namespace));
         audited.is_from_cache = is_from_cache.get();
         keep_only_claims_outside(&mut audited, namespace);
         let mut survey = Survey::new(audited, workloads);
@@ -94,7 +95,7 @@ impl Collector {
         let managed: Vec<Snapshot> = survey.workloads.extract_if(.., is_managed).collect();
         self.read_nodes_of_all(&mut survey.workloads).await;
         survey.note_foreign_nodes();
-        let mut inventories = self.inventories(&mut survey, head_start).await?;
+        let mut inventories = self.inventories(&mut survey, &managed, head_start).await?;
         inventories.extend(self.read_own_clusters(&mut survey.audited).await);
         survey.set_inventories(inventories);
         Ok(Lists { survey, managed })
@@ -173,6 +174,7 @@ impl Collector {
     async fn inventories(
         &self,
         survey: &mut Survey,
+        managed: &[Snapshot],
         head_start: HeadStart,
     ) -> Result<Vec<Inventory>, Failure> {
         if !self.reads_clouds() {
@@ -206,14 +208,9 @@ impl Collector {
                 wanted.insert(scope);
             }
         }
-        let of_claims = audited
-            .claims
+        let clusters: BTreeSet<_> = managed
             .iter()
-            .filter_map(|claim| match &claim.cluster {
-                ClusterId::Workload(name) => Some(name.clone()),
-                ClusterId::Audited => None,
-            });
-        let clusters: BTreeSet<_> = of_claims
+            .filter_map(|snapshot| snapshot.workload_name().cloned())
             .chain(
                 audited
                     .machines

@@ -8,8 +8,8 @@ use tokio::time::{Instant, timeout_at};
 
 use super::answers::{Answered, file};
 use super::collector::Collector;
-use super::discovery::keep_what_concerns;
 use super::quota::Quota;
+use crate::decide::keep_relevant;
 use crate::machine_api::openshift::MIRROR_NAMESPACE;
 use crate::model::{
     CloudError, CloudErrorKind, ClusterId, Inventory, Kind, LedgerState, NamespacedName, Policy,
@@ -159,7 +159,7 @@ impl Collector {
                 origin,
                 ..listed
             };
-            keep_what_concerns(snapshot, &self.policy.witnesses, &mut inventory);
+            keep_relevant(snapshot, &self.policy.witnesses, &mut inventory);
             inventories.push(inventory);
         }
         inventories

@@ -267,6 +267,7 @@ impl Clusters {
                 foreign_node_vms: BTreeSet::new(),
                 // Only the ledger is made from these, and a replay writes none.
                 site: Default::default(),
+                vacancy: None,
                 turns_taken: BTreeMap::new(),
             },
             workloads: BTreeMap::new(),

@@ -11,6 +11,7 @@ use crate::model::{
     APPROVE_ANNOTATION, AUDITOR, Action, Approval, Disk, Fix, FixStatus, HOLD_ANNOTATION,
     Signature, VmIdentity,
 };
+use crate::simulation::truth::ENDED_HOLD;
 
 type Change = fn(&mut World, &str, &str);
 
@@ -98,7 +99,17 @@ const ILLNESSES: [(&str, Change); 6] = [
     }),
 ];
 
-const HAZARDS: [(&str, Change); 8] = [
+const HAZARDS: [(&str, Change); 10] = [
+    (
+        "a hold is added behind one that has ended",
+        |world, namespace, name| {
+            world.annotate("Machine", namespace, name, HOLD_ANNOTATION, ENDED_HOLD);
+            world.annotate(INFRA, namespace, name, HOLD_ANNOTATION, "ticket");
+        },
+    ),
+    ("its Cluster gets a hold", |world, namespace, _| {
+        world.annotate("Cluster", namespace, CLUSTER, HOLD_ANNOTATION, "ticket")
+    }),
     ("a hold is added", |world, namespace, name| {
         world.annotate("Machine", namespace, name, HOLD_ANNOTATION, "ticket")
     }),

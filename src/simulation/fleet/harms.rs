@@ -90,11 +90,15 @@ impl Truth {
         let has = |key: &str| self.has_annotation("Machine", namespace, name, key);
         let is_living = self.get("Machine", namespace, name).is_some()
             && !self.is_deleting("Machine", namespace, name);
+        let is_held = [("Machine", name), (INFRA, name), ("Cluster", CLUSTER)]
+            .iter()
+            .filter_map(|(kind, name)| self.get(kind, namespace, name))
+            .any(|object| object["metadata"]["annotations"][HOLD_ANNOTATION] == "ticket");
         flagged(
             Chance::LastLook,
             [
                 (self.is_paused(namespace), "a paused Cluster was touched"),
-                (has(HOLD_ANNOTATION), "a hold was overridden"),
+                (is_held, "a hold was overridden"),
                 (
                     !is_undoing && has(MOVE),
                     "a Machine that is being moved was touched",

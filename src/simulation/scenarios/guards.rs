@@ -224,21 +224,27 @@ fn any_sign_of_the_control_plane_holds_all_but_mark_unknown() {
                 ("control-plane-machine", |world| {
                     world.machine("w").control_plane = true
                 }),
-                ("control-plane-node", |world| world.node("w").control_plane = true),
+                ("control-plane-node", |world| {
+                    world.node("w").control_plane = true
+                }),
             ],
         );
     }
     holds(
         DeleteNode,
         Guard::NotControlPlane,
-        &[("control-plane-node", |world| world.node("w").control_plane = true)],
+        &[("control-plane-node", |world| {
+            world.node("w").control_plane = true
+        })],
     );
     for action in [DeleteInstance, DeleteOrphan] {
         holds(
             action,
             Guard::NotControlPlane,
             &[
-                ("control-plane-tag", |world| world.vm("w").shown.control_plane = true),
+                ("control-plane-tag", |world| {
+                    world.vm("w").shown.control_plane = true
+                }),
                 ("control-plane-name", |world| {
                     world.vm("w").shown.name = "sim-master-0".to_owned()
                 }),
@@ -305,7 +311,9 @@ fn an_unproven_scope_holds_the_fix() {
                 let id = id_of(world, "witness");
                 world.faults.unlisted.insert(id);
             }),
-            ("location-unread", |world| world.machine("w").vm.scope = None),
+            ("location-unread", |world| {
+                world.machine("w").vm.scope = None
+            }),
             ("leftovers-unlisted", |world| {
                 world.faults.resources = Some(CloudErrorKind::Unreachable)
             }),
@@ -392,9 +400,7 @@ fn only_our_own_vm_is_deleted() {
             ("vm-of-other-cluster/other", |world| {
                 world.vm("w").shown.other_cluster = Some("other".to_owned())
             }),
-            ("vm-unmarked", |world| {
-                world.vm("w").shown.owned = None
-            }),
+            ("vm-unmarked", |world| world.vm("w").shown.owned = None),
             ("vm-has-other-manager", |world| {
                 world.vm("w").shown.managed_by = Some("Karpenter".to_owned())
             }),
@@ -499,12 +505,20 @@ fn a_vm_is_gone_only_beyond_doubt() {
         );
     }
     let reporting = stage(DeleteNode, |world| world.node("w").ready = true);
-    assert!(reporting.passes(5).findings.iter().all(|it| it.fix.is_none()));
+    assert!(
+        reporting
+            .passes(5)
+            .findings
+            .iter()
+            .all(|it| it.fix.is_none())
+    );
     holds(
         ReleaseFinalizer,
         Guard::Gone,
         &[
-            ("node-ready", |world| only_a_namesake_node(world).ready = true),
+            ("node-ready", |world| {
+                only_a_namesake_node(world).ready = true
+            }),
             ("create-in-flight", |world| {
                 world.forget_id("w");
                 world.machine("w").meta.created = world.ago(-minutes(10));

@@ -8,6 +8,8 @@ mod incidents;
 mod joining;
 mod last_look;
 mod limits;
+mod lookalikes;
+mod metal;
 mod objections;
 mod out_of_service;
 mod pacing;

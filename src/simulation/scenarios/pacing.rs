@@ -252,7 +252,10 @@ fn a_person_waits_only_for_an_absence_and_not_for_an_old_back_off() {
     let by_hand = |stage: &mut Stage| {
         let began = stage.world().now;
         let fixes = std::mem::take(&mut stage.policy.fixes);
-        let plan = fix_of(&stage.try_pass().unwrap().report, "w").1.steps.clone();
+        let plan = fix_of(&stage.try_pass().unwrap().report, "w")
+            .1
+            .steps
+            .clone();
         stage.policy.fixes = fixes;
         stage.policy.by_hand = Some(ByHand {
             began,

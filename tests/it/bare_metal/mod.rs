@@ -3,4 +3,4 @@
 mod causes;
 mod files;
 mod fixes;
-mod rack;
+pub mod rack;

@@ -87,6 +87,11 @@ fn a_mirror_is_written_to_only_once_its_twin_has_ceded_and_metal3_only_once_its_
     };
     let ((ceded_twin, ceded), (returning_twin, returning)) =
         (pair("ceded", "ClusterAPI"), pair("returning", "MachineAPI"));
+    let (held_twin, held) = pair("held", "ClusterAPI");
+    management.patch(
+        &held_twin.0[0],
+        annotated("machine-auditor.io/hold", "INC-1"),
+    );
 
     let metal = fleet.tenant(
         "metal",
@@ -124,11 +129,12 @@ fn a_mirror_is_written_to_only_once_its_twin_has_ceded_and_metal3_only_once_its_
         json!([SYNC])
     );
     assert_eq!(objections(&report, "returning"), ["mirrored"]);
+    assert_eq!(objections(&report, "held"), ["machine-held"]);
     assert_eq!(objections(&report, "freed"), ["bare-metal-off"]);
     let report = fleet.heal(json!({"bareMetal": {"fix": true}}));
     assert_eq!(fleet.left_of(&freed), [""; 0]);
     assert_eq!(objections(&report, "owning"), ["host-names-machine/owning"]);
-    for host in [&ceded_twin, &returning_twin, &returning, &owning] {
+    for host in [&ceded_twin, &returning_twin, &returning, &held, &owning] {
         fleet.is_untouched(host);
     }
 }

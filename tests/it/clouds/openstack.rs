@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::conformance::conforms;
 use super::fake::{Call, Dialect, Fake, PASSWORD, Power, Vm, World};
 use crate::support::objects::{Edit, NAMESPACE, failed, full, infrastructure, secret};
+use crate::support::proxy::Proxy;
 use crate::support::run::{FIX_NOW, Run};
 use crate::support::server::{Reply, Request, Server};
 
@@ -130,9 +131,12 @@ impl Dialect for OpenStack {
                 }
             }
             ("GET", [_, "v2.0", collection]) => {
+                let asked = request.url.query_pairs().filter(|(key, _)| key == "name");
+                let names: Vec<Value> = asked.map(|(_, name)| json!(name)).collect();
                 let items: Vec<&Value> = network
                     .iter()
                     .filter(|(kind, _)| kind == collection)
+                    .filter(|(_, item)| names.is_empty() || names.contains(&item["name"]))
                     .map(|(_, item)| item)
                     .collect();
                 Reply::json(200, json!({*collection: items}))
@@ -360,4 +364,60 @@ fn ports_are_numbered_as_the_provider_does_and_other_entries_of_clouds_yaml_are_
         Vec::from_iter(network.iter().map(|(_, it)| &it["id"])),
         ["4", "7"]
     );
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn no_port_is_deleted_that_is_up_is_a_vips_or_was_not_in_the_plan() {
+    let dialect = OpenStack::default();
+    let fake = Fake::start(dialect.clone());
+    let cluster = fake.cluster();
+    let port = |name: &str, more: Value| {
+        (
+            "ports",
+            json!({"id": name, "name": full(&format!("{name}-0")), "device_id": ""}).with(more),
+        )
+    };
+    let (hidden, vip) = (Fake::vm("hidden"), json!([{"ip_address": "192.0.2.7"}]));
+    cluster.create_deleting(fake.machine(&hidden));
+    cluster.create_deleting(fake.machine(&Fake::vm("vip")));
+    dialect.network.lock().unwrap().extend([
+        port(
+            "hidden",
+            json!({"device_id": hidden.uuid(), "device_owner": "compute:nova", "status": "ACTIVE"}),
+        ),
+        port("vip", json!({"fixed_ips": vip})),
+        port(
+            "witness",
+            json!({"device_id": "x", "allowed_address_pairs": vip}),
+        ),
+    ]);
+    assert_eq!(
+        fake.audit(&cluster, &FIX_NOW).report().fixes(),
+        [
+            "hidden release-finalizer held gone",
+            "vip release-finalizer applied"
+        ]
+    );
+
+    // The port appears once the plan has been shown, as the Lease is taken.
+    cluster.create_deleting(fake.machine(&Fake::vm("late")));
+    let (network, late) = (
+        dialect.network.clone(),
+        Mutex::new(Some(port("late", json!({})))),
+    );
+    let proxy = Proxy::start(&cluster);
+    proxy.hook(move |request| {
+        if request.method != "GET" && request.url.path().contains("/leases") {
+            network.lock().unwrap().extend(late.lock().unwrap().take());
+        }
+        None
+    });
+    let config = cluster.file("quick.yaml", "confirmAfter: 1s");
+    let fix =
+        || Run::of(&mut cluster.auditor(&["fix", &full("late"), "--yes", "--config", &config]));
+    fix().fails(3, &["delete port", "which the plan did not show"]);
+    assert_eq!(dialect.network.lock().unwrap().len(), 4);
+    assert!(fix().ok().stdout.contains("delete port"));
+    assert!(dialect.network.lock().unwrap().len() == 3 && cluster.machine("late").is_none());
 }

@@ -150,3 +150,30 @@ pub fn resources(
         .chain(nics.iter().cloned())
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_public_ip_goes_with_its_nic_under_either_providers_name_and_no_other() {
+        let item = |name: &str, properties| {
+            Item::deserialize(
+                json!({"id": format!("/{name}"), "name": name, "properties": properties}),
+            )
+            .unwrap()
+        };
+        let nic = [item("w-nic", json!({"virtualMachine": {"id": "/w"}}))];
+        for (name, is_its_own) in [("lab-w", true), ("pip-w", true), ("pip-shop", false)] {
+            let address = [item(
+                name,
+                json!({"ipConfiguration": {"id": "/w-nic/ipConfigurations/first"}}),
+            )];
+            let found = resources(&nic, &address, &[], "lab");
+            let address = found.iter().find(|it| it.name == name).unwrap();
+            assert_eq!(address.part_of.is_some(), is_its_own, "{name}");
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Every hold around a Machine counts, and a name or a command is for one cluster alone.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use super::fleet::*;
+use crate::clouds::fake::{Fake, Vm};
+use crate::clouds::openstack::OpenStack;
+use crate::support::cluster::{path_of, tool};
+use crate::support::objects::*;
+use crate::support::run::Run;
+
+const HOLD: &str = "machine-auditor.io/hold";
+
+fn parts() -> [Value; 1] {
+    let spec =
+        json!({"flavor": {"filter": {"name": "small"}}, "image": {"filter": {"name": "rhcos"}}});
+    [object("OpenStackMachine", "v1beta2", spec)]
+}
+
+/// With a cloud of its own.
+fn vacant_tenant<'f>(fleet: &'f Fleet, namespace: &str) -> (Tenant<'f>, Fake) {
+    let fake = Fake::start(OpenStack::default());
+    let credentials = fake.dialect.objects(&fake.server.url).remove(1);
+    fleet.secret(namespace, "cloud", credentials["stringData"].clone());
+    let site = json!({"identityRef": {"name": "cloud", "cloudName": "openstack"}});
+    (
+        fleet.tenant(namespace, object("OpenStackCluster", "v1beta2", site)),
+        fake,
+    )
+}
+
+/// With one healthy host.
+fn tenant<'f>(fleet: &'f Fleet, namespace: &str) -> (Tenant<'f>, Fake) {
+    let (tenant, fake) = vacant_tenant(fleet, namespace);
+    let witness = format!("{namespace}-witness");
+    tenant.healthy(
+        &witness,
+        &fake.dialect.provider_id(&fake.add(Fake::vm(&witness))),
+        &parts(),
+    );
+    (tenant, fake)
+}
+
+fn stuck((tenant, fake): &(Tenant<'_>, Fake), name: &str, change: Value) -> Host {
+    tenant.stuck(
+        name,
+        &fake.dialect.provider_id(&fake.add(Fake::vm(name))),
+        &parts(),
+        change,
+    )
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn holds_names_and_commands_keep_to_their_own_cluster() {
+    let fleet = openstack_fleet();
+    let management = &fleet.management;
+    let (first, second) = (tenant(&fleet, "first"), tenant(&fleet, "second"));
+    let ended = annotated(HOLD, "2020-01-01T00:00:00Z");
+    let masked = stuck(&first, "masked", ended.clone());
+    management.patch(&masked.0[1], annotated(HOLD, "INC-1"));
+    let plain = stuck(&first, "plain", ended);
+    let covered = stuck(&second, "covered", json!({}));
+
+    let fix = |name: &str| fleet.run(&["fix", name, "--yes"], json!({}));
+    fix(&format!("first/{}", full("covered"))).fails(2, &["no Machine, Node or VM is named"]);
+    management.patch(&second.0.cluster, annotated(HOLD, "INC-2"));
+    let report = fleet.heal(json!({}));
+    assert_eq!(objections(&report, "masked"), ["machine-held"]);
+    assert_eq!(
+        objections(&report, "covered"),
+        [format!("machine-held/{CLUSTER}")]
+    );
+    assert_eq!(fleet.left_of(&plain), [""; 0]);
+    fleet.is_untouched(&covered);
+    assert_eq!(first.1.world().names(), ["first-witness", "masked"]);
+
+    // Both clusters have a Node of this name. Every printed command is pasted, the last first.
+    let dead = first.0.node("twin", "openstack:///gone", not_ready());
+    let healthy =
+        management.create(node("twin", "").with(json!({"metadata": {"annotations": null}})));
+    let report = fleet.audit(json!({"ages": {"orphan-node": "0s"}}));
+    let advice = report.finding("orphan-node")["advice"].as_str().unwrap();
+    let commands = advice
+        .lines()
+        .rev()
+        .filter_map(|line| Some(line.rsplit_once(": ")?.1));
+    let script = format!(
+        "kubectl() {{ \"$0\" \"$@\"; }}\n{}",
+        commands.collect::<Vec<_>>().join("\n")
+    );
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-ec", &script])
+        .arg(tool("kubectl").get_program());
+    shell
+        .env("KUBECONFIG", management.path("admin.kubeconfig"))
+        .env("HOME", management.folder.path());
+    Run::of(shell.current_dir(management.folder.path())).ok();
+    assert!(fleet.workload.get(&path_of(&dead)).is_none(), "{advice}");
+    assert!(management.get(&path_of(&healthy)).is_some());
+}
+
+fn openstack_fleet() -> Fleet {
+    Fleet::start(&[
+        crd(
+            "OpenStackCluster",
+            "v1beta2",
+            "providers/capo-openstackclusters",
+        ),
+        crd(
+            "OpenStackMachine",
+            "v1beta2",
+            "providers/capo-openstackmachines",
+        ),
+    ])
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_lookalike_holds_in_an_account_that_many_clusters_share() {
+    let fleet = openstack_fleet();
+    let shared = tenant(&fleet, "shared");
+    let anothers = |name: &str| Vm {
+        cluster: None,
+        ..Fake::vm(name)
+    };
+    for index in 0..30 {
+        shared.1.add(anothers(&format!("stranger-{index}")));
+    }
+    let gone = |name: &str, serial: u32| {
+        let id = shared.1.dialect.provider_id(&Vm {
+            serial,
+            ..Fake::vm(name)
+        });
+        shared.0.stuck(name, &id, &parts(), json!({}))
+    };
+    let (restored, lost) = (gone("restored", 900), gone("lost", 901));
+    let copy = shared.1.add(Vm {
+        name: format!("{}.corp.example", full("restored").to_uppercase()),
+        ..anothers("copy")
+    });
+
+    let report = fleet.heal(json!({}));
+    assert_eq!(
+        objections(&report, "restored"),
+        [format!("vm-may-be-it/{}", copy.uuid())]
+    );
+    fleet.is_untouched(&restored);
+    assert_eq!(fleet.left_of(&lost), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_cluster_with_no_machine_is_checked_for_orphans_unless_it_is_paused() {
+    let fleet = openstack_fleet();
+    let (vacant, fake) = vacant_tenant(&fleet, "vacant");
+    fake.add(Fake::vm("left"));
+    assert_eq!(
+        fleet.audit(json!({})).lines(),
+        ["left orphan-instance/no-machine"]
+    );
+    fleet
+        .management
+        .patch(&vacant.cluster, json!({"spec": {"paused": true}}));
+    assert_eq!(fleet.audit(json!({})).lines(), [""; 0]);
+}
