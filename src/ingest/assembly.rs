@@ -10,7 +10,7 @@ use crate::machine_api::openshift::{
 };
 use crate::model::{
     Api, ApiFacts, Hold, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
-    Selection, Snapshot, Statement, Vacancy,
+    Scope, Selection, Snapshot, Statement, Vacancy,
 };
 
 #[derive(Default)]
@@ -240,6 +240,11 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
             its_holds.collect(),
         );
     }
+    let mut scopes: HashMap<String, Scope> = machines
+        .iter()
+        .filter(|it| it.api() == Api::MachineApi && twin_leads.contains_key(&it.meta.name))
+        .filter_map(|it| Some((it.meta.name.clone(), it.vm.scope.clone()?)))
+        .collect();
     machines.retain_mut(|machine| {
         let Some((twin_leads, is_settled)) = twin_leads
             .get(&machine.meta.name)
@@ -257,6 +262,8 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
         machine.mirrored = true;
         if let ApiFacts::ClusterApi(facts) = &mut machine.own {
             facts.leads_its_twin = *is_settled;
+            // Its VM was made with the credentials that its other copy names.
+            machine.vm.named_scope = scopes.remove(&machine.meta.name).map(Box::new);
         }
         *twin_leads == is_twin(machine)
     });

@@ -10,7 +10,8 @@ pub const MASKED_ID: &str = "(masked)";
 pub struct VmFacts {
     pub provider: Option<Provider>,
     pub scope: Option<Scope>,
-    /// The scope that the Machine itself names, where the auditor's own credentials have taken its place.
+    /// The scope that the Machine itself names, where the auditor's own credentials have taken its place. For a
+    /// mirror in Cluster API, the one that its other copy names.
     pub named_scope: Option<Box<Scope>>,
     /// The recorded id, spelled as the adapter spells an instance's.
     pub id: Option<String>,

@@ -134,7 +134,7 @@ fn advice_never_contradicts_itself() {
     let label = json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-machine-role": "master"}}});
     let healthy_master = advice_about(&Dump::new().machine(failed()).machine(label), "w");
     assert!(
-        !healthy_master.to_lowercase().contains("replac"),
+        healthy_master.starts_with("Do not delete") && !healthy_master.contains("Replace"),
         "{healthy_master}"
     );
     let just_now = json!({"status": {"conditions": [{"type": "Ready", "status": "Unknown", "lastTransitionTime": "2026-01-05T09:57:00Z"}]}});

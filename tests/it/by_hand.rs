@@ -83,13 +83,14 @@ fn each_remedy_that_is_a_command_clears_its_objection() {
     );
     let unlabelled =
         json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-cluster": null}}});
-    cluster.create_deleting(
-        fake.machine(&vm)
-            .with(drained())
-            .with(hold.clone())
-            .with(unlabelled),
-    );
-    cluster.create(fake.node(&vm).with(hold.clone()));
+    let machine = cluster.create_deleting(fake.machine(&vm).with(drained()).with(unlabelled));
+    let own_node = cluster.create(fake.node(&vm));
+    let report = look(&cluster);
+    assert_eq!(report.lines(), ["w stuck-deleting/invalid-machine"]);
+    paste(&cluster, &report.finding("stuck-deleting")["advice"]);
+
+    cluster.patch(&machine, hold.clone());
+    cluster.patch(&own_node, hold.clone());
     cluster
         .call(
             "PATCH",
@@ -106,9 +107,6 @@ fn each_remedy_that_is_a_command_clears_its_objection() {
     let owner = json!({"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "web", "uid": "1", "controller": true});
     cluster.create(pod("web-0", "twin").with(json!({"metadata": {"ownerReferences": [owner]}, "spec": {"terminationGracePeriodSeconds": 0}})));
 
-    let report = look(&cluster);
-    assert_eq!(report.lines(), ["w stuck-deleting/invalid-machine"]);
-    paste(&cluster, &report.finding("stuck-deleting")["advice"]);
     let objections = || {
         look(&cluster).finding("stuck-deleting")["fix"]["objections"]
             .as_array()

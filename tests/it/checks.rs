@@ -535,7 +535,7 @@ fn advice_has_no_destroy_command_while_a_disk_is_foreign_or_unknown() {
         .vm(json!({"id": "another"}))
         .node(not_ready())
         .audit();
-    replaced.says("stuck-deleting", &["instance-gone", "may be alive"]);
+    replaced.says("stuck-deleting", &["instance-gone", "may be this host"]);
     assert!(
         !advice(down.clone().vm(json!({"foreignDisks": ["pvc"]})))
             && !advice(down.vm(json!({"foreignDisks": null})))

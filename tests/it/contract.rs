@@ -85,7 +85,7 @@ fn the_reports_fields() {
             &mut found,
         );
     }
-    let young = ["audit", "-ojson", "--deleting-after=9999h"];
+    let young = ["audit", "-ojson", "--deleting-after=8000h"];
     fields(
         &Run::of(auditor(young).args(EXAMPLE)).report().0,
         "",

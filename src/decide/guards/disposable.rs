@@ -1,4 +1,5 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
+use super::gone::{self, ELSEWHERE};
 use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::no_data::{
     self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
@@ -42,7 +43,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Disposable,
     passes_when: "The VM is marked, unprotected and not the bootstrap VM. It has only a boot disk, and no local volume is, \
                   or may be, on it. Every pass for 24h has found it an orphan, and powered off. It shares no identifier with a Node, with a VM that is not off, \
-                  or with a Machine whose own VM is not running.",
+                  or with a Machine whose own VM is not running. No scope of its cloud is in an outage.",
     reads: &[
         Read::Lists,
         Read::Nodes,
@@ -65,6 +66,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         HAS_NODE,
         ONLY_COPY,
         OTHER_VM,
+        ELSEWHERE,
         PORT_UP,
         ADDRESS_IN_USE,
         TOO_MANY,
@@ -95,6 +97,12 @@ fn test<'a>(
         );
     }
     test_matches(cluster, seen, objections);
+    let provider = seen
+        .inventory
+        .scope
+        .as_ref()
+        .map(|scope| scope.location.provider);
+    gone::test_outages(cluster, provider, None, objections);
     no_data::test_vm(seen, &VmFacts::default(), objections);
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");

@@ -3,7 +3,7 @@ use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY}
 use crate::decide::join::{Cluster, Host, Target, Vm};
 use crate::decide::reads::Read;
 use crate::model::time::human;
-use crate::model::{Age, Cleanup, CloudError, Guard, Key, Node, Provider};
+use crate::model::{Age, Cleanup, CloudError, Guard, Key, Location, Node, Provider};
 
 pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
     "not-known-gone",
@@ -138,19 +138,29 @@ fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objec
     }
 }
 
-/// Only an outage counts: a scope with no working credentials will not come back by itself.
 pub(super) fn test_other_locations(
     cluster: &Cluster<'_>,
     host: &Host<'_>,
     objections: &mut Objections<'_>,
 ) {
     let vm = &host.machine.vm;
-    let only_place = vm
-        .scope
-        .as_ref()
-        .filter(|_| vm.id_names_location)
-        .map(|scope| &scope.location);
-    for view in cluster.scopes_of(vm.provider) {
+    let only_place = vm.scope.as_ref().filter(|_| vm.id_names_location);
+    test_outages(
+        cluster,
+        vm.provider,
+        only_place.map(|scope| &scope.location),
+        objections,
+    );
+}
+
+/// Only an outage counts: a scope with no working credentials will not come back by itself.
+pub(super) fn test_outages(
+    cluster: &Cluster<'_>,
+    provider: Option<Provider>,
+    only_place: Option<&Location>,
+    objections: &mut Objections<'_>,
+) {
+    for view in cluster.scopes_of(provider) {
         let could_be_there = only_place
             .zip(view.inventory.scope.as_ref())
             .is_none_or(|(place, scope)| place.may_overlap(&scope.location));
@@ -165,7 +175,7 @@ pub(super) fn test_other_locations(
             objections.raise_about(
                 &ELSEWHERE,
                 &name,
-                format!("{name} was not listed whole, and may have the VM"),
+                format!("{name} was not listed whole, and may have the VM or a copy of it"),
             );
         }
     }

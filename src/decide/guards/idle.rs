@@ -1,9 +1,10 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test, objection_id};
+use super::gone::{self, ELSEWHERE};
 use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::remedies::why_to_leave;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
-use crate::model::{Advice, Command, Guard, Node, Objection, State, text};
+use crate::model::{Advice, Command, Guard, Instance, Node, Objection, State, text};
 
 /// The rule whose waiver turns a blocked drain into a deletion.
 pub const PODS_REMAIN: &str = "pods-remain";
@@ -35,13 +36,14 @@ pub fn pods_objection_id(host: &Host<'_>) -> Option<String> {
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Idle,
     passes_when: "Each Node that shares an identifier with the host is cordoned, and has only DaemonSet, mirror and finished pods. \
-                  No other VM that shares one shows a sign of life.",
+                  No other VM that shares one shows a sign of life, and no scope that could have one is in an outage.",
     reads: &[Read::Nodes, Read::Pods, Read::Lookalikes],
     rules: &[
         UNCORDONED,
         PODS_UNREAD,
         PODS,
         OTHER_VM,
+        ELSEWHERE,
         PORT_UP,
         ADDRESS_IN_USE,
         TOO_MANY,
@@ -58,8 +60,12 @@ pub fn is_dead<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> bool {
 }
 
 fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objections<'_>) {
-    let matches = cluster.matches_of_host(host);
+    let mut matches = cluster.matches_of_host(host);
+    // Another cluster's VM can share a name, and runs none of this host's pods.
+    let is_anothers = |vm: &Instance| vm.other_cluster.is_some() && vm.owned != Some(true);
+    matches.vms.retain(|it| !is_anothers(it.found.instance));
     life::test_living_vms(&matches, objections);
+    gone::test_other_locations(cluster, host, objections);
     if cluster.is_in_teardown(host) {
         return;
     }

@@ -79,7 +79,7 @@ impl<'a> Vouched<'a> {
             hosts
                 .iter()
                 .filter(is_in_own_scope)
-                .map(named_scope)
+                .flat_map(named_scopes)
                 .collect(),
         )
     }
@@ -94,7 +94,7 @@ impl<'a> Vouched<'a> {
             || host
                 .vm_id
                 .is_some_and(|id| inventory.notes.terminated.contains(id));
-        self.0.contains(&named_scope(host))
+        named_scopes(host).any(|scope| self.0.contains(&scope))
             || has_shown_its_vm
             || view.is_file()
             || was_proven(facts, view)
@@ -102,9 +102,14 @@ impl<'a> Vouched<'a> {
     }
 }
 
-fn named_scope<'a>(host: &Host<'a>) -> Option<&'a Scope> {
+/// A mirrored Machine names one in each of its two copies.
+fn named_scopes<'a>(host: &Host<'a>) -> impl Iterator<Item = Option<&'a Scope>> + use<'a> {
     let vm = &host.machine.vm;
-    vm.named_scope.as_deref().or(vm.scope.as_ref())
+    let of_twin =
+        (host.machine.mirrored && host.machine.chain().is_some()).then_some(vm.scope.as_ref());
+    [vm.named_scope.as_deref().or(vm.scope.as_ref())]
+        .into_iter()
+        .chain(of_twin)
 }
 
 /// A cluster's last VM can have no other to vouch for its scope.

@@ -1,6 +1,6 @@
 //! From a Cluster to the scopes that hold its VMs, with credentials that its namespace may use.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::clouds::Discovered;

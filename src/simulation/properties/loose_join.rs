@@ -42,6 +42,19 @@ fn destructive_commands(report: &Report) -> BTreeSet<String> {
     commands.map(Command::to_string).filter(destroys).collect()
 }
 
+/// Without the guard that counts all that looks abandoned, related or not.
+fn objections_about(report: &Report, object: &Object) -> BTreeSet<String> {
+    let findings = report
+        .findings
+        .iter()
+        .filter(|it| it.object.id == object.id);
+    let objections = findings.flat_map(|it| &it.fix).flat_map(Fix::objections);
+    objections
+        .filter(|(guard, _)| *guard != Guard::NoMassChange)
+        .map(|(_, it)| it.id.clone())
+        .collect()
+}
+
 /// One host of one sample, changed step by step.
 struct Trial {
     sample: Sample,
@@ -185,18 +198,10 @@ fn an_unrelated_object_holds_no_fix() {
         trial.subject = trial.subject.stranger();
         let changed = (0..CHANGES_IN_A_ROW).filter_map(|_| trial.apply_any(&additions));
         let after = changed.last()?;
-        let finding = after
-            .findings
-            .iter()
-            .find(|it| it.object.id == object.id && it.fix.is_some());
-        let Some(fix) = finding.and_then(|it| it.fix.as_ref()) else {
-            return Some(vec!["it has lost its fix".to_owned()]);
-        };
-        // That guard counts all that looks abandoned, related or not.
-        let objections = fix
-            .objections()
-            .filter(|(guard, _)| *guard != Guard::NoMassChange);
-        Some(objections.map(|(_, it)| it.id.clone()).collect())
+        let raised = &objections_about(&after, object) - &objections_about(report, object);
+        let has_fix = |it: &Finding| it.object.id == object.id && it.fix.is_some();
+        let lost = (!after.findings.iter().any(has_fix)).then(|| "it has lost its fix".to_owned());
+        Some(raised.into_iter().chain(lost).collect())
     });
 }
 

@@ -138,6 +138,10 @@ fn a_skipped_drain_is_taken_back_when_the_vm_returns_under_a_new_id() {
 #[test]
 fn a_host_that_is_off_here_may_run_elsewhere_or_wake_with_its_memory() {
     let cases: [(&str, Change); 7] = [
+        ("other-location-unread", |world| {
+            world.add_host("far");
+            world.move_to("far", "silent");
+        }),
         ("vm-may-be-it", |world| _ = add_copy(world, "w")),
         ("vm-may-be-it", |world| {
             world.add_host("far");
@@ -154,9 +158,6 @@ fn a_host_that_is_off_here_may_run_elsewhere_or_wake_with_its_memory() {
             world.vm("w").shown.native_state = "SHUTOFF, powering-on".to_owned()
         }),
         ("node-not-on-vm", |world| world.node("w").vm_id = None),
-        ("node-reachable", |world| {
-            world.node("w").unreachable = false
-        }),
         ("not-unreachable-long-enough", |world| {
             world.node("w").ready_changed = world.ago(-minutes(19))
         }),
@@ -267,4 +268,19 @@ fn a_hold_on_its_machine_set_covers_a_machine_and_one_that_cannot_be_read_may() 
         world.faults.failing.insert(Kind::MachineSets);
     });
     assert_eq!(rules, ["holds-unread"]);
+}
+
+#[test]
+fn no_vm_is_deleted_while_a_location_that_may_run_its_copy_is_down() {
+    for action in [DeleteInstance, DeleteOrphan] {
+        let rules = rules_against(action, |world| {
+            world.ripe_for(action);
+            world.add_host("far");
+            world.move_to("far", "silent");
+        });
+        assert!(
+            rules.contains(&"other-location-unread".to_owned()),
+            "{action}: {rules:?}"
+        );
+    }
 }

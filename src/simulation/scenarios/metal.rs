@@ -23,6 +23,7 @@ fn objections_after(ail: Change, change: Change) -> Vec<String> {
 fn a_machine_is_released_only_once_its_server_is_known_to_be_wiped() {
     let wiped: Change = |world| {
         world.delete_machine("w", hours(2));
+        world.machine("w").drained = true;
         world.lose_vm("w");
         world.show_as_wiped("w");
     };
@@ -32,7 +33,7 @@ fn a_machine_is_released_only_once_its_server_is_known_to_be_wiped() {
             world.metal_host("w").wanted_on = true
         }),
         (&["former-host-unknown"], |world| {
-            world.truth.metal_hosts.clear()
+            world.machine("w").metal.as_mut().unwrap().uid = None
         }),
         (&["host-node-ready"], |world| world.node("w").ready = true),
         (&["holds-unread", "hosts-unlisted"], |world| {

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::fleet::*;
+use super::real_openstack::CRDS;
 use crate::clouds::fake::{Fake, Vm};
 use crate::clouds::openstack::OpenStack;
 use crate::support::cluster::{path_of, tool};
@@ -13,10 +14,18 @@ use crate::support::run::Run;
 
 const HOLD: &str = "machine-auditor.io/hold";
 
-fn parts() -> [Value; 1] {
-    let spec =
-        json!({"flavor": {"filter": {"name": "small"}}, "image": {"filter": {"name": "rhcos"}}});
-    [object("OpenStackMachine", "v1beta2", spec)]
+fn parts() -> [Value; 2] {
+    let image = json!({"filter": {"name": "rhcos"}});
+    let identity = json!({"name": "cloud", "cloudName": "openstack"});
+    let server = json!({"identityRef": identity, "flavor": "small", "image": image, "ports": [{}], "sshKeyName": ""});
+    [
+        object(
+            "OpenStackMachine",
+            "v1beta2",
+            json!({"flavor": {"filter": {"name": "small"}}, "image": image}),
+        ),
+        object("OpenStackServer", "v1alpha1", server),
+    ]
 }
 
 /// With a cloud of its own.
@@ -55,7 +64,7 @@ fn stuck((tenant, fake): &(Tenant<'_>, Fake), name: &str, change: Value) -> Host
 #[test]
 #[ignore = "needs tests/run"]
 fn holds_names_and_commands_keep_to_their_own_cluster() {
-    let fleet = openstack_fleet();
+    let fleet = Fleet::start(&CRDS);
     let management = &fleet.management;
     let (first, second) = (tenant(&fleet, "first"), tenant(&fleet, "second"));
     let ended = annotated(HOLD, "2020-01-01T00:00:00Z");
@@ -103,25 +112,10 @@ fn holds_names_and_commands_keep_to_their_own_cluster() {
     assert!(management.get(&path_of(&healthy)).is_some());
 }
 
-fn openstack_fleet() -> Fleet {
-    Fleet::start(&[
-        crd(
-            "OpenStackCluster",
-            "v1beta2",
-            "providers/capo-openstackclusters",
-        ),
-        crd(
-            "OpenStackMachine",
-            "v1beta2",
-            "providers/capo-openstackmachines",
-        ),
-    ])
-}
-
 #[test]
 #[ignore = "needs tests/run"]
 fn a_lookalike_holds_in_an_account_that_many_clusters_share() {
-    let fleet = openstack_fleet();
+    let fleet = Fleet::start(&CRDS);
     let shared = tenant(&fleet, "shared");
     let anothers = |name: &str| Vm {
         cluster: None,
@@ -155,7 +149,7 @@ fn a_lookalike_holds_in_an_account_that_many_clusters_share() {
 #[test]
 #[ignore = "needs tests/run"]
 fn a_cluster_with_no_machine_is_checked_for_orphans_unless_it_is_paused() {
-    let fleet = openstack_fleet();
+    let fleet = Fleet::start(&CRDS);
     let (vacant, fake) = vacant_tenant(&fleet, "vacant");
     fake.add(Fake::vm("left"));
     assert_eq!(

@@ -13,7 +13,7 @@ use crate::support::objects::*;
 use crate::support::run::{FIX_NOW, Run};
 use crate::support::server::{Reply, Server};
 
-const CRDS: [Crd; 4] = [
+pub const CRDS: [Crd; 4] = [
     crd(
         "OpenStackCluster",
         "v1beta2",

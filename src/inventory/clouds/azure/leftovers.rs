@@ -173,7 +173,7 @@ mod tests {
             )];
             let found = resources(&nic, &address, &[], "lab");
             let address = found.iter().find(|it| it.name == name).unwrap();
-            assert_eq!(address.part_of.is_some(), is_its_own, "{name}");
+            assert_eq!(address.serves_only(Some("/w")), is_its_own, "{name}");
         }
     }
 }

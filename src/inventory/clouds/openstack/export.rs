@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::inventory::clouds::export_format::{ExportedVm, Format};
-use crate::model::{Instance, State, text};
+use crate::model::Instance;
 
 pub const FORMAT: Format = Format {
     command: "openstack server list --long -f json",
@@ -39,16 +39,12 @@ impl Server {
 
 fn read(row: &Value, cluster: &str) -> ExportedVm {
     let server = Server::deserialize(row).map_err(|error| error.to_string())?;
-    let is_deleting = server.task_state.as_deref() == Some("deleting");
+    let (state, native_state) = super::nova::state_of(&server.status, server.task_state.as_deref());
     let vm = Instance {
         id: server.id.to_ascii_lowercase(),
         name: server.name.clone().unwrap_or_default(),
-        state: if is_deleting {
-            State::Deleting
-        } else {
-            super::facts::state(&server.status)
-        },
-        native_state: text::clip(&server.status),
+        state,
+        native_state,
         control_plane: server
             .property("Name")
             .is_some_and(|role| role.ends_with("-master")),

@@ -87,15 +87,7 @@ impl Server {
             self.metadata.unwrap_or_default(),
         );
         let in_metadata = metadata.get("openshiftClusterID").map(String::as_str);
-        let state = super::facts::state(&self.status);
-        let (state, native_state) = match self.task_state.as_deref() {
-            Some("deleting") => (State::Deleting, self.status),
-            // A server that is starting stays SHUTOFF until it has started.
-            Some(task) if state == State::Stopped => {
-                (state, text::clip(&format!("{}, {task}", self.status)))
-            }
-            _ => (state, self.status),
-        };
+        let (state, native_state) = state_of(&self.status, self.task_state.as_deref());
         let addresses = self
             .addresses
             .into_iter()
@@ -139,4 +131,15 @@ pub fn name_pattern(name: &str) -> String {
         })
         .collect();
     format!("^{plain}$")
+}
+
+/// With Nova's own words for it.
+pub fn state_of(status: &str, task: Option<&str>) -> (State, String) {
+    let state = super::facts::state(status);
+    match task.filter(|task| !task.is_empty()) {
+        Some("deleting") => (State::Deleting, text::clip(status)),
+        // A server that is starting stays SHUTOFF until it has started.
+        Some(task) if state == State::Stopped => (state, text::clip(&format!("{status}, {task}"))),
+        _ => (state, text::clip(status)),
+    }
 }

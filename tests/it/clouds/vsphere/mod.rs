@@ -109,7 +109,7 @@ fn a_vm_in_any_doubt_is_not_even_powered_off() {
 
     let report = fake.audit(&cluster, &FIX_NOW).report();
     let expected = [
-        "copied delete-instance held ours",
+        "copied delete-instance held idle ours",
         "declared delete-instance applied",
         "declared release-finalizer applied",
         "disconnected delete-instance held no-data",
