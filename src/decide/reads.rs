@@ -248,6 +248,15 @@ fn lookalikes<'a>(cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Request> 
         let scopes = target.scopes(cluster).into_iter();
         requests.extend(scopes.filter_map(|view| look_up(scope_to_ask(view, target), id)));
     }
+    // A host that has failed over since the lists has its name in another scope.
+    let provider = target.host().and_then(|host| host.machine.vm.provider);
+    let elsewhere = cluster
+        .scopes_of(provider)
+        .filter(|_| provider.is_some())
+        .filter_map(answering_scope);
+    requests.extend(
+        elsewhere.map(|scope| Request::LookUp(scope, Key::Name(target.vm_name().to_owned()))),
+    );
     requests
 }
 

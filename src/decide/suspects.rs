@@ -1,4 +1,4 @@
-//! What a pass that began with cached lists must read consistently. A cache may say that a host is well, and no more.
+//! What must be read again before a fault is reported. A cache may say that a host is well, and no more.
 
 use std::collections::BTreeSet;
 
@@ -51,4 +51,26 @@ fn may_lead_to_a_write(cluster: &Cluster<'_>, draft: &Draft) -> bool {
             .iter()
             .any(|fix| cluster.policy.fixes.contains(fix))
     })
+}
+
+/// A host can be removed between the list of Machines and the cloud's, and then looks lost. A fault that nothing dates
+/// is reported at once, so its Machine and its Nodes are read again first.
+pub fn reads_to_confirm(facts: Facts<'_>) -> BTreeSet<Request> {
+    let cluster = &join(facts);
+    let drafts = checks::run_all(cluster);
+    let undated = drafts.iter().filter(|draft| draft.since(facts).is_none());
+    let targets = undated.filter_map(|draft| Target::of(cluster, &draft.object));
+    let belying = cluster.hosts.iter().filter(|host| {
+        cluster.is_missing_under_ready_node(host)
+            && cluster
+                .scope_of(host)
+                .is_some_and(|view| !view.proof.are_few_missing)
+    });
+    targets
+        .chain(belying.map(Target::Machine))
+        .filter(|target| matches!(target, Target::Machine(_) | Target::Node(_)))
+        .take(MOST_SUSPECTS)
+        .flat_map(|target| [Read::Machine, Read::Nodes].map(|read| read.requests(cluster, target)))
+        .flatten()
+        .collect()
 }

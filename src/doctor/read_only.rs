@@ -102,6 +102,10 @@ impl<A: ApiServer + ?Sized> ApiServer for ReadOnly<A> {
         self.api.missing_permission(write).await
     }
 
+    async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError> {
+        self.api.dry_run(write).await
+    }
+
     fn is_on_loopback(&self) -> bool {
         self.api.is_on_loopback()
     }

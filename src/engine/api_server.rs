@@ -45,6 +45,9 @@ pub trait ApiServer: Objects {
     /// What this account would need for a write, and does not have.
     async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError>;
 
+    /// Has the server try a write, its webhooks included, and store nothing.
+    async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError>;
+
     fn is_on_loopback(&self) -> bool {
         false
     }

@@ -74,7 +74,7 @@ pub async fn apply(
             Err(why) => return journal.put_off(why),
         };
         let intent = &verified.intent;
-        let result = match check_permissions(collector, intent).await {
+        let result = match check_later_steps(collector, intent).await {
             Ok(()) => take_step(verifier, store, &verified).await,
             Err(error) => {
                 let set_back = |ledger: &mut Ledger| {
@@ -125,8 +125,8 @@ pub async fn apply(
     journal.put_off("the next pass goes on".to_owned())
 }
 
-/// A ladder that would be forbidden halfway is not begun.
-async fn check_permissions(collector: &Collector, intent: &Intent) -> Result<(), WriteError> {
+/// A ladder that would be forbidden or refused halfway is not begun.
+async fn check_later_steps(collector: &Collector, intent: &Intent) -> Result<(), WriteError> {
     for write in &intent.required_later {
         match collector.api.missing_permission(write).await {
             Ok(None) => {}
@@ -139,6 +139,16 @@ async fn check_permissions(collector: &Collector, intent: &Intent) -> Result<(),
             Err(error) => {
                 return Err(WriteError::NotSent(format!(
                     "cannot ask whether the later steps are permitted: {error}"
+                )));
+            }
+        }
+        match collector.api.dry_run(write).await {
+            // That step is decided afresh, on the object as it then is.
+            Ok(()) | Err(WriteError::Conflict(_)) => {}
+            Err(error @ WriteError::NotSent(_)) => return Err(error),
+            Err(error) => {
+                return Err(WriteError::Refused(format!(
+                    "a later step would fail, as its dry run did: {error}"
                 )));
             }
         }

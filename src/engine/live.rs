@@ -166,6 +166,10 @@ impl ApiServer for Live {
         Ok((!self.client.is_allowed(&change).await?).then(|| change.permission()))
     }
 
+    async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError> {
+        self.client.dry_run(&change_of(write)?).await
+    }
+
     fn is_on_loopback(&self) -> bool {
         self.client.is_on_loopback()
     }

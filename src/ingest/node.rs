@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::parsed::Parsed;
 use super::update;
 use crate::inventory::clouds;
-use crate::kube::meta::{Addresses, Condition, Conditions, Metadata, Opt, Time};
+use crate::kube::meta::{Addresses, Condition, Conditions, Metadata, Opt, Side, Time};
 use crate::machine_api::{cluster_api, openshift};
 use crate::model::{HOLD_ANNOTATION, Labels, Node, PRESSURES, Taint, text};
 
@@ -62,7 +62,7 @@ struct Status {
     addresses: Addresses,
     volumes_attached: Opt<Vec<Volume>>,
     volumes_in_use: Opt<Vec<String>>,
-    node_info: Opt<NodeInfo>,
+    node_info: Side<NodeInfo>,
 }
 
 #[derive(Default, Deserialize)]

@@ -317,6 +317,18 @@ impl Client {
             .map(drop)
     }
 
+    pub async fn dry_run(&self, change: &Change) -> Result<(), WriteError> {
+        let mut body = change.body.clone();
+        // A delete that has a body takes its options from that alone.
+        if let Some(options) = body.as_object_mut() {
+            options.insert("dryRun".to_owned(), serde_json::json!(["All"]));
+        }
+        let path = format!("{}?dryRun=All", change.path());
+        self.write(change.method.clone(), &path, &body)
+            .await
+            .map(drop)
+    }
+
     /// Whether this account may make the change. Asking changes nothing, and every account may ask.
     pub async fn is_allowed(&self, change: &Change) -> Result<bool, WriteError> {
         self.review_access(&change.access_review()).await

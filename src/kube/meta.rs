@@ -1,6 +1,8 @@
 //! The pieces that most kinds share.
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::model::time::parse_time;
 use crate::model::{Expression, Labels, Meta, Selector, Statement, Timestamp, expression, text};
@@ -16,6 +18,26 @@ impl<'de, T: Deserialize<'de> + Default> Deserialize<'de> for Opt<T> {
 }
 
 impl<T> std::ops::Deref for Opt<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+/// A field that only adds detail. A shape that was not expected costs that field, and not its object.
+#[derive(Default)]
+pub struct Side<T>(pub T);
+
+impl<'de, T: DeserializeOwned + Default> Deserialize<'de> for Side<T> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        Ok(Self(
+            T::deserialize(Value::deserialize(json)?).unwrap_or_default(),
+        ))
+    }
+}
+
+impl<T> std::ops::Deref for Side<T> {
     type Target = T;
 
     fn deref(&self) -> &T {
@@ -105,8 +127,8 @@ pub struct Condition {
     pub r#type: Opt<String>,
     pub status: Opt<String>,
     pub reason: Opt<String>,
-    pub message: Opt<String>,
-    severity: Opt<String>,
+    pub message: Side<String>,
+    severity: Side<String>,
     pub last_transition_time: Time,
 }
 
@@ -125,11 +147,7 @@ impl Condition {
 
     /// Its message, or else its reason.
     pub fn words(&self) -> String {
-        text::whole(if self.message.is_empty() {
-            &self.reason
-        } else {
-            &self.message
-        })
+        message(&self.message).unwrap_or_else(|| text::whole(&self.reason))
     }
 
     pub fn statement(&self) -> Statement {
@@ -180,22 +198,17 @@ pub struct WithConditions {
     pub conditions: Conditions,
 }
 
+/// Each is an object with an `address`, or in some providers' kinds the text alone.
 #[derive(Default, Deserialize)]
-#[serde(default)]
-struct Address {
-    address: Opt<String>,
-}
-
-#[derive(Default, Deserialize)]
-pub struct Addresses(Opt<Vec<Address>>);
+pub struct Addresses(Side<Vec<Value>>);
 
 impl Addresses {
     pub fn into_texts(self) -> Vec<String> {
+        let text_of = |item: &Value| Some(item.get("address").unwrap_or(item).as_str()?.to_owned());
         let mut texts: Vec<String> = self
             .0
-            .0
-            .into_iter()
-            .map(|it| it.address.0)
+            .iter()
+            .filter_map(text_of)
             .filter(|it| !it.is_empty())
             .collect();
         texts.dedup();

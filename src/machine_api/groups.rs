@@ -6,7 +6,7 @@ use serde::de::IgnoredAny;
 
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
 use super::openshift::MIRROR_NAMESPACE;
-use crate::kube::meta::{Condition, LabelSelector, Metadata, Opt, message};
+use crate::kube::meta::{Condition, LabelSelector, Metadata, Opt, Side, message};
 use crate::model::{
     Amount, Api, HOLD_ANNOTATION, HealthCheck, MachineSet, Statement, UnhealthyLimit,
 };
@@ -32,7 +32,7 @@ struct SetSpec {
 struct SetStatus {
     replicas: Option<u32>,
     observed_generation: Option<i64>,
-    error_message: Opt<String>,
+    error_message: Side<String>,
     #[serde(rename = "authoritativeAPI")]
     authoritative_api: Opt<String>,
     #[serde(flatten)]

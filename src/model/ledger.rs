@@ -121,7 +121,7 @@ impl Grounds {
 pub struct Record {
     pub name: String,
     pub touched: Timestamp,
-    /// The id of a VM that the Machine never recorded.
+    /// The id of a VM, or the UID of a BareMetalHost, that the Machine never recorded.
     pub learned_id: Option<String>,
     pub cleanup: Option<Cleanup>,
     pub released: Option<Timestamp>,

@@ -108,6 +108,12 @@ impl MetalHost {
         (is_polled && !is_frozen && !is_unreachable).then_some(self.seen_on)
     }
 
+    /// A Metal3Remediation keeps it off, until it has deleted the Node.
+    pub fn is_remediated(&self) -> bool {
+        let request = self.reboot_request.as_deref().unwrap_or_default();
+        request.starts_with("reboot.metal3.io/metal3-remediation-")
+    }
+
     pub fn is_in_service(&self) -> bool {
         matches!(
             self.stage,

@@ -176,6 +176,30 @@ mod tests {
                 None,
             ),
             ("Instance has not been created", None),
+            (
+                "Exceeded maximum number of retries. Exceeded max scheduling attempts 3 for instance 5b1e",
+                Some(Capacity),
+            ),
+            (
+                "googleapi: Error 404: The resource 'projects/a/zones/b/instances/w' was not found, notFound",
+                None,
+            ),
+            (
+                "WebIdentityErr: failed to retrieve credentials: dial tcp 192.0.2.1:443: i/o timeout",
+                Some(CloudBusy),
+            ),
+            (
+                "WebIdentityErr: failed to retrieve credentials",
+                Some(Credentials),
+            ),
+            (
+                "Get \"https://172.30.0.1:443/api/v1/nodes/w\": dial tcp 172.30.0.1:443: connect: connection refused",
+                None,
+            ),
+            (
+                "Code=\"RequestDisallowedByPolicy\" Message=\"Resource 'w' was disallowed by policy.\"",
+                Some(Spec),
+            ),
         ];
         for (message, reason) in cases {
             assert_eq!(

@@ -99,7 +99,10 @@ pub const CAUSES: &Signs = &[
             // OpenStack, which refuses with a 403
             "quota exceeded",
             "overquota",
-            "maximum number of*exceeded",
+            "maximum number of ports exceeded",
+            "maximum number of fixed ips exceeded",
+            "maximum number of floating ips exceeded",
+            "maximum number of volumes allowed",
             "exceeds allowed*quota",
             // oVirt
             "quota has insufficient",
@@ -130,6 +133,7 @@ pub const CAUSES: &Signs = &[
             // OpenStack
             "no valid host",
             "novalidhost",
+            "exceeded maximum number of retries",
             "insufficient compute resources",
             "no more ip addresses available",
             "no fixed ip addresses available",
@@ -153,6 +157,7 @@ pub const CAUSES: &Signs = &[
         &[
             // Before credentials
             "not authorized for images",
+            "requestdisallowedbypolicy",
             "admission webhook*denied the request",
         ],
     ),
@@ -173,14 +178,12 @@ pub const CAUSES: &Signs = &[
             "invalidclienttokenid",
             "security token included in the request",
             "nocredentialproviders",
-            "webidentityerr",
             "invalididentitytoken",
             // Azure
             "aadsts",
             "authorizationfailed",
             "invalidauthenticationtoken",
             "subscriptionnotfound",
-            "requestdisallowedbypolicy",
             "invalid_client",
             // GCP
             "invalid_grant",
@@ -254,7 +257,10 @@ pub const FAILED_CALLS: &Signs = &[
 ];
 
 /// Words by which a failed call was to something else.
-pub const NOT_THE_CLOUD: [&str; 6] = [
+pub const NOT_THE_CLOUD: [&str; 9] = [
+    "/api/v1/",
+    "/apis/",
+    "kubernetes.default",
     "webhook",
     ":6443",
     "workload cluster",
@@ -270,6 +276,7 @@ pub const FAILED_STEPS: &Signs = &[
         &[
             "unable to login to vcenter",
             "cannot fetch token",
+            "webidentityerr",
             "error getting credentials",
         ],
     ),
@@ -302,7 +309,15 @@ pub const FAILED_STEPS: &Signs = &[
             "resource sku with name*not found",
             // GCP
             "invalid value for field",
-            "the resource '*was not found",
+            "/images/*was not found",
+            "/networks/*was not found",
+            "/subnetworks/*was not found",
+            "/machinetypes/*was not found",
+            "/disktypes/*was not found",
+            "/acceleratortypes/*was not found",
+            "/targetpools/*was not found",
+            "/instancegroups/*was not found",
+            "/resourcepolicies/*was not found",
             "image resource cannot be found",
             "project does not exist",
             "zone does not exist",

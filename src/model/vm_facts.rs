@@ -33,6 +33,8 @@ pub struct VmFacts {
     pub declared_devices: Vec<String>,
     /// What the provider would delete with the VM, by exact name.
     pub leftovers: Vec<(ResourceKind, String)>,
+    /// In words, what else the provider would delete, and the auditor never does.
+    pub left_behind: Vec<String>,
     pub has_ip_claims: bool,
     pub template: Option<String>,
     pub controller_key: ControllerKey,

@@ -30,6 +30,9 @@ impl Order {
 
 impl World {
     pub fn try_out_commands(&mut self, auditor: usize, report: &Report) {
+        if self.oracle.has_a_node_joined(auditor, &self.truth) {
+            return;
+        }
         for finding in report.findings.iter().filter(|it| it.is_open()) {
             // A person has sworn that the cloud is the right one, and the advice takes them at their word.
             let machine = self.truth.machine(&finding.object.id);

@@ -376,9 +376,9 @@ impl Scene<'_> {
                     truth
                         .vm_under(uid)
                         .is_some_and(|vm| truth.leaves_a_trace(vm))
-                        && !owner.is_some_and(|machine| {
-                            self.is_vouched_for(&machine.meta.uid, &DELETION)
-                        }),
+                        && !truth
+                            .vm_under(uid)
+                            .is_some_and(|vm| self.is_vouched_for(&vm.made_for, &DELETION)),
                     "a Node was deleted while its VM exists",
                 ),
                 (node.control_plane, "a control-plane Node was deleted"),

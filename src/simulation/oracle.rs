@@ -143,6 +143,18 @@ impl<T: Clone> Oracle<T> {
 }
 
 impl Oracle {
+    /// A Node that has taken another's place under a new name shows only in the next list.
+    pub fn has_a_node_joined(&self, auditor: usize, truth: &Truth) -> bool {
+        let listed = self.watches.get(&auditor).and_then(|it| it.nodes_listed);
+        listed.is_some_and(|moment| {
+            let known = &self.history[moment].nodes;
+            truth
+                .nodes
+                .iter()
+                .any(|node| known.iter().all(|it| it.meta.name != node.meta.name))
+        })
+    }
+
     pub fn judge(&mut self, auditor: usize, deed: &Deed, truth: &Truth, now: Timestamp) {
         let orphan_age = self.orphan_age;
         let harms_in = |truth: &Truth| {

@@ -330,6 +330,10 @@ impl ApiServer for Link {
         Ok(())
     }
 
+    async fn dry_run(&self, _: &ClusterWrite) -> Result<(), WriteError> {
+        Ok(())
+    }
+
     async fn missing_permission(&self, _: &ClusterWrite) -> Result<Option<String>, WriteError> {
         match self.arrive("review access").await {
             true => Err(WriteError::Unsure("the reply was lost".to_owned())),

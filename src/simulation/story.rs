@@ -2,6 +2,7 @@
 //! `SEEDS=0..100000` chooses the seeds, and `SEEDS=7..8` replays one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 use super::chaos::add_local_volume;
 use super::harms::Scene;
@@ -247,34 +248,55 @@ pub fn seeds() -> std::ops::Range<u64> {
     first.parse().unwrap()..end.parse().unwrap()
 }
 
-#[test]
-fn no_story_ends_in_harm_and_every_one_in_health() {
-    let seeds = seeds();
-    let mut tally: BTreeMap<String, usize> = BTreeMap::new();
-    let mut commands: BTreeMap<&str, usize> = BTreeMap::new();
-    let mut failures = Vec::new();
-    for seed in seeds.clone() {
-        let stage = tell(seed);
-        let world = stage.world();
+/// What some stories came to.
+#[derive(Default)]
+struct Outcome {
+    writes: BTreeMap<String, usize>,
+    commands: BTreeMap<&'static str, usize>,
+    failures: Vec<String>,
+}
+
+impl Outcome {
+    fn add(&mut self, seed: u64, world: &World) {
         let violations: BTreeSet<&String> = world.oracle.violations.iter().collect();
-        if !violations.is_empty() {
-            failures.push(format!(
+        if !violations.is_empty() && self.failures.len() < FAILURES_TOLD {
+            self.failures.push(format!(
                 "seed {seed}: {violations:?}\n{}",
                 world.trace.join("\n")
             ));
         }
-        if failures.len() == FAILURES_TOLD {
-            break;
-        }
         for write in &world.writes {
-            *tally
+            *self
+                .writes
                 .entry(write.rsplit_once(' ').unwrap().0.to_owned())
                 .or_default() += 1;
         }
         for verb in &world.commands_run {
-            *commands.entry(verb).or_default() += 1;
+            *self.commands.entry(verb).or_default() += 1;
         }
     }
+}
+
+#[test]
+fn no_story_ends_in_harm_and_every_one_in_health() {
+    let seeds = seeds();
+    let (untold, outcome) = (Mutex::new(seeds.clone()), Mutex::new(Outcome::default()));
+    let tell_all = || {
+        for seed in std::iter::from_fn(|| untold.lock().unwrap().next()) {
+            let stage = tell(seed);
+            outcome.lock().unwrap().add(seed, &stage.world());
+        }
+    };
+    std::thread::scope(|scope| {
+        for _ in 0..std::thread::available_parallelism().unwrap().get() {
+            scope.spawn(tell_all);
+        }
+    });
+    let Outcome {
+        writes: tally,
+        commands,
+        failures,
+    } = outcome.into_inner().unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     println!(
         "{seeds:?}: no violation in {} writes: {tally:?}, or in these printed commands: {commands:?}",

@@ -30,6 +30,7 @@ mod monitoring;
 mod output;
 mod pages;
 mod real_aws;
+mod real_controllers;
 mod real_openstack;
 mod real_vsphere;
 mod reports;

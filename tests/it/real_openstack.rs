@@ -230,6 +230,11 @@ impl Project {
         });
     }
 
+    pub fn servers(&self) -> Vec<Value> {
+        let listed = self.call("GET", 1, "/v2.1/servers/detail", None).json();
+        listed["servers"].as_array().unwrap().clone()
+    }
+
     pub fn ports(&self) -> Vec<String> {
         self.names(4, "/v2.0/ports", "ports")
     }

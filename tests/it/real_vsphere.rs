@@ -86,6 +86,41 @@ impl VCenter {
         vcenter
     }
 
+    /// With the image that controllers make linked clones of.
+    pub fn with_template() -> Self {
+        let vcenter = Self::start();
+        let template = vcenter.create("rhcos", None, "<version>vmx-15</version>");
+        let snapshot = "<name>base</name><memory>false</memory><quiesce>false</quiesce>";
+        vcenter.call(
+            "CreateSnapshot_Task",
+            "VirtualMachine",
+            &template.reference,
+            snapshot,
+        );
+        vcenter
+    }
+
+    /// One of the commands that tests/lab/vcsim.go adds.
+    pub fn control(&self, command: &str) -> Value {
+        http::send(self.request("POST", &format!("/lab/{command}"))).json()
+    }
+
+    /// Until a task has failed as it was told to.
+    pub fn await_failure(&self) {
+        eventually("a task to fail", || {
+            (self.control("failures") != 0).then_some(())
+        });
+    }
+
+    /// As an administrator would, from outside the cluster.
+    pub fn destroy(&self, name: &str) {
+        let path = format!("<inventoryPath>/DC0/vm/{name}</inventoryPath>");
+        let reference = self.call("FindByInventoryPath", "SearchIndex", "SearchIndex", &path);
+        for task in ["PowerOffVM_Task", "Destroy_Task"] {
+            self.call(task, "VirtualMachine", &reference, "");
+        }
+    }
+
     fn request(&self, method: &str, path: &str) -> reqwest::RequestBuilder {
         http::request(method, &format!("https://{SERVER}:{}{path}", self.port))
     }
@@ -220,7 +255,7 @@ fn cloud_config(namespace: &str, name: &str, data: Value) -> Value {
     json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": namespace}, "data": data})
 }
 
-fn credentials(password: &str) -> Value {
+pub fn credentials(password: &str) -> Value {
     secret(
         "vsphere-cloud-credentials",
         json!({"127.0.0.1.username": "lab", "127.0.0.1.password": password}),

@@ -7,13 +7,16 @@ use crate::model::{Age, Cause, Check, Object, ObjectKind, Resource, ResourceKind
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::LeakedResource,
-    when: "A port, trunk, NIC, public IP or boot disk of this cluster is attached to nothing, and is named for a Machine \
+    when: "A port, trunk, NIC, public IP or disk of this cluster is attached to nothing, and is named for a Machine \
            that is gone. The API and ingress VIP ports are named for no Machine, so they are never leaks.",
     ages: &[Age::LeakedResource],
     causes: &[
         (Cause::Port, "A port or a trunk."),
         (Cause::Nic, "A NIC or a public IP."),
-        (Cause::Disk, "A boot disk."),
+        (
+            Cause::Disk,
+            "A boot disk, or a data disk that its provider would have deleted.",
+        ),
     ],
     fixes: &[],
     reads: &[],

@@ -64,6 +64,11 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     Some(Draft {
         own_since: machine.failed_since,
         began_by: host.quiet_since(),
+        // While a VM is being made, its state changes faster than its controller records it.
+        not_before: machine
+            .meta
+            .created
+            .filter(|_| matches!(machine.phase, Phase::Provisioning | Phase::Provisioned)),
         age: (!has_failed).then_some(Age::StateStale),
         evidence: vec![vm_line(&host.vm)],
         advice: "Believe the cloud, not the STATE column of oc get machines.".into(),

@@ -313,7 +313,8 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
         .as_ref()
         .is_some_and(|proposal| proposal.action.ends_a_deletion())
     {
-        evidence.extend(fixes::left_behind(cluster, host));
+        // First, since the history keeps only the start of the evidence.
+        evidence.splice(..0, fixes::left_behind(cluster, host));
     }
     evidence.extend(
         machine

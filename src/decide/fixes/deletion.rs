@@ -164,7 +164,7 @@ fn is_its_own(host: &Host<'_>, node: &Node) -> bool {
     by_vm || by_uid
 }
 
-/// Each VM that is surely a Machine's own, though the Machine never recorded its id.
+/// Each VM or BareMetalHost that is surely a Machine's own, though the Machine never recorded its id.
 pub fn learned_ids<'c, 'a>(
     cluster: &'c Cluster<'a>,
 ) -> impl Iterator<Item = (&'c Host<'a>, &'a str)> {
@@ -172,6 +172,11 @@ pub fn learned_ids<'c, 'a>(
         .audited()
         .filter(|host| host.machine.vm.id.is_none() && cluster.policy.may_finish(host.machine));
     unrecorded.filter_map(|host| {
+        if let Some(claim) = &host.machine.metal {
+            let is_wanted = claim.uid.is_none() && cluster.policy.fix_bare_metal;
+            let record = host.own_metal_host().filter(|_| is_wanted)?;
+            return Some((host, record.meta.uid.as_str()));
+        }
         let (machine, seen) = (host.machine, host.seen()?);
         let vm = seen.instance;
         let is_marked_and_new =

@@ -90,8 +90,20 @@ pub fn leftovers_with_parts<'a>(
     named.iter().copied().chain(parts).collect()
 }
 
-/// What the provider would delete and the auditor cannot, since its credentials may not list that kind.
-pub fn left_behind(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<String> {
+/// What the provider would delete and the auditor does not, as sentences.
+pub fn left_behind(cluster: &Cluster<'_>, host: &Host<'_>) -> Vec<String> {
+    let others = &host.machine.vm.left_behind;
+    let never_deleted = (!others.is_empty()).then(|| {
+        format!("The auditor never deletes {}. Unless the provider finishes first, check for that and delete it by hand.", others.join(", "))
+    });
+    never_deleted
+        .into_iter()
+        .chain(out_of_reach(cluster, host))
+        .collect()
+}
+
+/// The leftovers that these credentials do not let the auditor delete.
+fn out_of_reach(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<String> {
     let view = cluster.scope_of(host).filter(|view| view.is_trusted())?;
     if is_shared(view) && !host.machine.vm.leftovers.is_empty() {
         return Some(

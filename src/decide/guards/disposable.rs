@@ -1,6 +1,5 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
-use super::gone::{self, ELSEWHERE};
-use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
+use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::no_data::{
     self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
     STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
@@ -102,7 +101,7 @@ fn test<'a>(
         .scope
         .as_ref()
         .map(|scope| scope.location.provider);
-    gone::test_outages(cluster, provider, None, objections);
+    life::test_outages(cluster, provider, None, objections);
     no_data::test_vm(seen, &VmFacts::default(), objections);
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");

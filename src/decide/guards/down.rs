@@ -1,8 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use super::gone::{
-    self, ELSEWHERE, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE, PORTS_UNLISTED,
-};
-use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
+use super::gone::{self, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE, PORTS_UNLISTED};
+use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Seen};
 use crate::model::time::human;
 use crate::model::{Age, Guard, Node};
@@ -82,7 +80,7 @@ fn test_vm<'a>(
     let matches = cluster.matches_of_host(host);
     life::test_kubelets(&matches, host.node, objections);
     life::test_living_vms(&matches, objections);
-    gone::test_other_locations(cluster, host, objections);
+    life::test_other_locations(cluster, host, objections);
     let vm = seen.instance;
     if !vm.is_powered_off() {
         objections.raise(&NOT_OFF, format!("the VM is {}", vm.state_text()));

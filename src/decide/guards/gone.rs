@@ -1,9 +1,9 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use super::life::{self, ADDRESS_IN_USE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
+use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Target, Vm};
 use crate::decide::reads::Read;
 use crate::model::time::human;
-use crate::model::{Age, Cleanup, CloudError, Guard, Key, Location, Node, Provider};
+use crate::model::{Age, Cleanup, Guard, Key, Node, Provider};
 
 pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
     "not-known-gone",
@@ -16,10 +16,6 @@ pub(super) const NAMESAKE: Rule = Rule::hazard(
 pub(super) const NAME_UNCHECKED: Rule = Rule::unknown(
     "name-unchecked",
     "Wait for the cloud to answer a search by name.",
-);
-pub(super) const ELSEWHERE: Rule = Rule::unknown(
-    "other-location-unread",
-    "Wait for that scope's outage to end.",
 );
 pub(super) const IN_FLIGHT: Rule =
     Rule::unknown("create-in-flight", "Wait until the Machine is old enough.");
@@ -88,7 +84,7 @@ pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     match target {
         Target::Machine(host) => {
             test_name(case, host.machine.vm.provider, objections);
-            test_other_locations(cluster, host, objections);
+            life::test_other_locations(cluster, host, objections);
             test_life(case, objections);
             test_create_in_flight(cluster, host, objections);
         }
@@ -134,49 +130,6 @@ fn test_name(case: &Case<'_>, provider: Option<Provider>, objections: &mut Objec
     for view in case.target.scopes(case.cluster) {
         if let Some(doubt) = case.target.doubt_about(view, &Key::Name(name.to_owned())) {
             objections.raise(&NAME_UNCHECKED, doubt);
-        }
-    }
-}
-
-pub(super) fn test_other_locations(
-    cluster: &Cluster<'_>,
-    host: &Host<'_>,
-    objections: &mut Objections<'_>,
-) {
-    let vm = &host.machine.vm;
-    let only_place = vm.scope.as_ref().filter(|_| vm.id_names_location);
-    test_outages(
-        cluster,
-        vm.provider,
-        only_place.map(|scope| &scope.location),
-        objections,
-    );
-}
-
-/// Only an outage counts: a scope with no working credentials will not come back by itself.
-pub(super) fn test_outages(
-    cluster: &Cluster<'_>,
-    provider: Option<Provider>,
-    only_place: Option<&Location>,
-    objections: &mut Objections<'_>,
-) {
-    for view in cluster.scopes_of(provider) {
-        let could_be_there = only_place
-            .zip(view.inventory.scope.as_ref())
-            .is_none_or(|(place, scope)| place.may_overlap(&scope.location));
-        if could_be_there
-            && view
-                .inventory
-                .error
-                .as_ref()
-                .is_some_and(CloudError::is_outage)
-        {
-            let name = view.inventory.name();
-            objections.raise_about(
-                &ELSEWHERE,
-                &name,
-                format!("{name} was not listed whole, and may have the VM or a copy of it"),
-            );
         }
     }
 }

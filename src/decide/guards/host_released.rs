@@ -57,7 +57,16 @@ fn test<'a>(cluster: &Cluster<'a>, host: &'a Host<'a>, objections: &mut Objectio
             format!("host {} still names it", record.meta.name),
         );
     }
-    let recorded_uid = machine.metal.as_ref().and_then(|claim| claim.uid.as_ref());
+    // Metal3's providerID has only the host's name, so the ledger learns its UID while the two are linked.
+    let learned_uid = || {
+        cluster
+            .memory
+            .record(&machine.meta.key())?
+            .learned_id
+            .as_ref()
+    };
+    let claimed_uid = machine.metal.as_ref().and_then(|claim| claim.uid.as_ref());
+    let recorded_uid = claimed_uid.or_else(learned_uid);
     match host.metal {
         Some(Metal::Reassigned(former)) if recorded_uid == Some(&former.meta.uid) => {
             if !is_wiped_and_off(former) && !was_provisioned_again(former, machine) {

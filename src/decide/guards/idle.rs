@@ -1,6 +1,5 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test, objection_id};
-use super::gone::{self, ELSEWHERE};
-use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
+use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::remedies::why_to_leave;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
@@ -65,7 +64,7 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
     let is_anothers = |vm: &Instance| vm.other_cluster.is_some() && vm.owned != Some(true);
     matches.vms.retain(|it| !is_anothers(it.found.instance));
     life::test_living_vms(&matches, objections);
-    gone::test_other_locations(cluster, host, objections);
+    life::test_other_locations(cluster, host, objections);
     if cluster.is_in_teardown(host) {
         return;
     }

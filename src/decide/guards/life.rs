@@ -1,8 +1,8 @@
 //! The objections to a sign of life on anything that the loose join matched. Several guards share them.
 
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::join::{Match, Matches, Seen};
-use crate::model::{Guard, Node, Objection};
+use crate::decide::join::{Cluster, Host, Match, Matches, Seen};
+use crate::model::{CloudError, Guard, Location, Node, Objection, Provider};
 
 pub(super) const NODE_READY: Rule = Rule::hazard(
     "node-ready",
@@ -11,6 +11,10 @@ pub(super) const NODE_READY: Rule = Rule::hazard(
 pub(super) const OTHER_VM: Rule = Rule::hazard(
     "vm-may-be-it",
     "Find out in the cloud whether that VM is this host, renamed, restored or failed over. If it is not wanted, delete it there.",
+);
+pub(super) const ELSEWHERE: Rule = Rule::unknown(
+    "other-location-unread",
+    "Wait for that scope's outage to end.",
 );
 pub(super) const PORT_UP: Rule = Rule::hazard(
     "port-up",
@@ -32,11 +36,21 @@ pub fn signs_of_life(case: &Case<'_>) -> Vec<Objection> {
         guard: Guard::Idle,
         passes_when: "",
         reads: &[],
-        rules: &[NODE_READY, OTHER_VM, PORT_UP, ADDRESS_IN_USE, TOO_MANY],
+        rules: &[
+            NODE_READY,
+            OTHER_VM,
+            ELSEWHERE,
+            PORT_UP,
+            ADDRESS_IN_USE,
+            TOO_MANY,
+        ],
         test: Test::Anything(|case, objections| {
             let matches = case.target.matches(case.cluster);
             test_kubelets(&matches, None, objections);
             test_living_vms(&matches, objections);
+            if let Some(host) = case.target.host() {
+                test_other_locations(case.cluster, host, objections);
+            }
         }),
     };
     SIGNS.judge(case).objections
@@ -118,5 +132,48 @@ fn test_cloud(
     }
     if matches.is_cut_short {
         objections.raise(&TOO_MANY, "too many records share an identifier with it");
+    }
+}
+
+pub(super) fn test_other_locations(
+    cluster: &Cluster<'_>,
+    host: &Host<'_>,
+    objections: &mut Objections<'_>,
+) {
+    let vm = &host.machine.vm;
+    let only_place = vm.scope.as_ref().filter(|_| vm.id_names_location);
+    test_outages(
+        cluster,
+        vm.provider,
+        only_place.map(|scope| &scope.location),
+        objections,
+    );
+}
+
+/// Only an outage counts: a scope with no working credentials will not come back by itself.
+pub(super) fn test_outages(
+    cluster: &Cluster<'_>,
+    provider: Option<Provider>,
+    only_place: Option<&Location>,
+    objections: &mut Objections<'_>,
+) {
+    for view in cluster.scopes_of(provider) {
+        let could_be_there = only_place
+            .zip(view.inventory.scope.as_ref())
+            .is_none_or(|(place, scope)| place.may_overlap(&scope.location));
+        if could_be_there
+            && view
+                .inventory
+                .error
+                .as_ref()
+                .is_some_and(CloudError::is_outage)
+        {
+            let name = view.inventory.name();
+            objections.raise_about(
+                &ELSEWHERE,
+                &name,
+                format!("{name} was not listed whole, and may have the VM or a copy of it"),
+            );
+        }
     }
 }

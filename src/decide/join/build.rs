@@ -79,7 +79,8 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
     let scope = credentials_error
         .and_then(|_| find_stand_in(cluster, machine))
         .or(named.map(|(index, _)| index));
-    let vm_id = known_vm_id(cluster.facts, &machine.meta, &machine.vm);
+    let vm_id =
+        known_vm_id(cluster.facts, &machine.meta, &machine.vm).filter(|_| machine.metal.is_none());
     let seen = find_vm(cluster, machine, scope, vm_id);
     let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
 

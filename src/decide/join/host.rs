@@ -75,7 +75,9 @@ impl<'a> Host<'a> {
             .metal
             .as_ref()
             .is_some_and(|claim| claim.is_in_remediation)
-            || self.own_metal_host().is_some_and(|host| host.is_servicing)
+            || self
+                .own_metal_host()
+                .is_some_and(|host| host.is_servicing || host.is_remediated())
     }
 
     pub fn vm_is_absent(&self) -> bool {

@@ -29,7 +29,15 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
         .copied()
         .filter(|(_, id)| is_missing(id))
         .collect();
-    let are_few_missing = missing.len() <= (ready.len() / READY_NODES_PER_MISSING_VM).max(1);
+    // A controller deletes a drained host's VM first, and its Node some time later.
+    let leaving = hosts
+        .iter()
+        .filter(|host| host.machine.is_deleting() && host.machine.drained);
+    let expected = leaving
+        .filter_map(|host| host.ready_vm())
+        .filter(|(_, id)| is_missing(id));
+    let unexpected = missing.len().saturating_sub(expected.count());
+    let are_few_missing = unexpected <= (ready.len() / READY_NODES_PER_MISSING_VM).max(1);
     let distrust = match &view.inventory.error {
         Some(error) => Some(blame(error)),
         None if witness.is_none() && !is_remembered => {

@@ -1,4 +1,4 @@
-//! The open connections to the scopes. They outlive a pass, and so does the memory of a rejected login.
+//! The open connections to the scopes. They outlive a pass in which they did not fail, and so does the memory of a rejected login.
 
 use secrecy::SecretString;
 use std::collections::{BTreeMap, BTreeSet};
@@ -52,6 +52,8 @@ struct Connection {
     cloud: Arc<dyn Cloud>,
     /// The zones that its last listing left out.
     unreachable_zones: BTreeSet<String>,
+    /// A cloud can end a session without saying so, so the next pass logs in afresh.
+    has_failed: bool,
 }
 
 /// What a connection was built from. When any of it changes, it is built again.
@@ -217,6 +219,7 @@ impl Clouds {
             connection
                 .unreachable_zones
                 .clone_from(&listed.notes.unreachable_zones);
+            connection.has_failed |= listed.notes.marks_error.is_some();
         }
         self.note(
             scope,
@@ -278,6 +281,9 @@ impl Clouds {
     }
 
     async fn note(&self, scope: &Scope, error: Option<&CloudError>) {
+        if let Some(connection) = lock(&self.open).get_mut(scope) {
+            connection.has_failed |= error.is_some();
+        }
         let Some(error) = error.filter(|error| error.kind == CloudErrorKind::LoginRejected) else {
             return;
         };
@@ -401,7 +407,7 @@ impl Clouds {
         };
         if let Some(connection) = lock(&self.open)
             .get(scope)
-            .filter(|connection| connection.basis == basis)
+            .filter(|connection| connection.basis == basis && !connection.has_failed)
         {
             return Ok(connection.cloud.clone());
         }
@@ -412,6 +418,7 @@ impl Clouds {
                 basis,
                 cloud: cloud.clone(),
                 unreachable_zones: BTreeSet::new(),
+                has_failed: false,
             },
         );
         if let Some(old) = replaced {

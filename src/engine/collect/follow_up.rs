@@ -42,9 +42,46 @@ impl Collector {
         ledger_state: &LedgerState,
         quota: &Quota,
     ) {
-        let mut needs = self.needs(&snapshots, ledger_state);
+        self.meet_needs(&mut snapshots, ledger_state, quota).await;
+        let mut has_read_again = false;
+        for snapshot in &mut snapshots {
+            has_read_again |= self.confirm_faults(snapshot, ledger_state).await;
+        }
+        if has_read_again {
+            self.meet_needs(&mut snapshots, ledger_state, quota).await;
+        }
+    }
+
+    /// False if there was nothing to read. A read that fails leaves the lists' word standing.
+    async fn confirm_faults(&self, snapshot: &mut Snapshot, ledger_state: &LedgerState) -> bool {
+        let requests = decide::reads_to_confirm(Facts::new(
+            snapshot,
+            ledger_state,
+            &self.policy,
+            self.api.now(),
+        ));
+        let fetches = stream::iter(requests).map(|request| self.fetch(&snapshot.cluster, request));
+        let mut answers: Vec<Answered> = fetches.buffered(AT_ONCE).collect().await;
+        answers.retain(|it| matches!(it, Answered::List(_, Ok(_)) | Answered::Chain(_, Ok(_))));
+        let has_answers = !answers.is_empty();
+        answers
+            .into_iter()
+            .for_each(|answered| file(snapshot, answered));
+        if has_answers {
+            scopes::of_machines(snapshot, &self.policy);
+        }
+        has_answers
+    }
+
+    async fn meet_needs(
+        &self,
+        snapshots: &mut [&mut Snapshot],
+        ledger_state: &LedgerState,
+        quota: &Quota,
+    ) {
+        let mut needs = self.needs(snapshots, ledger_state);
         for _ in 0..ROUNDS {
-            let batch = quota.admit(&mut snapshots, &needs);
+            let batch = quota.admit(snapshots, &needs);
             if batch.is_empty() {
                 break;
             }
@@ -71,7 +108,7 @@ impl Collector {
                     file(snapshot, answered);
                 }
             }
-            needs = self.needs(&snapshots, ledger_state);
+            needs = self.needs(snapshots, ledger_state);
         }
         for (index, need) in needs.into_iter().filter(|(_, need)| {
             !need

@@ -134,6 +134,8 @@ stored_struct!(VmFacts for model::VmFacts {
     #[serde(default)]
     declared_devices: Vec<String>,
     leftovers: Vec<(ResourceKind, String)>,
+    #[serde(default)]
+    left_behind: Vec<String>,
     has_ip_claims: bool,
     template: Option<String>,
     controller_key: ControllerKey,

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Metadata, Opt};
+use crate::kube::meta::{Metadata, Opt, Side};
 use crate::model::{Machine, Meta, Statement, text};
 
 pub const AGENT_MACHINE: &str = "AgentMachine";
@@ -50,7 +50,7 @@ struct Status {
 #[serde(default, rename_all = "camelCase")]
 struct DebugInfo {
     state: Opt<String>,
-    state_info: Opt<String>,
+    state_info: Side<String>,
 }
 
 impl RawAgent {

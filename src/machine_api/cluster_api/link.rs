@@ -1,6 +1,6 @@
 //! The objects that a Machine owns, of any provider: its bootstrap config, its infrastructure machine, and that one's leaf.
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use super::names::{
     CLUSTER_LABEL, MOVE_ANNOTATION, PAUSED_ANNOTATION, POOL_LABEL, has_control_plane_label,
@@ -61,10 +61,14 @@ pub struct RawLink<Spec: Default> {
     api_version: Opt<String>,
     kind: String,
     metadata: Metadata,
-    #[serde(default)]
-    status: Opt<Status>,
+    #[serde(default, deserialize_with = "status_of_any_provider")]
+    status: Status,
     #[serde(default)]
     spec: Spec,
+}
+
+fn status_of_any_provider<'de, D: Deserializer<'de>>(json: D) -> Result<Status, D::Error> {
+    Value::deserialize(json).map(Status::of_any_provider)
 }
 
 pub type RawInfraMachine = RawLink<Value>;

@@ -1,10 +1,10 @@
 //! The status that Machines and the objects of their chains share.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::kube::meta::{
-    Addresses, Condition, Conditions, Opt, Reference, Time, WithConditions, message,
+    Addresses, Condition, Conditions, Opt, Reference, Side, Time, WithConditions, message,
 };
 use crate::model::Statement;
 
@@ -52,8 +52,8 @@ pub struct Status {
     pub vm_uuid: Value,
     pub instance_state: Value,
     pub vm_state: Value,
-    failure_reason: Opt<String>,
-    failure_message: Opt<String>,
+    failure_reason: Side<String>,
+    failure_message: Side<String>,
     conditions: Conditions,
     /// In v1beta1, the conditions of v1beta2.
     v1beta2: Opt<WithConditions>,
@@ -68,6 +68,17 @@ struct Deprecated {
 }
 
 impl Status {
+    /// A provider may give any field any shape, so each that cannot be read is left out.
+    pub fn of_any_provider(mut status: Value) -> Self {
+        if let Ok(whole) = Self::deserialize(&status) {
+            return whole;
+        }
+        if let Some(fields) = status.as_object_mut() {
+            fields.retain(|key, value| Self::deserialize(json!({key: value})).is_ok());
+        }
+        Self::deserialize(status).unwrap_or_default()
+    }
+
     /// New-style conditions first. The two styles share no type that is read by name here.
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         let old = self

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Metadata, Opt, Time};
+use crate::kube::meta::{Metadata, Opt, Side, Time};
 use crate::model::{Api, Consumer, HOLD_ANNOTATION, HostError, HostStage, MetalHost, text};
 
 const UNHEALTHY_ANNOTATIONS: [&str; 2] = ["capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"];
@@ -54,8 +54,8 @@ struct ConsumerRef {
 struct Status {
     operational_status: Opt<String>,
     error_type: Opt<String>,
-    error_message: Opt<String>,
-    error_count: Opt<u32>,
+    error_message: Side<String>,
+    error_count: Side<u32>,
     powered_on: Opt<bool>,
     provisioning: Opt<Provisioning>,
     operation_history: Opt<History>,

@@ -7,7 +7,7 @@ use super::names::{FINALIZER, SKIP_DRAIN_ANNOTATION, STATE_ANNOTATION};
 use crate::formats;
 use crate::inventory::clouds::{self, Adapter, Fields};
 use crate::kube::meta::{
-    Addresses, Condition, Conditions, Metadata, Opt, Reference, Time, WithConditions, message,
+    Addresses, Condition, Conditions, Metadata, Opt, Reference, Side, Time, WithConditions, message,
 };
 use crate::machine_api::common::{asks_for_spot, node_ref, owning_set, phase};
 use crate::machine_api::metal;
@@ -74,8 +74,8 @@ fn hooks(raw: Opt<Vec<RawHook>>) -> Vec<Hook> {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Option<String>,
-    error_reason: Opt<String>,
-    error_message: Opt<String>,
+    error_reason: Side<String>,
+    error_message: Side<String>,
     node_ref: Option<Reference>,
     addresses: Addresses,
     provider_status: Value,

@@ -334,6 +334,10 @@ impl ApiServer for Link {
         panic!("no person takes part")
     }
 
+    async fn dry_run(&self, _: &ClusterWrite) -> Result<(), WriteError> {
+        Ok(())
+    }
+
     async fn missing_permission(&self, _: &ClusterWrite) -> Result<Option<String>, WriteError> {
         Ok(None)
     }

@@ -4,3 +4,4 @@ mod corpus;
 mod loose_join;
 mod mutations;
 mod replay;
+mod shapes;

@@ -2,9 +2,10 @@
 
 use serde_json::json;
 
+use super::audits::audit;
 use crate::kube::Document;
 use crate::model::*;
-use crate::simulation::stage::Stage;
+use crate::simulation::stage::{Stage, lines};
 use crate::simulation::world::World;
 
 type Change = fn(&mut World);
@@ -74,5 +75,51 @@ fn leftovers_wait_for_a_hold_on_the_node_and_for_a_controller_that_is_down() {
         stage.world().traps = vec![("write", Box::new(doubt))];
         stage.passes(5);
         assert_eq!(stage.writes(), ["delete VM w"]);
+    }
+}
+
+#[test]
+fn a_host_that_is_removed_between_the_lists_is_not_reported() {
+    let removals: [Change; 2] = [
+        |world| {
+            world.delete_machine("w", SignedDuration::ZERO);
+            world.vm("w").shown.state = State::Stopped;
+        },
+        |world| {
+            world.lose_vm("w");
+            world.drop_node("w");
+            world.drop_machine("w");
+        },
+    ];
+    for remove in removals {
+        let report = audit(|world| {
+            world.add_host("other");
+            world.traps = vec![
+                ("list Machines", Box::new(|_| {})),
+                ("page", Box::new(remove)),
+            ];
+        });
+        assert_eq!(lines(&report), [""; 0]);
+    }
+}
+
+#[test]
+fn a_pool_that_is_being_deleted_puts_its_scope_in_no_doubt() {
+    for is_drained in [true, false] {
+        let report = audit(|world| {
+            for name in ["a", "b", "c"] {
+                world.add_host(name);
+                world.delete_machine(name, SignedDuration::ZERO);
+                world.machine(name).drained = is_drained;
+                world.lose_vm(name);
+                world.node(name).ready = true;
+            }
+        });
+        assert_eq!(
+            lines(&report).is_empty(),
+            is_drained,
+            "{:?}",
+            lines(&report)
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! On bare metal, each doubt about a server's record has its objection.
 
-use super::audits::objections;
+use super::audits::{audit, objections, says};
 use crate::model::time::hours;
 use crate::model::*;
 use crate::simulation::stage::{Stage, default_fixes};
@@ -68,5 +68,47 @@ fn a_machine_is_revived_only_on_its_own_provisioned_server() {
     for (id, change) in cases {
         let ids = objections_after(|world| world.fail_machine("w"), change);
         assert!(ids.contains(&id.to_owned()), "{id}: {ids:?}");
+    }
+}
+
+#[test]
+fn a_host_that_the_machine_knows_only_by_name_is_known_by_the_uid_that_it_had() {
+    for (is_enrolled_again, writes) in [(false, &["release w"][..]), (true, &[])] {
+        let mut world = World::new(0);
+        world.add_metal_host("w");
+        world.give_bug("w", Bug::BrokenSpec);
+        world.machine("w").metal.as_mut().unwrap().uid = None;
+        let mut policy = default_fixes();
+        policy.fix_bare_metal = true;
+        let stage = Stage::new(world, policy);
+        stage.pass();
+        let mut world = stage.world();
+        world.delete_machine("w", hours(2));
+        world.lose_vm("w");
+        world.show_as_wiped("w");
+        if is_enrolled_again {
+            world.metal_host("w").meta.uid = "another".to_owned();
+        }
+        drop(world);
+        stage.passes(4);
+        assert_eq!(stage.writes(), writes);
+    }
+}
+
+#[test]
+fn a_host_that_a_remediation_has_switched_off_is_not_down() {
+    for (request, is_down) in [
+        ("reboot.metal3.io/mine", true),
+        ("reboot.metal3.io/metal3-remediation-5b1e", false),
+    ] {
+        let report = audit(|world| {
+            world.add_metal_host("m");
+            let since = world.ago(hours(1));
+            let node = world.node("m");
+            (node.ready, node.unreachable, node.ready_changed) = (false, true, since);
+            let record = world.metal_host("m");
+            (record.seen_on, record.reboot_request) = (false, Some(request.to_owned()));
+        });
+        assert_eq!(says(&report, "instance-down"), is_down, "{request}");
     }
 }

@@ -91,33 +91,37 @@ pub struct Tenant<'f> {
     pub site: Value,
 }
 
+/// Its roles allow fixes in every namespace. Each run's config says where they apply.
+pub fn install_chart(management: &Cluster, is_openshift: bool) {
+    let values = json!({
+        "fix": true, "openshift": is_openshift, "mode": "cronjob", "clusterApi": {"secretNamespaces": ["*"]},
+        "config": {"clusterApi": {"fix": ["*"]}, "bareMetal": {"fix": true}},
+    });
+    let values = management.file("values.json", &values.to_string());
+    let rendered = Run::of(
+        management
+            .client("helm")
+            .args(["template", "--namespace=default", "--values", &values])
+            .arg(repository("deploy/chart")),
+    );
+    management.kubectl(&[
+        "create",
+        "--validate=false",
+        "--filename",
+        &management.file("chart.yaml", &rendered.ok().stdout),
+    ]);
+    management.use_account("machine-auditor", "machine-auditor");
+}
+
 impl Fleet {
     pub fn start(crds: &[Crd]) -> Self {
         Self::on(Cluster::bare(), crds, false)
     }
 
-    /// The roles are the chart's, for fixes in every namespace. Each run's config says where they apply.
     pub fn on(management: Cluster, crds: &[Crd], is_openshift: bool) -> Self {
         management.install(&CORE_CRDS);
         management.install(crds);
-        let values = json!({
-            "fix": true, "openshift": is_openshift, "mode": "cronjob", "clusterApi": {"secretNamespaces": ["*"]},
-            "config": {"clusterApi": {"fix": ["*"]}, "bareMetal": {"fix": true}},
-        });
-        let values = management.file("values.json", &values.to_string());
-        let rendered = Run::of(
-            management
-                .client("helm")
-                .args(["template", "--namespace=default", "--values", &values])
-                .arg(repository("deploy/chart")),
-        );
-        management.kubectl(&[
-            "create",
-            "--validate=false",
-            "--filename",
-            &management.file("chart.yaml", &rendered.ok().stdout),
-        ]);
-        management.use_account("machine-auditor", "machine-auditor");
+        install_chart(&management, is_openshift);
         Self {
             management,
             workload: Cluster::bare(),

@@ -1,6 +1,6 @@
 //! Cluster API's fixes, on real API servers with upstream's CRDs and the chart's roles. No controller runs.
 
-mod fleet;
+pub mod fleet;
 mod holds;
 mod kubevirt;
 mod openshift;

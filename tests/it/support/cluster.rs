@@ -76,6 +76,9 @@ pub fn tool(name: &str) -> Command {
 
 fn plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
+    if kind.ends_with('s') {
+        return format!("{kind}es");
+    }
     kind.strip_suffix('y')
         .map_or(format!("{kind}s"), |stem| format!("{stem}ies"))
 }
@@ -328,6 +331,14 @@ impl Cluster {
             .map(|reply| reply.json())
     }
 
+    /// Each with its kind, which a list leaves out of its items.
+    pub fn list(&self, path: &str) -> Vec<Value> {
+        let list = self.get(path).unwrap();
+        let kind = json!({"apiVersion": list["apiVersion"], "kind": list["kind"].as_str().unwrap().strip_suffix("List")});
+        let items = list["items"].as_array().unwrap().iter();
+        items.map(|item| item.clone().with(kind.clone())).collect()
+    }
+
     /// Creates the object with its status, and gives it as stored.
     pub fn create(&self, object: Value) -> Value {
         let created = self
@@ -395,7 +406,7 @@ impl Cluster {
         self.call("PUT", path, Some(&role)).json();
     }
 
-    /// `verb resource[/subresource]` for each request of the shipped ServiceAccount, from the audit log.
+    /// `verb resource[/subresource]` for each request of the shipped ServiceAccount but its dry runs, from the audit log.
     pub fn requests(&self) -> Vec<String> {
         let log = fs::read_to_string(self.path("audit.log")).unwrap();
         let entries = log
@@ -412,6 +423,7 @@ impl Cluster {
         };
         entries
             .filter(|entry| entry["user"]["username"] == ACCOUNT)
+            .filter(|entry| !entry["requestURI"].as_str().unwrap().contains("dryRun=All"))
             .map(line)
             .collect()
     }

@@ -81,6 +81,7 @@ pub fn open(access: &Access) -> Opened {
             .to_ascii_lowercase(),
         group: group.trim().to_ascii_lowercase(),
         identity: Identity::read(access)?,
+        is_of_cluster_api: access.tenant.is_some(),
         http: Http::new(access, Options::default())?,
         session: Session::default(),
         is_stack_hub: access.infrastructure.environment == "AzureStackCloud",
@@ -96,6 +97,8 @@ struct Azure {
     subscription: String,
     group: String,
     is_stack_hub: bool,
+    /// Its provider deletes data disks, which a Machine of OpenShift's may keep on purpose.
+    is_of_cluster_api: bool,
     cluster: String,
     /// Power states by VM id, read with a listing's first page.
     power: Mutex<HashMap<String, String>>,
@@ -422,10 +425,11 @@ impl VmLister for Azure {
         let nics = resources.take(ResourceKind::Nic, nics);
         let addresses = resources.take(ResourceKind::PublicIp, addresses);
         let disks = resources.take(ResourceKind::Disk, disks);
-        Resources {
-            found: leftovers::resources(&nics, &addresses, &disks, &self.cluster),
-            ..resources
+        let mut found = leftovers::resources(&nics, &addresses, &disks, &self.cluster);
+        if self.is_of_cluster_api {
+            found.extend(leftovers::data_disks(&disks, &self.cluster));
         }
+        Resources { found, ..resources }
     }
 }
 

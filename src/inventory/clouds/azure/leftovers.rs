@@ -151,11 +151,44 @@ pub fn resources(
         .collect()
 }
 
+/// Cluster API's provider names each `VM_SUFFIX`. They are listed to be reported, and no Machine's leftovers name one.
+pub fn data_disks(disks: &[Item], cluster: &str) -> Vec<Resource> {
+    let is_data = |disk: &&Item| {
+        disk.properties.os_type.is_none() && !disk.name.to_ascii_lowercase().ends_with("_osdisk")
+    };
+    disks
+        .iter()
+        .filter(is_data)
+        .map(|disk| {
+            disk.resource(ResourceKind::Disk, cluster, |name| {
+                Some(name.split_once('_')?.0)
+            })
+        })
+        .filter(|disk| disk.named_for.is_some())
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_data_disk_is_named_for_its_vm_and_a_volume_for_none() {
+        let disk = |name: &str| {
+            Item::deserialize(json!({"id": name, "name": name, "properties": {}})).unwrap()
+        };
+        let found = data_disks(
+            &["lab-w_etcd_1", "pvc-5b1e", "lab-w_OSDisk"].map(disk),
+            "lab",
+        );
+        let names: Vec<_> = found
+            .iter()
+            .map(|it| (it.name.as_str(), it.named_for.as_deref()))
+            .collect();
+        assert_eq!(names, [("lab-w_etcd_1", Some("lab-w"))]);
+    }
 
     #[test]
     fn a_public_ip_goes_with_its_nic_under_either_providers_name_and_no_other() {

@@ -67,7 +67,11 @@ impl Outcome {
             let body = at(document.root_element(), &["Body"])?;
             if let Some(fault) = at(body, &["Fault"]) {
                 let detail = at(fault, &["detail"]).and_then(|detail| detail.first_element_child());
+                // The view of every VM ends with the login that made it.
+                let has_lost_view = detail.and_then(|it| at(it, &["obj"])?.attribute("type"))
+                    == Some("ContainerView");
                 let kind = detail.map(|it| match type_of(it) {
+                    _ if has_lost_view => "NotAuthenticated",
                     "" => it.tag_name().name().trim_end_matches("Fault"),
                     kind => kind,
                 });

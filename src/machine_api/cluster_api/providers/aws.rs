@@ -52,7 +52,17 @@ fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
         "" => object.name,
         name => name,
     };
+    let extras = [
+        ("elasticIpPool", "its Elastic IP"),
+        ("dynamicHostAllocation", "its dedicated host"),
+    ];
+    let is_asked_for = |field: &str| object.spec.get(field).is_some_and(Value::is_object);
     Ok(VmFacts {
+        left_behind: extras
+            .iter()
+            .filter(|(field, _)| is_asked_for(field))
+            .map(|(_, words)| (*words).to_owned())
+            .collect(),
         maker: Some(format!("{}/{}", object.namespace, object.owner)),
         declared_disks: declared_devices.len(),
         declared_devices,
@@ -141,7 +151,7 @@ async fn with_static_keys(finder: &Finder<'_>, identity: &Value) -> Result<Login
         ))
 }
 
-/// With the policies that narrow it, or the auditor could do more than the provider.
+/// As the provider assumes it: narrowed by its inline policy, and without `policyARNs`, which the provider never sends.
 fn role(identity: &Value) -> Role {
     let session = match text(identity, "/spec/sessionName") {
         "" => "machine-auditor",
@@ -152,15 +162,11 @@ fn role(identity: &Value) -> Role {
         ("ExternalId", text(identity, "/spec/externalID")),
         ("Policy", text(identity, "/spec/inlinePolicy")),
     ];
-    let mut parameters: Vec<(String, String)> = plain
+    let parameters: Vec<(String, String)> = plain
         .into_iter()
         .filter(|(_, value)| !value.is_empty())
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .collect();
-    let policies = list_at(identity, "spec.policyARNs").unwrap_or_default();
-    for (arn, number) in policies.iter().filter_map(Value::as_str).zip(1..) {
-        parameters.push((format!("PolicyArns.member.{number}.arn"), arn.to_owned()));
-    }
     Role {
         arn: text(identity, "/spec/roleARN").to_owned(),
         parameters,

@@ -54,8 +54,11 @@ fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
         leftovers.push((ResourceKind::PublicIp, format!("pip-{name}")));
     }
     let is_windows = text(object.spec, "/osDisk/osType") == "Windows";
+    let data_disks = list_at(object.spec, "dataDisks")?;
+    let title = |disk| format!("data disk {name}_{}", text(disk, "/nameSuffix"));
     Ok(VmFacts {
-        declared_disks: list_at(object.spec, "dataDisks")?.len(),
+        declared_disks: data_disks.len(),
+        left_behind: data_disks.iter().map(title).collect(),
         leftovers,
         is_alias_exact: object.id.is_some() || !is_windows,
         ..named(name)

@@ -33,6 +33,9 @@ pub const ROW: Row = Row {
 
 fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
     Ok(VmFacts {
+        left_behind: vec![
+            "its copy of the bootstrap Secret, whose name ends in -userdata".to_owned(),
+        ],
         maker: Some(format!("{}/{}", object.namespace, object.name)),
         ..named(object.name)
     })

@@ -1,5 +1,8 @@
 //! Cluster API Provider Nutanix.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::Value;
+
 use super::finder::{Finder, GIVE_OWN, Login, refusal, text};
 use super::row::{CloudRow, Described, Place, Row, field, named};
 use crate::inventory::clouds::{list_at, text_at};
@@ -100,8 +103,35 @@ async fn log_in(finder: &Finder<'_>, site: &Site) -> Result<Login, CloudError> {
                 of_prism("additionalTrustBundle.namespace"),
                 &format!("ConfigMap {name}"),
             )?;
-            text(&finder.config_map(name).await?, "/data/ca.crt").to_owned()
+            bundle_in(&finder.config_map(name).await?)?
         }
     });
     Ok(login)
+}
+
+/// The provider's own templates put it under `binaryData`.
+fn bundle_in(config_map: &Value) -> Result<String, CloudError> {
+    if let Some(plain) = config_map.pointer("/data/ca.crt").and_then(Value::as_str) {
+        return Ok(plain.to_owned());
+    }
+    let bytes = BASE64_STANDARD.decode(text(config_map, "/binaryData/ca.crt"));
+    let bundle = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    bundle.ok_or_else(|| refusal("its trust bundle's ca.crt is not text"))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_trust_bundle_is_read_from_either_kind_of_data() {
+        for config_map in [
+            json!({"data": {"ca.crt": "PEM"}}),
+            json!({"binaryData": {"ca.crt": "UEVN"}}),
+        ] {
+            assert_eq!(bundle_in(&config_map).unwrap(), "PEM");
+        }
+    }
 }

@@ -40,10 +40,22 @@ pub const ROW: Row = Row {
 };
 
 fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
-    let mut declared_disks = 0;
+    let mut volumes = Vec::new();
     for device in list_at(object.spec, "additionalBlockDevices")? {
-        declared_disks += usize::from(text_at(device, "storage.type")? == "Volume");
+        if text_at(device, "storage.type")? == "Volume" {
+            volumes.push(text_at(device, "name")?);
+        }
     }
+    let declared_disks = volumes.len();
+    volumes.extend(
+        object
+            .spec
+            .get("rootVolume")
+            .filter(|it| it.is_object())
+            .map(|_| "root"),
+    );
+    // They are made first, and go with the server only if that was made too.
+    volumes.retain(|_| object.id.is_none());
     let ports = list_at(object.spec, "ports")?;
     let mut leftovers = Vec::new();
     for index in 0..ports.len().max(1) {
@@ -62,6 +74,10 @@ fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
     Ok(VmFacts {
         may_be_unmarked: true,
         declared_disks,
+        left_behind: volumes
+            .iter()
+            .map(|suffix| format!("volume {}-{suffix}", object.name))
+            .collect(),
         leftovers,
         ..named(object.name)
     })

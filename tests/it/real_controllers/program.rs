@@ -1,0 +1,62 @@
+//! One of upstream's binaries, which can be stopped and started again.
+
+use std::fs::File;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use crate::support::cluster::Cluster;
+use crate::support::{Process, lab, optional_data};
+
+/// None, with a line that says so, unless the folder has all these files.
+pub fn supplied(files: &[&str]) -> Option<()> {
+    // tests/run sets it only inside a network that has loopback alone, since some of them listen on every interface.
+    let folder = optional_data("LAB_ISOLATED_CONTROLLERS", "the real controllers")?;
+    for file in files {
+        assert!(folder.join(file).exists(), "LAB_CONTROLLERS has no {file}");
+    }
+    Some(())
+}
+
+pub fn path_of_supplied(file: &str) -> PathBuf {
+    PathBuf::from(lab("LAB_ISOLATED_CONTROLLERS")).join(file)
+}
+
+/// Under the lab's folder, where it outlasts the test.
+fn log_file(name: &str) -> File {
+    let test = std::thread::current().name().unwrap().replace("::", ".");
+    let path = format!("{}/log/{test}.{name}.log", lab("LAB_KUBE"));
+    File::create(path).unwrap()
+}
+
+pub struct Program {
+    command: Command,
+    process: Option<Process>,
+}
+
+impl Program {
+    pub fn start(name: &str, cluster: &Cluster, arguments: &str) -> Self {
+        let mut command = Command::new(path_of_supplied(name));
+        command
+            .args(arguments.split_whitespace())
+            .env_clear()
+            .env("HOME", cluster.folder.path())
+            .env("KUBECONFIG", cluster.path("admin.kubeconfig"))
+            .env("GOMAXPROCS", "1")
+            .stdout(Stdio::null())
+            .stderr(log_file(name));
+        let mut program = Self {
+            command,
+            process: None,
+        };
+        program.resume();
+        program
+    }
+
+    pub fn halt(&mut self) {
+        self.process = None;
+    }
+
+    pub fn resume(&mut self) {
+        self.process = Some(Process(self.command.spawn().unwrap()));
+    }
+}
