@@ -391,10 +391,15 @@ impl World {
                     .machine(&vm.made_for)
                     .is_none_or(|it| it.is_deleting() || it.phase != Phase::Running)
         };
+        // Once the auditor has seen a VM go, nothing could show it a copy that is made out of its sight.
+        let is_of_a_deleted = |vm: &&super::truth::Vm| {
+            self.writes
+                .contains(&format!("delete VM {}", vm.shown.name))
+        };
         self.faults.hidden = truth
             .vms
             .iter()
-            .filter(is_inside)
+            .filter(|vm| is_inside(vm) && !is_of_a_deleted(vm))
             .map(|vm| vm.shown.id.clone())
             .collect();
     }

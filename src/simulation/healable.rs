@@ -111,7 +111,12 @@ impl Scene<'_> {
         let has_first_node = truth
             .linked_node(machine)
             .is_some_and(|node| node.meta.created == machine.meta.created);
-        let is_in_doubt = !has_first_node && truth.local_volumes.iter().any(is_stranded);
+        // Clocks differ, so one that was made just before the host could be on it too.
+        let is_of_its_time = |volume: &LocalVolume| {
+            volume.created.map(|it| time::after(it, time::minutes(5))) >= machine.meta.created
+        };
+        let mut stranded = truth.local_volumes.iter().filter(|it| is_stranded(it));
+        let is_in_doubt = stranded.any(|volume| !has_first_node || is_of_its_time(volume));
         let has_stale_record = |name: &String| {
             truth
                 .attachments

@@ -27,6 +27,7 @@ pub struct Oracle<T = Truth> {
 #[derive(Default)]
 struct Watch {
     listed: Option<(usize, Timestamp)>,
+    /// For the first time. A report rests on that list, even if a fix has read another since.
     nodes_listed: Option<usize>,
     /// Its stores of the ledger since its last write.
     stores: Vec<usize>,
@@ -51,7 +52,11 @@ impl<T: Clone> Oracle<T> {
 
     pub fn nodes_listed(&mut self, auditor: usize, truth: &T) {
         let moment = self.observe(truth);
-        self.watches.entry(auditor).or_default().nodes_listed = Some(moment);
+        self.watches
+            .entry(auditor)
+            .or_default()
+            .nodes_listed
+            .get_or_insert(moment);
     }
 
     pub fn ledger_stored(&mut self, auditor: usize, truth: &T) {

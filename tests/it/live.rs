@@ -330,6 +330,43 @@ fn the_server_refuses_a_write_if_and_only_if_what_it_rested_on_has_changed() {
     assert!(cluster.repairs().len() >= 8 && cluster.node("stray").is_some());
 }
 
+/// Admission refuses every update of a Machine for which `rule` is false, as it is once `probe` is applied to this one.
+fn admit_only(cluster: &Cluster, rule: &str, message: &str, (machine, probe): (&Value, Value)) {
+    let updates = json!({"apiGroups": ["machine.openshift.io"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["machines"]});
+    let admission = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "frozen"}, "spec": spec});
+    let validation = json!({"expression": rule, "message": message});
+    cluster.create(admission(
+        "ValidatingAdmissionPolicy",
+        json!({"matchConstraints": {"resourceRules": [updates]}, "validations": [validation]}),
+    ));
+    cluster.create(admission(
+        "ValidatingAdmissionPolicyBinding",
+        json!({"policyName": "frozen", "validationActions": ["Deny"]}),
+    ));
+    let trial = format!("{}?dryRun=All", path_of(machine));
+    eventually("the policy", || {
+        (cluster.call("PATCH", &trial, Some(&probe)).status == 422).then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn no_vm_is_deleted_while_admission_would_refuse_the_release() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let stuck = cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
+    admit_only(
+        &cluster,
+        "false",
+        "Machines are frozen",
+        (&stuck, annotated("a", "b")),
+    );
+    let report = cluster.audit(&FIX_NOW).json();
+    assert_eq!(report.fixes(), ["w delete-instance failed"]);
+    report.says("stuck-deleting", &["dry run", "Machines are frozen"]);
+    assert_eq!(fake.world().names(), ["witness", "w"]);
+}
+
 #[test]
 #[ignore = "needs tests/run"]
 fn a_patch_that_admission_refuses_is_reported_and_the_ladder_goes_on() {
@@ -338,25 +375,12 @@ fn a_patch_that_admission_refuses_is_reported_and_the_ladder_goes_on() {
     let vm = Fake::vm("w");
     cluster.create(fake.node(&vm).with(not_ready()));
     let stuck = cluster.create_deleting(fake.machine(&vm));
-    let rule = json!({"apiGroups": ["machine.openshift.io"], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["machines"]});
-    let admission = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "frozen"}, "spec": spec});
-    let validation = json!({"expression": "!has(object.metadata.annotations)", "message": "annotations are frozen"});
-    cluster.create(admission(
-        "ValidatingAdmissionPolicy",
-        json!({"matchConstraints": {"resourceRules": [rule]}, "validations": [validation]}),
-    ));
-    cluster.create(admission(
-        "ValidatingAdmissionPolicyBinding",
-        json!({"policyName": "frozen", "validationActions": ["Deny"]}),
-    ));
-    let trial = format!("{}?dryRun=All", path_of(&stuck));
-    eventually("the policy", || {
-        (cluster
-            .call("PATCH", &trial, Some(&annotated("a", "b")))
-            .status
-            == 422)
-            .then_some(())
-    });
+    admit_only(
+        &cluster,
+        "!has(object.metadata.annotations)",
+        "annotations are frozen",
+        (&stuck, annotated("a", "b")),
+    );
 
     let report = cluster.audit(&FIX_NOW).report();
     assert_eq!(

@@ -38,6 +38,13 @@ pub fn vetted<'a>(
     let mut objections = objections_to(cluster, target, manual.step);
     objections.retain(|objection| !ONLY_FOR_A_FIX.contains(&objection.rule()));
     objections.sort_by_key(|objection| objection.nature);
+    let is_hazardous = objections
+        .first()
+        .is_some_and(|it| it.nature == Nature::Hazard);
+    if let Some(doubt) = doubt_about_absence(cluster, target, manual.step).filter(|_| !is_hazardous)
+    {
+        return Advice::new(format!("Do not {} yet: {doubt}.", words_for(manual.step)));
+    }
     let Some(first) = objections.first() else {
         return manual.advice.clone();
     };
@@ -54,6 +61,27 @@ pub fn vetted<'a>(
         true => refusal,
         false => refusal.and(first.remedy.clone()),
     }
+}
+
+/// A fix waits for a second sighting, by which time such a scope has been explained or distrusted. Advice cannot wait.
+fn doubt_about_absence<'a>(
+    cluster: &'a Cluster<'a>,
+    target: Target<'a>,
+    step: ManualStep,
+) -> Option<String> {
+    let rests_on_absence = matches!(
+        step,
+        ManualStep::DeleteMachine | ManualStep::Release | ManualStep::DeleteNode
+    ) && target.seen().is_none()
+        && target.vm_id().is_some();
+    let scopes = target.scopes(cluster);
+    let (node, _) = scopes
+        .iter()
+        .find_map(|view| view.proof.missing.first())
+        .filter(|_| rests_on_absence)?;
+    Some(format!(
+        "the cloud also lacks the VM of Ready Node {node}, so this one may only be out of sight"
+    ))
 }
 
 fn words_for(step: ManualStep) -> &'static str {

@@ -112,8 +112,12 @@ fn a_pool_that_is_being_deleted_puts_its_scope_in_no_doubt() {
                 world.delete_machine(name, SignedDuration::ZERO);
                 world.machine(name).drained = is_drained;
                 world.lose_vm(name);
-                world.node(name).ready = true;
             }
+            world
+                .truth
+                .nodes
+                .iter_mut()
+                .for_each(|node| node.ready = true);
         });
         assert_eq!(
             lines(&report).is_empty(),

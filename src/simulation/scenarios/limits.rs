@@ -166,6 +166,10 @@ fn a_ledger_that_is_not_ours_to_read_stops_fixes_and_is_kept() {
             lines(&stage.pass()),
             ["w falsely-failed/instance-running revive held ledger"]
         );
+        assert_eq!(
+            super::audits::objections(&stage.pass()),
+            ["ledger-unusable"]
+        );
         assert_eq!(stage.world().documents[&Document::ConfigMap], stored);
     }
 }

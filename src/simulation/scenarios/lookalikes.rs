@@ -284,3 +284,40 @@ fn no_vm_is_deleted_while_a_location_that_may_run_its_copy_is_down() {
         );
     }
 }
+
+#[test]
+fn nobody_is_told_to_delete_a_machine_while_its_scope_misses_a_ready_nodes_vm() {
+    for is_hidden in [false, true] {
+        let report = audit(|world| {
+            world.add_host("neighbour");
+            world.lose_vm("w");
+            world.fail_machine("w");
+            let id = world.vm("neighbour").shown.id.clone();
+            world.faults.hidden.extend(is_hidden.then_some(id));
+        });
+        let failed = report
+            .findings
+            .iter()
+            .find(|it| it.check == Check::Failed)
+            .unwrap();
+        let advice = failed.advice.to_string();
+        assert_eq!(advice.contains(" delete machines"), !is_hidden, "{advice}");
+    }
+}
+
+#[test]
+fn a_noted_port_is_kept_while_it_is_attached_to_a_vm_that_is_only_out_of_sight() {
+    let stage = Stage::with(|world| {
+        world.ripe_for(DeleteInstance);
+        world.faults.ignored = vec!["delete VM"];
+    });
+    stage.passes(2);
+    let id = stage.world().vm("w").shown.id.clone();
+    stage.world().faults.hidden.insert(id);
+    let report = stage.pass();
+    let objections = report.cleanups.iter().flat_map(|(_, fix)| fix.objections());
+    assert_eq!(
+        Vec::from_iter(objections.map(|(_, it)| it.rule())),
+        ["leftover-attached"]
+    );
+}

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::fleet::*;
 use super::real_openstack::CRDS;
-use crate::clouds::fake::{Fake, Vm};
+use crate::clouds::fake::{Call, Fake, Vm};
 use crate::clouds::openstack::OpenStack;
 use crate::support::cluster::{path_of, tool};
+use crate::support::eventually;
 use crate::support::objects::*;
 use crate::support::run::Run;
+use crate::support::server::Reply;
 
 const HOLD: &str = "machine-auditor.io/hold";
 
@@ -29,8 +31,8 @@ fn parts() -> [Value; 2] {
 }
 
 /// With a cloud of its own.
-fn vacant_tenant<'f>(fleet: &'f Fleet, namespace: &str) -> (Tenant<'f>, Fake) {
-    let fake = Fake::start(OpenStack::default());
+fn vacant_tenant<'f>(fleet: &'f Fleet, namespace: &str, cloud: OpenStack) -> (Tenant<'f>, Fake) {
+    let fake = Fake::start(cloud);
     let credentials = fake.dialect.objects(&fake.server.url).remove(1);
     fleet.secret(namespace, "cloud", credentials["stringData"].clone());
     let site = json!({"identityRef": {"name": "cloud", "cloudName": "openstack"}});
@@ -42,7 +44,7 @@ fn vacant_tenant<'f>(fleet: &'f Fleet, namespace: &str) -> (Tenant<'f>, Fake) {
 
 /// With one healthy host.
 fn tenant<'f>(fleet: &'f Fleet, namespace: &str) -> (Tenant<'f>, Fake) {
-    let (tenant, fake) = vacant_tenant(fleet, namespace);
+    let (tenant, fake) = vacant_tenant(fleet, namespace, OpenStack::default());
     let witness = format!("{namespace}-witness");
     tenant.healthy(
         &witness,
@@ -150,7 +152,7 @@ fn a_lookalike_holds_in_an_account_that_many_clusters_share() {
 #[ignore = "needs tests/run"]
 fn a_cluster_with_no_machine_is_checked_for_orphans_unless_it_is_paused() {
     let fleet = Fleet::start(&CRDS);
-    let (vacant, fake) = vacant_tenant(&fleet, "vacant");
+    let (vacant, fake) = vacant_tenant(&fleet, "vacant", OpenStack::default());
     fake.add(Fake::vm("left"));
     assert_eq!(
         fleet.audit(json!({})).lines(),
@@ -160,4 +162,31 @@ fn a_cluster_with_no_machine_is_checked_for_orphans_unless_it_is_paused() {
         .management
         .patch(&vacant.cluster, json!({"spec": {"paused": true}}));
     assert_eq!(fleet.audit(json!({})).lines(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_cleanup_is_finished_after_the_clusters_last_machine_has_gone() {
+    let (fleet, cloud) = (Fleet::start(&CRDS), OpenStack::default());
+    let (tenant, fake) = vacant_tenant(&fleet, "ending", cloud.clone());
+    let vm = fake.add(Fake::vm("last"));
+    let port = json!({"id": "port", "name": full("last-0"), "device_id": vm.uuid()});
+    cloud.network.lock().unwrap().push(("ports", port));
+    let host = tenant.stuck("last", &fake.dialect.provider_id(&vm), &parts(), json!({}));
+
+    // The cloud accepts the delete and takes its time, and the provider then lets go.
+    fake.world().once.push((Call::Write, Reply::text(204, "")));
+    eventually("the delete", || {
+        fleet.run(&["audit", "--fix", "--confirm-after=1s"], json!({}));
+        fake.world().once.is_empty().then_some(())
+    });
+    fake.world().vms.clear();
+    cloud.network.lock().unwrap()[0].1["device_id"] = json!("");
+    for object in &host.0 {
+        fleet
+            .management
+            .patch(object, json!({"metadata": {"finalizers": null}}));
+    }
+    let report = fleet.heal(json!({}));
+    assert!(cloud.network.lock().unwrap().is_empty(), "{:#}", report.0);
 }

@@ -55,7 +55,7 @@ fn each_is_healed_with_its_own_secret_and_never_with_anothers_or_the_auditors_id
     let part = object(
         "AzureMachine",
         "v1beta1",
-        json!({"vmSize": "small", "osDisk": {"osType": "Linux"}}),
+        json!({"vmSize": "small", "osDisk": {"osType": "Linux"}, "dataDisks": [{"nameSuffix": "etcd", "diskSizeGB": 8}]}),
     );
     let on_azure = |namespace: &str, home: &str, spec: Value| {
         fleet.secret(
@@ -200,4 +200,15 @@ fn each_is_healed_with_its_own_secret_and_never_with_anothers_or_the_auditors_id
         );
     }
     assert!(!report.0.to_string().contains(PASSWORD));
+    let history = fleet
+        .management
+        .auditor(&["history", "-ojson"])
+        .output()
+        .unwrap()
+        .stdout;
+    assert!(
+        String::from_utf8(history)
+            .unwrap()
+            .contains("never deletes data disk lab-7xk2p-az-doomed_etcd")
+    );
 }

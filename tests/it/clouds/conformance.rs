@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use serde_json::json;
 
 use super::fake::{Call, Dialect, Fake, Lacks, Power, Vm, World};
+use crate::deployment::pod::Daemon;
 use crate::support::cluster::Cluster;
+use crate::support::eventually;
 use crate::support::identity::Identity;
 use crate::support::objects::{Edit, controller_trust, failed, new_machine};
 use crate::support::run::{FIX_NOW, Report};
@@ -25,6 +27,7 @@ pub fn conforms(dialect: impl Dialect) {
     suite.it_trusts_what_the_machine_controller_does(&identity);
     suite.a_healthy_fleet_costs_only_its_pages();
     suite.doctor_proves_the_cloud_and_changes_nothing();
+    suite.no_login_outlives_a_failed_pass();
     let lost = suite
         .cluster
         .create(suite.fake.machine(&Fake::vm("lost")).with(failed()));
@@ -226,6 +229,29 @@ impl Suite {
             );
             assert!(self.fake.world().count(Call::Login) > usual);
         }
+    }
+
+    /// A cloud can end a session with any answer at all.
+    fn no_login_outlives_a_failed_pass(&self) {
+        if self.fake.dialect.lacks().contains(&Lacks::Login) {
+            return;
+        }
+        let mut serve = self.cluster.auditor(&[
+            "serve",
+            "--listen=127.0.0.1:0",
+            "--schedule=@every 1s",
+            "--config",
+        ]);
+        let daemon = Daemon::start(serve.arg(self.cluster.path("config.json")));
+        daemon.shows("/readyz", "ok");
+        let logins = self.fake.world().count(Call::Login);
+        self.fake
+            .world()
+            .once
+            .push((Call::FirstPage, Reply::text(400, "")));
+        eventually("a new login", || {
+            (self.fake.world().count(Call::Login) > logins).then_some(())
+        });
     }
 
     fn only_the_clouds_own_not_found_is_absence(&self) {

@@ -16,7 +16,7 @@ const TOKEN: &str = "fake-token";
 #[derive(Clone, Default)]
 pub struct OpenStack {
     /// Ports and trunks, each with its collection's name.
-    network: Arc<Mutex<Vec<(&'static str, Value)>>>,
+    pub network: Arc<Mutex<Vec<(&'static str, Value)>>>,
 }
 
 pub fn provider_spec() -> Value {

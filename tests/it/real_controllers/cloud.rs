@@ -53,3 +53,10 @@ impl Cloud for Project {
             .collect()
     }
 }
+
+impl Project {
+    pub fn destroy_named(&self, name: &str) {
+        let vm = self.vms().into_iter().find(|vm| vm.name == name);
+        self.destroy(&vm.unwrap().provider_id);
+    }
+}

@@ -48,11 +48,7 @@ fn a_gone_vm_behind_a_budget_has_its_drain_skipped() {
     };
     let host = &workers[0];
     drill.protect_pod(host);
-    drill.cloud.destroy(
-        drill.machine(host).unwrap()["spec"]["providerID"]
-            .as_str()
-            .unwrap(),
-    );
+    drill.cloud.destroy_named(host);
     retire(&drill, host, 0);
     drill.stays(host, "Deleting");
     drill.stage(

@@ -117,7 +117,7 @@ fn a_vm_that_the_provider_cannot_destroy_is_deleted_but_not_while_its_webhook_is
     // From here on the provider's own tries fail, and the auditor's do not.
     drill
         .cloud
-        .control("fail?task=Destroy&always=yes&agent=k8s-capv-useragent");
+        .control("fail?task=Destroy&always=yes&spare=machine-auditor");
     drill.resume(PROVIDER);
     let applied = format!("{} delete-instance applied", short(host));
     eventually("the heal", || {
@@ -182,7 +182,7 @@ fn a_deleted_namespace_takes_no_vm_by_the_auditors_hand() {
     let (worker, master) = (&workers[0], &full("cp"));
     drill
         .cloud
-        .control("fail?task=Destroy&always=yes&agent=k8s-capv-useragent");
+        .control("fail?task=Destroy&always=yes&spare=machine-auditor");
     drill
         .cluster
         .call("DELETE", &format!("/api/v1/namespaces/{TENANT}"), None)

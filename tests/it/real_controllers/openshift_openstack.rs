@@ -36,19 +36,13 @@ fn with_hosts(
         ),
     ];
     let drill = start(project, objects, provider);
-    for name in names {
+    // One at a time, or the provider of 2021 takes one's server for the other's.
+    for (name, count) in names.iter().zip(1..) {
         drill.cluster.create(lone_machine(name, &provider_spec()));
+        drill.await_hosts(count);
     }
     let hosts = drill.begin(names.len());
     Some((drill, hosts))
-}
-
-fn destroy_vm(drill: &Drill<Project>, host: &str) {
-    drill.cloud.destroy(
-        drill.machine(host).unwrap()["spec"]["providerID"]
-            .as_str()
-            .unwrap(),
-    );
 }
 
 #[test]
@@ -72,18 +66,22 @@ fn scaling_both_ways_is_calm_and_leaks_no_port() {
 
 #[test]
 #[ignore = "needs tests/run"]
-fn a_machine_whose_vm_was_deleted_first_goes_without_the_auditor() {
+fn a_machine_whose_vm_was_deleted_first_goes_by_itself_and_its_leaked_port_is_told() {
     let Some((drill, hosts)) = with_hosts(PROVIDER, &["w-1", "w-10"]) else {
         return;
     };
-    destroy_vm(&drill, &hosts[0]);
+    drill.cloud.destroy_named(&hosts[0]);
     drill.await_phase(&hosts[0], "Failed");
     drill.stage(
         "openshift-openstack-vm-deleted",
         &[(&hosts[0], "failed/instance-gone")],
     );
     drill.delete_machine(&hosts[0]);
-    drill.await_no_trace(&hosts[0]);
+    drill.await_gone(&hosts[0]);
+    drill.stage(
+        "openshift-openstack-port-leaked",
+        &[("w-1-0", "leaked-resource/port")],
+    );
     drill.end(&[&hosts[0]]);
 }
 
@@ -95,7 +93,7 @@ fn in_2021_a_machine_whose_vm_was_deleted_first_is_stuck_until_it_is_healed() {
         return;
     };
     let host = &hosts[0];
-    destroy_vm(&drill, host);
+    drill.cloud.destroy_named(host);
     drill.workload.call(
         "DELETE",
         &format!("/api/v1/namespaces/default/pods/{host}?gracePeriodSeconds=0"),

@@ -172,3 +172,22 @@ fn role(identity: &Value) -> Role {
         parameters,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_role_is_assumed_with_its_inline_policy_alone() {
+        let identity =
+            json!({"spec": {"inlinePolicy": "{}", "policyARNs": ["arn:aws:iam::1:policy/a"]}});
+        let keys: Vec<String> = role(&identity)
+            .parameters
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect();
+        assert_eq!(keys, ["RoleSessionName", "Policy"]);
+    }
+}

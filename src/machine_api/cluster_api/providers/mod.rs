@@ -45,3 +45,52 @@ pub fn row_of(kind: &str) -> Option<&'static Row> {
         .into_iter()
         .find(|row| row.kind == kind || row.leaf == Some(kind))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_a_provider_would_delete_and_the_auditor_leaves_is_named() {
+        let volumes = json!({"rootVolume": {"sizeGiB": 9}, "additionalBlockDevices": [
+            {"name": "etcd", "storage": {"type": "Volume"}}, {"name": "scratch", "storage": {"type": "Local"}},
+        ]});
+        let extras = json!({"elasticIpPool": {}, "dynamicHostAllocation": {}});
+        for (kind, id, spec, expected) in [
+            (
+                "AWSMachine",
+                None,
+                extras,
+                "its Elastic IP, its dedicated host",
+            ),
+            ("AWSMachine", None, json!({}), ""),
+            (
+                "AzureMachine",
+                None,
+                json!({"dataDisks": [{"nameSuffix": "etcd"}]}),
+                "data disk w_etcd",
+            ),
+            (
+                "OpenStackServer",
+                None,
+                volumes.clone(),
+                "volume w-etcd, volume w-root",
+            ),
+            ("OpenStackServer", Some("made"), volumes, ""),
+        ] {
+            let object = Described {
+                is_leaf: true,
+                namespace: "fleet",
+                name: "w",
+                uid: "",
+                owner: "w",
+                id,
+                spec: &spec,
+            };
+            let facts = (row_of(kind).unwrap().describe)(&object).unwrap();
+            assert_eq!(facts.left_behind.join(", "), expected);
+        }
+    }
+}

@@ -307,3 +307,20 @@ fn a_password_goes_only_to_the_vcenter_that_it_is_for() {
     fake.audit(&cluster, &["-ojson"]).ok();
     assert!(fake.world().count(Call::FirstPage) > 0);
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_view_that_has_gone_with_its_session_is_made_again_at_once() {
+    let fake = Fake::start(VSphere::default());
+    let cluster = fake.cluster();
+    let detail = r#"<ManagedObjectNotFoundFault xmlns="urn:vim25" xsi:type="ManagedObjectNotFound"><obj type="ContainerView">view-1</obj></ManagedObjectNotFoundFault>"#;
+    let lost = envelope(
+        500,
+        &format!(
+            "<s:Fault><faultcode>ServerFaultCode</faultcode><faultstring/><detail>{detail}</detail></s:Fault>"
+        ),
+    );
+    fake.world().once.push((Call::FirstPage, lost));
+    assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), [""; 0]);
+    assert!(fake.world().once.is_empty());
+}
