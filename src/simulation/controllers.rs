@@ -135,8 +135,26 @@ impl World {
         {
             return;
         }
+        // The real one powers the VM off, destroys it and deletes the Node in three turns, and bad weather shows each.
+        let is_slow = self.faults.rate > 0.0 && self.chance(0.5);
+        if let Some(id) = &vm {
+            let is_on = self
+                .truth
+                .vm_with_id(id)
+                .is_some_and(|it| it.shown.state == State::Running);
+            if is_slow && is_on {
+                return self.stop_vm(id);
+            }
+            // Its ports go only with a VM that was still there.
+            self.truth
+                .ports
+                .retain(|port| port.shown.attached_to.as_ref() != Some(id));
+            self.drop_vm_by_id(id);
+            if is_slow {
+                return;
+            }
+        }
         self.note(format!("the controller finishes {name}"));
-        vm.iter().for_each(|id| self.drop_vm_by_id(id));
         machine
             .node_ref
             .iter()

@@ -260,6 +260,7 @@ impl Outcome {
     fn add(&mut self, seed: u64, world: &World) {
         let violations: BTreeSet<&String> = world.oracle.violations.iter().collect();
         if !violations.is_empty() && self.failures.len() < FAILURES_TOLD {
+            println!("{seed} has failed");
             self.failures.push(format!(
                 "seed {seed}: {violations:?}\n{}",
                 world.trace.join("\n")

@@ -233,6 +233,7 @@ impl World {
     pub fn end_faults(&mut self) {
         self.rate = 0.0;
         self.cut_off.clear();
+        self.provider_is_down = false;
         for (namespace, name) in self
             .truth
             .all("Secret")

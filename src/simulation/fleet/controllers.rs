@@ -93,7 +93,7 @@ impl World {
 
     /// It runs only while the Machine exists, which is why that must go last.
     fn run_provider(&mut self, namespace: &str, name: &str) {
-        if !self.truth.is_deleting(INFRA, namespace, name) {
+        if self.provider_is_down || !self.truth.is_deleting(INFRA, namespace, name) {
             return;
         }
         self.delete(LEAF, namespace, name);

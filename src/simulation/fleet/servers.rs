@@ -72,6 +72,13 @@ impl Link {
             .collect()
     }
 
+    fn admit(&self, write: &ClusterWrite) -> Result<(), WriteError> {
+        if self.world().provider_is_down && matches!(write, ClusterWrite::ReleasePart(_)) {
+            return Err(WriteError::Unsure("failed calling webhook".to_owned()));
+        }
+        Ok(())
+    }
+
     async fn mutate(
         &self,
         namespace: &str,
@@ -98,6 +105,10 @@ impl Link {
         let holds_lease = lease.is_some_and(|lease| lease["spec"]["holderIdentity"] == self.holder);
         let oracle = world.oracles.get_mut(namespace).unwrap();
         oracle.require(holds_lease, "a write was made without its Cluster's Lease");
+        oracle.require(
+            !(world.provider_is_down && matches!(deed, Deed::Cloud(_))),
+            "a VM was deleted, though its Machine could not then be released",
+        );
         let is_undoing = matches!(
             deed,
             Deed::Cluster(ClusterWrite::Machine(_, MachineChange::RestoreDrain))
@@ -316,6 +327,7 @@ impl ApiServer for Link {
 
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
         let (write, expiry) = permit.spend();
+        self.admit(&write)?;
         let meta = match &write {
             ClusterWrite::Machine(machine, _) => machine.meta.clone(),
             ClusterWrite::DeletePart(part) | ClusterWrite::ReleasePart(part) => part.meta.clone(),
@@ -334,8 +346,8 @@ impl ApiServer for Link {
         panic!("no person takes part")
     }
 
-    async fn dry_run(&self, _: &ClusterWrite) -> Result<(), WriteError> {
-        Ok(())
+    async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError> {
+        self.admit(write)
     }
 
     async fn missing_permission(&self, _: &ClusterWrite) -> Result<Option<String>, WriteError> {

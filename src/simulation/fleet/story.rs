@@ -153,6 +153,7 @@ fn tell(seed: u64) -> Arc<Mutex<World>> {
         let replicas = {
             let mut world = world.lock().unwrap();
             world.rate = world.random.choice([0.001, 0.005, 0.02]).unwrap();
+            world.provider_is_down = world.chance(0.1);
             world.fall_ill();
             world.fall_ill();
             world.attack();

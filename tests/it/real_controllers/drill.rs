@@ -148,7 +148,7 @@ impl<C: Cloud> Drill<C> {
         let ports = self.cloud.port_names().into_iter();
         let ports = ports.map(|name| {
             (
-                name.rsplit_once('-').unwrap().0.to_owned(),
+                name.strip_suffix("-0").unwrap_or(&name).to_owned(),
                 format!("port {name}"),
             )
         });

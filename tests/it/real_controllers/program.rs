@@ -9,8 +9,12 @@ use crate::support::{Process, lab, optional_data};
 
 /// None, with a line that says so, unless the folder has all these files.
 pub fn supplied(files: &[&str]) -> Option<()> {
-    // tests/run sets it only inside a network that has loopback alone, since some of them listen on every interface.
-    let folder = optional_data("LAB_ISOLATED_CONTROLLERS", "the real controllers")?;
+    optional_data("LAB_CONTROLLERS", "the real controllers")?;
+    // Some of them listen on every interface. `tests/run real_controllers` sets this inside a network that has loopback alone.
+    let folder = optional_data(
+        "LAB_ISOLATED_CONTROLLERS",
+        "the drill, which only `tests/run real_controllers` runs,",
+    )?;
     for file in files {
         assert!(folder.join(file).exists(), "LAB_CONTROLLERS has no {file}");
     }
