@@ -213,6 +213,26 @@ mod tests {
     }
 
     #[test]
+    fn a_host_whose_node_can_be_reached_is_not_down() {
+        let meta = Meta {
+            name: "w".to_owned(),
+            ..Meta::default()
+        };
+        let snapshot = Snapshot {
+            machines: vec![Machine {
+                meta: meta.clone(),
+                ..Machine::default()
+            }],
+            nodes: vec![Node {
+                meta,
+                ..Node::default()
+            }],
+            ..Snapshot::default()
+        };
+        assert!(objections(&snapshot, Guard::Down, false).contains(&"node-reachable".to_owned()));
+    }
+
+    #[test]
     fn each_guard_has_its_own_definition() {
         assert!(
             Guard::VARIANTS

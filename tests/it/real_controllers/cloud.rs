@@ -17,6 +17,9 @@ pub struct Vm {
 pub trait Cloud: Send + Sync + 'static {
     fn vms(&self) -> Vec<Vm>;
 
+    /// From outside the cluster.
+    fn destroy_vm(&self, name: &str);
+
     fn port_names(&self) -> Vec<String> {
         Vec::new()
     }
@@ -27,12 +30,21 @@ pub trait Cloud: Send + Sync + 'static {
 }
 
 impl Cloud for VCenter {
+    fn destroy_vm(&self, name: &str) {
+        self.destroy(name);
+    }
+
     fn vms(&self) -> Vec<Vm> {
         serde_json::from_value(self.control("vms")).unwrap()
     }
 }
 
 impl Cloud for Project {
+    fn destroy_vm(&self, name: &str) {
+        let vm = self.vms().into_iter().find(|vm| vm.name == name);
+        self.destroy(&vm.unwrap().provider_id);
+    }
+
     fn vms(&self) -> Vec<Vm> {
         let vm_of = |server: &serde_json::Value| Vm {
             name: server["name"].as_str().unwrap().to_owned(),
@@ -51,12 +63,5 @@ impl Cloud for Project {
             .iter()
             .map(|name| crate::support::objects::full(name))
             .collect()
-    }
-}
-
-impl Project {
-    pub fn destroy_named(&self, name: &str) {
-        let vm = self.vms().into_iter().find(|vm| vm.name == name);
-        self.destroy(&vm.unwrap().provider_id);
     }
 }

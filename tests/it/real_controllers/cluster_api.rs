@@ -213,3 +213,15 @@ pub fn retire<C: Cloud>(drill: &Drill<C>, worker: &str, workers_left: usize) {
         .cluster
         .patch(&deployment(), json!({"spec": {"replicas": workers_left}}));
 }
+
+/// A worker's VM is destroyed under a pod that no drain may evict, and the worker is then retired.
+pub fn skips_the_drain_of_a_gone_vm<C: Cloud>(drill: &Drill<C>, host: &String, stage: &str) {
+    drill.protect_pod(host);
+    drill.cloud.destroy_vm(host);
+    retire(drill, host, 0);
+    drill.stays(host, "Deleting");
+    drill.stage(stage, &[(host, "stuck-deleting/instance-gone")]);
+    drill.heals(host, "skip-drain");
+    drill.await_no_trace(host);
+    drill.end(&[host]);
+}

@@ -6,7 +6,6 @@ use super::cluster_api::*;
 use super::drill::Drill;
 use super::program::supplied;
 use crate::real_openstack::{Project, certificate};
-use crate::support::objects::*;
 
 const PROVIDER: &str = "cluster-api-openstack";
 
@@ -46,20 +45,9 @@ fn a_gone_vm_behind_a_budget_has_its_drain_skipped() {
     let Some((drill, workers, _management)) = with_workers(1) else {
         return;
     };
-    let host = &workers[0];
-    drill.protect_pod(host);
-    drill.cloud.destroy_named(host);
-    retire(&drill, host, 0);
-    drill.stays(host, "Deleting");
-    drill.stage(
+    skips_the_drain_of_a_gone_vm(
+        &drill,
+        &workers[0],
         "cluster-api-openstack-gone-behind-budget",
-        &[(host, "stuck-deleting/instance-gone")],
     );
-    let fixes = drill.heal().fixes();
-    assert!(
-        fixes.contains(&format!("{} skip-drain applied", short(host))),
-        "{fixes:?}"
-    );
-    drill.await_no_trace(host);
-    drill.end(&[host]);
 }

@@ -49,7 +49,7 @@ fn a_destroyed_vm_leaves_its_machine_running_until_a_health_check_is_there() {
         return;
     };
     let host = &workers[0];
-    drill.cloud.destroy(host);
+    drill.cloud.destroy_vm(host);
     drill.stays(host, "Running");
     drill.stage(
         "cluster-api-vm-destroyed",
@@ -72,22 +72,7 @@ fn a_gone_vm_behind_a_budget_has_its_drain_skipped() {
     let Some((drill, workers, _management)) = with_workers(1) else {
         return;
     };
-    let host = &workers[0];
-    drill.protect_pod(host);
-    drill.cloud.destroy(host);
-    retire(&drill, host, 0);
-    drill.stays(host, "Deleting");
-    drill.stage(
-        "cluster-api-gone-behind-budget",
-        &[(host, "stuck-deleting/instance-gone")],
-    );
-    let fixes = drill.heal().fixes();
-    assert!(
-        fixes.contains(&format!("{} skip-drain applied", short(host))),
-        "{fixes:?}"
-    );
-    drill.await_no_trace(host);
-    drill.end(&[host]);
+    skips_the_drain_of_a_gone_vm(&drill, &workers[0], "cluster-api-gone-behind-budget");
 }
 
 #[test]

@@ -212,6 +212,13 @@ impl<C: Cloud> Drill<C> {
         Run::of(&mut self.auditor(&[&["audit"], &FIX_NOW[..]].concat(), no_waiting())).json()
     }
 
+    /// The default fixes are run, and this one is among those applied.
+    #[track_caller]
+    pub fn heals(&self, host: &str, fix: &str) {
+        let (report, line) = (self.heal(), format!("{} {fix} applied", short(host)));
+        assert!(report.fixes().contains(&line), "{:#?}", report.findings());
+    }
+
     /// Audits at default settings without a pause, for as long as `change` takes. None may find anything.
     #[track_caller]
     pub fn calmly(&self, change: impl FnOnce()) {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::cloud::Cloud;
 use super::drill::Drill;
 use super::openshift::*;
 use super::program::supplied;
@@ -70,7 +71,7 @@ fn a_machine_whose_vm_was_deleted_first_goes_by_itself_and_its_leaked_port_is_to
     let Some((drill, hosts)) = with_hosts(PROVIDER, &["w-1", "w-10"]) else {
         return;
     };
-    drill.cloud.destroy_named(&hosts[0]);
+    drill.cloud.destroy_vm(&hosts[0]);
     drill.await_phase(&hosts[0], "Failed");
     drill.stage(
         "openshift-openstack-vm-deleted",
@@ -93,7 +94,7 @@ fn in_2021_a_machine_whose_vm_was_deleted_first_is_stuck_until_it_is_healed() {
         return;
     };
     let host = &hosts[0];
-    drill.cloud.destroy_named(host);
+    drill.cloud.destroy_vm(host);
     drill.workload.call(
         "DELETE",
         &format!("/api/v1/namespaces/default/pods/{host}?gracePeriodSeconds=0"),
@@ -104,13 +105,8 @@ fn in_2021_a_machine_whose_vm_was_deleted_first_is_stuck_until_it_is_healed() {
         "openshift-2021-vm-deleted",
         &[(host, "stuck-deleting/instance-gone")],
     );
-    assert!(drill.machine(host).is_some());
     drill.stays(host, "Deleting");
-    let fixes = drill.heal().fixes();
-    assert!(
-        fixes.contains(&"w-1 release-finalizer applied".to_owned()),
-        "{fixes:?}"
-    );
+    drill.heals(host, "release-finalizer");
     drill.await_no_trace(host);
     drill.end(&[host]);
 }

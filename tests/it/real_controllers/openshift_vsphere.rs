@@ -86,12 +86,6 @@ fn fail_falsely(drill: &Drill<VCenter>, hosts: &[String]) {
     drill.cloud.control("show");
 }
 
-#[track_caller]
-fn applies(report: &Report, host: &str, fix: &str) {
-    let line = format!("{} {fix} applied", short(host));
-    assert!(report.fixes().contains(&line), "{:#?}", report.findings());
-}
-
 #[test]
 #[ignore = "needs tests/run"]
 fn scaling_both_ways_is_calm() {
@@ -152,7 +146,7 @@ fn a_machine_deleted_while_it_is_being_made_leaves_no_vm() {
         "openshift-deleted-while-made",
         &[(&host, "stuck-deleting/instance-unrecorded")],
     );
-    applies(&drill.heal(), &host, "delete-instance");
+    drill.heals(&host, "delete-instance");
     drill.await_no_trace(&host);
     drill.end(&[]);
 }
@@ -163,7 +157,7 @@ fn a_destroyed_vm_with_no_health_check_is_told_and_left() {
     let Some((drill, hosts)) = with_pool(2) else {
         return;
     };
-    drill.cloud.destroy(&hosts[0]);
+    drill.cloud.destroy_vm(&hosts[0]);
     drill.await_phase(&hosts[0], "Failed");
     drill.stays(&hosts[0], "Failed");
     drill.stage(
@@ -182,7 +176,7 @@ fn a_destroyed_vm_under_a_health_check_is_replaced_without_the_auditor() {
         return;
     };
     drill.cluster.create(health_check("100%"));
-    drill.cloud.destroy(&hosts[0]);
+    drill.cloud.destroy_vm(&hosts[0]);
     drill.nudge(&hosts[0]);
     drill.await_no_trace(&hosts[0]);
     drill.await_hosts(2);
@@ -223,7 +217,7 @@ fn in_2021_a_machine_whose_node_was_deleted_first_is_stuck_until_it_is_healed() 
         "openshift-2021-node-deleted",
         &[(host, "stuck-deleting/node-missing")],
     );
-    applies(&drill.heal(), host, "delete-instance");
+    drill.heals(host, "delete-instance");
     drill.await_no_trace(host);
     drill.end(&[host]);
 }
@@ -243,7 +237,7 @@ fn heals_after_failed(task: &str) {
         &format!("openshift-failed-{}", task.to_lowercase()),
         &[(&host, "stuck-deleting/instance-remains")],
     );
-    applies(&drill.heal(), &host, "delete-instance");
+    drill.heals(&host, "delete-instance");
     drill.await_no_trace(&host);
     drill.end(&[]);
 }
@@ -268,14 +262,14 @@ fn a_gone_vm_behind_a_budget_has_its_drain_skipped() {
     };
     let host = &hosts[0];
     drill.protect_pod(host);
-    drill.cloud.destroy(host);
+    drill.cloud.destroy_vm(host);
     drill.delete_machine(host);
     drill.stays(host, "Deleting");
     drill.stage(
         "openshift-gone-behind-budget",
         &[(host, "stuck-deleting/instance-gone")],
     );
-    applies(&drill.heal(), host, "skip-drain");
+    drill.heals(host, "skip-drain");
     drill.await_no_trace(host);
     drill.end(&[host]);
 }
@@ -292,7 +286,7 @@ fn one_falsely_failed_machine_is_revived() {
         "openshift-falsely-failed",
         &[(&hosts[0], "falsely-failed/instance-running")],
     );
-    applies(&drill.heal(), &hosts[0], "revive");
+    drill.heals(&hosts[0], "revive");
     assert_eq!(drill.await_hosts(2), hosts);
     drill.stage("openshift-revived", &[]);
     drill.end(&[]);
@@ -447,7 +441,7 @@ fn each_other_controller_that_is_down_shows_in_what_it_leaves_undone() {
 
     drill.halt(HEALTH_CHECKS);
     drill.cluster.create(health_check("100%"));
-    drill.cloud.destroy(&new);
+    drill.cloud.destroy_vm(&new);
     drill.await_phase(&new, "Failed");
     drill.stage(
         "openshift-healthcheck-down",
