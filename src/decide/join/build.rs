@@ -79,8 +79,11 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
     let scope = credentials_error
         .and_then(|_| find_stand_in(cluster, machine))
         .or(named.map(|(index, _)| index));
-    let vm_id =
-        known_vm_id(cluster.facts, &machine.meta, &machine.vm).filter(|_| machine.metal.is_none());
+    // On bare metal the learned id is a BareMetalHost's.
+    let vm_id = match machine.metal {
+        Some(_) => machine.vm.id.as_deref(),
+        None => known_vm_id(cluster.facts, &machine.meta, &machine.vm),
+    };
     let seen = find_vm(cluster, machine, scope, vm_id);
     let on_vm = vm_id.or(seen.map(|seen| seen.instance.id.as_str()));
 

@@ -233,9 +233,10 @@ impl Suite {
 
     /// A cloud can end a session with any answer at all.
     fn no_login_outlives_a_failed_pass(&self) {
-        if self.fake.dialect.lacks().contains(&Lacks::Login) {
+        if !self.has(Lacks::Login) {
             return;
         }
+        assert_eq!(self.under(|_| {}).lines(), [""; 0]);
         let mut serve = self.cluster.auditor(&[
             "serve",
             "--listen=127.0.0.1:0",
@@ -247,11 +248,17 @@ impl Suite {
         let logins = self.fake.world().count(Call::Login);
         self.fake
             .world()
-            .once
+            .always
             .push((Call::FirstPage, Reply::text(400, "")));
-        eventually("a new login", || {
-            (self.fake.world().count(Call::Login) > logins).then_some(())
+        daemon.shows("/report.json", "Its VMs cannot be verified");
+        self.fake.world().always.clear();
+        eventually("the daemon to see again", || {
+            Report(daemon.get("/report.json").json())
+                .findings()
+                .is_empty()
+                .then_some(())
         });
+        assert!(self.fake.world().count(Call::Login) > logins);
     }
 
     fn only_the_clouds_own_not_found_is_absence(&self) {
