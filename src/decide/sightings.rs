@@ -137,7 +137,9 @@ impl Observations {
             ledger.learn_id(&machine.key(), &machine.name, vm_id, self.now);
         }
         for (id, step) in &self.vain_tries {
-            ledger.refund(id, step);
+            if !step.is_reversible() {
+                ledger.refund(id, step);
+            }
             if let Some(record) = ledger.records.get_mut(id) {
                 record.set_back = record
                     .set_back

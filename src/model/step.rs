@@ -25,6 +25,14 @@ pub enum StepId {
 }
 
 impl StepId {
+    /// If it is due again, it may have worked and been reversed since.
+    pub fn is_reversible(&self) -> bool {
+        matches!(
+            self,
+            Self::PowerOff { .. } | Self::SkipDrain | Self::MarkFailed | Self::TaintNode { .. }
+        )
+    }
+
     pub fn undoes(&self) -> Option<Self> {
         match self {
             Self::TaintNode { name } => Some(Self::UntaintNode { name: name.clone() }),

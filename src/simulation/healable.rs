@@ -12,7 +12,8 @@ impl Scene<'_> {
         let linked = truth.linked_node(machine);
         let is_strange_vm = |vm: &Vm| {
             if vm.made_for == machine.meta.uid {
-                let is_a_copy = vm.shown.created != machine.meta.created;
+                let is_a_copy = vm.shown.created != machine.meta.created
+                    || machine.vm.id.as_ref().is_some_and(|id| *id != vm.shown.id);
                 return is_a_copy || vm.account == UNREAD;
             }
             vm.shown.name == machine.meta.name || machine.vm.id.as_ref() == Some(&vm.shown.id)

@@ -583,3 +583,19 @@ fn a_malformed_machine_claims_the_vm_of_its_name() {
     });
     assert_eq!(lines(&stage.settle()), ["w node-missing/node-deleted"]);
 }
+
+#[test]
+fn a_power_off_that_somebody_reverses_keeps_its_share_of_the_budget() {
+    let stage = Stage::with(|world| {
+        world.is_two_step = true;
+        world.ripe_for(Action::DeleteInstance);
+        world.faults.refused = vec!["delete VM"];
+    });
+    stage.passes(2);
+    assert_eq!(stage.writes(), ["power off w"]);
+    stage.world().set_power("w", State::Running);
+    stage.world().faults.refused.push("power off");
+    stage.passes(3);
+    let ledgers = stage.try_pass().unwrap().reading.ledger_state.ledgers;
+    assert_eq!(ledgers.unwrap().audited.spent.len(), 1);
+}

@@ -183,5 +183,6 @@ fn a_deleted_namespace_takes_no_vm_by_the_auditors_hand() {
     );
     drill.heal();
     assert!(drill.cloud.has_vm(worker) && drill.cloud.has_vm(master));
-    drill.end(&[]);
+    // The controllers drain both.
+    drill.end(&[worker, master]);
 }

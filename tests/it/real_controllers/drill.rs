@@ -107,15 +107,20 @@ impl<C: Cloud> Drill<C> {
 
     /// Until there are just this many Machines, all Running. Gives their names.
     pub fn await_hosts(&self, count: usize) -> Vec<String> {
+        let mut nudged = std::time::Instant::now();
         eventually(&format!("{count} Running Machines"), || {
             let (running, others): (Vec<Value>, Vec<Value>) = self
                 .machines()
                 .into_iter()
                 .partition(|it| it["status"]["phase"] == "Running");
-            let coming = others
-                .iter()
-                .filter(|it| it["metadata"]["deletionTimestamp"].is_null());
-            coming.for_each(|machine| self.nudge(&name_of(machine)));
+            // A change during a slow reconcile makes it conflict, so the controller is given time.
+            if nudged.elapsed() > TIME_TO_ACT {
+                nudged = std::time::Instant::now();
+                let coming = others
+                    .iter()
+                    .filter(|it| it["metadata"]["deletionTimestamp"].is_null());
+                coming.for_each(|machine| self.nudge(&name_of(machine)));
+            }
             (running.len() == count && others.is_empty())
                 .then(|| running.iter().map(name_of).collect())
         })
