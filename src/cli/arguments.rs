@@ -225,9 +225,6 @@ pub enum HistoryFormat {
 pub struct Audit {
     #[command(flatten)]
     pub input: Input,
-    /// Never take a long list from the API server's cache, which is quicker and may lag
-    #[arg(long, env = "MACHINE_AUDITOR_CONSISTENT", value_parser = BoolishValueParser::new(), help_heading = "Input")]
-    pub consistent: bool,
     #[command(flatten)]
     pub fixing: Fixing,
     #[command(flatten)]

@@ -13,9 +13,7 @@ use super::{config, contexts, doctor, explain, fix};
 use crate::engine::{Auditor, Pass};
 use crate::formats::snapshot::{self, Capture, Provenance};
 use crate::model::text::printable;
-use crate::model::{
-    AUDITOR, CacheUse, Failure, FixStatus, PdbIndex, Policy, SignedDuration, Timestamp,
-};
+use crate::model::{AUDITOR, Failure, FixStatus, PdbIndex, Policy, SignedDuration, Timestamp};
 use crate::report;
 use crate::report::metrics::Run;
 use crate::serve::{Daemon, Gateway};
@@ -55,15 +53,6 @@ fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Fai
         // It runs unattended, so its files are not where the reader of its advice is.
         (policy.invocation.config, policy.invocation.kubeconfig) = (None, None);
     }
-    policy.cache_use = if arguments.consistent {
-        CacheUse::Never
-    } else if interval.is_zero() {
-        CacheUse::Always
-    } else {
-        CacheUse::BetweenConsistentPasses {
-            longest_gap: interval.try_into().unwrap_or(SignedDuration::MAX),
-        }
-    };
     if !policy.fixes.is_empty() {
         policy.interval = arguments
             .output

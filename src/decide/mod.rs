@@ -32,4 +32,4 @@ pub use reads::{ChainKey, Read, Request};
 pub use records::host_records;
 pub use rehearsal::{LocationProof, Rehearsal, Weight, location_proofs, rehearsal_reads, rehearse};
 pub use reread::{last_look_reads, reads_before_write, reads_to_revisit};
-pub use suspects::{reads_to_confirm, reads_to_convict};
+pub use suspects::reads_to_confirm;

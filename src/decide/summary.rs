@@ -63,10 +63,6 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
                 .map(|result| source(name, result.status, &result.detail)),
         );
     }
-    if snapshot.is_from_cache {
-        let detail = "the API server's cache named the hosts that look unwell, and those were read again; --consistent does without it";
-        sources.push(source("cache", SourceStatus::Complete, detail));
-    }
     let unreadable = snapshot.machines.iter().filter_map(|machine| {
         Some(format!(
             "{} ({})",

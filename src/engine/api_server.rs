@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use crate::decide::{ClusterWrite, Permit};
 use crate::ingest::Parsed;
 use crate::kube::{Objects, ReadError};
-use crate::model::{Approval, Kind, Machine, Query, WriteError};
+use crate::model::{Approval, Machine, Query, WriteError};
 use crate::reach::Reach;
 
 #[async_trait]
@@ -26,11 +26,6 @@ pub trait ApiServer: Objects {
     async fn reload_credentials(&self) {}
 
     async fn list(&self, query: &Query) -> Result<Listing, ReadError>;
-
-    /// Every object of a kind, as a cache that may lag has them. None if only a consistent list will do.
-    async fn list_cached(&self, _kind: Kind) -> Option<Listing> {
-        None
-    }
 
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError>;
 

@@ -16,8 +16,8 @@ use super::reading::Reading;
 use super::verify::are_fresh;
 use crate::decide::{self, Decision, Task};
 use crate::model::{
-    Age, ClusterId, Failure, Finding, FixStatus, LedgerState, Severity, Snapshot, SourceReport,
-    SourceStatus, Survey,
+    Age, Failure, Finding, FixStatus, LedgerState, Severity, Snapshot, SourceReport, SourceStatus,
+    Survey,
 };
 use crate::report::metrics::Run;
 use crate::stop::Stop;
@@ -87,19 +87,19 @@ impl Auditor {
             tokio::time::Instant::now() + READ_DEADLINE,
         );
         self.recall_rejections(store);
-        let began = self.collector.api.now();
         let Lists {
             mut survey,
             managed,
-        } = self
-            .read_by(deadline, self.collector.first_lists(&store.state))
-            .await??;
+        } = self.read_by(deadline, self.collector.lists()).await??;
         let turns = Turns::new(&survey.audited, &managed, &self.collector.policy);
         let namespace = store.namespace.clone();
         let audited = async {
-            self.read_by(deadline, self.follow_up_lists(&mut survey, store))
-                .await??;
-            self.collector.note_lists(&survey, &store.state, began);
+            store.bind(&survey);
+            self.read_by(
+                deadline,
+                self.collector.follow_up(&mut survey, &store.state),
+            )
+            .await?;
             let pass = self.conclude(survey, listed_at, store, None).await;
             self.leave_events(&pass, store).await;
             Ok(pass)
@@ -109,21 +109,6 @@ impl Auditor {
             .map(|snapshot| self.pass_over_managed(snapshot, listed_at, &namespace, &turns));
         let (pass, managed) = futures::join!(audited, all_of(each));
         self.merge(pass?, managed, &namespace).await
-    }
-
-    async fn follow_up_lists(
-        &self,
-        survey: &mut Survey,
-        store: &mut LedgerStore<'_>,
-    ) -> Result<(), Failure> {
-        store.bind(survey);
-        self.collector.follow_up(survey, &store.state).await;
-        // A look-up can show a fault that the lists alone did not.
-        if !self.collector.convict(survey, &store.state).await {
-            *survey = self.collector.lists().await?.survey;
-            self.collector.follow_up(survey, &store.state).await;
-        }
-        Ok(())
     }
 
     async fn read_by<T>(
@@ -299,9 +284,6 @@ impl Auditor {
                 }
             }
             ledgers.rejected_logins = self.collector.clouds.rejections(survey);
-            if ledgers.home == ClusterId::Audited {
-                ledgers.listed_consistently = *self.collector.listed_consistently();
-            }
             let policy = &self.collector.policy;
             if policy.remember {
                 ledgers.scheduled_ages = Age::VARIANTS

@@ -133,12 +133,6 @@ impl ApiServer for Live {
             .await
     }
 
-    async fn list_cached(&self, kind: Kind) -> Option<Listing> {
-        self.client
-            .list_cached(kind, |listing, json| add(listing, kind, json))
-            .await
-    }
-
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
         let (write, expiry) = permit.spend();
         let change = change_of(&write)?;

@@ -185,37 +185,6 @@ impl Client {
         outcome.map_err(|why: String| unreachable(&why))
     }
 
-    /// Hands over a successful reply's body as it arrives. It is tried once, and None says only that it did not work.
-    pub(super) async fn stream(
-        &self,
-        path: &str,
-        mut take: impl FnMut(&[u8]) -> Option<()>,
-    ) -> Option<()> {
-        let request = Request::get(path)
-            .header("Accept", "application/json")
-            .header("User-Agent", AUDITOR);
-        let (request, connection) = (
-            request.body(Vec::new().into()).ok()?,
-            self.connection().clone(),
-        );
-        let exchange = async {
-            let reply = connection
-                .send(request)
-                .await
-                .ok()
-                .filter(|reply| reply.status() == StatusCode::OK)?;
-            let mut body = reply.into_body();
-            while let Some(frame) = body.frame().await {
-                frame
-                    .ok()?
-                    .data_ref()
-                    .map_or(Some(()), |chunk| take(chunk))?;
-            }
-            Some(())
-        };
-        tokio::time::timeout(READ_DEADLINE, exchange).await.ok()?
-    }
-
     /// The last reply, after trying again where that may help.
     pub(super) async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
         let mut tries = 0;

@@ -1,6 +1,5 @@
 //! Lists from a real API server. They are handed over object by object, so no page outlives its reading.
 
-use super::items::Items;
 use super::objects::Wanted;
 use http::StatusCode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, ListMeta};
@@ -146,35 +145,6 @@ impl Client {
             add,
         )
         .await
-    }
-
-    /// From the API server's cache, which is several times as fast and can lag. None where that would gain nothing, or
-    /// where the cache does not even have the right number of objects.
-    pub async fn list_cached<L: Default>(
-        &self,
-        kind: Kind,
-        add: impl Fn(&mut L, &[u8]),
-    ) -> Option<L> {
-        let (api_version, plural) = self.locate(&Query::all(kind)).await.ok()?;
-        let path = paths::collection(&api_version, "", &plural);
-        let first = self.read(&format!("{path}?limit=1")).await.ok()?;
-        let first: Page<'_> = serde_json::from_slice(&first).ok()?;
-        let stored =
-            usize::try_from(first.metadata.remaining_item_count?).ok()? + first.items.len();
-        if stored <= PAGE_SIZE {
-            return None;
-        }
-        let (mut listing, mut items, mut count) = (L::default(), Items::default(), 0);
-        let take = |chunk: &[u8]| {
-            items.feed(chunk, |item| {
-                count += 1;
-                add(&mut listing, item);
-            })?;
-            (count <= stored).then_some(())
-        };
-        self.stream(&format!("{path}?resourceVersion=0"), take)
-            .await?;
-        (items.is_whole() && count == stored).then_some(listing)
     }
 
     pub async fn objects(&self, wanted: Wanted<'_>) -> Result<Vec<Value>, ReadError> {

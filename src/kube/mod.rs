@@ -7,7 +7,6 @@ mod clock;
 mod connect;
 mod contexts;
 mod documents;
-mod items;
 pub mod kinds;
 mod lease;
 mod lists;

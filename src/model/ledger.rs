@@ -35,8 +35,6 @@ pub struct Ledgers {
     pub rejected_logins: BTreeMap<String, RejectedLogin>,
     /// The ages that the scheduled auditor goes by, for `explain` to compare with its own.
     pub scheduled_ages: BTreeMap<Age, SignedDuration>,
-    /// When the last consistent lists were read, if the next pass could do without.
-    pub listed_consistently: Option<Timestamp>,
     pub unknowns: Unknowns,
 }
 

@@ -21,20 +21,6 @@ use super::wanted::is_meant;
 /// The Nodes whose pods one pass reads.
 pub const MAX_POD_LISTS: usize = 100;
 
-/// A scheduled auditor reads consistent lists at least this often, so a cache that lags hides nothing for longer.
-pub const CACHE_TRUSTED_FOR: SignedDuration = minutes(30);
-
-/// When a pass may begin with lists from the API server's cache.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum CacheUse {
-    #[default]
-    Never,
-    /// A person has asked for one pass.
-    Always,
-    /// After a consistent pass, for as long as the schedule brings another in time.
-    BetweenConsistentPasses { longest_gap: SignedDuration },
-}
-
 #[derive(Debug, Clone)]
 pub struct Policy {
     /// Report only on the Machines of this namespace.
@@ -66,7 +52,6 @@ pub struct Policy {
     /// Ids of VMs known to exist, for a scope that holds no Ready Node.
     pub witnesses: Vec<String>,
     pub read_cloud: bool,
-    pub cache_use: CacheUse,
     pub read_workload_clusters: bool,
     pub cloud_timeout: SignedDuration,
     pub clouds: BTreeMap<Provider, CloudSettings>,
@@ -106,7 +91,6 @@ impl Default for Policy {
             max_lookups: 100,
             witnesses: Vec::new(),
             read_cloud: true,
-            cache_use: CacheUse::default(),
             read_workload_clusters: false,
             cloud_timeout: SignedDuration::from_secs(20),
             clouds: BTreeMap::new(),
@@ -156,15 +140,6 @@ impl Policy {
             || self.cluster_api.fix.include(namespace)
             || has_own_credentials;
         is_asked_for && self.read_cloud && self.covers(namespace)
-    }
-
-    pub fn may_manage_any_namespace(&self) -> bool {
-        self.cluster_api.discover_credentials
-            || !self.cluster_api.fix.is_empty()
-            || self
-                .clouds
-                .values()
-                .any(|cloud| !cloud.namespaces.is_empty())
     }
 
     /// The fixes that end a deletion apply to it, once they are switched on.

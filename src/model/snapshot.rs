@@ -51,8 +51,6 @@ pub struct Snapshot {
     pub site: Site,
     /// It is a workload cluster that has no Machine.
     pub vacancy: Option<Vacancy>,
-    /// Its lists of Machines or Nodes came from a cache that may lag.
-    pub is_from_cache: bool,
     /// The ClusterVersion's message, while an upgrade runs.
     pub upgrade: Option<String>,
     pub inventories: Vec<Inventory>,

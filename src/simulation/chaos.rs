@@ -430,7 +430,6 @@ impl World {
     /// As an admin would, once paged.
     pub fn end_faults(&mut self) {
         self.note("the faults stop");
-        self.frozen_cache = None;
         self.faults = Default::default();
         (self.truth.controller_is_down, self.truth.namespace_hold) = (false, None);
         self.secret_version += 1;

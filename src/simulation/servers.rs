@@ -307,19 +307,6 @@ impl ApiServer for Link {
         Ok(listing)
     }
 
-    async fn list_cached(&self, kind: Kind) -> Option<Listing> {
-        let fails = self.arrive("list from the cache").await;
-        let world = &mut *self.world();
-        let mut cached = world.frozen_cache.clone().filter(|_| !fails)?;
-        std::mem::swap(&mut world.truth, &mut cached);
-        let objects = world.objects(&Query::all(kind));
-        world.truth = cached;
-        Some(Listing {
-            objects: objects.ok()?,
-            malformed: Vec::new(),
-        })
-    }
-
     async fn write(&self, permit: Permit<ClusterWrite>) -> Result<(), WriteError> {
         let (write, expiry) = permit.spend();
         self.mutate(Deed::Cluster(write), expiry).await

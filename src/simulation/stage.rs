@@ -159,11 +159,9 @@ impl Stage {
                 .poll_unpin(&mut Context::from_waker(Waker::noop()))
             {
                 let (auditor, _) = running.remove(index);
-                // A frozen cache shows a world of long ago.
-                let current = result
-                    .iter()
-                    .filter(|pass| !pass.reading.survey.audited.is_from_cache);
-                current.for_each(|pass| self.world().try_out_commands(auditor, &pass.report));
+                if let Ok(pass) = &result {
+                    self.world().try_out_commands(auditor, &pass.report);
+                }
                 results.push(result);
             }
         }

@@ -2,6 +2,7 @@
 //! `SEEDS=0..100000` chooses the seeds, and `SEEDS=7..8` replays one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Mutex;
 
 use super::chaos::add_local_volume;
@@ -107,12 +108,6 @@ fn cast(seed: u64, size: Size) -> Stage {
     };
     policy.fix_bare_metal = true;
     policy.ages.insert(Age::DeleteOrphan, minutes(20));
-    if seed % 3 == 1 {
-        policy.cache_use = CacheUse::BetweenConsistentPasses {
-            longest_gap: minutes(5),
-        };
-        world.frozen_cache = Some(world.truth.clone());
-    }
     let runs = if world.chance(0.5) {
         Runs::FollowUps
     } else {
@@ -254,6 +249,8 @@ struct Outcome {
     writes: BTreeMap<String, usize>,
     commands: BTreeMap<&'static str, usize>,
     failures: Vec<String>,
+    /// Of each seed's writes, in their order, to show that a change has altered none.
+    digest: u64,
 }
 
 impl Outcome {
@@ -266,6 +263,8 @@ impl Outcome {
                 world.trace.join("\n")
             ));
         }
+        self.digest ^=
+            BuildHasherDefault::<DefaultHasher>::default().hash_one((seed, &world.writes));
         for write in &world.writes {
             *self
                 .writes
@@ -297,10 +296,11 @@ fn no_story_ends_in_harm_and_every_one_in_health() {
         writes: tally,
         commands,
         failures,
+        digest,
     } = outcome.into_inner().unwrap();
     assert!(failures.is_empty(), "{}", failures.join("\n\n"));
     println!(
-        "{seeds:?}: no violation in {} writes: {tally:?}, or in these printed commands: {commands:?}",
+        "{seeds:?}: no violation in {} writes (digest {digest:016x}): {tally:?}, or in these printed commands: {commands:?}",
         tally.values().sum::<usize>()
     );
     assert!(

@@ -106,8 +106,6 @@ pub struct World {
     pub secret_version: u32,
     pub documents: BTreeMap<Document, Value>,
     pub history: Option<Value>,
-    /// The Machines and Nodes as the API server's cache has them, while that is frozen.
-    pub frozen_cache: Option<Truth>,
     /// Every approval that the person has given, to be replayed.
     pub approvals: Vec<Approval>,
     pub faults: Faults,
@@ -165,7 +163,6 @@ impl World {
             secret_version: 0,
             documents: BTreeMap::new(),
             history: None,
-            frozen_cache: None,
             approvals: Vec::new(),
             faults: Faults::default(),
             traps: Vec::new(),

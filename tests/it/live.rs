@@ -115,14 +115,14 @@ fn a_live_audit_agrees_with_its_inspect_its_dump_and_its_snapshot() {
     );
     let requests = cluster.requests();
     let count = |request: &str| requests.iter().filter(|it| *it == request).count();
-    // The Nodes are counted and listed from the cache. The orphan then calls for both pages of a consistent list, and is read once more by name.
+    // The Nodes take two pages, and the orphan is read once more by name.
     assert_eq!(
         [
             count("list nodes"),
             count("list pods"),
             count("get secrets")
         ],
-        [5, 2, 0]
+        [3, 2, 0]
     );
 
     let kinds = "machines,nodes,pods,poddisruptionbudgets,infrastructures";

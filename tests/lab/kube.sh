@@ -6,14 +6,16 @@
 . "$(dirname "$0")/common.sh"
 
 do_install() {
-    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 kubernetes-helm=4.2 openshift-cli=4.20 \
+    conda kubernetes-server=1.34.3 kubernetes-client=1.34.3 kubernetes-helm=4.2 openshift-cli=4.20 \
         shellcheck=0.11 ruff=0.16.9 cargo-deny=0.19 actionlint=1.7
+    # conda-forge has only etcd 3.4, on which the API server cannot answer a consistent list from its cache.
+    [[ -x $DIR/etcd/usr/bin/etcd ]] || DEBIAN_SUITE=trixie debian "$DIR/etcd" etcd-server
 }
 
 do_up() {
     openssl genrsa -out "$DIR/run/sa.key" 2048 2>/dev/null
     echo "export LAB_KUBE=${DIR@Q}" >"$DIR/run/env"
-    start etcd "$PORT" "$DIR/env/bin/etcd" --data-dir "$DIR/run/etcd" --unsafe-no-fsync \
+    start etcd "$PORT" "$DIR/etcd/usr/bin/etcd" --data-dir "$DIR/run/etcd" --unsafe-no-fsync \
         --listen-client-urls "http://127.0.0.1:$PORT" --advertise-client-urls "http://127.0.0.1:$PORT" \
         --listen-peer-urls "http://127.0.0.1:$((PORT + 1))"
     await etcd "http://127.0.0.1:$PORT/health"

@@ -18,7 +18,7 @@ const MALFORMED: Rule = Rule::unknown(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WholeLists,
-    passes_when: "Machines and Nodes were listed whole in this pass, and not from a cache, and the Machine itself could be read. \
+    passes_when: "Machines and Nodes were listed whole in this pass, and the Machine itself could be read. \
                   To delete a VM that has no Machine, the Machines of every namespace were listed.",
     reads: &[Read::Lists, Read::Machine],
     rules: &[LIST_INCOMPLETE, OWNERS_UNLISTED, MALFORMED],
@@ -44,13 +44,6 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             &LIST_INCOMPLETE,
             &kind.to_string(),
             format!("the {what} were not all read"),
-        );
-    }
-    if cluster.snapshot.is_from_cache && cluster.policy.fixes.contains(&case.action) {
-        objections.raise_about(
-            &LIST_INCOMPLETE,
-            "cache",
-            "the lists came from a cache that may lag",
         );
     }
     if matches!(case.target, Target::Vm(..)) && !cluster.knows_every_owner() {

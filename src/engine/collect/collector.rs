@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::clouds::{Clouds, Opener};
 use crate::engine::api_server::ApiServer;
 use crate::inventory::InventoryFile;
-use crate::model::{NamespacedName, Policy, Query, Timestamp};
+use crate::model::{NamespacedName, Policy, Query};
 use std::collections::BTreeMap;
 
 type Workloads = BTreeMap<NamespacedName, Arc<dyn ApiServer>>;
@@ -19,7 +19,6 @@ pub struct Collector {
     /// Stands in for the clouds.
     pub(super) inventory: Option<InventoryFile>,
     workloads: Mutex<Workloads>,
-    listed_consistently: Mutex<Option<Timestamp>>,
 }
 
 impl Collector {
@@ -36,15 +35,7 @@ impl Collector {
             clouds,
             inventory,
             workloads: Mutex::default(),
-            listed_consistently: Mutex::default(),
         }
-    }
-
-    /// When the last consistent lists were read, if the next pass could do without.
-    pub fn listed_consistently(&self) -> MutexGuard<'_, Option<Timestamp>> {
-        self.listed_consistently
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The workload clusters that are open.

@@ -1,7 +1,6 @@
 //! What every pass reads, healthy or not.
 
 use super::turns::namespace_of;
-use std::cell::Cell;
 use std::collections::BTreeSet;
 
 use super::answers::{Listed, absorb};
@@ -22,13 +21,6 @@ struct HeadStart {
     inventories: Vec<Inventory>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Freshness {
-    Consistent,
-    /// For the Machines and Nodes, where there are enough of them for the cache to be faster.
-    Cached,
-}
-
 pub struct Lists {
     pub survey: Survey,
     /// The workload clusters that are read and fixed on their own, with only what is stored beside their Machines.
@@ -37,20 +29,6 @@ pub struct Lists {
 
 impl Collector {
     pub async fn lists(&self) -> Result<Lists, Failure> {
-        self.lists_that_are(Freshness::Consistent).await
-    }
-
-    pub(super) async fn lists_that_are(&self, freshness: Freshness) -> Result<Lists, Failure> {
-        let is_from_cache = Cell::new(false);
-        let every = async |kind: Kind| {
-            if freshness == Freshness::Cached
-                && let Some(listing) = self.api.list_cached(kind).await
-            {
-                is_from_cache.set(true);
-                return (Query::all(kind), Ok(listing));
-            }
-            self.ask(Query::all(kind)).await
-        };
         self.workloads().clear();
         self.clouds.begin_pass();
         let namespace = self.policy.machine_namespace();
@@ -63,9 +41,9 @@ impl Collector {
             groups,
             (mut assembly, head_start),
         ) = futures::join!(
-            async { self.list_machines(every(Kind::Machines).await).await },
+            self.list_machines(),
             self.ask(Query::all(Kind::ClusterApiMachines)),
-            every(Kind::Nodes),
+            self.ask(Query::all(Kind::Nodes)),
             self.ask(Query::named(Kind::Controller, CONTROLLER_NAME).within(namespace)),
             self.ask(Query::named(Kind::Namespace, namespace)),
             self.list_groups_and_requests(),
@@ -88,7 +66,6 @@ impl Collector {
 
         let (mut audited, workloads) =
             assembly.settle_with_vacant(|namespace| self.manages(namespace));
-        audited.is_from_cache = is_from_cache.get();
         keep_only_claims_outside(&mut audited, namespace);
         let mut survey = Survey::new(audited, workloads);
         let is_managed = |snapshot: &mut Snapshot| self.manages(namespace_of(snapshot));
@@ -103,10 +80,8 @@ impl Collector {
 
     /// A Machine in any namespace can own a VM, so all are listed. Where the role forbids that, the audited namespace
     /// is, and the usual one too if it is another and can be.
-    async fn list_machines(
-        &self,
-        everywhere: (Query, Listed),
-    ) -> ((Query, Listed), Option<(Query, Listed)>) {
+    async fn list_machines(&self) -> ((Query, Listed), Option<(Query, Listed)>) {
+        let everywhere = self.ask(Query::all(Kind::Machines)).await;
         if !matches!(everywhere.1, Err(ReadError::Forbidden(_))) {
             return (everywhere, None);
         }

@@ -1,7 +1,6 @@
 //! Reads a live cluster and its clouds: the lists first, then whatever the decision still needs.
 
 mod answers;
-mod cache;
 mod chains;
 mod clouds;
 mod collector;

@@ -34,8 +34,6 @@ struct File {
     /// In seconds, by their keys in the config file.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     scheduled_ages: BTreeMap<String, i64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    listed_consistently: Option<Timestamp>,
 }
 
 stored_struct!(Ledger {
@@ -203,13 +201,11 @@ impl File {
             workloads,
             rejected_logins,
             scheduled_ages,
-            listed_consistently,
             unknowns: _,
         } = ledgers;
         let in_use = workloads.iter().filter(|(_, ledger)| !ledger.is_empty());
         Self {
             schema_version: VERSION,
-            listed_consistently: *listed_consistently,
             cluster: cluster.clone(),
             audited: Ledger::store(audited),
             rejected_logins: Stored::store(rejected_logins),
@@ -234,7 +230,6 @@ impl File {
         Some(Ledgers {
             cluster: self.cluster,
             home: model::ClusterId::Audited,
-            listed_consistently: self.listed_consistently,
             audited: self.audited.load(version)?,
             workloads: self
                 .workloads

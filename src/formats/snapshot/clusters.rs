@@ -60,8 +60,6 @@ stored_struct!(Clusters {
     namespace_holds: BTreeMap<String, String>,
     #[serde(default)]
     ending_namespaces: BTreeSet<String>,
-    #[serde(default)]
-    is_from_cache: bool,
     upgrade: Option<String>,
     inventories: Vec<Inventory>,
 });
@@ -231,7 +229,6 @@ impl Clusters {
                 .collect(),
             namespace_holds: audited.namespace_holds.clone(),
             ending_namespaces: audited.ending_namespaces.clone(),
-            is_from_cache: audited.is_from_cache,
             upgrade: audited.upgrade.clone(),
             inventories: Stored::store(&merged_inventories(survey)),
         }
@@ -253,7 +250,6 @@ impl Clusters {
                 namespace_holds: self.namespace_holds,
                 upgrade: self.upgrade,
                 ending_namespaces: self.ending_namespaces,
-                is_from_cache: self.is_from_cache,
                 cluster: ClusterId::Audited,
                 // Filled in below. Every field is named, so that a new one cannot be forgotten.
                 coverage: Default::default(),

@@ -239,7 +239,7 @@ fn stories() -> Vec<Sample> {
         let mut stage = story::begin(seed);
         stage.policy = policy();
         let mut world = stage.world();
-        (world.faults.rate, world.frozen_cache) = (0.0, None);
+        world.faults.rate = 0.0;
         world.reconcile();
         drop(world);
         read(format!("story {seed}"), &stage)

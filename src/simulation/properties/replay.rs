@@ -74,7 +74,6 @@ fn a_replayed_snapshot_gives_the_same_report() {
                     sample.name += &format!("; {what}");
                 }
             }
-            snapshot.is_from_cache = random.u8(..4) == 0;
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));

@@ -1,7 +1,6 @@
 //! Hand-made worlds, each with its right outcome.
 
 mod audits;
-mod cache;
 mod guards;
 mod health_checks;
 mod incidents;
