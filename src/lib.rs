@@ -33,6 +33,8 @@ mod kube;
 
 mod files;
 
+mod descriptors;
+
 mod polling;
 
 mod progress;
@@ -46,15 +48,12 @@ mod decide;
 mod model;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
-use cli::{Cli, Command, LogFormat};
+use cli::{Cli, LogFormat};
 use model::Failure;
 
 /// Runs a command line, whose first argument is the program's name, and gives its exit code.
@@ -67,7 +66,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
         }
     };
     inventory::clouds::install_tls();
-    let format = start_log(&cli);
+    let log = cli::start_log(&cli);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)
         .enable_all()
@@ -82,7 +81,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
         });
     result.unwrap_or_else(|failure| {
         let message = model::text::printable(&failure.to_string());
-        match format {
+        match log.format {
             LogFormat::Json => tracing::error!("{message}"),
             LogFormat::Text => drop(writeln!(std::io::stderr(), "error: {message}")),
         }
@@ -92,36 +91,4 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
             3
         })
     })
-}
-
-/// Only this crate's own lines are logged: a library's could hold a header or a body.
-fn start_log(cli: &Cli) -> LogFormat {
-    let is_unattended =
-        matches!(cli.command, Command::Serve { .. }) && !std::io::stderr().is_terminal();
-    let format = cli.log_format.unwrap_or(if is_unattended {
-        LogFormat::Json
-    } else {
-        LogFormat::Text
-    });
-    let own = Targets::new().with_target(
-        "machine_auditor",
-        match cli.command {
-            _ if cli.verbose => Level::DEBUG,
-            // It tells its progress in its own words.
-            Command::Fix(_) => Level::WARN,
-            _ => Level::INFO,
-        },
-    );
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_target(false);
-    let lines = match format {
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
-        LogFormat::Text => lines.boxed(),
-    };
-    let _ = tracing_subscriber::registry()
-        .with(lines)
-        .with(own)
-        .try_init();
-    format
 }

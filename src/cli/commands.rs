@@ -10,10 +10,12 @@ use super::files::Files;
 use super::session::{live_auditor, look, print, reading_policy};
 use super::view::{View, refuse_writes_to_a_fleet};
 use super::{config, contexts, doctor, explain, fix};
-use crate::engine::{Auditor, Pass};
+use crate::engine::{Auditor, Pace, Pass, Passes};
 use crate::formats::snapshot::{self, Capture, Provenance};
 use crate::model::text::printable;
-use crate::model::{AUDITOR, Failure, FixStatus, PdbIndex, Policy, SignedDuration, Timestamp};
+use crate::model::{
+    AUDITOR, Failure, FixStatus, PdbIndex, Policy, Report, SignedDuration, Timestamp,
+};
 use crate::report;
 use crate::report::metrics::Run;
 use crate::serve::{Daemon, Gateway};
@@ -73,28 +75,29 @@ async fn live_run(
 ) -> (Result<Pass, Failure>, Run) {
     let (began, fixing) = (Instant::now(), &arguments.fixing);
     let next_run = arguments.output.schedule.time_until_next(Timestamp::now());
-    let first = auditor.pass().await;
-    let first_run = auditor.describe_run(first.is_ok(), began, interval);
-    let pass = match first {
-        Ok(pass) if pass.has_wakes() && (fixing.wait || fixing.follow_up.is_some()) => pass,
-        first => return (first, first_run),
+    let pace = match fixing.follow_up {
+        _ if fixing.wait => Pace::UntilSettled,
+        Some(limit) => Pace::follow_up(&*auditor.collector.api, limit.unsigned_abs(), next_run),
+        None => Pace::Once,
     };
+    let mut passes = Passes::new(auditor);
+    let first = passes.first(pace).await;
+    let first_run = auditor.describe_run(first.is_ok(), began, interval);
+    if let Err(failure) = first {
+        return (Err(failure), first_run);
+    }
+    let looks = || passes.looks().filter_map(|(_, look)| look);
+    if pace == Pace::Once || !looks().any(Pass::has_wakes) {
+        return (passes.finish(pace).await, first_run);
+    }
     // A page about one Machine must not wait for another's fix. The last push is the one whose failure is reported.
     if let Some(gateway) = gateway {
-        let _ = gateway.push(Some(&pass.report), &first_run).await;
+        let report = Report::of_all(looks().map(|look| look.report.clone()));
+        let _ = gateway.push(report.as_ref(), &first_run).await;
     }
-    let pass = match fixing.follow_up.filter(|_| !fixing.wait) {
-        Some(limit) => {
-            let [limit, gap] =
-                [limit.unsigned_abs(), next_run].map(|time| time.saturating_sub(began.elapsed()));
-            auditor.follow_up(pass, limit, gap).await
-        }
-        None => auditor.wait_until_settled(pass).await,
-    };
-    (
-        Ok(pass),
-        first_run.followed_by(auditor.describe_run(true, Instant::now(), interval)),
-    )
+    let pass = passes.finish(pace).await;
+    let last_run = auditor.describe_run(true, Instant::now(), interval);
+    (pass, first_run.followed_by(last_run))
 }
 
 async fn audit(arguments: &Audit, clusters: &Clusters, view: View) -> Result<ExitCode, Failure> {

@@ -14,11 +14,13 @@ use crate::kube::{Contexts, Route};
 use crate::model::text::{count, list};
 use crate::model::time::human;
 use crate::model::{ClusterResult, Failure, Policy, SignedDuration};
-use crate::progress;
 use crate::stop::Stop;
+use crate::{descriptors, progress};
 
 /// A pass holds its whole cluster in memory, and has several connections open.
 const AT_ONCE: usize = 32;
+/// To its API server and its clouds.
+const DESCRIPTORS_EACH: u64 = 24;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 
 struct Reader {
@@ -64,7 +66,7 @@ pub async fn read(
             let (reader, runtime) = (reader.clone(), tokio::runtime::Handle::current());
             tokio::task::spawn_blocking(move || runtime.block_on(reader.read(route)))
         })
-        .buffer_unordered(AT_ONCE);
+        .buffer_unordered(descriptors::room_for(DESCRIPTORS_EACH).min(AT_ONCE));
     let (mut results, _following) = (Vec::new(), progress::follow_several());
     loop {
         match tokio::time::timeout(PROGRESS_PERIOD, readings.next()).await {

@@ -8,9 +8,11 @@ mod doctor;
 mod explain;
 mod files;
 mod fix;
+mod log;
 mod room;
 mod session;
 mod view;
 
-pub use arguments::{Cli, Command, LogFormat};
+pub use arguments::{Cli, LogFormat};
 pub use commands::run;
+pub use log::start_log;

@@ -17,12 +17,12 @@ pub async fn connect(connection: &Connection) -> Result<Live, Failure> {
             "only audit takes several contexts; pass --context once".to_owned(),
         ));
     }
-    let (client, kubeconfig) = kube::connect(
+    let (client, origin) = kube::connect(
         connection.kubeconfig.as_deref(),
         connection.contexts.first().map(String::as_str),
     )
     .await?;
-    Ok(Live::new(client, kubeconfig))
+    Ok(Live::new(client, Some(origin)))
 }
 
 /// A reader that stops early, as `head` does, is no failure.

@@ -90,8 +90,8 @@ impl Decision {
     }
 
     /// Some step has turned out to have changed nothing, so remembering this decision can free some of the budget.
-    pub fn has_seen_vain_tries(&self) -> bool {
-        !self.observations.vain_tries.is_empty()
+    pub fn has_seen_ineffective_attempts(&self) -> bool {
+        !self.observations.ineffective_attempts.is_empty()
     }
 
     /// Remembering it would change the ledger. Only where fixes apply is a site or a proof worth keeping.

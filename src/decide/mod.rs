@@ -4,6 +4,7 @@
 mod advice;
 mod checks;
 mod decision;
+mod effects;
 mod facts;
 mod fixes;
 mod follow_up;
@@ -21,6 +22,7 @@ mod suspects;
 
 pub use checks::{CHECKS, CheckDefinition};
 pub use decision::{Decision, count_faults, decide};
+pub use effects::effects_of_unanswered;
 pub use facts::Facts;
 pub use fixes::{CHAIN_FIXES, METAL_FIXES, fix_definition};
 pub use follow_up::{Need, follow_up_reads, nodes_being_drained};

@@ -20,7 +20,7 @@ pub struct Observations {
     learned_ids: Vec<(Meta, String)>,
     finished_cleanups: Vec<String>,
     /// The object ids and steps of the tries that changed nothing.
-    pub vain_tries: Vec<(String, StepId)>,
+    pub ineffective_attempts: Vec<(String, StepId)>,
     /// The ids of the Ready Nodes' VMs that their scopes miss.
     missing_vms: BTreeSet<String>,
     /// A list failed, or a scope cannot be believed, so a fault may be hidden and not healed.
@@ -60,7 +60,8 @@ impl Observations {
         let next_steps = drafts
             .iter()
             .filter_map(|draft| Some((&draft.object.id, draft.proposal.as_ref()?.next_step()?)));
-        let vain_tries = next_steps.filter(|(id, step)| had_no_effect(cluster.facts, id, step));
+        let ineffective_attempts =
+            next_steps.filter(|(id, step)| had_no_effect(cluster.facts, id, step));
         let missing = cluster.scopes.iter().flat_map(|view| &view.proof.missing);
         let own_scopes = cluster
             .scopes
@@ -78,7 +79,7 @@ impl Observations {
                 .map(|(host, id)| (host.machine.meta.clone(), id.to_owned()))
                 .collect(),
             finished_cleanups: fixes::finished_cleanups(cluster),
-            vain_tries: vain_tries
+            ineffective_attempts: ineffective_attempts
                 .map(|(id, step)| (id.clone(), step.id()))
                 .collect(),
             missing_vms: missing.map(|(_, id)| (*id).to_owned()).collect(),
@@ -136,7 +137,7 @@ impl Observations {
         for (machine, vm_id) in &self.learned_ids {
             ledger.learn_id(&machine.key(), &machine.name, vm_id, self.now);
         }
-        for (id, step) in &self.vain_tries {
+        for (id, step) in &self.ineffective_attempts {
             if !step.is_reversible() {
                 ledger.refund(id, step);
             }

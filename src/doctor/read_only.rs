@@ -71,6 +71,14 @@ impl<A: ApiServer + ?Sized> Documents for ReadOnly<A> {
         self.api.get(kind, namespace, name).await
     }
 
+    async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError> {
+        self.api.names(kind, namespace).await
+    }
+
+    async fn delete(&self, _: Document, _: &str, _: &Value) -> Result<(), WriteError> {
+        refused()
+    }
+
     async fn put(&self, _: Document, _: &str, _: &Value) -> Result<Value, WriteError> {
         refused()
     }

@@ -14,15 +14,15 @@ use super::api_server::{ApiServer, Listing};
 use crate::decide::{ClusterWrite, Permit};
 use crate::ingest;
 use crate::kube::{
-    self, Change, Client, Document, Documents, KubeconfigFile, Objects, ReadError, Secret, Wanted,
+    self, Change, Client, Document, Documents, Objects, Origin, ReadError, Secret, Wanted,
 };
 use crate::machine_api::{cluster_api, openshift};
 use crate::model::{Api, Approval, Kind, Machine, Query, Timestamp, WriteError};
 
 pub struct Live {
     client: Client,
-    /// None where the credentials came from no file.
-    kubeconfig: Option<KubeconfigFile>,
+    /// None for a client that lives for one pass.
+    origin: Option<Origin>,
     uptime: Mutex<Uptime>,
     account: OnceCell<Option<String>>,
 }
@@ -33,10 +33,10 @@ struct Uptime {
 }
 
 impl Live {
-    pub fn new(client: Client, kubeconfig: Option<KubeconfigFile>) -> Self {
+    pub fn new(client: Client, origin: Option<Origin>) -> Self {
         Self {
             client,
-            kubeconfig,
+            origin,
             account: OnceCell::new(),
             uptime: Mutex::new(Uptime {
                 total: Duration::ZERO,
@@ -95,6 +95,19 @@ impl Documents for Live {
         self.client.get(kind, namespace, name).await
     }
 
+    async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError> {
+        self.client.names(kind, namespace).await
+    }
+
+    async fn delete(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(), WriteError> {
+        self.client.delete(kind, namespace, object).await
+    }
+
     async fn put(
         &self,
         kind: Document,
@@ -122,8 +135,8 @@ impl ApiServer for Live {
     }
 
     async fn reload_credentials(&self) {
-        if let Some(kubeconfig) = &self.kubeconfig {
-            kubeconfig.reload(&self.client).await;
+        if let Some(origin) = &self.origin {
+            origin.reload(&self.client).await;
         }
     }
 

@@ -1,27 +1,23 @@
-//! A pass over a live cluster: collect, decide, verify, apply, and the ledger's store.
+//! A pass over a live cluster: read, decide, write, and remember.
 
 mod api_server;
-mod apply;
 mod auditor;
-mod collect;
-mod config_map;
-mod events;
-mod fixing;
-mod history_store;
-mod ledger_store;
+mod cluster;
 mod live;
-mod managed;
+mod outcome;
+mod pace;
 mod pass;
+mod read;
 mod reading;
-mod trace;
-mod verify;
-mod waiting;
+mod stores;
+mod write;
 
 pub use api_server::{ApiServer, Listing};
 pub use auditor::Auditor;
-pub use collect::Collector;
-pub use history_store::{HISTORY_NAME, read_history};
-pub use ledger_store::{LEDGER_NAME, name_for, own_namespace};
 pub use live::Live;
-pub use pass::Pass;
+pub use outcome::{Pass, Subject};
+pub use pace::Pace;
+pub use pass::Passes;
+pub use read::Collector;
 pub use reading::Reading;
+pub use stores::{HISTORY_NAME, LEDGER_NAME, name_for, own_namespace, read_history};

@@ -1,6 +1,7 @@
 //! The requests to a real API server.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -10,22 +11,29 @@ use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::{Method, Request, StatusCode};
 use http_body_util::{BodyExt, Limited};
+use kube::core::{ObjectList, PartialObjectMeta};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use super::change::Change;
 use super::clock::Clock;
 use super::documents::{Document, Documents, ReadError};
 use super::paths;
-use super::silence::Silence;
+use super::silence::{PROBE_AFTER, PROBE_DEADLINE, Silence};
 use crate::model::{AUDITOR, Timestamp, WriteError, text, with_causes};
 
 const LARGEST_REPLY: usize = 256 << 20;
 /// From a workload cluster, which is asked for smaller pages.
 const LARGEST_UNTRUSTED_REPLY: usize = 16 << 20;
-const READ_DEADLINE: Duration = Duration::from_secs(60);
+/// For a page of a list without which a pass fails.
+pub(super) const ESSENTIAL_DEADLINE: Duration = Duration::from_secs(60);
+/// For any other read. One that hangs must leave the lists fresh enough for a write.
+pub(super) const READ_DEADLINE: Duration = Duration::from_secs(20);
+/// Each takes a connection, which then stays open for a while.
+const READS_AT_ONCE: usize = 16;
 /// With a Permit's ten seconds, still well inside the Lease's duration.
 const WRITE_DEADLINE: Duration = Duration::from_secs(20);
 const READ_TRIES: u32 = 3;
@@ -37,6 +45,9 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 pub struct Client {
     client: Mutex<kube::Client>,
     silence: Silence,
+    slots: Semaphore,
+    /// Its credentials were rejected, or no connection could be made, since they were last read.
+    needs_reopening: AtomicBool,
     server: String,
     clock: Clock,
     /// Whoever wrote its kubeconfig chose the server, which may be no API server at all.
@@ -53,6 +64,15 @@ pub(super) struct Reply {
     pub status: StatusCode,
     retry_after: Option<Duration>,
     body: Bytes,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum NoReply {
+    #[error("{0}")]
+    Unreachable(String),
+    /// The server answers other requests. Waiting as long again would only hold up the rest of the pass.
+    #[error("{0}")]
+    TooSlow(String),
 }
 
 impl Reply {
@@ -83,6 +103,8 @@ impl Client {
         Self {
             client: client.into(),
             silence: Silence::default(),
+            slots: Semaphore::new(READS_AT_ONCE),
+            needs_reopening: AtomicBool::new(false),
             server,
             clock: Clock::default(),
             is_untrusted: false,
@@ -111,6 +133,11 @@ impl Client {
 
     pub(super) fn take_credentials_of(&self, other: &Self) {
         *self.connection() = other.connection().clone();
+        self.needs_reopening.store(false, Ordering::Relaxed);
+    }
+
+    pub(super) fn needs_reopening(&self) -> bool {
+        self.needs_reopening.load(Ordering::Relaxed)
     }
 
     pub fn silent_for(&self) -> Duration {
@@ -122,13 +149,10 @@ impl Client {
         request: http::request::Builder,
         body: Vec<u8>,
         deadline: Duration,
-    ) -> Result<Reply, String> {
+    ) -> Result<Reply, NoReply> {
         let unreachable = |why: &str| {
-            format!(
-                "cannot reach the API server at {}: {}",
-                self.server,
-                text::clip(why)
-            )
+            let (server, why) = (&self.server, text::clip(why));
+            NoReply::Unreachable(format!("cannot reach the API server at {server}: {why}"))
         };
         if self.silence.is_given_up() {
             return Err(unreachable("no answer in time"));
@@ -177,25 +201,69 @@ impl Client {
             Ok(reply)
         };
         self.silence.asked();
-        let Ok(outcome) = tokio::time::timeout(deadline, exchange).await else {
+        let outcome = tokio::select! {
+            biased;
+            outcome = tokio::time::timeout(deadline, exchange) => outcome,
+            never = self.probe_while_waiting() => match never {},
+        };
+        let Ok(outcome): Result<Result<Reply, String>, _> = outcome else {
             self.silence.timed_out(deadline);
-            return Err(unreachable("no answer in time"));
+            return Err(if self.silence.is_given_up() {
+                unreachable("no answer in time")
+            } else {
+                NoReply::TooSlow(format!(
+                    "the API server at {} did not answer this request in time",
+                    self.server
+                ))
+            });
         };
         self.silence.heard();
-        outcome.map_err(|why: String| unreachable(&why))
+        if !outcome
+            .as_ref()
+            .is_ok_and(|reply| reply.status != StatusCode::UNAUTHORIZED)
+        {
+            self.needs_reopening.store(true, Ordering::Relaxed);
+        }
+        outcome.map_err(|why| unreachable(&why))
+    }
+
+    /// Any answer will do. The object is one that the server must read from its storage.
+    async fn probe_while_waiting(&self) -> std::convert::Infallible {
+        loop {
+            tokio::time::sleep(PROBE_AFTER / 2).await;
+            self.silence.asked();
+            let probe = Request::get(paths::item("v1", "", "namespaces", AUDITOR));
+            if let Ok(probe) = probe.header("User-Agent", AUDITOR).body(Vec::new().into())
+                && !self.is_untrusted
+                && self.silence.begin_probe()
+            {
+                let connection = self.connection().clone();
+                if let Ok(Ok(_)) =
+                    tokio::time::timeout(PROBE_DEADLINE, connection.send(probe)).await
+                {
+                    self.silence.heard();
+                }
+            }
+        }
     }
 
     /// The last reply, after trying again where that may help.
-    pub(super) async fn send_read(&self, path: &str) -> Result<Reply, ReadError> {
+    pub(super) async fn send_read(
+        &self,
+        path: &str,
+        deadline: Duration,
+    ) -> Result<Reply, ReadError> {
         let mut tries = 0;
+        // Only reads queue. A write goes out while its Permit stands.
+        let _slot = self.slots.acquire().await;
         loop {
-            let reply = self
-                .send(Request::get(path), Vec::new(), READ_DEADLINE)
-                .await;
+            let reply = self.send(Request::get(path), Vec::new(), deadline).await;
             tries += 1;
-            let is_transient = reply.as_ref().map_or(true, |reply| {
-                matches!(reply.status.as_u16(), 429 | 500 | 502..=504)
-            });
+            let is_transient = match &reply {
+                Ok(reply) => matches!(reply.status.as_u16(), 429 | 500 | 502..=504),
+                Err(NoReply::Unreachable(_)) => true,
+                Err(NoReply::TooSlow(_)) => false,
+            };
             let (pause, most_tries) = match reply.as_ref().ok().and_then(|reply| reply.retry_after)
             {
                 Some(asked) => (asked, TRIES_WHEN_ASKED_TO_WAIT),
@@ -206,14 +274,14 @@ impl Client {
                 || pause > LONGEST_PAUSE
                 || self.silence.is_given_up()
             {
-                return reply.map_err(ReadError::Failed);
+                return reply.map_err(|error| ReadError::Failed(error.to_string()));
             }
             tokio::time::sleep(pause).await;
         }
     }
 
     pub(super) async fn read(&self, path: &str) -> Result<Bytes, ReadError> {
-        self.body_of(self.send_read(path).await?)
+        self.body_of(self.send_read(path, READ_DEADLINE).await?)
     }
 
     pub(super) fn body_of(&self, reply: Reply) -> Result<Bytes, ReadError> {
@@ -256,7 +324,7 @@ impl Client {
         let reply = self
             .send(request, body.to_string().into_bytes(), WRITE_DEADLINE)
             .await
-            .map_err(WriteError::Unsure)?;
+            .map_err(|error| WriteError::Unsure(error.to_string()))?;
         // The server turned it away unread. The pause is kept here, so that whatever is sent next respects it.
         if reply.status == StatusCode::TOO_MANY_REQUESTS {
             tokio::time::sleep(
@@ -361,6 +429,40 @@ impl Documents for Client {
         let (api_version, plural) = kind.api_version_and_plural();
         self.read_json(&paths::item(api_version, namespace, plural, name))
             .await
+    }
+
+    async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError> {
+        let (api_version, plural) = kind.api_version_and_plural();
+        let list: ObjectList<PartialObjectMeta> = self
+            .read_json(&paths::collection(api_version, namespace, plural))
+            .await?;
+        Ok(list
+            .into_iter()
+            .filter_map(|item| item.metadata.name)
+            .collect())
+    }
+
+    async fn delete(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(), WriteError> {
+        let (api_version, plural) = kind.api_version_and_plural();
+        let field = |name: &str| object.get("metadata")?.get(name)?.as_str();
+        let path = paths::item(
+            api_version,
+            namespace,
+            plural,
+            field("name").unwrap_or_default(),
+        );
+        let options = serde_json::json!({"preconditions": {"uid": field("uid"), "resourceVersion": field("resourceVersion")}});
+        match field("name").and(field("resourceVersion")) {
+            Some(_) => self.write(Method::DELETE, &path, &options).await.map(drop),
+            None => Err(WriteError::NotSent(
+                "it has no name or resourceVersion".to_owned(),
+            )),
+        }
     }
 
     async fn put(

@@ -14,13 +14,18 @@ use super::client::Client;
 use crate::model::{Failure, text, with_causes};
 
 /// Where a client's settings came from, so that they can be read again.
+pub enum Origin {
+    Kubeconfig(KubeconfigFile),
+    Pod,
+}
+
 pub struct KubeconfigFile {
     /// None: wherever kubectl would look.
     path: Option<PathBuf>,
     /// Fixed at the start. Somebody who switches the file's context must not point a daemon at another cluster.
     context: Option<String>,
     server: http::Uri,
-    /// Of the content that was last read.
+    /// Of the content that was last read, with that of the files which it names.
     digest: AtomicU64,
 }
 
@@ -33,6 +38,16 @@ fn digest(kubeconfig: &Kubeconfig) -> u64 {
     serde_json::to_vec(kubeconfig)
         .unwrap_or_default()
         .hash(&mut hasher);
+    let clusters = kubeconfig.clusters.iter().flat_map(|named| &named.cluster);
+    let users = kubeconfig
+        .auth_infos
+        .iter()
+        .flat_map(|named| &named.auth_info);
+    let authorities = clusters.map(|cluster| &cluster.certificate_authority);
+    let identities = users.flat_map(|user| [&user.client_certificate, &user.client_key]);
+    for path in authorities.chain(identities).flatten() {
+        std::fs::read(path).ok().hash(&mut hasher);
+    }
     hasher.finish()
 }
 
@@ -54,7 +69,7 @@ pub(super) async fn choose(
 pub async fn connect(
     path: Option<&Path>,
     context: Option<&str>,
-) -> Result<(Client, Option<KubeconfigFile>), Failure> {
+) -> Result<(Client, Origin), Failure> {
     let is_named =
         path.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
     let (config, file) = match read(path) {
@@ -64,7 +79,7 @@ pub async fn connect(
             let nowhere = "there is no kubeconfig, and this is not a pod; log in with oc, pass --kubeconfig, or audit files with --from";
             (
                 Config::incluster().map_err(|_| Failure::Input(nowhere.to_owned()))?,
-                None,
+                Origin::Pod,
             )
         }
         read => {
@@ -91,7 +106,7 @@ pub async fn connect(
                 server: config.cluster_url.clone(),
                 digest,
             };
-            (config, Some(file))
+            (config, Origin::Kubeconfig(file))
         }
     };
     Ok((
@@ -100,29 +115,44 @@ pub async fn connect(
     ))
 }
 
-impl KubeconfigFile {
-    /// If the file has changed and cannot be used, as while it is being written, the client keeps what it has.
+impl Origin {
+    /// Opens the client anew if its files have changed or it has stopped working, which also runs a login program again.
+    /// If the files cannot be used, as while they are being written, the client keeps what it has.
     pub async fn reload(&self, client: &Client) {
-        let Ok(kubeconfig) = read(self.path.as_deref()) else {
-            return;
-        };
-        let new_digest = digest(&kubeconfig);
-        if self.digest.swap(new_digest, Ordering::Relaxed) == new_digest {
-            return;
-        }
-        let reopened = match choose(kubeconfig, self.context.clone()).await {
-            Ok(config) if config.cluster_url != self.server => {
-                Err("its context now names another server; restart to use that".to_owned())
+        let config = match self {
+            Self::Pod if client.needs_reopening() => {
+                Config::incluster().map_err(|error| with_causes(&error))
             }
-            Ok(config) => open(config),
-            Err(error) => Err(explain(&error)),
+            Self::Pod => return,
+            Self::Kubeconfig(file) => {
+                let Ok(kubeconfig) = read(file.path.as_deref()) else {
+                    return;
+                };
+                let new_digest = digest(&kubeconfig);
+                let has_changed = file.digest.swap(new_digest, Ordering::Relaxed) != new_digest;
+                if !has_changed && !client.needs_reopening() {
+                    return;
+                }
+                file.config(kubeconfig).await
+            }
         };
-        match reopened {
+        match config.and_then(open) {
             Ok(reopened) => client.take_credentials_of(&reopened),
-            Err(why) => {
-                tracing::warn!("the kubeconfig has changed, and the old one stays in use: {why}")
-            }
+            Err(why) => tracing::warn!(
+                "cannot use the kubeconfig as it is now, so the old one stays in use: {why}"
+            ),
         }
+    }
+}
+
+impl KubeconfigFile {
+    async fn config(&self, kubeconfig: Kubeconfig) -> Result<Config, String> {
+        let config = choose(kubeconfig, self.context.clone()).await;
+        let config = config.map_err(|error| explain(&error))?;
+        if config.cluster_url != self.server {
+            return Err("its context now names another server; restart to use that".to_owned());
+        }
+        Ok(config)
     }
 }
 

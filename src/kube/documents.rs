@@ -16,6 +16,16 @@ pub trait Documents: Send + Sync {
 
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError>;
 
+    async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError>;
+
+    /// Deletes this very version of one of the auditor's own objects.
+    async fn delete(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(), WriteError>;
+
     /// Creates one of the auditor's own objects or, given a resourceVersion, replaces that version of it.
     async fn put(
         &self,

@@ -90,6 +90,11 @@ impl Lease {
         self.write(api, spec).await
     }
 
+    pub async fn delete(self, api: &dyn Documents) -> Result<(), WriteError> {
+        api.delete(Document::Lease, &self.namespace, &self.object)
+            .await
+    }
+
     pub async fn release(mut self, api: &dyn Documents) {
         if let Err(error) = self.write(api, json!({})).await {
             tracing::debug!(%error, "the Lease is left to expire");

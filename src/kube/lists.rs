@@ -1,15 +1,17 @@
 //! Lists from a real API server. They are handed over object by object, so no page outlives its reading.
 
-use super::objects::Wanted;
+use std::time::Duration;
+
 use http::StatusCode;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResourceList, ListMeta};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::client::Client;
+use super::client::{Client, ESSENTIAL_DEADLINE, READ_DEADLINE};
 use super::documents::ReadError;
 use super::kinds;
+use super::objects::Wanted;
 use super::paths::{self, escape};
 use crate::model::{Kind, Query, Selection, text};
 use crate::progress;
@@ -138,10 +140,16 @@ impl Client {
             "{}?{parameters}",
             paths::collection(&api_version, namespace, &plural)
         );
+        let is_essential = query.kind.is_essential() && query.selection == Selection::All;
         self.read_pages(
             &query.kind.to_string(),
             query.selection == Selection::Sample,
             &first_page,
+            if is_essential {
+                ESSENTIAL_DEADLINE
+            } else {
+                READ_DEADLINE
+            },
             add,
         )
         .await
@@ -161,7 +169,9 @@ impl Client {
                 all.push(serde_json::from_slice(json).unwrap_or_default());
             }
         };
-        let (all, weight) = self.read_pages(&plural, false, &first_page, add).await?;
+        let (all, weight) = self
+            .read_pages(&plural, false, &first_page, READ_DEADLINE, add)
+            .await?;
         match is_too_much(weight) {
             true => Err(ReadError::Failed(format!(
                 "its {plural} would take over {MOST_UNTRUSTED_MIB} MiB"
@@ -194,12 +204,13 @@ impl Client {
         what: &str,
         is_one_page_enough: bool,
         first_page: &str,
+        deadline: Duration,
         add: impl Fn(&mut L, &[u8]),
     ) -> Result<L, ReadError> {
         let (mut listing, mut count) = (L::default(), 0);
         let (mut path, mut restarts) = (first_page.to_owned(), 0);
         for _ in 0..MAX_PAGES {
-            let reply = self.send_read(&path).await?;
+            let reply = self.send_read(&path, deadline).await?;
             // The token has expired. Going on from a newer version could skip an object, so the list begins again.
             if reply.status == StatusCode::GONE && restarts < LIST_RESTARTS {
                 (listing, count, path, restarts) =

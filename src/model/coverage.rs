@@ -155,18 +155,12 @@ impl Coverage {
             .min_by_key(|result| (!result.is_broken(), !result.is_whole()))
     }
 
-    /// Why a read of a Machine or a Node has gone wrong since `earlier`. Every fix rests on those lists being whole.
+    /// Why a read of a Machine or a Node has gone wrong since `earlier`.
     pub fn essential_failure_since(&self, earlier: &Self) -> Option<String> {
-        let is_essential = |kind: Kind| {
-            matches!(
-                kind,
-                Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes
-            )
-        };
         let mut broken = self
             .0
             .iter()
-            .filter(|(query, result)| is_essential(query.kind) && result.is_broken());
+            .filter(|(query, result)| query.kind.is_essential() && result.is_broken());
         let (query, result) = broken.find(|(query, _)| !earlier.is_broken(query))?;
         Some(format!(
             "cannot read {} again: {}",

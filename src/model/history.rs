@@ -84,6 +84,34 @@ impl PastStep {
 }
 
 impl History {
+    /// It grows with each step that is added.
+    pub fn progress(&self) -> impl Ord + use<> {
+        let latest = self.steps.iter().map(|step| step.at).max();
+        (
+            self.totals
+                .values()
+                .fold(0, |sum: u64, count| sum.saturating_add(*count)),
+            latest,
+            self.steps.len(),
+        )
+    }
+
+    /// Adds a step whose result was learned late, unless it is there already. It takes the place of a false failure.
+    pub fn settle(&mut self, step: PastStep) {
+        let is_same = |known: &PastStep| {
+            (&known.id, &known.step, known.at) == (&step.id, &step.step, step.at)
+        };
+        if let Some(index) = self.steps.iter().position(is_same) {
+            let has_failed = self.steps.get(index).is_some_and(PastStep::has_failed);
+            if !has_failed || !step.result.is(StepResult::Applied) {
+                return;
+            }
+            self.steps.remove(index);
+        }
+        self.add(step);
+        self.steps.sort_by_key(|step| step.at);
+    }
+
     pub fn add(&mut self, step: PastStep) {
         if step.is_main || step.has_failed() {
             let total = self

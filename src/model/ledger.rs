@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::{SignedDuration, Timestamp};
 
 use super::errors::WriteError;
+use super::history::PastStep;
 use super::meta::{ClusterId, NamespacedName};
 use super::policy::Age;
 use super::scope::Scope;
-use super::snapshot::Survey;
+use super::snapshot::{Snapshot, Survey};
 use super::step::StepId;
 use super::text::clip;
 use super::time::{after, hours, minutes};
@@ -17,6 +18,7 @@ use super::vocabulary::{Action, Cause, Check};
 use super::word::Unknowns;
 
 pub const MAX_SIGHTINGS: usize = 2000;
+const MAX_UNANSWERED: usize = 50;
 pub const MAX_RECORDS: usize = 400;
 pub const RECORDS_KEPT_FOR: SignedDuration = hours(24 * 7);
 pub const TRIES_BEFORE_GIVING_UP: u32 = 3;
@@ -56,6 +58,8 @@ pub struct Ledger {
     /// By the name of each of a Cluster's own scopes, the version of the credentials with which it last showed one of
     /// that Cluster's VMs.
     pub proven_scopes: BTreeMap<String, String>,
+    /// The writes that were begun and whose answers were not seen, each as the history would have it.
+    pub unanswered: Vec<(StepId, PastStep)>,
 }
 
 /// An object's last turn at the follow-up reads.
@@ -219,6 +223,12 @@ impl Ledgers {
 
     /// Gives each workload cluster a ledger. Version 1 kept its sightings among the audited cluster's, so they move.
     pub fn open_for(&mut self, survey: &Survey) {
+        let present: BTreeSet<_> = survey
+            .snapshots()
+            .filter_map(Snapshot::workload_name)
+            .collect();
+        self.workloads
+            .retain(|name, ledger| present.contains(name) || ledger.outlasts_its_cluster());
         for snapshot in &survey.workloads {
             let ClusterId::Workload(name) = &snapshot.cluster else {
                 continue;
@@ -252,6 +262,26 @@ impl Ledger {
             && self.spent.is_empty()
             && self.missing_vms.is_empty()
             && self.turns.is_empty()
+            && self.unanswered.is_empty()
+    }
+
+    /// Something in it is pending, or worth reporting, even if its Cluster has gone. Each of these expires.
+    pub fn outlasts_its_cluster(&self) -> bool {
+        let matters = |record: &Record| record.cleanup.is_some() || !record.attempts.is_empty();
+        !self.sightings.is_empty() || !self.spent.is_empty() || self.records.values().any(matters)
+    }
+
+    /// A step is only ever tried again because its last try had no effect.
+    pub fn await_answer(&mut self, step: &StepId, entry: PastStep) {
+        self.forget_unanswered(&entry.id, step);
+        self.unanswered.push((step.clone(), entry));
+        self.unanswered
+            .drain(..self.unanswered.len().saturating_sub(MAX_UNANSWERED));
+    }
+
+    pub fn forget_unanswered(&mut self, id: &str, step: &StepId) {
+        self.unanswered
+            .retain(|(its, entry)| its != step || entry.id != id);
     }
 
     fn begin_pass(&mut self, now: Timestamp, forget_after: SignedDuration) {
@@ -361,6 +391,9 @@ impl Ledger {
         result: &Result<Effect, WriteError>,
         now: Timestamp,
     ) {
+        if !matches!(result, Err(WriteError::Unsure(_))) {
+            self.forget_unanswered(id, step);
+        }
         let Some(record) = self.records.get_mut(id) else {
             return;
         };
@@ -456,14 +489,14 @@ pub struct LedgerState {
     /// Why the stored ledgers cannot be used.
     pub error: Option<String>,
     /// Those of the workload clusters that are stored on their own.
-    pub apart: BTreeMap<ClusterId, LedgerState>,
+    pub per_cluster: BTreeMap<ClusterId, LedgerState>,
 }
 
 impl LedgerState {
     /// All of them as one, for a snapshot.
     pub fn into_ledgers(self, now: Timestamp) -> Option<Ledgers> {
         let mut all = self.ledgers;
-        for (cluster, state) in self.apart {
+        for (cluster, state) in self.per_cluster {
             if let (ClusterId::Workload(name), Some(own)) = (cluster, state.ledgers) {
                 all.get_or_insert_with(|| Ledgers::new(now))
                     .workloads
@@ -474,7 +507,7 @@ impl LedgerState {
     }
 
     pub fn memory_of(&self, cluster: &ClusterId) -> Memory<'_> {
-        if let Some(own) = self.apart.get(cluster) {
+        if let Some(own) = self.per_cluster.get(cluster) {
             return own.memory_of(cluster);
         }
         Memory {

@@ -142,6 +142,15 @@ impl Policy {
         is_asked_for && self.read_cloud && self.covers(namespace)
     }
 
+    pub fn may_manage_any_namespace(&self) -> bool {
+        self.cluster_api.discover_credentials
+            || !self.cluster_api.fix.is_empty()
+            || self
+                .clouds
+                .values()
+                .any(|cloud| !cloud.namespaces.is_empty())
+    }
+
     /// The fixes that end a deletion apply to it, once they are switched on.
     pub fn may_finish(&self, machine: &Machine) -> bool {
         let is_asked_for = self.cluster_api.fix.include(&machine.meta.namespace);

@@ -61,6 +61,24 @@ pub struct SourceReport {
     pub detail: String,
 }
 
+impl SourceReport {
+    pub fn failed(name: &str, detail: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            status: SourceStatus::Failed,
+            detail: detail.to_owned(),
+        }
+    }
+
+    fn add_failure(&mut self, other: Self) {
+        const LONGEST_DETAIL: usize = 4096;
+        self.status = SourceStatus::Failed;
+        if self.detail.len() < LONGEST_DETAIL && !self.detail.contains(&other.detail) {
+            self.detail = format!("{}; {}", self.detail, other.detail);
+        }
+    }
+}
+
 /// Whether a check's silence means that all is well. Over several clusters, the last in this order counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evaluation {
@@ -205,6 +223,14 @@ impl Report {
             .sort_by_cached_key(|it| (it.since.unwrap_or(Timestamp::MAX), it.object.clone()));
     }
 
+    /// The reports on several clusters as one. The audited cluster's comes first.
+    pub fn of_all(mut reports: impl Iterator<Item = Self>) -> Option<Self> {
+        let mut all = reports.next()?;
+        reports.for_each(|report| all.absorb(report));
+        all.sort_findings();
+        Some(all)
+    }
+
     /// Adds a workload cluster's report. A source or a scope that both have read is told once, at its worst.
     pub fn absorb(&mut self, other: Self) {
         for source in other.sources {
@@ -214,6 +240,7 @@ impl Report {
                 .find(|known| known.name == source.name)
             {
                 Some(known) if known.status == SourceStatus::Complete => *known = source,
+                Some(known) if source.status == SourceStatus::Failed => known.add_failure(source),
                 Some(_) => {}
                 None => self.sources.push(source),
             }
@@ -233,6 +260,9 @@ impl Report {
         self.recent.extend(other.recent);
         self.cleanups.extend(other.cleanups);
         self.census.absorb(other.census);
+        // Each look has the one history as it was at its last step.
+        let histories = self.history.take().into_iter().chain(other.history);
+        self.history = histories.max_by_key(|history| history.progress());
     }
 }
 

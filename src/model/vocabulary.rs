@@ -308,6 +308,14 @@ pub enum ObjectKind {
 }
 
 impl Kind {
+    /// Every fix rests on these lists being whole.
+    pub fn is_essential(self) -> bool {
+        matches!(
+            self,
+            Self::Machines | Self::ClusterApiMachines | Self::Nodes
+        )
+    }
+
     /// For a workload cluster, these are on the audited cluster's API server and not on its own.
     pub fn is_stored_with_machines(self) -> bool {
         matches!(

@@ -1,25 +1,25 @@
 //! What the daemon shows: the last pass that completed, and how the latest one went.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tokio::sync::watch;
 
 use super::routes::Published;
-use crate::engine::Pass;
-use crate::model::{Audited, Filter, Policy, Report};
+use crate::engine::Passes;
+use crate::model::{Audited, ClusterId, Filter, Policy, Report};
 use crate::report::metrics::{self, Run};
 use crate::report::{self, html};
 
 pub struct Board {
     pub interval: Duration,
     publisher: watch::Sender<Published>,
-    /// A failed pass leaves it standing, so that no page resolves unseen.
-    completed: Option<Completed>,
-}
-
-struct Completed {
-    audited: Audited,
-    run: Run,
+    /// The last look at each workload cluster that has looks of its own, and at the audited cluster.
+    looks: BTreeMap<ClusterId, Audited>,
+    /// All of those as one, where there are several.
+    merged: Option<Audited>,
+    /// The last that completed. A failed pass leaves its findings standing, so that no page resolves unseen.
+    run: Option<Run>,
 }
 
 impl Board {
@@ -33,28 +33,52 @@ impl Board {
             Self {
                 interval,
                 publisher,
-                completed: None,
+                looks: BTreeMap::new(),
+                merged: None,
+                run: None,
             },
             published,
         )
     }
 
+    fn audited(&self) -> Option<&Audited> {
+        self.merged.as_ref().or(self.looks.values().next())
+    }
+
     pub fn report(&self) -> Option<&Report> {
-        self.completed
-            .as_ref()
-            .map(|completed| &completed.audited.report)
+        self.audited().map(|audited| &audited.report)
     }
 
     pub fn last_run(&self) -> Option<&Run> {
-        self.completed.as_ref().map(|completed| &completed.run)
+        self.run.as_ref()
     }
 
-    pub fn show_pass(&mut self, pass: &Pass, policy: &Policy, run: &Run) {
-        let hosts = pass.reading.host_records(policy);
-        self.completed = Some(Completed {
-            audited: Audited::new(pass.report.clone(), hosts, &Filter::default()),
-            run: run.clone(),
-        });
+    pub fn take_looks(&mut self, passes: &Passes<'_>, policy: &Policy) {
+        let mut earlier = std::mem::take(&mut self.looks);
+        for (cluster, look) in passes.looks() {
+            let mut audited = earlier.remove(cluster);
+            if let Some(look) = look {
+                drop(audited);
+                let hosts = look.reading.host_records(policy);
+                audited = Some(Audited::new(look.report.clone(), hosts, &Filter::default()));
+            }
+            self.looks
+                .extend(audited.map(|audited| (cluster.clone(), audited)));
+        }
+    }
+
+    pub fn show_pass(&mut self, run: &Run) {
+        self.merged = None;
+        if self.looks.len() > 1 {
+            let report = Report::of_all(self.looks.values().map(|look| look.report.clone()));
+            let hosts = self
+                .looks
+                .values()
+                .flat_map(|look| look.hosts.clone())
+                .collect();
+            self.merged = report.map(|report| Audited::new(report, hosts, &Filter::default()));
+        }
+        self.run = Some(run.clone());
         self.publish(None, run);
     }
 
@@ -63,8 +87,7 @@ impl Board {
     }
 
     fn publish(&self, notice: Option<&str>, run: &Run) {
-        let audited = self.completed.as_ref().map(|completed| &completed.audited);
-        let page = html::render_status(audited, notice);
+        let page = html::render_status(self.audited(), notice);
         self.publisher.send_replace(Published {
             metrics: (self.report().map(metrics::of_report).unwrap_or_default()
                 + &metrics::of_run(run))

@@ -1,5 +1,5 @@
 //! The daemon: a pass at start, then one on each tick of the schedule, and between them a look whenever a fix could move
-//! on. Looks never overlap.
+//! on. The looks at one cluster never overlap.
 
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
@@ -11,9 +11,9 @@ use super::listen::listen;
 use super::push::Gateway;
 use super::routes;
 use super::schedule::Schedule;
-use crate::engine::{Auditor, Pass};
+use crate::engine::{Auditor, Pace, Passes};
 use crate::model::text::printable;
-use crate::model::{Failure, Timestamp};
+use crate::model::{Failure, Report, Timestamp};
 use crate::report::metrics::Run;
 
 const FIRST_RETRY: Duration = Duration::from_secs(2);
@@ -41,66 +41,76 @@ impl Daemon<'_> {
         let (mut board, published) = Board::new(self.schedule.longest_gap(Timestamp::now()));
         let server = tokio::spawn(routes::accept(listener, published));
 
-        let stop = &self.auditor.stop;
+        let (stop, api) = (&self.auditor.stop, &*self.auditor.collector.api);
+        let mut passes = Passes::new(self.auditor);
         let mut retry = FIRST_RETRY;
         while !stop.is_asked() {
-            let mut latest = self.look(&mut board, None).await;
+            let gap = self.schedule.time_until_next(Timestamp::now());
+            passes.begin();
+            self.publish_next(
+                &mut passes,
+                &mut board,
+                Pace::follow_up(api, gap, gap),
+                false,
+            )
+            .await;
+
             // Counted from the end of the pass, so the ticks that a long pass missed are skipped.
-            let (ended, mut gap) = (
-                Instant::now(),
-                self.schedule.time_until_next(Timestamp::now()),
-            );
+            let mut gap = self.schedule.time_until_next(Timestamp::now());
             // With nothing to show yet, a daily schedule would leave it blind and unready for a day.
             if board.report().is_none() {
                 gap = gap.min(retry);
                 retry = retry.saturating_mul(2);
             }
-            let time_left = || gap.saturating_sub(ended.elapsed());
-            while let Some(earlier) = latest.take()
-                && let Some(wait) = self.auditor.next_look(&earlier, time_left())
-                && stop.interrupts(tokio::time::sleep(wait)).await.is_ok()
-            {
-                latest = self.look(&mut board, Some(&earlier)).await;
-            }
-            let _ = stop.interrupts(tokio::time::sleep(time_left())).await;
+            let pace = Pace::follow_up(api, gap, gap);
+            let follow_up = async {
+                while passes.await_work(pace).await {
+                    self.publish_next(&mut passes, &mut board, pace, true).await;
+                }
+                std::future::pending::<()>().await
+            };
+            let _ = stop.interrupts(tokio::time::timeout(gap, follow_up)).await;
         }
+        passes.drain().await;
         server.abort();
         tracing::info!("stopped");
         Ok(())
     }
 
-    /// A scheduled pass, or a look that goes on from an earlier one. Publishes whatever comes of it.
-    async fn look(&self, board: &mut Board, earlier: Option<&Pass>) -> Option<Pass> {
+    /// Runs the looks until they have news, and publishes that.
+    async fn publish_next(
+        &self,
+        passes: &mut Passes<'_>,
+        board: &mut Board,
+        pace: Pace,
+        is_follow_up: bool,
+    ) {
         let (auditor, began) = (self.auditor, Instant::now());
-        let work = async {
-            match earlier {
-                Some(earlier) => auditor.look_again(earlier).await,
-                None => auditor.pass().await,
-            }
-        };
         let result = tokio::select! {
-            result = work => result,
+            result = passes.advance(pace) => result,
             never = self.watch_for_silence(board, began) => match never {},
         };
-        if auditor.stop.is_asked() {
-            return None;
+        if auditor.stop.is_asked() || matches!(result, Ok(false)) {
+            return;
         }
         let mut run = auditor.describe_run(result.is_ok(), began, board.interval);
-        match &result {
-            Ok(pass) => {
-                log(pass, run.duration, earlier.is_some());
-                if let Some(so_far) = earlier.and(board.last_run()) {
-                    run = so_far.followed_by(run);
-                }
-                board.show_pass(pass, &auditor.collector.policy, &run);
+        if let Err(failure) = result {
+            tracing::error!(error = printable(&failure.to_string()), "pass failed");
+            board.show_failure(&format!("The latest pass failed: {failure}"), &run);
+        } else {
+            let duration = run.duration;
+            if let Some(so_far) = board.last_run().filter(|_| is_follow_up) {
+                run = so_far.followed_by(run);
             }
-            Err(failure) => {
-                tracing::error!(error = printable(&failure.to_string()), "pass failed");
-                board.show_failure(&format!("The latest pass failed: {failure}"), &run);
-            }
+            log_failures(passes);
+            board.take_looks(passes, &auditor.collector.policy);
+            passes.drop_settled_looks();
+            board.show_pass(&run);
+            board
+                .report()
+                .inspect(|report| log(report, duration, is_follow_up));
         }
         self.push(board, &run).await;
-        result.ok()
     }
 
     /// A request to a silent server takes minutes to fail, and the gauges must not say all that time that all is well.
@@ -129,24 +139,26 @@ impl Daemon<'_> {
     }
 }
 
-fn log(pass: &Pass, duration: Duration, is_follow_up: bool) {
-    for error in pass
-        .failures
-        .values()
-        .chain(&pass.reading.ledger_state.error)
-    {
-        tracing::error!("{}", printable(error));
+fn log_failures(passes: &Passes<'_>) {
+    for look in passes.looks().filter_map(|(_, look)| look) {
+        for error in look
+            .failures
+            .values()
+            .chain(&look.reading.ledger_state.error)
+        {
+            tracing::error!("{}", printable(error));
+        }
     }
-    let findings = pass
-        .report
+}
+
+fn log(report: &Report, duration: Duration, is_follow_up: bool) {
+    let findings = report
         .findings
         .iter()
         .filter(|finding| !finding.is_past)
         .count();
-    let (machines, seconds) = (
-        pass.reading.survey.machines().count(),
-        duration.as_secs_f64(),
-    );
+    let machines: usize = report.census.machines.values().sum();
+    let seconds = duration.as_secs_f64();
     let message = if is_follow_up {
         "follow-up completed"
     } else {

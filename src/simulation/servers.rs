@@ -54,6 +54,15 @@ impl Link {
     /// Lets the other auditor run, or this one crash, and the world move on. True if the call is to fail.
     async fn arrive(&self, call: &'static str) -> bool {
         yield_once().await;
+        if self
+            .world()
+            .faults
+            .fatal_call
+            .take_if(|fatal| *fatal == call)
+            .is_some()
+        {
+            std::future::pending::<()>().await;
+        }
         let mut world = self.world();
         *world.calls.entry(call).or_default() += 1;
         if world
@@ -106,7 +115,12 @@ impl Link {
                     world.after_write();
                 })
             };
-            let result = if fails {
+            let is_lost = world
+                .faults
+                .unacknowledged
+                .iter()
+                .any(|it| name.starts_with(it));
+            let result = if fails || is_lost {
                 Err(WriteError::Unsure("the reply was lost".to_owned()))
             } else {
                 result
@@ -225,6 +239,14 @@ impl Documents for Link {
         }
     }
 
+    async fn names(&self, _: Document, _: &str) -> Result<Vec<String>, ReadError> {
+        panic!("this world has one ledger")
+    }
+
+    async fn delete(&self, _: Document, _: &str, _: &Value) -> Result<(), WriteError> {
+        panic!("this world has one ledger")
+    }
+
     async fn put(&self, kind: Document, _: &str, object: &Value) -> Result<Value, WriteError> {
         if object["metadata"]["name"] == HISTORY {
             let fails = self.arrive("keep history").await || self.world().faults.refuses_history;
@@ -289,6 +311,10 @@ impl ApiServer for Link {
         }
         let fails = self.arrive(call).await;
         let world = &mut *self.world();
+        if world.faults.hanging.contains(&query.kind) {
+            world.advance(SignedDuration::from_secs(20));
+            return Err(injected());
+        }
         if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
             return Err(injected());
         }

@@ -9,7 +9,7 @@ use strum::VariantArray;
 use super::servers::Link;
 use super::truth::own;
 use super::world::{Bug, World};
-use crate::engine::{Auditor, Collector, Pass};
+use crate::engine::{Auditor, Collector, Pace, Pass};
 use crate::inventory::clouds::{Access, Opened};
 use crate::model::time::{hours, minutes};
 use crate::model::*;
@@ -123,13 +123,13 @@ impl Stage {
     }
 
     async fn run(&self, auditor: &Auditor) -> Result<Pass, Failure> {
-        let pass = auditor.pass().await?;
         let gap = self.time_until_tick().unsigned_abs();
-        Ok(match self.runs {
-            Runs::OnePass => pass,
-            Runs::FollowUps => auditor.follow_up(pass, gap, gap).await,
-            Runs::UntilSettled => auditor.wait_until_settled(pass).await,
-        })
+        let pace = match self.runs {
+            Runs::OnePass => Pace::Once,
+            Runs::FollowUps => Pace::follow_up(&*auditor.collector.api, gap, gap),
+            Runs::UntilSettled => Pace::UntilSettled,
+        };
+        auditor.run(pace).await
     }
 
     /// One pass by each of `count` auditors at once. Any of them may crash at any await.
@@ -166,6 +166,21 @@ impl Stage {
             }
         }
         results
+    }
+
+    /// A pass whose process is killed as it makes this call, which then has no effect.
+    pub fn kill_at(&self, call: &'static str) {
+        let _runtime = RUNTIME.enter();
+        self.world().oracle.forget();
+        self.world().faults.fatal_call = Some(call);
+        let auditor = self.auditor(0);
+        let mut pass = self.run(&auditor).boxed_local();
+        while self.world().faults.fatal_call.is_some() {
+            assert!(
+                pass.poll_unpin(&mut Context::from_waker(Waker::noop()))
+                    .is_pending()
+            );
+        }
     }
 
     pub fn try_pass(&self) -> Result<Pass, Failure> {

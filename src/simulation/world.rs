@@ -52,6 +52,8 @@ pub struct Faults {
     pub cloud: Option<CloudErrorKind>,
     pub resources: Option<CloudErrorKind>,
     pub failing: BTreeSet<Kind>,
+    /// These fail too, but only once the request's deadline has passed.
+    pub hanging: BTreeSet<Kind>,
     pub malformed: BTreeSet<Kind>,
     /// Ids and names that a direct look-up denies, or cannot answer for.
     pub denied: BTreeSet<String>,
@@ -64,9 +66,13 @@ pub struct Faults {
     pub refused: Vec<&'static str>,
     pub ignored: Vec<&'static str>,
     pub conflicting: Vec<&'static str>,
+    /// These work, and their answers are lost.
+    pub unacknowledged: Vec<&'static str>,
     /// A controller rewrites every deleting Machine's status between any two calls.
     pub rewrites_status: bool,
     pub refuses_history: bool,
+    /// The next call of this name never returns.
+    pub fatal_call: Option<&'static str>,
 }
 
 /// Something that happens to the host of this name.

@@ -3,21 +3,23 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use base64::prelude::*;
+use serde_json::{Value, json};
 
 use crate::clouds::fake::Fake;
 use crate::clouds::openstack::OpenStack;
 use crate::deployment::pod::Daemon;
 use crate::support::cluster::path_of;
 use crate::support::proxy::Proxy;
-use crate::support::run::{FIX_NOW, Report, Run};
+use crate::support::run::{FIX_NOW, Report, Run, auditor};
 use crate::support::server::{Reply, Request, Server};
+use crate::support::{eventually, repository};
 
+const EXEC_VERSION: &str = "client.authentication.k8s.io/v1";
 const NODES: &str = "/api/v1/nodes";
 
 fn lists_all_nodes(request: &Request) -> bool {
-    let only_counts = request.query("limit").as_deref() == Some("1");
-    request.url.path() == NODES && request.query("fieldSelector").is_none() && !only_counts
+    request.url.path() == NODES && request.query("fieldSelector").is_none()
 }
 
 #[test]
@@ -188,4 +190,80 @@ fn a_job_follows_up_within_its_limit_and_pushes_before_it_waits() {
         ),
         (true, Some(false))
     );
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_list_that_hangs_alone_is_no_silent_server_and_holds_no_fix() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&Fake::vm("w")));
+    let proxy = Proxy::start(&cluster);
+    proxy.hook(|request| {
+        (request.method == "GET" && request.url.path().ends_with("/events")).then_some(Reply::Hang)
+    });
+    let mut serve = cluster.auditor(&["serve", "--listen=127.0.0.1:0", "--schedule=@every 10s"]);
+    let daemon = Daemon::start(serve.args(["--fix", "--deleting-after=0s", "--confirm-after=1s"]));
+    let gauges = daemon.shows("/metrics", "machine_auditor_last_pass_success");
+    assert!(
+        gauges.contains("machine_auditor_last_pass_success 1"),
+        "{gauges}"
+    );
+    assert!(
+        gauges.contains("source_up{source=\"events\"} 0"),
+        "{gauges}"
+    );
+    eventually("the release", || {
+        cluster.machine("w").is_none().then_some(())
+    });
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn the_daemon_takes_up_a_new_ca_file_and_runs_its_login_program_again() {
+    let cluster = Fake::start(OpenStack::default()).cluster();
+    let kubeconfig = || -> Value {
+        serde_json::from_slice(&std::fs::read(cluster.path("auditor.kubeconfig")).unwrap()).unwrap()
+    };
+    let log_in = || {
+        let status = json!({"token": kubeconfig()["users"][0]["user"]["token"]});
+        let credential =
+            json!({"apiVersion": EXEC_VERSION, "kind": "ExecCredential", "status": status});
+        cluster.file("credential.json", &credential.to_string())
+    };
+    let mut config = kubeconfig();
+    let server = config["clusters"][0]["cluster"].as_object_mut().unwrap();
+    let real_ca = server.remove("certificate-authority-data").unwrap();
+    let real_ca =
+        String::from_utf8(BASE64_STANDARD.decode(real_ca.as_str().unwrap()).unwrap()).unwrap();
+    let other_ca = std::fs::read_to_string(repository("tests/fixtures/unrelated-ca.pem")).unwrap();
+    config["clusters"][0]["cluster"]["certificate-authority"] =
+        cluster.file("ca.pem", &other_ca).into();
+    config["users"][0]["user"] =
+        json!({"exec": {"apiVersion": EXEC_VERSION, "command": "cat", "args": [log_in()]}});
+    let fixed = cluster.file("fixed.kubeconfig", &config.to_string());
+    let daemon = Daemon::start(&mut auditor([
+        "serve",
+        "--listen=127.0.0.1:0",
+        "--no-cloud",
+        "--schedule=@every 1s",
+        "--kubeconfig",
+        &fixed,
+    ]));
+    daemon.shows("/", "certificate");
+    cluster.file("ca.pem", &real_ca);
+    daemon.shows("/metrics", "machine_auditor_last_pass_success 1");
+
+    for verb in ["delete", "create"] {
+        cluster.kubectl(&[
+            verb,
+            "serviceaccount",
+            "machine-auditor",
+            "--namespace=machine-auditor",
+        ]);
+    }
+    daemon.shows("/", "rejected the credentials");
+    cluster.use_account("machine-auditor", "machine-auditor");
+    log_in();
+    daemon.shows("/metrics", "machine_auditor_last_pass_success 1");
 }

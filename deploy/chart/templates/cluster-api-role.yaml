@@ -27,10 +27,10 @@
 {{ include "auditor.role" (list "machine-auditor-cluster-ledgers" "machine-auditor") }}
 - apiGroups: ['']
   resources: [configmaps]
-  verbs: [get, update]
+  verbs: [get, update, delete]
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  verbs: [get, update]
+  verbs: [get, list, update, delete]
 {{- end }}
 
 {{- $fixed := include "auditor.fixNamespaces" . }}

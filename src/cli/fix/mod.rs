@@ -11,7 +11,7 @@ use self::preview::Preview;
 use super::arguments::{self, Fixing};
 use super::config;
 use super::session::{live_auditor, print};
-use crate::engine::{Auditor, Pass};
+use crate::engine::{Auditor, Pace, Pass, Subject};
 use crate::model::text::{printable, shell_word};
 use crate::model::{Action, ByHand, Failure, Finding, FixStatus, Policy, SignedDuration, StepId};
 use crate::progress;
@@ -121,7 +121,7 @@ async fn see_through(
         agreed_steps: preview.steps(),
     });
     progress::begin_telling();
-    let pass = auditor.wait_until_settled(auditor.pass().await?).await;
+    let pass = auditor.run(Pace::UntilSettled).await?;
     match unshown_step(&pass, preview, &auditor.collector.policy) {
         Some(step) => Ok(Ending::Unshown {
             id: preview.id.clone(),
@@ -157,10 +157,11 @@ fn unshown_step(pass: &Pass, preview: &Preview, policy: &Policy) -> Option<StepI
 }
 
 fn conclude(pass: &Pass, preview: &Preview) -> Result<(), Failure> {
-    // A failure of the run itself is filed under no object.
-    if let Some(why) = ["", &preview.id]
+    let is_relevant = |subject: &Subject| !matches!(subject, Subject::Fix(id) if *id != preview.id);
+    if let Some((_, why)) = pass
+        .failures
         .iter()
-        .find_map(|id| pass.failures.get(*id))
+        .find(|(subject, _)| is_relevant(subject))
     {
         return Err(Failure::Runtime(why.clone()));
     }

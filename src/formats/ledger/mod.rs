@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use self::step_keys::{key_of, step_of, step_of_version_1};
 use super::cloud::Scope;
+use super::history::Step;
 use super::stored::{Stored, stored_struct};
 use super::unknown;
 use super::unusable::{Unusable, version_of};
@@ -52,6 +53,9 @@ stored_struct!(Ledger {
     site: BTreeMap<String, String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     proven_scopes: BTreeMap<String, String>,
+    /// By `step key, object id`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    unanswered: BTreeMap<String, Step>,
 });
 
 stored_struct!(Turn for model::Turn {
@@ -265,6 +269,16 @@ impl Ledger {
             turns: Stored::store(&ledger.turns),
             site: ledger.site.clone(),
             proven_scopes: ledger.proven_scopes.clone(),
+            unanswered: ledger
+                .unanswered
+                .iter()
+                .map(|(step, entry)| {
+                    (
+                        format!("{}, {}", key_of(step), entry.id),
+                        Step::store(entry),
+                    )
+                })
+                .collect(),
         }
     }
 
@@ -279,7 +293,13 @@ impl Ledger {
                 sighting.load()?,
             ))
         };
+        // A step that only a later release knows is left for that release to settle.
+        let unanswered = |(key, entry): (String, Step)| {
+            let step = step_of(key.strip_suffix(&entry.id)?.strip_suffix(", ")?)?;
+            Some((step, entry.load()))
+        };
         Some(model::Ledger {
+            unanswered: self.unanswered.into_iter().filter_map(unanswered).collect(),
             created: self.created,
             pass: self.pass,
             sightings: self

@@ -125,6 +125,11 @@ impl Http {
             .redirect(redirect::Policy::none())
             .retry(reqwest::retry::never())
             .timeout(access.timeout);
+        // A login outlives its pass, and hundreds of Clusters' idle connections would use up the file descriptors.
+        let builder = match access.tenant {
+            Some(_) => builder.pool_max_idle_per_host(0),
+            None => builder,
+        };
         let resolver = Resolver::of(access);
         let builder = match resolver.clone() {
             Some(resolver) => builder.dns_resolver(resolver),

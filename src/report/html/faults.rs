@@ -41,9 +41,23 @@ pub fn title_and_filter(title: &str, scenes: &[Scene<'_>]) -> Markup {
 }
 
 pub fn list(scene: &Scene<'_>) -> Markup {
-    let (shown, rest) = scene.faults.split_at(scene.faults.len().min(MOST_ROWS));
+    let faults: Vec<&Row<'_>> = scene
+        .faults
+        .iter()
+        .filter(|fault| scene.lists(fault.first))
+        .collect();
+    let (shown, rest) = faults.split_at(faults.len().min(MOST_ROWS));
+    let unlisted = scene
+        .report
+        .findings
+        .iter()
+        .filter(|finding| !scene.lists(finding))
+        .count();
     let owner = scene.row.as_deref().unwrap_or_default();
     html! {
+        @if unlisted > 0 {
+            p.note { "This page leaves out " (count(unlisted, "finding")) ", which are in its counts and in /report.json." }
+        }
         @for fault in shown { (row(scene, fault)) }
         @if !rest.is_empty() {
             details.holder.rest {
@@ -97,7 +111,9 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
         details.holder {
             (line)
             div.members id=(scene.anchor_of_fault(fault)) {
-                @for member in &fault.members { (entry(member, member_line(scene, member))) }
+                @for member in fault.members.iter().filter(|member| scene.lists(member)) {
+                    (entry(member, member_line(scene, member)))
+                }
             }
         }
     }

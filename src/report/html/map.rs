@@ -280,7 +280,7 @@ fn cells<'a>(scene: &Scene<'a>) -> Vec<Cell<'a>> {
             },
             finding: found.map(|(finding, _)| *finding),
             anchor: found
-                .filter(|(_, is_shown)| *is_shown)
+                .filter(|(finding, is_shown)| *is_shown && scene.lists(finding))
                 .map(|(finding, _)| scene.anchor_of(finding)),
         }
     };

@@ -26,14 +26,18 @@ use glance::Tile;
 use scene::Scene;
 
 pub fn render(audited: &Audited) -> String {
-    frame::page(Kind::File, &audited.report.cluster, cluster(audited))
+    frame::page(
+        Kind::File,
+        &audited.report.cluster,
+        cluster(Scene::alone(audited)),
+    )
 }
 
 /// The daemon's page, which keeps itself up to date. `notice` stands above everything, such as why the report is old.
 pub fn render_status(audited: Option<&Audited>, notice: Option<&str>) -> String {
     let body = html! {
         @if let Some(notice) = notice { p.notice role="alert" { (notice) } }
-        @if let Some(audited) = audited { (cluster(audited)) }
+        @if let Some(audited) = audited { (cluster(Scene::alone(audited).abridged())) }
     };
     let name = audited.map_or("", |audited| &audited.report.cluster);
     frame::page(Kind::Status, name, body)
@@ -64,8 +68,8 @@ pub fn render_fleet(fleet: &Fleet) -> String {
     frame::page(Kind::File, &title, body)
 }
 
-fn cluster(audited: &Audited) -> Markup {
-    let (report, scene) = (&audited.report, Scene::alone(audited));
+fn cluster(scene: Scene<'_>) -> Markup {
+    let report = scene.report;
     let census = &report.census;
     let vms = census.instances.as_ref();
     let facts = [

@@ -1,6 +1,6 @@
 //! One cluster as the page's parts need it: its findings in groups, each joined to its host and given an anchor.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::anchor::anchor;
 use crate::model::text::count;
@@ -21,6 +21,8 @@ pub struct Scene<'a> {
     /// Worst first.
     pub faults: Vec<Row<'a>>,
     host_by_id: HashMap<&'a str, &'a HostRecords>,
+    /// The ids of the objects whose findings are listed. None: all are.
+    listed: Option<HashSet<&'a str>>,
 }
 
 /// Two clusters can share a name, but not a context or a file as well.
@@ -43,6 +45,7 @@ impl<'a> Scene<'a> {
                 name => name,
             },
             row: None,
+            listed: None,
             report,
             hosts,
             hidden,
@@ -52,6 +55,31 @@ impl<'a> Scene<'a> {
                 .flat_map(|host| host.ids.iter().map(move |id| (id.as_str(), host)))
                 .collect(),
         }
+    }
+
+    /// For a page that is fetched again and again. It lists the first few of each of the worst faults.
+    pub fn abridged(self) -> Self {
+        const MOST_OBJECTS: usize = 500;
+        const MOST_OF_A_FAULT: usize = 50;
+        if self.report.findings.len() <= MOST_OBJECTS {
+            return self;
+        }
+        let members = self
+            .faults
+            .iter()
+            .flat_map(|fault| fault.members.iter().take(MOST_OF_A_FAULT));
+        let ids = members
+            .take(MOST_OBJECTS)
+            .map(|finding| finding.object.id.as_str());
+        Self {
+            listed: Some(ids.collect()),
+            ..self
+        }
+    }
+
+    pub fn lists(&self, finding: &Finding) -> bool {
+        let listed = self.listed.as_ref();
+        listed.is_none_or(|ids| ids.contains(finding.object.id.as_str()))
     }
 
     pub fn in_fleet(cluster: &'a ClusterResult) -> Option<Self> {

@@ -3,6 +3,7 @@
 mod chaos;
 mod controllers;
 mod harms;
+mod scenarios;
 mod servers;
 mod story;
 mod world;

@@ -1,5 +1,6 @@
 //! The world behind the traits of the API servers and the cloud. Every call is a point at which anything can happen.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -31,6 +32,7 @@ pub struct Link {
     pub holder: String,
     pub namespace: Option<String>,
     pub project: String,
+    pub requests: Arc<AtomicUsize>,
 }
 
 impl Link {
@@ -40,6 +42,10 @@ impl Link {
 
     async fn arrive(&self) -> Result<(), ReadError> {
         yield_once().await;
+        while self.namespace.is_some() && self.namespace == self.world().stalled {
+            yield_once().await;
+        }
+        self.requests.fetch_add(1, Ordering::Relaxed);
         let mut world = self.world();
         let rate = world.rate;
         world.advance(SignedDuration::from_millis(10));
@@ -189,11 +195,22 @@ impl Documents for Link {
         self.world().now
     }
 
+    /// Time passes only while this auditor asks for nothing, and slowly at first, so that its shortest pause ends first.
     async fn pause(&self, duration: Duration) {
-        yield_once().await;
-        let mut world = self.world();
-        world.advance(duration.try_into().unwrap());
-        world.reconcile();
+        let end = self.now() + duration;
+        let mut step = SignedDuration::from_millis(250);
+        while self.now() < end {
+            let before = self.requests.load(Ordering::Relaxed);
+            yield_once().await;
+            yield_once().await;
+            if self.requests.load(Ordering::Relaxed) == before {
+                let mut world = self.world();
+                let left = end.duration_since(world.now).max(SignedDuration::ZERO);
+                world.advance(step.min(left));
+                step *= 2;
+            }
+        }
+        self.world().reconcile();
     }
 
     async fn get(&self, kind: Document, namespace: &str, name: &str) -> Result<Value, ReadError> {
@@ -206,6 +223,36 @@ impl Documents for Link {
             .get(&format!("{kind:?}"), namespace, name)
             .cloned()
             .ok_or(ReadError::NotFound)
+    }
+
+    async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError> {
+        self.arrive().await?;
+        let stored = self.stored(&format!("{kind:?}"), Some(namespace), None);
+        Ok(stored
+            .iter()
+            .map(|object| object["metadata"]["name"].as_str().unwrap().to_owned())
+            .collect())
+    }
+
+    async fn delete(
+        &self,
+        kind: Document,
+        namespace: &str,
+        object: &Value,
+    ) -> Result<(), WriteError> {
+        self.arrive()
+            .await
+            .map_err(|_| WriteError::Unsure("injected".to_owned()))?;
+        let (kind, name) = (
+            format!("{kind:?}"),
+            object["metadata"]["name"].as_str().unwrap(),
+        );
+        let mut world = self.world();
+        if world.truth.get(&kind, namespace, name) != Some(object) {
+            return Err(WriteError::Conflict("changed".to_owned()));
+        }
+        world.delete(&kind, namespace, name);
+        Ok(())
     }
 
     async fn put(

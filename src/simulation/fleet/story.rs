@@ -11,7 +11,7 @@ use secrecy::ExposeSecret;
 
 use super::servers::Link;
 use super::world::{CLUSTER, INFRA, LEAF, Truth, World};
-use crate::engine::{Auditor, Collector};
+use crate::engine::{Auditor, Collector, Pace};
 use crate::inventory::clouds::{Access, Opened};
 use crate::model::time::minutes;
 use crate::model::{Age, Policy};
@@ -33,7 +33,7 @@ fn policy() -> Policy {
     policy
 }
 
-fn auditor(world: &Arc<Mutex<World>>, number: usize, stop: Stop) -> Auditor {
+pub fn auditor(world: &Arc<Mutex<World>>, number: usize, stop: Stop) -> Auditor {
     let holder = world.lock().unwrap().unique();
     let link = Link {
         world: world.clone(),
@@ -41,6 +41,7 @@ fn auditor(world: &Arc<Mutex<World>>, number: usize, stop: Stop) -> Auditor {
         holder: holder.clone(),
         namespace: None,
         project: String::new(),
+        requests: Arc::default(),
     };
     let management = Arc::new(link.clone());
     let open = move |access: &Access| -> Opened {
@@ -59,7 +60,7 @@ fn auditor(world: &Arc<Mutex<World>>, number: usize, stop: Stop) -> Auditor {
 }
 
 /// A pass with its later looks by each of `count` replicas at once, any of which may crash. Then five minutes go by.
-fn race(world: &Arc<Mutex<World>>, count: usize) {
+pub fn race(world: &Arc<Mutex<World>>, count: usize) {
     let _runtime = RUNTIME.enter();
     world
         .lock()
@@ -73,11 +74,9 @@ fn race(world: &Arc<Mutex<World>>, count: usize) {
         .collect();
     let run = async |auditor: &Auditor| {
         let gap = Duration::from_secs(280);
-        Some(
-            auditor
-                .follow_up(auditor.pass().await.ok()?, gap, gap)
-                .await,
-        )
+        auditor
+            .run(Pace::follow_up(&*auditor.collector.api, gap, gap))
+            .await
     };
     let mut running: Vec<_> = auditors
         .iter()

@@ -86,6 +86,8 @@ pub struct World {
     /// The hosts whose provider never finishes a deletion.
     pub broken: BTreeSet<(String, String)>,
     pub cut_off: BTreeSet<String>,
+    /// The namespace whose servers keep every request waiting.
+    pub stalled: Option<String>,
     /// Its webhook then refuses every write to its objects.
     pub provider_is_down: bool,
     /// The chance, per call, of a fault or a change.
@@ -126,6 +128,7 @@ impl World {
                 .collect(),
             broken: BTreeSet::new(),
             cut_off: BTreeSet::new(),
+            stalled: None,
             provider_is_down: false,
             rate: 0.0,
             writes: Vec::new(),

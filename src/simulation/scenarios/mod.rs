@@ -10,6 +10,7 @@ mod limits;
 mod lookalikes;
 mod metal;
 mod objections;
+mod one_fault;
 mod out_of_service;
 mod pacing;
 mod waivers;

@@ -11,7 +11,7 @@ use crate::clouds::openstack::{OpenStack, credentials};
 use crate::support::objects::{Edit, full, hooked};
 use crate::support::run::{Report, Run};
 use crate::support::server::Reply;
-use crate::support::{eventually, http};
+use crate::support::{Process, eventually, free_port, http};
 
 const SERVE: [&str; 4] = [
     "serve",
@@ -22,19 +22,47 @@ const SERVE: [&str; 4] = [
 const CLOUD: &str =
     "machine_auditor_source_up{source=\"cloud/openstack/openstack-cloud-credentials/openstack\"}";
 
+fn kubeconfig_of_no_server() -> tempfile::NamedTempFile {
+    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
+    let config = json!({
+        "current-context": "lab", "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "me"}}],
+        "clusters": [{"name": "lab", "cluster": {"server": "http://127.0.0.1:1"}}],
+        "users": [{"name": "me", "user": {"token": "t"}}],
+    });
+    std::fs::write(&kubeconfig, config.to_string()).unwrap();
+    kubeconfig
+}
+
+#[test]
+fn a_full_pipe_for_its_log_stops_neither_its_passes_nor_its_end() {
+    let (_unread, pipe) = std::io::pipe().unwrap();
+    let mut filler = pipe.try_clone().unwrap();
+    std::thread::spawn(move || filler.write_all(&vec![b'\n'; 1 << 22]));
+    let (kubeconfig, address) = (
+        kubeconfig_of_no_server(),
+        format!("127.0.0.1:{}", free_port()),
+    );
+    let mut serve = crate::support::run::auditor(["serve", "--listen", &address, "--kubeconfig"]);
+    let mut daemon = Process(serve.arg(kubeconfig.path()).stderr(pipe).spawn().unwrap());
+    eventually("a failed pass", || {
+        let gauges = http::try_send(http::request("GET", &format!("http://{address}/metrics")))?;
+        gauges.text.contains("last_pass_success 0").then_some(())
+    });
+    Run::of(
+        std::process::Command::new("sh").args(["-c", &format!("kill -TERM {}", daemon.0.id())]),
+    )
+    .ok();
+    let status = eventually("the daemon to stop", || daemon.0.try_wait().unwrap());
+    assert_eq!(status.code(), Some(0));
+}
+
 #[test]
 fn it_answers_over_ipv6() {
     assert!(super::read("deploy/manifests/daemon.yaml").contains("--listen=[::]:9797"));
     if std::net::TcpListener::bind("[::1]:0").is_err() {
         return eprintln!("SKIPPED listening on [::1]: this machine has no IPv6");
     }
-    let kubeconfig = tempfile::NamedTempFile::new().unwrap();
-    let config = serde_json::json!({
-        "current-context": "lab", "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "me"}}],
-        "clusters": [{"name": "lab", "cluster": {"server": "http://127.0.0.1:1"}}],
-        "users": [{"name": "me", "user": {"token": "t"}}],
-    });
-    std::fs::write(&kubeconfig, config.to_string()).unwrap();
+    let kubeconfig = kubeconfig_of_no_server();
     let mut serve = crate::support::run::auditor(["serve", "--listen=[::1]:0", "--kubeconfig"]);
     let daemon = Daemon::start(serve.arg(kubeconfig.path()));
     assert_eq!(daemon.get("/healthz").status, 200);

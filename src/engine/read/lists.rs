@@ -2,6 +2,7 @@
 
 use super::turns::namespace_of;
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use super::answers::{Listed, absorb};
 use super::collector::Collector;
@@ -12,6 +13,9 @@ use crate::model::{
     Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Machine,
     Query, Selection, Snapshot, Survey,
 };
+
+/// Each request has a deadline too. This one catches an endless run of slow pages.
+const DEADLINE: Duration = Duration::from_secs(600);
 
 /// The listings that were begun before the Machines were all in.
 #[derive(Default)]
@@ -24,12 +28,17 @@ struct HeadStart {
 pub struct Lists {
     pub survey: Survey,
     /// The workload clusters that are read and fixed on their own, with only what is stored beside their Machines.
-    pub managed: Vec<Snapshot>,
+    pub separate: Vec<Snapshot>,
 }
 
 impl Collector {
     pub async fn lists(&self) -> Result<Lists, Failure> {
-        self.workloads().clear();
+        let too_slow = "listing the cluster and its clouds took over 10 minutes";
+        let lists = tokio::time::timeout(DEADLINE, self.read_lists()).await;
+        lists.map_err(|_| Failure::Runtime(too_slow.to_owned()))?
+    }
+
+    async fn read_lists(&self) -> Result<Lists, Failure> {
         self.clouds.begin_pass();
         let namespace = self.policy.machine_namespace();
         let (
@@ -68,14 +77,14 @@ impl Collector {
             assembly.settle_with_vacant(|namespace| self.manages(namespace));
         keep_only_claims_outside(&mut audited, namespace);
         let mut survey = Survey::new(audited, workloads);
-        let is_managed = |snapshot: &mut Snapshot| self.manages(namespace_of(snapshot));
-        let managed: Vec<Snapshot> = survey.workloads.extract_if(.., is_managed).collect();
+        let is_separate = |snapshot: &mut Snapshot| self.manages(namespace_of(snapshot));
+        let separate: Vec<Snapshot> = survey.workloads.extract_if(.., is_separate).collect();
         self.read_nodes_of_all(&mut survey.workloads).await;
         survey.note_foreign_nodes();
-        let mut inventories = self.inventories(&mut survey, &managed, head_start).await?;
+        let mut inventories = self.inventories(&mut survey, &separate, head_start).await?;
         inventories.extend(self.read_own_clusters(&mut survey.audited).await);
         survey.set_inventories(inventories);
-        Ok(Lists { survey, managed })
+        Ok(Lists { survey, separate })
     }
 
     /// A Machine in any namespace can own a VM, so all are listed. Where the role forbids that, the audited namespace
@@ -149,7 +158,7 @@ impl Collector {
     async fn inventories(
         &self,
         survey: &mut Survey,
-        managed: &[Snapshot],
+        separate: &[Snapshot],
         head_start: HeadStart,
     ) -> Result<Vec<Inventory>, Failure> {
         if !self.reads_clouds() {
@@ -183,7 +192,7 @@ impl Collector {
                 wanted.insert(scope);
             }
         }
-        let clusters: BTreeSet<_> = managed
+        let clusters: BTreeSet<_> = separate
             .iter()
             .filter_map(|snapshot| snapshot.workload_name().cloned())
             .chain(

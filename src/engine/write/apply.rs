@@ -3,13 +3,15 @@
 
 use std::cell::Cell;
 
-use super::collect::Collector;
-use super::history_store::HistoryStore;
-use super::ledger_store::LedgerStore;
 use super::trace;
-use super::verify::{Verified, Verifier};
+use super::verify::Verifier;
 use crate::decide::{Intent, Permitted, Place, Task};
-use crate::model::{Answer, Effect, FixStatus, Key, Ledger, Scope, State, StepId, WriteError};
+use crate::engine::read::Collector;
+use crate::engine::stores::HistoryStore;
+use crate::engine::stores::LedgerStore;
+use crate::model::{
+    Answer, Effect, FixStatus, Key, Ledger, LedgerState, PastStep, Scope, State, StepId, WriteError,
+};
 use crate::polling::{self, Progress};
 
 /// More than any Machine has ports, trunks, claims and Nodes; the next pass goes on from there.
@@ -74,19 +76,41 @@ pub async fn apply(
             Err(why) => return journal.put_off(why),
         };
         let intent = &verified.intent;
-        let result = match check_later_steps(collector, intent).await {
-            Ok(()) => take_step(verifier, store, &verified).await,
+        let entry = trace::entry_for(&*collector.api, intent).await;
+        let begun = match check_later_steps(collector, intent).await {
+            Ok(()) => store_intent(collector, store, intent, &entry).await,
             Err(error) => {
                 let set_back = |ledger: &mut Ledger| {
+                    let now = collector.api.now();
                     ledger
-                        .touch(&task.object.id, &task.object.name, collector.api.now())
-                        .set_back = Some(collector.api.now())
+                        .touch(&task.object.id, &task.object.name, now)
+                        .set_back = Some(now)
                 };
                 let _ = store.update_ledger(&task.cluster, set_back).await;
                 Err(error)
             }
         };
-        trace::leave(&*collector.api, &store.namespace, history, intent, &result).await;
+        let has_intent = begun.is_ok();
+        let result = match begun {
+            Ok(before) => match verifier.last_look(&verified, &before, store).await {
+                Ok(permitted) => write(collector, intent, permitted).await,
+                Err(why) => Err(WriteError::NotSent(why)),
+            },
+            Err(error) => Err(error),
+        };
+        // The history comes first: until the ledger has the result, a later pass would make up for a lost entry.
+        trace::leave(
+            &*collector.api,
+            &store.namespace,
+            history,
+            intent,
+            entry,
+            &result,
+        )
+        .await;
+        if has_intent {
+            store_result(collector, store, intent, &result).await;
+        }
         journal.has_written |= result.is_ok();
         let has_given_up = store
             .state
@@ -156,33 +180,37 @@ async fn check_later_steps(collector: &Collector, intent: &Intent) -> Result<(),
     Ok(())
 }
 
-async fn take_step(
-    verifier: &mut Verifier<'_>,
+/// Gives the ledgers as they were before.
+async fn store_intent(
+    collector: &Collector,
     store: &mut LedgerStore<'_>,
-    verified: &Verified,
-) -> Result<Effect, WriteError> {
-    let (collector, intent) = (verifier.collector, &verified.intent);
+    intent: &Intent,
+    entry: &PastStep,
+) -> Result<LedgerState, WriteError> {
+    let before = store.state.clone();
+    let enter = |ledger: &mut Ledger| {
+        intent.enter(ledger, collector.api.now());
+        ledger.await_answer(&intent.step, entry.clone());
+    };
+    let stored = store.update_ledger(&intent.task.cluster, enter).await;
+    stored.map(|()| before).map_err(WriteError::NotSent)
+}
+
+async fn store_result(
+    collector: &Collector,
+    store: &mut LedgerStore<'_>,
+    intent: &Intent,
+    result: &Result<Effect, WriteError>,
+) {
     let Task {
         cluster, object, ..
     } = &intent.task;
-    let before = store.state.clone();
-    store
-        .update_ledger(cluster, |ledger| intent.enter(ledger, collector.api.now()))
-        .await
-        .map_err(WriteError::NotSent)?;
-    let result = match verifier.last_look(verified, &before, store).await {
-        Ok(permitted) => write(collector, intent, permitted).await,
-        Err(why) => Err(WriteError::NotSent(why)),
+    let enter = |ledger: &mut Ledger| {
+        ledger.record_result(&object.id, &intent.step, result, collector.api.now())
     };
-    if let Err(why) = store
-        .update_ledger(cluster, |ledger| {
-            ledger.record_result(&object.id, &intent.step, &result, collector.api.now())
-        })
-        .await
-    {
+    if let Err(why) = store.update_ledger(cluster, enter).await {
         tracing::warn!("{why}");
     }
-    result
 }
 
 async fn write(

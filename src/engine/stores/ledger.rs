@@ -60,7 +60,7 @@ impl<'a> LedgerStore<'a> {
     }
 
     /// A workload cluster's own ledger, in `namespace`. With no `holder` it is only read.
-    pub async fn open_apart(
+    pub async fn open_in(
         api: &'a dyn Documents,
         policy: &Policy,
         holder: Option<&str>,
@@ -90,6 +90,7 @@ impl<'a> LedgerStore<'a> {
         if let Err(why) = store.load(policy, holder, namespace).await
             && policy.keeps_ledger()
         {
+            let why = store.naming_the_cluster(why);
             store.state = LedgerState {
                 error: Some(why.clone()),
                 ..LedgerState::default()
@@ -146,6 +147,13 @@ impl<'a> LedgerStore<'a> {
             Err(why) => self.distrust(&why),
         }
         Ok(())
+    }
+
+    fn naming_the_cluster(&self, why: String) -> String {
+        match &self.home {
+            ClusterId::Audited => why,
+            ClusterId::Workload(name) => format!("Cluster {name}: {why}"),
+        }
     }
 
     fn distrust(&mut self, why: &Unusable) {
@@ -223,10 +231,10 @@ impl<'a> LedgerStore<'a> {
             WriteError::Conflict(_) => {
                 "another process has written the Lease or the ledger".to_owned()
             }
-            _ => self
-                .failure
-                .insert(format!("cannot write the ledger: {error}"))
-                .clone(),
+            _ => {
+                let why = self.naming_the_cluster(format!("cannot write the ledger: {error}"));
+                self.failure.insert(why).clone()
+            }
         }
     }
 
@@ -237,7 +245,7 @@ impl<'a> LedgerStore<'a> {
     }
 }
 
-fn decode(stored: &ConfigMap) -> Result<Ledgers, Unusable> {
+pub(super) fn decode(stored: &ConfigMap) -> Result<Ledgers, Unusable> {
     let json = serde_json::from_str(stored.text(LEDGER_KEY))
         .map_err(|_| Unusable::Damaged(format!("has no valid JSON under {LEDGER_KEY}")))?;
     formats::ledger::read(json)

@@ -13,9 +13,13 @@ use crate::engine::api_server::ApiServer;
 use crate::kube::ReadError;
 use crate::model::{ClusterId, Kind, NamespacedName, Query, ReadResult, Snapshot, SourceStatus};
 
-pub const CLUSTERS_AT_ONCE: usize = 48;
 const DEADLINE_FOR_ONE: Duration = Duration::from_secs(15);
 const DEADLINE_FOR_ALL: Duration = Duration::from_secs(120);
+
+/// Each has up to four connections to its API server, and as many to its cloud.
+pub fn clusters_at_once() -> usize {
+    crate::descriptors::room_for(8).min(48)
+}
 
 fn too_slow() -> ReadError {
     ReadError::Failed("the workload cluster did not answer in time".to_owned())
@@ -34,7 +38,7 @@ impl Collector {
             ),
         };
         stream::iter(by_turns(workloads))
-            .for_each_concurrent(CLUSTERS_AT_ONCE, &read)
+            .for_each_concurrent(clusters_at_once(), &read)
             .await;
     }
 
@@ -52,8 +56,14 @@ impl Collector {
                 break;
             }
         }
-        // Hundreds of idle connections would only use up files. A later read opens one again.
-        self.workloads().remove(&name);
+        self.close_workload(&snapshot.cluster);
+    }
+
+    /// Hundreds of idle connections would use up the file descriptors. A later read opens one again.
+    pub fn close_workload(&self, cluster: &ClusterId) {
+        if let ClusterId::Workload(name) = cluster {
+            self.workloads().remove(name);
+        }
     }
 
     pub(super) async fn list_in_workload(&self, cluster: &NamespacedName, query: &Query) -> Listed {

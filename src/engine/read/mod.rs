@@ -8,14 +8,14 @@ mod credentials;
 mod discovery;
 mod follow_up;
 mod lists;
-mod managed;
 mod quota;
 mod scopes;
+mod separate;
 mod turns;
 mod workloads;
 
 pub use collector::Collector;
 pub use lists::Lists;
-pub use managed::Turns;
+pub use separate::SharedReads;
 pub use turns::by_turns;
-pub use workloads::CLUSTERS_AT_ONCE;
+pub use workloads::clusters_at_once;

@@ -4,12 +4,12 @@
 use std::time::Duration;
 
 use super::apply::{Outcome, apply};
-use super::collect::Collector;
-use super::history_store::HistoryStore;
-use super::ledger_store::LedgerStore;
-use super::pass::Pass;
 use super::verify::{Verifier, are_fresh};
 use crate::decide::{self, Awaited, Decision, Task, Wake};
+use crate::engine::outcome::{Pass, Subject};
+use crate::engine::read::Collector;
+use crate::engine::stores::HistoryStore;
+use crate::engine::stores::LedgerStore;
 use crate::model::time::after;
 use crate::model::{Finding, FixStatus, Report, SignedDuration};
 use crate::stop::Stop;
@@ -139,7 +139,7 @@ impl<'a, 'h> Fixer<'a, 'h> {
         }
         let uptime = collector.api.uptime();
         if !are_fresh(self.listed_at, uptime) {
-            // A managed cluster's fix waits for the next whole pass, which reads its cloud again.
+            // A workload cluster's fix waits for new lists, which read its cloud again.
             if self.pass.reading.survey.audited.is_workload() {
                 return None;
             }
@@ -192,7 +192,11 @@ impl<'a, 'h> Fixer<'a, 'h> {
         match status {
             FixStatus::Failed => self.pass.note_failure(task.action, &task.object, &detail),
             // The ladder has gone on without the step that failed.
-            FixStatus::Applied => drop(self.pass.failures.remove(&task.object.id)),
+            FixStatus::Applied => drop(
+                self.pass
+                    .failures
+                    .remove(&Subject::Fix(task.object.id.clone())),
+            ),
             _ => {}
         }
         let findings = &mut self.pass.report.findings;

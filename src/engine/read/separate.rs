@@ -1,19 +1,20 @@
-//! Reads one workload cluster that has credentials of its own, within deadlines, so that it can hold up no other.
+//! What is read for each cluster after the lists. A workload cluster has deadlines, so that it can hold up no other.
 
-use super::turns::namespace_of;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answers::{Answered, file};
 use super::collector::Collector;
+use super::lists::Lists;
 use super::quota::Quota;
+use super::turns::namespace_of;
 use crate::decide::keep_relevant;
 use crate::machine_api::openshift::MIRROR_NAMESPACE;
 use crate::model::{
-    CloudError, CloudErrorKind, ClusterId, Inventory, Kind, LedgerState, NamespacedName, Policy,
-    Query, Rivals, Site, Snapshot,
+    CloudError, CloudErrorKind, ClusterId, Failure, Inventory, Kind, LedgerState, NamespacedName,
+    Policy, Query, Rivals, Site, Snapshot, Survey,
 };
 
 const DEADLINE_FOR_A_CLOUD: Duration = Duration::from_secs(60);
@@ -21,22 +22,49 @@ const DEADLINE_FOR_A_CLOUD: Duration = Duration::from_secs(60);
 /// After this the lists would soon be too old for a write.
 const DEADLINE_FOR_ALL: Duration = Duration::from_secs(120);
 
-/// What the managed clusters of one pass share.
-pub struct Turns {
+/// Each request has a deadline too. This one catches an endless run of slow answers.
+const DEADLINE_FOR_THE_AUDITED: Duration = Duration::from_secs(600);
+
+/// What the looks of one pass share.
+pub struct SharedReads {
+    /// When the reading of the lists began, on the monotonic clock.
+    pub listed_at: Duration,
+    /// The workload clusters that have looks of their own.
+    pub separate_clusters: BTreeSet<ClusterId>,
+    /// The same, if any could have a ledger of its own and the lists show them all.
+    pub all_workloads: Option<BTreeSet<ClusterId>>,
     rivals: Rivals,
     /// By namespace, so that one with many Clusters gets no more look-ups than any other.
     quotas: BTreeMap<String, Quota>,
     end: Instant,
 }
 
-impl Turns {
-    pub fn new(audited: &Snapshot, managed: &[Snapshot], policy: &Policy) -> Self {
-        let quotas = managed
-            .iter()
-            .map(|snapshot| (namespace_of(snapshot).to_owned(), Quota::new(policy)));
+impl SharedReads {
+    pub fn new(lists: &Lists, policy: &Policy, listed_at: Duration) -> Self {
+        let audited = &lists.survey.audited;
+        let snapshots = || lists.survey.snapshots().chain(&lists.separate);
+        let quotas =
+            snapshots().map(|snapshot| (namespace_of(snapshot).to_owned(), Quota::new(policy)));
+        let knows_all =
+            audited.has_all(Kind::ClusterApiMachines) && audited.has_all(Kind::Clusters);
         let nobody = Snapshot::default();
         Self {
-            rivals: Rivals::of(if managed.is_empty() { &nobody } else { audited }),
+            listed_at,
+            separate_clusters: lists
+                .separate
+                .iter()
+                .map(|snapshot| snapshot.cluster.clone())
+                .collect(),
+            all_workloads: (knows_all && policy.may_manage_any_namespace()).then(|| {
+                snapshots()
+                    .map(|snapshot| snapshot.cluster.clone())
+                    .collect()
+            }),
+            rivals: Rivals::of(if lists.separate.is_empty() {
+                &nobody
+            } else {
+                audited
+            }),
             quotas: quotas.collect(),
             end: Instant::now() + DEADLINE_FOR_ALL,
         }
@@ -44,15 +72,38 @@ impl Turns {
 }
 
 impl Collector {
-    pub async fn read_managed(
+    /// Reads all that a look needs beyond its part of the lists.
+    pub async fn complete(
+        &self,
+        survey: &mut Survey,
+        ledger_state: &LedgerState,
+        shared: &SharedReads,
+    ) -> Result<(), Failure> {
+        let Some(name) = survey.audited.workload_name().cloned() else {
+            let follow_up = self.follow_up(survey, ledger_state, &shared.quotas);
+            let too_slow = "reading the cluster and its clouds took over 10 minutes";
+            let read = timeout(DEADLINE_FOR_THE_AUDITED, follow_up).await;
+            return read.map_err(|_| Failure::Runtime(too_slow.to_owned()));
+        };
+        self.read_workload(&mut survey.audited, &name, ledger_state, shared)
+            .await;
+        // What is left unread stays unknown, which holds the fixes that need it.
+        let deadline = shared.end.min(Instant::now() + DEADLINE_FOR_A_CLOUD);
+        let _ = timeout_at(
+            deadline,
+            self.follow_up(survey, ledger_state, &shared.quotas),
+        )
+        .await;
+        Ok(())
+    }
+
+    async fn read_workload(
         &self,
         snapshot: &mut Snapshot,
+        name: &NamespacedName,
         ledger_state: &LedgerState,
-        turns: &Turns,
+        shared: &SharedReads,
     ) {
-        let ClusterId::Workload(name) = snapshot.cluster.clone() else {
-            return;
-        };
         let controllers: BTreeSet<&str> = snapshot
             .machines
             .iter()
@@ -69,26 +120,16 @@ impl Collector {
             let (query, listed) = self.ask(query).await;
             file(snapshot, Answered::List(query, listed));
         }
-        self.read_nodes(snapshot, turns.end).await;
+        self.read_nodes(snapshot, shared.end).await;
 
         let remembered = ledger_state
             .memory_of(&snapshot.cluster)
             .ledger
             .map(|ledger| ledger.site.clone());
         snapshot.inventories = self
-            .read_clouds_of(snapshot, &name, &remembered.unwrap_or_default(), turns.end)
+            .read_clouds_of(snapshot, name, &remembered.unwrap_or_default(), shared.end)
             .await;
-        turns.rivals.hand_to(snapshot);
-
-        // What is left unread stays unknown, which holds the fixes that need it.
-        if let Some(quota) = turns.quotas.get(&name.namespace) {
-            let deadline = turns.end.min(Instant::now() + DEADLINE_FOR_A_CLOUD);
-            let _ = timeout_at(
-                deadline,
-                self.follow_up_on(vec![snapshot], ledger_state, quota),
-            )
-            .await;
-        }
+        shared.rivals.hand_to(snapshot);
     }
 
     /// The Clusters that are the audited cluster itself. A Machine could claim any Node, so only the word of the Nodes

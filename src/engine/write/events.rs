@@ -1,15 +1,34 @@
 //! The Events that the auditor leaves.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::Duration;
 
 use serde_json::json;
 
-use super::ledger_store::LEDGER_NAME;
+use crate::engine::stores::LEDGER_NAME;
 use crate::kube::{Document, Documents};
 use crate::model::time::whole_seconds;
-use crate::model::{AUDITOR, Api, Object, ObjectKind, WriteError, text};
+use crate::model::{AUDITOR, Api, Finding, Object, ObjectKind, Severity, WriteError, text};
 
 const LONGEST_MESSAGE: usize = 1000;
+const EVENTS_PER_PASS: usize = 20;
+/// The next step of a fix waits no longer for an Event.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+pub async fn leave_finding_events(api: &dyn Documents, own_namespace: &str, findings: &[Finding]) {
+    let open = findings.iter().filter(|finding| finding.is_open());
+    for finding in open.take(EVENTS_PER_PASS) {
+        let kind = format!("{}/{}", finding.check, finding.cause);
+        let notice = Notice {
+            object: &finding.object,
+            reason: "Finding",
+            warning: finding.severity > Severity::Info,
+            message: format!("{kind}: {}", finding.summary),
+            repeat_key: Some(kind),
+        };
+        notice.leave(api, own_namespace).await;
+    }
+}
 
 pub struct Notice<'a> {
     pub object: &'a Object,
@@ -58,9 +77,10 @@ impl Notice<'_> {
             "lastTimestamp": whole_seconds(now),
             "count": 1,
         });
-        match api.put(Document::Event, namespace, &event).await {
-            Ok(_) | Err(WriteError::Conflict(_)) => {}
-            Err(error) => tracing::warn!(%error, "cannot leave an Event"),
+        match tokio::time::timeout(PATIENCE, api.put(Document::Event, namespace, &event)).await {
+            Ok(Ok(_) | Err(WriteError::Conflict(_))) => {}
+            Ok(Err(error)) => tracing::warn!(%error, "cannot leave an Event"),
+            Err(_) => tracing::warn!("cannot leave an Event: no answer in time"),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::collect::Collector;
-use super::ledger_store::LedgerStore;
 use crate::decide::{self, Expiry, Facts, Intent, Permitted, Task};
+use crate::engine::read::Collector;
+use crate::engine::stores::LedgerStore;
 use crate::model::{LedgerState, Snapshot};
 use crate::stop::Stop;
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::config_map::{ConfigMap, left_alone};
-use super::ledger_store::own_namespace;
+use super::ledger::own_namespace;
 use crate::formats;
 use crate::kube::{Document, Documents, ReadError};
-use crate::model::{History, PastStep, Policy, WriteError};
+use crate::model::{History, Policy, WriteError};
 
 pub const HISTORY_NAME: &str = "machine-auditor-history";
 const KEY: &str = "history.json";
@@ -67,7 +67,7 @@ impl<'a> HistoryStore<'a> {
     }
 
     /// Each workload cluster has a Lease of its own, so others can be adding steps at the same time.
-    pub async fn add(&mut self, step: PastStep) {
+    pub async fn change(&mut self, change: impl Fn(&mut History)) {
         self.load().await;
         let Some((history, config_map)) = self.stored.clone().filter(|_| self.failure.is_none())
         else {
@@ -77,7 +77,7 @@ impl<'a> HistoryStore<'a> {
             let (mut history, mut config_map) = (History::clone(&history), config_map);
             let mut tries = 0;
             loop {
-                history.add(step.clone());
+                change(&mut history);
                 let object = config_map.with_text(KEY, encode(&mut history));
                 tries += 1;
                 match self

@@ -9,16 +9,29 @@ use super::answers::{Answered, file, forget_deleted_vms};
 use super::collector::Collector;
 use super::quota::Quota;
 use super::scopes;
+use super::workloads::clusters_at_once;
 use crate::decide::{self, Facts, Need, Request};
 use crate::model::{Answer, CloudErrorKind, ClusterId, LedgerState, Snapshot, Survey};
 
 /// An answer can lead to another read, as a VM does to its Node and that Node to its pods.
 const ROUNDS: usize = 6;
-const AT_ONCE: usize = 8;
+
+/// Many workload clusters are read at a time, and each request takes a file descriptor.
+fn at_once(cluster: &ClusterId) -> usize {
+    match cluster {
+        ClusterId::Audited => 8,
+        ClusterId::Workload(_) => 4,
+    }
+}
 
 impl Collector {
     /// Reads what the checks and guards still need, within the caps, until they need nothing new.
-    pub async fn follow_up(&self, survey: &mut Survey, ledger_state: &LedgerState) {
+    pub(super) async fn follow_up(
+        &self,
+        survey: &mut Survey,
+        ledger_state: &LedgerState,
+        quotas: &BTreeMap<String, Quota>,
+    ) {
         // Each namespace of workload clusters has caps of its own, and so has the audited cluster.
         let mut groups: BTreeMap<String, Vec<&mut Snapshot>> = BTreeMap::new();
         for snapshot in survey.snapshots_mut() {
@@ -27,16 +40,17 @@ impl Collector {
                 .or_default()
                 .push(snapshot);
         }
-        let read = |group| async move {
-            self.follow_up_on(group, ledger_state, &Quota::new(&self.policy))
-                .await
+        let read = |(namespace, group)| async move {
+            if let Some(quota) = quotas.get::<String>(&namespace) {
+                self.follow_up_on(group, ledger_state, quota).await
+            }
         };
-        stream::iter(groups.into_values())
-            .for_each_concurrent(AT_ONCE, read)
+        stream::iter(groups)
+            .for_each_concurrent(clusters_at_once(), read)
             .await;
     }
 
-    pub(super) async fn follow_up_on(
+    async fn follow_up_on(
         &self,
         mut snapshots: Vec<&mut Snapshot>,
         ledger_state: &LedgerState,
@@ -50,6 +64,9 @@ impl Collector {
         if has_read_again {
             self.meet_needs(&mut snapshots, ledger_state, quota).await;
         }
+        snapshots
+            .iter()
+            .for_each(|snapshot| self.close_workload(&snapshot.cluster));
     }
 
     /// False if there was nothing to read. A read that fails leaves the lists' word standing.
@@ -61,7 +78,8 @@ impl Collector {
             self.api.now(),
         ));
         let fetches = stream::iter(requests).map(|request| self.fetch(&snapshot.cluster, request));
-        let mut answers: Vec<Answered> = fetches.buffered(AT_ONCE).collect().await;
+        let mut answers: Vec<Answered> =
+            fetches.buffered(at_once(&snapshot.cluster)).collect().await;
         answers.retain(|it| matches!(it, Answered::List(_, Ok(_)) | Answered::Chain(_, Ok(_))));
         let has_answers = !answers.is_empty();
         answers
@@ -82,9 +100,9 @@ impl Collector {
         let mut needs = self.needs(snapshots, ledger_state);
         for _ in 0..ROUNDS {
             let batch = quota.admit(snapshots, &needs);
-            if batch.is_empty() {
+            let Some(at_once) = batch.first().map(|(_, cluster, _)| at_once(cluster)) else {
                 break;
-            }
+            };
             let fetch = |(index, cluster, request): (usize, ClusterId, Request)| async move {
                 if quota.has_given_up_on(&request) {
                     return None;
@@ -100,7 +118,7 @@ impl Collector {
             };
             let answers: Vec<_> = stream::iter(batch)
                 .map(fetch)
-                .buffered(AT_ONCE)
+                .buffered(at_once)
                 .collect()
                 .await;
             for (index, answered) in answers.into_iter().flatten() {
@@ -166,7 +184,7 @@ impl Collector {
     /// Makes these requests, whatever the snapshot has for them already.
     pub async fn refresh(&self, snapshot: &mut Snapshot, requests: BTreeSet<Request>) {
         let fetches = stream::iter(requests).map(|request| self.fetch(&snapshot.cluster, request));
-        let answers: Vec<Answered> = fetches.buffered(AT_ONCE).collect().await;
+        let answers: Vec<Answered> = fetches.buffered(at_once(&snapshot.cluster)).collect().await;
         answers
             .into_iter()
             .for_each(|answered| file(snapshot, answered));

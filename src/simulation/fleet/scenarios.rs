@@ -1,0 +1,78 @@
+//! What one Cluster's pace, or its end, means for the others and for the auditor's own objects.
+
+use std::sync::{Arc, Mutex};
+use std::task::{Context, Waker};
+
+use futures::FutureExt;
+
+use super::story::{auditor, race};
+use super::world::{CLUSTER, INFRA, LEAF, World};
+use crate::engine::Pace;
+use crate::model::time::{hours, minutes};
+use crate::simulation::stage::RUNTIME;
+use crate::stop::Stop;
+
+fn with_a_stuck_machine() -> Arc<Mutex<World>> {
+    let mut world = World::new(0);
+    world
+        .broken
+        .insert(("own".to_owned(), "own-w-1".to_owned()));
+    world.delete("Machine", "own", "own-w-1");
+    world.reconcile();
+    world.advance(minutes(5));
+    Arc::new(Mutex::new(world))
+}
+
+#[test]
+fn a_cluster_is_healed_while_anothers_first_look_has_not_ended() {
+    let _runtime = RUNTIME.enter();
+    let world = with_a_stuck_machine();
+    world.lock().unwrap().stalled = Some("hostile".to_owned());
+    let (_signal, stop) = Stop::by_hand();
+    let auditor = auditor(&world, 0, stop);
+    let mut run = auditor.run(Pace::UntilSettled).boxed_local();
+    for _ in 0..5000 {
+        assert!(
+            run.poll_unpin(&mut Context::from_waker(Waker::noop()))
+                .is_pending()
+        );
+    }
+    let world = world.lock().unwrap();
+    assert_eq!(world.truth.get("Machine", "own", "own-w-1"), None);
+    assert!(
+        world
+            .oracles
+            .values()
+            .all(|oracle| oracle.violations.is_empty())
+    );
+}
+
+#[test]
+fn the_ledger_and_lease_of_a_cluster_that_has_gone_stay_a_week_and_no_others_go() {
+    let world = with_a_stuck_machine();
+    let kept = || {
+        let world = world.lock().unwrap();
+        let names = ["ConfigMap", "Lease"]
+            .map(|kind| world.truth.all(kind))
+            .concat();
+        ["own", "sharing"].map(|namespace| {
+            let is_its =
+                |(_, name): &&(String, String)| name.ends_with(&format!(".{namespace}.{CLUSTER}"));
+            names.iter().filter(is_its).count()
+        })
+    };
+    (0..2).for_each(|_| race(&world, 1));
+    assert_eq!(kept(), [2, 2]);
+    let is_of_the_cluster = |kind: &str| ["Cluster", "Machine", INFRA, LEAF].contains(&kind);
+    world
+        .lock()
+        .unwrap()
+        .truth
+        .objects
+        .retain(|(kind, namespace, _), _| namespace != "own" || !is_of_the_cluster(kind));
+    for (days, expected) in [(6, [2, 2]), (2, [0, 2])] {
+        world.lock().unwrap().advance(hours(24 * days));
+        race(&world, 1);
+        assert_eq!(kept(), expected);
+    }
+}
