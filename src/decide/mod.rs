@@ -1,5 +1,4 @@
-//! From one cluster's snapshot to findings and permits. Pure: no I/O and no clock. It names no cloud, and knows
-//! neither Machine API's details.
+//! From one cluster's snapshot to findings and permits. Pure: no I/O and no clock.
 
 mod advice;
 mod checks;
@@ -24,7 +23,7 @@ pub use checks::{CHECKS, CheckDefinition};
 pub use decision::{Decision, count_faults, decide};
 pub use effects::effects_of_unanswered;
 pub use facts::Facts;
-pub use fixes::{CHAIN_FIXES, METAL_FIXES, fix_definition};
+pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, fix_definition};
 pub use follow_up::{Need, follow_up_reads, nodes_being_drained};
 pub use gate::{Awaited, Intent, Place, Task, Wake};
 pub use guards::{PODS_REMAIN, guard_definition};

@@ -71,8 +71,7 @@ impl Api {
         (self == Self::MachineApi).then_some(DEFAULT_NAMESPACE)
     }
 
-    /// Cluster API has only the fixes that end a deletion, and only where the config asks for them.
-    pub fn has_every_fix(self) -> bool {
+    pub fn is_openshift(self) -> bool {
         self == Self::MachineApi
     }
 

@@ -154,7 +154,7 @@ impl Policy {
     /// The fixes that end a deletion apply to it, once they are switched on.
     pub fn may_finish(&self, machine: &Machine) -> bool {
         let is_asked_for = self.cluster_api.fix.include(&machine.meta.namespace);
-        machine.api().has_every_fix() || (machine.chain().is_some() && is_asked_for)
+        machine.api().is_openshift() || (machine.chain().is_some() && is_asked_for)
     }
 
     /// What a fix left in this scope may be deleted.

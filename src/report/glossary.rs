@@ -25,7 +25,9 @@ fn cause_page(word: &str) -> Option<String> {
     let cause: Cause = word.parse().ok()?;
     let mut page = format!("### {cause}\n\nIt is a cause, under these checks:\n\n");
     for definition in &CHECKS {
-        let meanings = definition.causes.iter().filter(|(its, _)| *its == cause);
+        let meanings = (definition.causes)()
+            .into_iter()
+            .filter(|(its, _)| *its == cause);
         page.extend(meanings.map(|(_, meaning)| format!("- `{}`: {meaning}\n", definition.check)));
     }
     Some(page)

@@ -1,7 +1,7 @@
 //! The pages of checks, fixes and guards, from their own text. docs/checks.md is all of them.
 
 use crate::decide::{
-    CHAIN_FIXES, CHECKS, CheckDefinition, METAL_FIXES, Read, fix_definition, guard_definition,
+    CHECKS, CLUSTER_API_FIXES, CheckDefinition, METAL_FIXES, Read, fix_definition, guard_definition,
 };
 use crate::machine_api::openshift;
 use crate::model::time::human;
@@ -33,7 +33,7 @@ fn check_page(definition: &CheckDefinition) -> String {
         "### {}\n\n{}\n\n| Cause | Meaning |\n|---|---|\n",
         definition.check, definition.when
     );
-    for (cause, meaning) in definition.causes {
+    for (cause, meaning) in (definition.causes)() {
         page += &format!("| `{cause}` | {meaning} |\n");
     }
     if !definition.ages.is_empty() {
@@ -78,7 +78,7 @@ fn fix_page(action: Action) -> String {
     );
     let other_forms = METAL_FIXES
         .iter()
-        .chain(&CHAIN_FIXES)
+        .chain(&CLUSTER_API_FIXES)
         .filter(|fix| fix.action == action);
     let other_forms: String = other_forms
         .map(|fix| {

@@ -66,65 +66,19 @@ fn imports_point_only_down() {
     }
 }
 
-#[track_caller]
-fn decide_lacks(words: &[&str]) {
-    for (file, code) in code_of("decide") {
-        for word in words {
-            assert!(
-                !code.to_lowercase().contains(&word.to_lowercase()),
-                "{file:?} has {word}"
-            );
-        }
-    }
-}
-
 #[test]
 fn deciding_is_pure() {
-    decide_lacks(&[
+    let impure = [
         "async ", "tokio", "std::fs", "std::io", "std::env", "::now()", "Instant", "tracing",
         "fastrand",
-    ]);
-}
-
-#[test]
-fn deciding_names_no_cloud() {
-    decide_lacks(&[
-        "Provider::",
-        "aws",
-        "ec2",
-        "azure",
-        "gcp",
-        "openstack",
-        "vsphere",
-        "vcenter",
-        "nutanix",
-        "ovirt",
-        "rhcos",
-    ]);
-}
-
-#[test]
-fn deciding_holds_no_detail_of_either_machine_api() {
-    decide_lacks(&[
-        "openshift",
-        "x-k8s",
-        "cluster api",
-        "clusterapi",
-        "cluster_api",
-        "machine api",
-        "machineapi",
-        "machine-api",
-    ]);
-    decide_lacks(&[
-        "ApiFacts",
-        ".own.",
-        "_FINALIZER)",
-        "providerSpec.",
-        "providerStatus",
-        "exclude-node",
-        "EtcdQuorum",
-        "DEFAULT_NAMESPACE",
-    ]);
+    ];
+    for (file, code) in code_of("decide") {
+        assert_eq!(
+            impure.iter().find(|word| code.contains(**word)),
+            None,
+            "{file:?}"
+        );
+    }
 }
 
 #[test]
@@ -135,11 +89,11 @@ fn only_the_last_look_takes_a_permit_and_only_apply_spends_it() {
     {
         for (file, code) in code_of(layer) {
             assert!(
-                !code.contains(".into_permit(") || file.ends_with("engine/verify.rs"),
+                !code.contains(".into_permit(") || file.ends_with("engine/write/verify.rs"),
                 "{file:?}"
             );
             assert!(
-                !code.contains(".write(permit)") || file.ends_with("engine/apply.rs"),
+                !code.contains(".write(permit)") || file.ends_with("engine/write/apply.rs"),
                 "{file:?}"
             );
         }

@@ -102,7 +102,7 @@ impl Preview {
     /// It is a deleting Machine, and this account cannot read its cloud, as a daemon still may.
     pub fn is_blind_to_the_cloud(&self) -> bool {
         let Some(machine) = self.machine().filter(|machine| {
-            machine.is_deleting() && machine.api().has_every_fix() && machine.metal.is_none()
+            machine.is_deleting() && machine.api().is_openshift() && machine.metal.is_none()
         }) else {
             return false;
         };

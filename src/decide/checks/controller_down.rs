@@ -1,3 +1,4 @@
+use super::causes::{Row, first_cause, meanings};
 use super::definition::CheckDefinition;
 use super::draft::Draft;
 use crate::decide::join::Cluster;
@@ -6,27 +7,31 @@ use crate::model::{
     Advice, Age, Cause, Check, Command, Controller, Evaluation, Kind, Object, ObjectKind,
 };
 
+type Test = fn(&Controller) -> bool;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(
+        Cause::Unavailable,
+        "It wants replicas, and none is available.",
+        |controller| controller.wanted > 0 && controller.available == 0,
+    ),
+    Row(Cause::ScaledDown, "It is scaled to zero.", |controller| {
+        controller.available == 0
+    }),
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::ControllerDown,
     when: "The machine controller's Deployment exists and has no available replica. Every fix that depends on it is held from the first moment. A hosted cluster has two such Deployments, in its own namespace.",
     ages: &[Age::ControllerDown],
-    causes: &[
-        (
-            Cause::Unavailable,
-            "It wants replicas, and none is available.",
-        ),
-        (Cause::ScaledDown, "It is scaled to zero."),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[],
     exclusive: false,
     evaluation,
     run: |cluster| {
         let controllers = cluster.snapshot.controllers.iter();
-        controllers
-            .filter(|controller| controller.available == 0)
-            .map(diagnose)
-            .collect()
+        controllers.filter_map(diagnose).collect()
     },
 };
 
@@ -41,13 +46,13 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
     })
 }
 
-fn diagnose(controller: &Controller) -> Draft {
+fn diagnose(controller: &Controller) -> Option<Draft> {
     let meta = &controller.meta;
-    let (cause, summary, advice) = if controller.wanted == 0 {
+    let cause = first_cause(CAUSES, |test| test(controller))?;
+    let (summary, advice) = if cause == Cause::ScaledDown {
         let advice =
             "Somebody may have done it on purpose, for maintenance. Ask before you scale it up.";
         (
-            Cause::ScaledDown,
             "The machine controller is scaled to zero.",
             Advice::new(advice),
         )
@@ -56,21 +61,17 @@ fn diagnose(controller: &Controller) -> Draft {
             "See why its pod does not run",
             Command::beside_machines_in(&meta.namespace, "get pods"),
         );
-        (
-            Cause::Unavailable,
-            "The machine controller has no available replica.",
-            advice,
-        )
+        ("The machine controller has no available replica.", advice)
     };
     let object = Object {
         namespace: meta.namespace.clone(),
         ..Object::new(ObjectKind::Controller, &meta.name, meta.key())
     };
-    Draft {
+    Some(Draft {
         own_since: controller.unavailable_since,
         age: Some(Age::ControllerDown),
         evidence: vec!["No Machine is created, updated or deleted until it runs.".to_owned()],
         advice,
         ..Draft::new(Check::ControllerDown, cause, object, summary)
-    }
+    })
 }

@@ -17,10 +17,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "A joined Node's serving certificate is not approved, so logs, `exec` and metrics fail on it. The finding is about its Machine, \
         or about the Node if it has none. It is `info` once the kubelet has stopped asking. The auditor never approves a request.",
     ages: &[Age::CsrPending],
-    causes: &[(
-        Cause::Serving,
-        "The request is for the kubelet's own server.",
-    )],
+    causes: || {
+        vec![(
+            Cause::Serving,
+            "The request is for the kubelet's own server.",
+        )]
+    },
     fixes: &[],
     reads: &[],
     exclusive: true,

@@ -12,7 +12,7 @@ pub struct CheckDefinition {
     pub when: &'static str,
     pub ages: &'static [Age],
     /// In order: the first that applies is the cause.
-    pub causes: &'static [(Cause, &'static str)],
+    pub causes: fn() -> Vec<(Cause, &'static str)>,
     pub fixes: &'static [Action],
     /// What it reads about a fault that is old enough to report, beyond the lists.
     pub reads: &'static [Read],
@@ -22,10 +22,6 @@ pub struct CheckDefinition {
     pub(super) run: fn(&Cluster<'_>) -> Vec<Draft>,
 }
 
-pub const NOT_READ: (Cause, &str) = (
-    Cause::Unverified,
-    "The cloud was not read, or could not tell.",
-);
 /// For a Machine that nobody has asked to delete. The last two are for the guards of the advice to replace it.
 pub const READS_OF_ILLNESS: &[Read] = &[
     Read::MissingVm,

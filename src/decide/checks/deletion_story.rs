@@ -137,7 +137,7 @@ fn down_host_story(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Pro
     });
     let is_deletion = proposal.is_some_and(|proposal| proposal.action.ends_a_deletion());
     let may_be_deleted =
-        host.machine.api().has_every_fix() && !host.machine.control_plane && is_dead(cluster, host);
+        host.machine.api().is_openshift() && !host.machine.control_plane && is_dead(cluster, host);
     let is_off = host.seen().is_some_and(|seen| seen.is_powered_off()) && is_dead(cluster, host);
     let condition = if is_off {
         "host is off"

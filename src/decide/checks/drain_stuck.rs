@@ -13,7 +13,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         or if the updater has given up. While its pods are still leaving, or its age is unknown, it is `info`. \
         The updaters that it knows are the Machine Config Operator, kured, Flatcar's, and any that says in a Machine's condition that it drains.",
     ages: &[Age::DrainStuck],
-    causes: &[(Cause::DrainBlocked, "The Node has pods left to evict.")],
+    causes: || vec![(Cause::DrainBlocked, "The Node has pods left to evict.")],
     fixes: &[],
     reads: &[Read::Pods, Read::Pdbs, Read::BudgetPods],
     exclusive: false,

@@ -1,5 +1,6 @@
 use super::advice::{evidence_of_illness, severity_of_loss};
-use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_machines_and_nodes};
+use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_nodes};
 use super::draft::Draft;
 use super::metal::loss;
 use crate::decide::fixes;
@@ -9,21 +10,27 @@ use crate::model::{Action, Advice, Cause, Check, MetalHost, Phase, State};
 const CLEAR_OR_REPLACE: &str =
     "clear the failure from its status, or drain the Node and replace it at leisure.";
 
+const CAUSES: &[Row<HostTest>] = &[
+    loss::REPLACED,
+    loss::REASSIGNED,
+    loss::GONE,
+    Row(
+        Cause::InstanceRunning,
+        "The cloud shows its VM running, or its BareMetalHost is its own and in service.",
+        |_, host| {
+            host.own_metal_host().is_some_and(MetalHost::is_in_service)
+                || host.vm_state() == Some(State::Running)
+        },
+    ),
+    NOT_READ,
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::FalselyFailed,
     when: "A Machine is Failed, but its Node is Ready and its VM is not known to be down or gone. \
            One missed look-up fails a Machine for good, and a MachineHealthCheck then destroys a healthy host.",
     ages: &[],
-    causes: &[
-        loss::REPLACED,
-        loss::REASSIGNED,
-        loss::GONE,
-        (
-            Cause::InstanceRunning,
-            "The cloud shows its VM running, or its BareMetalHost is its own and in service.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::Revive],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -32,7 +39,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         cluster
             .living()
             .filter(|host| applies(host))
-            .map(|host| diagnose(cluster, host))
+            .filter_map(|host| diagnose(cluster, host))
             .collect()
     },
 };
@@ -44,21 +51,16 @@ pub fn applies(host: &Host<'_>) -> bool {
     host.machine.phase == Phase::Failed && host.node_is_ready() && !host.vm_is_absent() && !is_down
 }
 
-fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
-    let but = |truth: &str| format!("It is marked Failed, but {truth}its Node is Ready.");
-    let lost = host.metal.and_then(loss::of);
-    let (cause, summary) = if let Some((cause, what)) = &lost {
-        (*cause, format!("{} {what}.", but("")))
-    } else if host.own_metal_host().is_some_and(MetalHost::is_in_service) {
-        (Cause::InstanceRunning, but("its host is in service and "))
-    } else if host
-        .seen()
-        .is_some_and(|seen| seen.state() == State::Running)
-    {
-        (Cause::InstanceRunning, but("its VM is running and "))
-    } else {
-        (Cause::Unverified, but(""))
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+    let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    let sign_of_life = match (cause, host.metal) {
+        (Cause::InstanceRunning, Some(_)) => "its host is in service and ",
+        (Cause::InstanceRunning, None) => "its VM is running and ",
+        _ => "",
     };
+    let mut summary = format!("It is marked Failed, but {sign_of_life}its Node is Ready.");
+    let lost = loss::of(host);
+    summary.extend(lost.iter().map(|loss| format!(" {loss}.")));
     let (proposal, then) = match host.metal {
         Some(_) if lost.is_some() => (
             None,
@@ -75,7 +77,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     } else {
         then
     };
-    Draft {
+    Some(Draft {
         severity: severity_of_loss(host.machine),
         own_since: host.machine.failed_since,
         evidence: evidence_of_illness(cluster, host),
@@ -84,5 +86,5 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         )),
         proposal,
         ..Draft::about(host, Check::FalselyFailed, cause, summary)
-    }
+    })
 }

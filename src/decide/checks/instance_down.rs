@@ -1,21 +1,27 @@
 use super::advice::{evidence_of_illness, out_of_service_if_wanted, replace};
+use super::causes::{HostTest, Row, first_cause, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
 use super::draft::{Draft, ManualStep};
 use super::metal::loss;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, Reason, State};
 
+const CAUSES: &[Row<HostTest>] = &[
+    Row(
+        Cause::Stopped,
+        "Its VM is stopped, suspended or deallocated. Or its BareMetalHost is off, and its Node is not Ready.",
+        |_, host| host.vm_state() == Some(State::Stopped) || loss::is_switched_off(host),
+    ),
+    Row(Cause::Error, "Its VM is in an error state.", |_, host| {
+        host.vm_state() == Some(State::Error)
+    }),
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceDown,
     when: "A Machine is Running, which only means that its VM exists, and that VM is down. Where `mark-out-of-service` is on and could free its pods, it counts sooner.",
     ages: &[Age::InstanceDown, Age::OutOfService],
-    causes: &[
-        (
-            Cause::Stopped,
-            "Its VM is stopped, suspended or deallocated. Or its BareMetalHost is off, and its Node is not Ready.",
-        ),
-        (Cause::Error, "Its VM is in an error state."),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::MarkOutOfService],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -31,9 +37,8 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     run: |cluster| {
         cluster
             .living()
-            .filter_map(|host| {
-                diagnose(cluster, host).or_else(|| loss::switched_off(cluster, host))
-            })
+            .filter(|host| host.machine.phase == Phase::Running)
+            .filter_map(|host| diagnose(cluster, host))
             .collect()
     },
 };
@@ -47,24 +52,20 @@ fn is_all_metal(cluster: &Cluster<'_>) -> bool {
 }
 
 fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
-    let seen = host
-        .seen()
-        .filter(|_| host.machine.phase == Phase::Running)?;
-    let (cause, advice, manual) = match seen.state() {
-        State::Stopped if host.machine.interruptible => {
-            (Cause::Stopped, Advice::default(), replace(host, ""))
-        }
-        State::Stopped => (
-            Cause::Stopped,
-            Advice::default(),
-            ManualStep::StartVm.by("Find out who stopped the VM, then start it in the cloud."),
-        ),
-        State::Error => (
-            Cause::Error,
+    let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    let Some(seen) = host.seen() else {
+        return loss::switched_off(cluster, host);
+    };
+    let (advice, manual) = match cause {
+        Cause::Error => (
             Advice::new("Try to recover the VM in the cloud."),
             replace(host, "Otherwise: "),
         ),
-        _ => return None,
+        _ if host.machine.interruptible => (Advice::default(), replace(host, "")),
+        _ => (
+            Advice::default(),
+            ManualStep::StartVm.by("Find out who stopped the VM, then start it in the cloud."),
+        ),
     };
     let summary = format!(
         "It says Running, but its VM is {}.",

@@ -9,10 +9,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::InstanceLost,
     when: "A Machine had a VM, which is now absent, and its controller has not noticed. On the control plane it is `critical`.",
     ages: &[Age::InstanceLost],
-    causes: &[(
-        Cause::InstanceGone,
-        "Its VM was deleted from outside the cluster.",
-    )],
+    causes: || {
+        vec![(
+            Cause::InstanceGone,
+            "Its VM was deleted from outside the cluster.",
+        )]
+    },
     fixes: &[Action::MarkOutOfService, Action::MarkFailed],
     reads: READS_OF_ILLNESS,
     exclusive: true,

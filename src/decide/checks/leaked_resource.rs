@@ -1,3 +1,4 @@
+use super::causes::{Row, first_cause, meanings};
 use std::collections::HashSet;
 
 use super::definition::{CheckDefinition, needs_marks};
@@ -5,19 +6,28 @@ use super::draft::Draft;
 use crate::decide::join::Cluster;
 use crate::model::{Age, Cause, Check, Object, ObjectKind, Resource, ResourceKind};
 
+type Test = fn(ResourceKind) -> bool;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(Cause::Port, "A port or a trunk.", |kind| {
+        matches!(kind, ResourceKind::Port | ResourceKind::Trunk)
+    }),
+    Row(Cause::Nic, "A NIC or a public IP.", |kind| {
+        matches!(kind, ResourceKind::Nic | ResourceKind::PublicIp)
+    }),
+    Row(
+        Cause::Disk,
+        "A boot disk, or a data disk that its provider would have deleted.",
+        |kind| kind == ResourceKind::Disk,
+    ),
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::LeakedResource,
     when: "A port, trunk, NIC, public IP or disk of this cluster is attached to nothing, and is named for a Machine \
            that is gone. The API and ingress VIP ports are named for no Machine, so they are never leaks.",
     ages: &[Age::LeakedResource],
-    causes: &[
-        (Cause::Port, "A port or a trunk."),
-        (Cause::Nic, "A NIC or a public IP."),
-        (
-            Cause::Disk,
-            "A boot disk, or a data disk that its provider would have deleted.",
-        ),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[],
     exclusive: false,
@@ -53,26 +63,22 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
                 && cluster.owners_named(machine).is_empty()
                 && view.with_name(machine).is_empty();
             if is_leak && reported.insert(&resource.id) {
-                drafts.push(diagnose(cluster, resource, machine));
+                drafts.extend(diagnose(cluster, resource, machine));
             }
         }
     }
     drafts
 }
 
-fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Draft {
+fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Option<Draft> {
     let kind = resource.kind;
-    let cause = match kind {
-        ResourceKind::Port | ResourceKind::Trunk => Cause::Port,
-        ResourceKind::Nic | ResourceKind::PublicIp => Cause::Nic,
-        ResourceKind::Disk => Cause::Disk,
-    };
+    let cause = first_cause(CAUSES, |test| test(kind))?;
     let object = cluster.placed(Object::new(
         ObjectKind::Resource,
         &resource.name,
         &resource.id,
     ));
-    Draft {
+    Some(    Draft {
         own_since: resource.created,
         age: Some(Age::LeakedResource),
         evidence: vec![format!("Its id is {}. It is named for Machine {machine}, which is gone.", resource.id)],
@@ -84,5 +90,5 @@ fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Draft 
             object,
             format!("This {kind} outlived its Machine, and is attached to nothing."),
         )
-    }
+    })
 }

@@ -1,3 +1,4 @@
+use super::causes::{Row, first_found, meanings};
 use super::definition::{CheckDefinition, needs_list_of_each_api};
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
@@ -6,22 +7,29 @@ use crate::model::{
     Advice, Age, Api, Cause, Check, Command, Event, MachineSet, Query, Severity, Statement, text,
 };
 
+/// Finds what the controller has said, if anything.
+type Test = fn(&Cluster<'_>, &MachineSet, &[&Host<'_>]) -> Option<Option<Statement>>;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(
+        Cause::CreateHeld,
+        "It or its Cluster is paused, or a preflight check stops it.",
+        |_, set, _| set.hold.clone().map(Some),
+    ),
+    Row(
+        Cause::CreateRefused,
+        "Its controller tried, and a webhook, a quota or a missing template refused.",
+        |cluster, set, members| refusal(cluster, set, members).map(Some),
+    ),
+    Row(Cause::Unverified, "Nothing says why.", |_, _, _| Some(None)),
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::MachinesetShort,
     when: "A MachineSet has fewer Machines than replicas. A Machine that exists and is not yet up counts, and has checks of its own. \
         A shortfall of unknown age, after a change that the controller has not yet seen, is `info`; so is one that has been held for less than `waiting-warning`.",
     ages: &[Age::MachinesetShort, Age::WaitingWarning],
-    causes: &[
-        (
-            Cause::CreateHeld,
-            "It or its Cluster is paused, or a preflight check stops it.",
-        ),
-        (
-            Cause::CreateRefused,
-            "Its controller tried, and a webhook, a quota or a missing template refused.",
-        ),
-        (Cause::Unverified, "Nothing says why."),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[Read::Events],
     exclusive: false,
@@ -84,24 +92,15 @@ fn diagnose(cluster: &Cluster<'_>, set: &MachineSet) -> Option<Draft> {
     let describe = Command::beside_machines_in(&set.meta.namespace, "describe")
         .words(set.api.machine_set_resource())
         .value(&set.meta.name);
-    let (cause, said, advice) = match (set.hold.clone(), refusal(cluster, set, &members)) {
-        (Some(hold), _) => (
-            Cause::CreateHeld,
-            Some(hold),
-            Advice::to_run("It goes on by itself once that is over. For more", describe),
-        ),
-        (None, Some(refusal)) => (
-            Cause::CreateRefused,
-            Some(refusal),
-            Advice::to_run("For all that its controller has said", describe),
-        ),
-        (None, None) => (
-            Cause::Unverified,
-            None,
-            set.api.wake_controller(&set.meta.namespace),
-        ),
+    let (cause, said) = first_found(CAUSES, |test| test(cluster, set, &members))?;
+    let advice = match cause {
+        Cause::CreateHeld => {
+            Advice::to_run("It goes on by itself once that is over. For more", describe)
+        }
+        Cause::CreateRefused => Advice::to_run("For all that its controller has said", describe),
+        _ => set.api.wake_controller(&set.meta.namespace),
     };
-    // Where the last Machine to go has not gone, its own finding is the place to start.
+    // The missing replica is still deleting, which stuck-deleting reports.
     if cause == Cause::Unverified
         && members.len() >= set.wanted as usize
         && set.counted >= Some(set.wanted)

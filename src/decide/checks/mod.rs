@@ -1,6 +1,7 @@
 //! The table of checks. Each has one file, with its manual page, what it reads, and its logic.
 
 mod advice;
+mod causes;
 mod chain_story;
 mod cloud_unreadable;
 mod control_plane;
@@ -103,5 +104,5 @@ fn could_apply(cluster: &Cluster<'_>, object: &Object, action: Action) -> bool {
             .host(&object.id)
             .is_some_and(|host| cluster.policy.may_finish(host.machine))
     };
-    object.api.is_none_or(Api::has_every_fix) || (action.ends_a_deletion() && may_finish())
+    object.api.is_none_or(Api::is_openshift) || (action.ends_a_deletion() && may_finish())
 }

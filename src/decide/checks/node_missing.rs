@@ -1,34 +1,48 @@
 use super::advice::{evidence_of_illness, replace};
+use super::causes::{HostTest, Row, first_found, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_nodes};
 use super::draft::{Draft, ManualStep};
+use super::story::Story;
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
 
-use crate::model::{Advice, Age, Cause, Check, Command, Kind, Machine, PendingCsr, Phase, Reason};
+use crate::model::{
+    Advice, Age, Cause, Check, Command, Kind, Machine, PendingCsr, Phase, Reason, State,
+};
+
+const CAUSES: &[Row<HostTest<Option<Story>>>] = &[
+    Row(
+        Cause::NodeDeleted,
+        "It had a Node, which was deleted.",
+        deleted,
+    ),
+    Row(
+        Cause::NodeUnlinked,
+        "A Node that looks like its own has joined, but was never linked to it.",
+        unlinked,
+    ),
+    Row(
+        Cause::CsrPending,
+        "Its kubelet's certificate request has not been approved.",
+        unapproved,
+    ),
+    Row(
+        Cause::InstanceDown,
+        "Its VM is stopped or in error, as the cloud says or else as its Machine records.",
+        down,
+    ),
+    Row(
+        Cause::NeverJoined,
+        "No Node has registered, and nothing shows why.",
+        never_joined,
+    ),
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::NodeMissing,
     when: "A Machine stays Provisioned, or its `nodeRef` names no Node. A bare-metal host that is being remediated or serviced is left out.",
     ages: &[Age::NeverJoined, Age::NodeMissing, Age::HostProvisioning],
-    causes: &[
-        (Cause::NodeDeleted, "It had a Node, which was deleted."),
-        (
-            Cause::NodeUnlinked,
-            "A Node that looks like its own has joined, but was never linked to it.",
-        ),
-        (
-            Cause::CsrPending,
-            "Its kubelet's certificate request has not been approved.",
-        ),
-        (
-            Cause::InstanceDown,
-            "Its VM is stopped or in error, as the cloud says or else as its Machine records.",
-        ),
-        (
-            Cause::NeverJoined,
-            "No Node has registered, and nothing shows why.",
-        ),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -39,7 +53,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
             .filter(|host| host.lost_its_node() || host.machine.phase == Phase::Provisioned);
         missing
             .filter(|host| !host.is_under_repair())
-            .map(|host| diagnose(cluster, host))
+            .filter_map(|host| diagnose(cluster, host))
             .collect()
     },
 };
@@ -52,99 +66,105 @@ fn pending_csr<'a>(cluster: &Cluster<'a>, machine: &Machine) -> Option<&'a Pendi
         .rfind(|csr| machine.is_known_as(&csr.node))
 }
 
-fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
-    let machine = host.machine;
-    let mut evidence = evidence_of_illness(cluster, host);
-    let (mut reason, mut manual) = (None, None);
-    let (cause, summary, advice) = if let Some(node) =
-        machine.node_ref.as_ref().filter(|_| host.lost_its_node())
-    {
-        let advice = Advice::new("Restart the kubelet on the VM and it registers again.");
-        manual = replace(host, "Otherwise: ");
-        (
-            Cause::NodeDeleted,
-            format!("Its Node {} was deleted.", node.name),
-            advice,
+fn deleted(_: &Cluster<'_>, host: &Host<'_>) -> Option<Story> {
+    let node = host.machine.node_ref.as_ref()?;
+    let summary = format!("Its Node {} was deleted.", node.name);
+    let advice = "Restart the kubelet on the VM and it registers again.";
+    host.lost_its_node()
+        .then(|| Story::new(summary, "", advice))
+}
+
+fn unlinked(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Story> {
+    let node = unlinked::likely_node(cluster, host)?;
+    let (summary, reason) = unlinked::obstacle(host.machine, node);
+    let pending = pending_csr(cluster, host.machine).map(|csr| {
+        format!(
+            "Its certificate request {} is pending, as it will be until the two are linked.",
+            csr.name
         )
-    } else if let Some(node) = unlinked::likely_node(cluster, host) {
-        let summary;
-        (summary, reason) = unlinked::obstacle(machine, node);
-        let csr = pending_csr(cluster, machine);
-        evidence.extend(csr.map(|csr| {
-            format!(
-                "Its certificate request {} is pending, as it will be until the two are linked.",
-                csr.name
-            )
-        }));
-        let advice = "Nodes are linked by providerID, or else by first internal IP: compare both on the Machine and the Node.";
-        (Cause::NodeUnlinked, summary, Advice::new(advice))
-    } else if let Some(csr) = pending_csr(cluster, machine) {
-        let advice = Advice::to_run(
-            "The machine-approver's log says why it did not approve. If the request is genuine",
-            Command::beside_nodes("adm certificate approve").value(&csr.name),
-        );
-        (
-            Cause::CsrPending,
-            format!(
-                "CSR {} for Node {} has not been approved.",
-                csr.name, csr.node
-            ),
-            advice,
-        )
-    } else if host.seen().is_some_and(|seen| seen.state().is_down()) {
-        reason = Some(Reason::HostDown);
-        manual = ManualStep::StartVm.by("Start the VM in the cloud.");
-        (
-            Cause::InstanceDown,
-            "Its VM is down, so no Node has joined.".to_owned(),
+    });
+    let advice = "Nodes are linked by providerID, or else by first internal IP: compare both on the Machine and the Node.";
+    Some(Story {
+        reason,
+        evidence: Vec::from_iter(pending),
+        ..Story::new(summary, "", advice)
+    })
+}
+
+fn unapproved(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Story> {
+    let PendingCsr { name, node, .. } = pending_csr(cluster, host.machine)?;
+    let advice = Advice::to_run(
+        "The machine-approver's log says why it did not approve. If the request is genuine",
+        Command::beside_nodes("adm certificate approve").value(name),
+    );
+    let summary = format!("CSR {name} for Node {node} has not been approved.");
+    Some(Story::new(summary, "", advice))
+}
+
+fn down(_: &Cluster<'_>, host: &Host<'_>) -> Option<Story> {
+    let story = if host.vm_state().is_some_and(State::is_down) {
+        Story::new(
+            "Its VM is down, so no Node has joined.",
+            "",
             Advice::default(),
         )
-    } else if let Some(state) = host.recorded_as_down() {
-        reason = Some(Reason::HostDown);
-        (
-            Cause::InstanceDown,
-            format!(
-                "Its Machine records its VM as {}, so no Node has joined.",
-                state.text
-            ),
-            Advice::new("Look at the VM in the cloud, and start it."),
-        )
     } else {
-        if !cluster.snapshot.has_all(Kind::Csrs) {
-            evidence.push("Certificate requests were not collected.".to_owned());
+        let state = &host.recorded_as_down()?.text;
+        let summary = format!("Its Machine records its VM as {state}, so no Node has joined.");
+        Story::new(summary, "", "Look at the VM in the cloud, and start it.")
+    };
+    Some(Story {
+        reason: Some(Reason::HostDown),
+        ..story
+    })
+}
+
+fn never_joined(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Story> {
+    let summary = if host.nodes_known {
+        "No Node has joined from its VM."
+    } else {
+        "No Node is linked to it; the Nodes were not collected."
+    };
+    let advice =
+        "Read the VM's console: it must fetch its boot configuration and reach the API server.";
+    let mut story = Story::new(summary, "", advice);
+    if !cluster.snapshot.has_all(Kind::Csrs) {
+        story
+            .evidence
+            .push("Certificate requests were not collected.".to_owned());
+    }
+    Some(story)
+}
+
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+    let machine = host.machine;
+    let (cause, story) = first_found(CAUSES, |test| test(cluster, host))?;
+    let manual = match cause {
+        Cause::NodeDeleted => replace(host, "Otherwise: "),
+        Cause::InstanceDown if host.seen().is_some() => {
+            ManualStep::StartVm.by("Start the VM in the cloud.")
         }
-        let advice =
-            "Read the VM's console: it must fetch its boot configuration and reach the API server.";
-        (
-            Cause::NeverJoined,
-            if host.nodes_known {
-                "No Node has joined from its VM."
-            } else {
-                "No Node is linked to it; the Nodes were not collected."
-            }
-            .to_owned(),
-            Advice::new(advice),
-        )
+        _ => None,
     };
     let had_one = cause == Cause::NodeDeleted;
     let draft = Draft {
-        own_since: machine.meta.created.filter(|_| !had_one),
+        own_since: if had_one { None } else { machine.meta.created },
         age: Some(match host.metal {
             _ if had_one => Age::NodeMissing,
             Some(_) => Age::HostProvisioning,
             None => Age::NeverJoined,
         }),
-        evidence,
-        advice,
+        evidence: [evidence_of_illness(cluster, host), story.evidence].concat(),
+        advice: story.advice,
         manual,
-        ..Draft::about(host, Check::NodeMissing, cause, summary)
+        ..Draft::about(host, Check::NodeMissing, cause, story.summary)
     };
-    match reason {
+    Some(match story.reason {
         Some(reason) => draft.because(reason, cluster, Some(machine)),
         None if had_one => draft.noting_a_reclaim(cluster, host),
         None if cause == Cause::NeverJoined => {
             draft.citing(reason::of_later_life(cluster, host), cluster, Some(machine))
         }
         None => draft,
-    }
+    })
 }

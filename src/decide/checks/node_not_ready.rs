@@ -1,9 +1,20 @@
 use super::advice::{evidence_of_illness, replace, vm_line};
-use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_nodes};
+use super::causes::{NOT_READ_MEANING, Row, first_cause, meanings};
+use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_nodes};
 use super::draft::{Draft, ManualStep};
-use super::unlinked;
 use crate::decide::join::{Cluster, Host, Seen, Vm};
 use crate::model::{Advice, Age, Cause, Check, Command, Node, Phase, Reason, State, Statement};
+
+type Test = fn(Option<State>) -> bool;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(
+        Cause::InstanceRunning,
+        "The cloud shows its VM running, so the fault is in the host or its network.",
+        |state| state == Some(State::Running),
+    ),
+    Row(Cause::Unverified, NOT_READ_MEANING, |_| true),
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::NodeNotReady,
@@ -11,13 +22,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         the Machine's own conditions stand in. A Node with no Machine that is no `orphan-node` is reported too. \
         While an update is rebooting the Node, `update-reboot` applies, and while a bare-metal host is being remediated or serviced, `waiting-critical`.",
     ages: &[Age::NodeNotReady, Age::UpdateReboot, Age::WaitingCritical],
-    causes: &[
-        (
-            Cause::InstanceRunning,
-            "The cloud shows its VM running, so the fault is in the host or its network.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -51,17 +56,12 @@ fn is_nobodys(cluster: &Cluster<'_>, node: &Node) -> bool {
         .machine
         .as_ref()
         .is_none_or(|machine| cluster.policy.covers(&machine.path.namespace));
-    let mut unlinked = cluster
-        .living()
-        .filter(|host| host.machine.node_ref.is_none());
-    is_in_scope && !unlinked.any(|host| unlinked::looks_like(host.machine, node))
+    is_in_scope && !cluster.resembles_unlinked_machine(node)
 }
 
 fn cause(seen: Option<Seen<'_>>) -> Cause {
-    match seen.map(|seen| seen.state()) {
-        Some(State::Running) => Cause::InstanceRunning,
-        _ => Cause::Unverified,
-    }
+    let state = seen.map(|seen| seen.state());
+    first_cause(CAUSES, |test| test(state)).unwrap_or(Cause::Unverified)
 }
 
 fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {

@@ -1,28 +1,57 @@
 use super::advice::vm_line;
+use super::causes::{Row, first_found, meanings};
 use super::definition::{CheckDefinition, needs_marks};
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, ScopeView, Seen, Vm};
 use crate::decide::reads::Read;
-use crate::model::{Action, Advice, Age, Cause, Check, Object, ObjectKind, VmFacts, text};
+use crate::model::{
+    Action, Advice, Age, Cause, Check, Instance, Object, ObjectKind, VmFacts, text,
+};
+
+/// Gives the summary.
+type Test = fn(&Cluster<'_>, &Instance) -> Option<&'static str>;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(
+        Cause::Reappeared,
+        "The auditor released its Machine in the last 7 days, when the VM was gone.",
+        |cluster, vm| {
+            let mut records = cluster.memory.records();
+            let was_released =
+                records.any(|(_, record)| record.released.is_some() && record.name == vm.name);
+            was_released.then_some("This VM has appeared since its Machine was released.")
+        },
+    ),
+    Row(
+        Cause::Duplicate,
+        "A Machine has its name, but recorded another VM.",
+        |cluster, vm| {
+            let has_namesake = !cluster.owners_named(&vm.name).is_empty();
+            has_namesake.then_some("A Machine has this VM's name, but recorded another VM.")
+        },
+    ),
+    Row(
+        Cause::Bootstrap,
+        "It is the installer's bootstrap VM.",
+        |_, vm| {
+            vm.is_bootstrap()
+                .then_some("The installer's bootstrap VM is still there.")
+        },
+    ),
+    Row(
+        Cause::NoMachine,
+        "Nothing in the cluster has its name.",
+        |_, _| Some("No Machine and no Node claims this VM."),
+    ),
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanInstance,
     when: "A VM carries this cluster's mark, and no Machine of either API and no Node claims it. \
            Templates, Karpenter's VMs and hosted clusters are left out.",
     ages: &[Age::OrphanInstance, Age::DeleteOrphan],
-    causes: &[
-        (
-            Cause::Reappeared,
-            "The auditor released its Machine in the last 7 days, when the VM was gone.",
-        ),
-        (
-            Cause::Duplicate,
-            "A Machine has its name, but recorded another VM.",
-        ),
-        (Cause::Bootstrap, "It is the installer's bootstrap VM."),
-        (Cause::NoMachine, "Nothing in the cluster has its name."),
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::DeleteOrphan],
     reads: &[Read::Vm],
     exclusive: false,
@@ -50,7 +79,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         cluster
             .unclaimed_vms()
             .into_iter()
-            .map(|(view, seen)| diagnose(cluster, view, seen))
+            .filter_map(|(view, seen)| diagnose(cluster, view, seen))
             .collect()
     },
 };
@@ -63,28 +92,9 @@ fn marks_nothing(cluster: &Cluster<'_>, view: &ScopeView<'_>) -> bool {
     marks.peek().is_some() && marks.all(|is_marked| !is_marked)
 }
 
-fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draft {
+fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Option<Draft> {
     let vm = seen.instance;
-    let mut records = cluster.memory.records();
-    let (cause, summary) =
-        if records.any(|(_, record)| record.released.is_some() && record.name == vm.name) {
-            (
-                Cause::Reappeared,
-                "This VM has appeared since its Machine was released.",
-            )
-        } else if !cluster.owners_named(&vm.name).is_empty() {
-            (
-                Cause::Duplicate,
-                "A Machine has this VM's name, but recorded another VM.",
-            )
-        } else if vm.is_bootstrap() {
-            (
-                Cause::Bootstrap,
-                "The installer's bootstrap VM is still there.",
-            )
-        } else {
-            (Cause::NoMachine, "No Machine and no Node claims this VM.")
-        };
+    let (cause, summary) = first_found(CAUSES, |test| test(cluster, vm))?;
     let (advice, manual) = match vm.foreign_disks(&VmFacts::default()) {
         _ if cause == Cause::Bootstrap => (
             "Once the installation is complete, have the installer remove its bootstrap resources."
@@ -110,7 +120,7 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draf
             None,
         ),
     };
-    Draft {
+    Some(Draft {
         own_since: vm.created,
         vm_is_stopped: seen.is_powered_off(),
         age: Some(Age::OrphanInstance),
@@ -130,5 +140,5 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Draf
             cluster.placed(Object::new(ObjectKind::Instance, &vm.name, &vm.id)),
             summary,
         )
-    }
+    })
 }

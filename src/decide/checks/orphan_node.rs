@@ -1,24 +1,36 @@
 use super::advice::{node_state, vm_line};
-use super::definition::{CheckDefinition, NOT_READ};
+use super::causes::{NOT_READ_MEANING, Row, first_cause, meanings};
+use super::definition::CheckDefinition;
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Vm};
 use crate::model::{Action, Advice, Age, Cause, Check, Command, Evaluation, Kind, Node, State};
+
+type Test = fn(&Vm<'_>) -> bool;
+
+const CAUSES: &[Row<Test>] = &[
+    Row(Cause::InstanceGone, "Its VM no longer exists.", |vm| {
+        matches!(vm, Vm::Absent)
+    }),
+    Row(
+        Cause::InstanceRunning,
+        "Its VM still runs, with nothing to manage it.",
+        |vm| matches!(vm, Vm::Present(seen) if seen.state() == State::Running),
+    ),
+    Row(
+        Cause::InstanceDown,
+        "Its VM is stopped or in error.",
+        |vm| matches!(vm, Vm::Present(seen) if seen.state().is_down()),
+    ),
+    Row(Cause::Unverified, NOT_READ_MEANING, |_| true),
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanNode,
     when: "A Node has no Machine, and either once had one or is not Ready and has no VM. \
            User-provisioned, BYOH, Karpenter and platform-None Nodes are not orphans as such.",
     ages: &[Age::OrphanNode],
-    causes: &[
-        (Cause::InstanceGone, "Its VM no longer exists."),
-        (
-            Cause::InstanceRunning,
-            "Its VM still runs, with nothing to manage it.",
-        ),
-        (Cause::InstanceDown, "Its VM is stopped or in error."),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::DeleteNode],
     reads: &[],
     exclusive: true,
@@ -49,39 +61,22 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
 
 fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
     let vm = cluster.vm_of_stray(node);
-    let name = &node.meta.name;
-    let retire = ManualStep::RetireHost.by("Find out whether the host is still wanted. To retire it, drain it, check the VM's disks, then remove the VM and the Node.");
-    let removal = Advice::to_run(
-        "Remove it",
-        Command::beside_nodes("delete node").value(name),
-    );
-    let (cause, summary, manual) = match &vm {
-        Vm::Absent => (
-            Cause::InstanceGone,
-            "It has no Machine, and its VM is gone.",
-            ManualStep::DeleteNode.by(removal),
-        ),
+    let cause = first_cause(CAUSES, |test| test(&vm))?;
+    let summary = match cause {
+        Cause::InstanceGone => "It has no Machine, and its VM is gone.",
         _ if node.machine.is_none() => return None,
-        Vm::Present(seen) if seen.state() == State::Running => (
-            Cause::InstanceRunning,
-            "Its Machine is gone, but its VM still runs.",
-            retire,
-        ),
-        Vm::Present(seen) if seen.state().is_down() => (
-            Cause::InstanceDown,
-            "Its Machine is gone, and its VM is down.",
-            retire,
-        ),
-        Vm::Unknown(_) if node.kubelet_reports() => (
-            Cause::Unverified,
-            "Its Machine is gone, but its kubelet still reports, so its host is alive.",
-            retire,
-        ),
-        _ => (
-            Cause::Unverified,
-            "Its Machine is gone; its VM could not be checked.",
-            retire,
-        ),
+        Cause::InstanceRunning => "Its Machine is gone, but its VM still runs.",
+        Cause::InstanceDown => "Its Machine is gone, and its VM is down.",
+        _ if node.kubelet_reports() => {
+            "Its Machine is gone, but its kubelet still reports, so its host is alive."
+        }
+        _ => "Its Machine is gone; its VM could not be checked.",
+    };
+    let manual = if cause == Cause::InstanceGone {
+        let delete = Command::beside_nodes("delete node").value(&node.meta.name);
+        ManualStep::DeleteNode.by(Advice::to_run("Remove it", delete))
+    } else {
+        ManualStep::RetireHost.by("Find out whether the host is still wanted. To retire it, drain it, check the VM's disks, then remove the VM and the Node.")
     };
     let mut evidence = vec![vm_line(&vm), format!("The Node is {}.", node_state(node))];
     evidence.extend(

@@ -1,24 +1,32 @@
 use super::advice::vm_line;
-use super::definition::{CheckDefinition, NOT_READ};
+use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::definition::CheckDefinition;
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
-use crate::decide::join::{Cluster, Host, Vm};
+use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Kind, Part, Query, ReadResult};
+
+const CAUSES: &[Row<HostTest>] = &[
+    Row(
+        Cause::InstanceGone,
+        "Its VM no longer exists.",
+        |_, host| host.vm_is_absent(),
+    ),
+    Row(
+        Cause::InstanceRemains,
+        "Its VM is still there, and nothing will delete it.",
+        |_, host| host.seen().is_some(),
+    ),
+    NOT_READ,
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanInfraMachine,
     when: "No Machine names an infrastructure machine, or a leaf has outlived both. That is what removing a Machine's finalizer by hand \
            leaves: a provider deletes nothing without the Machine. Pools and paused Clusters are left out.",
     ages: &[Age::OrphanInfraMachine],
-    causes: &[
-        (Cause::InstanceGone, "Its VM no longer exists."),
-        (
-            Cause::InstanceRemains,
-            "Its VM is still there, and nothing will delete it.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::ReleaseFinalizer],
     reads: &[Read::MissingVm, Read::Namesakes],
     exclusive: false,
@@ -32,17 +40,14 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         cluster
             .stand_ins()
             .filter(is_certain)
-            .map(|host| diagnose(cluster, host))
+            .filter_map(|host| diagnose(cluster, host))
             .collect()
     },
 };
 
 fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
     let mut machines = cluster.hosts.iter().map(|host| host.machine);
-    if machines
-        .clone()
-        .all(|machine| machine.api().has_every_fix())
-    {
+    if machines.clone().all(|machine| machine.api().is_openshift()) {
         return Evaluation::Complete;
     }
     Evaluation::complete_if(
@@ -55,47 +60,43 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
     )
 }
 
-fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
+fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let machine = host.machine;
     let parts = machine.chain().map_or(&[][..], |chain| &chain.parts);
     let title = parts.last().map(Part::title).unwrap_or_default();
-    let (cause, fate, advice) = match &host.vm {
-        Vm::Absent if machine.is_deleting() => (
-            Cause::InstanceGone,
-            "its VM is gone",
-            "Its provider will never let go of it.",
-        ),
-        Vm::Absent => (
-            Cause::InstanceGone,
+    let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    let (fate, advice) = match cause {
+        Cause::InstanceGone if machine.is_deleting() => {
+            ("its VM is gone", "Its provider will never let go of it.")
+        }
+        Cause::InstanceGone => (
             "its VM is gone",
             "Delete it, and the auditor can then release it.",
         ),
-        Vm::Present(_) => (
-            Cause::InstanceRemains,
+        Cause::InstanceRemains => (
             "its VM is still there",
             "No fix is safe: the Machine may have been moved or restored elsewhere. If the host is not wanted, drain it, check its disks, and delete the VM in the cloud.",
         ),
-        Vm::Unknown(_) => (
-            Cause::Unverified,
+        _ => (
             "its VM could not be checked",
             "Look for its VM in the cloud before you remove its finalizer, or the VM is left behind.",
         ),
     };
     let is_releasable = cause == Cause::InstanceGone && machine.is_deleting();
-    let is_to_be_deleted = cause == Cause::InstanceGone && !machine.is_deleting();
+    let (advice, manual) = if cause == Cause::InstanceGone && !machine.is_deleting() {
+        (Advice::default(), ManualStep::Release.by(advice))
+    } else {
+        (advice.into(), None)
+    };
     let mut evidence = vec![vm_line(&host.vm)];
     evidence.extend(machine.controller_error.clone());
-    Draft {
+    Some(Draft {
         own_since: machine.meta.deleted,
         not_before: machine.meta.created,
         age: Some(Age::OrphanInfraMachine),
         evidence,
-        advice: if is_to_be_deleted {
-            Advice::default()
-        } else {
-            advice.into()
-        },
-        manual: ManualStep::Release.by(advice).filter(|_| is_to_be_deleted),
+        advice,
+        manual,
         proposal: is_releasable.then(|| fixes::finish_without_vm(cluster, host)),
         ..Draft::about(
             host,
@@ -103,5 +104,5 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
             cause,
             format!("{title} has no Machine, and {fate}."),
         )
-    }
+    })
 }

@@ -19,10 +19,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "A MachineHealthCheck has had three Machines of one MachineSet replaced within two hours, and no Machine made since is healthy. \
         Each Machine is too young for any other check. It is told from Events, so it is missed where they expire before the third.",
     ages: &[],
-    causes: &[(
-        Cause::NeverReady,
-        "Each replacement is replaced in its turn.",
-    )],
+    causes: || {
+        vec![(
+            Cause::NeverReady,
+            "Each replacement is replaced in its turn.",
+        )]
+    },
     fixes: &[],
     reads: &[Read::Events],
     exclusive: false,

@@ -8,10 +8,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "A MachineHealthCheck that is not paused has short-circuited, and replaces nothing. \
         It is `info` while its only unhealthy Machines are new ones that are starting, or ones that an update is rebooting.",
     ages: &[Age::RemediationStopped],
-    causes: &[(
-        Cause::TooManyUnhealthy,
-        "More of its Machines are unhealthy than its limit allows.",
-    )],
+    causes: || {
+        vec![(
+            Cause::TooManyUnhealthy,
+            "More of its Machines are unhealthy than its limit allows.",
+        )]
+    },
     fixes: &[],
     reads: &[],
     exclusive: false,

@@ -1,5 +1,6 @@
 use super::advice::vm_line;
-use super::definition::{CheckDefinition, NOT_READ, needs_machines};
+use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::definition::{CheckDefinition, needs_machines};
 use super::draft::Draft;
 use super::falsely_failed;
 use crate::decide::fixes;
@@ -7,19 +8,26 @@ use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::Read;
 use crate::model::{Action, Age, Cause, Check, Phase, State};
 
+const CAUSES: &[Row<HostTest>] = &[
+    Row(
+        Cause::InstanceGone,
+        "Its VM no longer exists.",
+        |_, host| host.vm_is_absent(),
+    ),
+    Row(
+        Cause::StateChanged,
+        "Its VM is in another state, or is no longer followed.",
+        |_, host| host.vm_state().is_some_and(|state| state != State::Unknown),
+    ),
+    NOT_READ,
+];
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StateStale,
     when: "The instance state that a Machine records is not `Unknown`, and either contradicts the cloud or sits on a \
            `failed` Machine, where nothing updates it. On a Failed Machine it is reported at once.",
     ages: &[Age::StateStale],
-    causes: &[
-        (Cause::InstanceGone, "Its VM no longer exists."),
-        (
-            Cause::StateChanged,
-            "Its VM is in another state, or is no longer followed.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[Action::MarkUnknown],
     reads: &[Read::MissingVm],
     exclusive: false,
@@ -49,17 +57,16 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
             seen.instance.state_text()
         ))
     });
-    let frozen =
-        format!("Its recorded state is {recorded}, and nothing updates it on a Failed Machine.");
-    let (cause, summary) = match contradicted {
-        _ if host.vm_is_absent() => (
-            Cause::InstanceGone,
-            format!("Its recorded state is {recorded}, but its VM is gone."),
-        ),
-        Some(summary) => (Cause::StateChanged, summary),
-        None if !has_failed => return None,
-        None if seen.is_some() => (Cause::StateChanged, frozen),
-        None => (Cause::Unverified, frozen),
+    let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    let summary = match contradicted {
+        _ if cause == Cause::InstanceGone => {
+            format!("Its recorded state is {recorded}, but its VM is gone.")
+        }
+        Some(summary) => summary,
+        None if has_failed => {
+            format!("Its recorded state is {recorded}, and nothing updates it on a Failed Machine.")
+        }
+        None => return None,
     };
     Some(Draft {
         own_since: machine.failed_since,

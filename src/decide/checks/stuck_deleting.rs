@@ -1,9 +1,9 @@
+use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
 use super::chain_story;
-use super::definition::{CheckDefinition, NOT_READ, needs_machines};
+use super::definition::{CheckDefinition, needs_machines};
 use super::deletion_story::{awaits_its_turn, pods_await_their_turn, story, vm_awaits_its_turn};
 use super::draft::{Draft, ManualStep};
 use super::metal::{deletion, loss, trouble};
-use super::story::Story;
 use super::{advice, drain, reason};
 use crate::decide::fixes::{self, Proposal};
 use crate::decide::guards::pods_objection_id;
@@ -12,6 +12,110 @@ use crate::decide::reads::Read;
 use crate::model::{
     Action, Advice, Age, Cause, Chain, Check, Defect, DeletionStage, Part, Severity,
 };
+
+const CAUSES: &[Row<HostTest>] = &[
+    Row(
+        Cause::Paused,
+        "The Machine or its Cluster is paused, or the other API is authoritative.",
+        |_, host| host.machine.paused.is_some(),
+    ),
+    Row(
+        Cause::ForeignFinalizer,
+        "Only other controllers' finalizers are left.",
+        |_, host| !host.machine.holds_own_finalizer && !host.machine.finalizers.is_empty(),
+    ),
+    Row(
+        Cause::InvalidMachine,
+        "It has no cluster label or no providerSpec, so its controller will not start.",
+        |_, host| host.machine.invalid().is_some(),
+    ),
+    Row(
+        Cause::PreDrainHook,
+        "It has a pre-drain hook and is not drained.",
+        |_, host| !host.machine.pre_drain_hooks.is_empty() && !host.machine.drained,
+    ),
+    Row(
+        Cause::ControllerIdle,
+        "No controller has seen the deletion: its status has not changed, and its Node is not cordoned. Where a fix applies or a budget would block the drain, one of the causes below is given instead.",
+        is_controller_idle,
+    ),
+    Row(
+        Cause::Unverified,
+        "Its Node's pods were not read, because the pass reached a cap on reads.",
+        pods_await_their_turn,
+    ),
+    Row(
+        Cause::DrainBlocked,
+        "Its Node has pods left to evict. Where pods were not collected: it is not drained.",
+        |cluster, host| may_be_draining(host) && drain::is_blocked(cluster, host),
+    ),
+    Row(
+        Cause::VolumesAttached,
+        "Its controller says that it waits for volumes to detach. On bare metal: a volume is attached, and the host is not yet being wiped.",
+        |cluster, host| {
+            let is_held_on_metal = host.metal.is_some() && !cluster.volumes_of(host).is_empty();
+            may_be_draining(host)
+                && (is_at(host, DeletionStage::DetachingVolumes) || is_held_on_metal)
+        },
+    ),
+    Row(
+        Cause::PreTerminateHook,
+        "It has a pre-terminate hook.",
+        |_, host| !host.machine.pre_terminate_hooks.is_empty(),
+    ),
+    trouble::PAUSED,
+    trouble::DETACHED,
+    trouble::BMC,
+    trouble::CLEANING,
+    trouble::ERROR,
+    trouble::DELAYED,
+    deletion::DEPROVISIONING,
+    deletion::STILL_ON,
+    loss::REPLACED,
+    loss::REASSIGNED,
+    loss::GONE,
+    Row(
+        Cause::InstanceGone,
+        "Its VM no longer exists.",
+        |_, host| {
+            host.vm_is_absent() || (is_at(host, DeletionStage::Finishing) && host.seen().is_none())
+        },
+    ),
+    Row(
+        Cause::VolumesAttached,
+        "Its Node or a VolumeAttachment still lists a volume.",
+        |cluster, host| !cluster.volumes_of(host).is_empty(),
+    ),
+    Row(
+        Cause::ForeignDisk,
+        "Its VM has a disk that the Machine did not declare.",
+        |_, host| host.foreign_disks().is_some_and(|disks| !disks.is_empty()),
+    ),
+    Row(
+        Cause::InstanceRemains,
+        "Its controller says that it is deleting the VM.",
+        |_, host| is_at(host, DeletionStage::DeletingInstance),
+    ),
+    Row(
+        Cause::Unverified,
+        "Its VM was not looked up, because the pass reached a cap on reads.",
+        vm_awaits_its_turn,
+    ),
+    Row(
+        Cause::InstanceUnrecorded,
+        "The VM's id was never recorded.",
+        |_, host| host.machine.vm.id.is_none() && host.machine.provider_id.is_none(),
+    ),
+    Row(Cause::NodeMissing, "`nodeRef` names no Node.", |_, host| {
+        host.lost_its_node()
+    }),
+    Row(
+        Cause::InstanceRemains,
+        "Its VM is still there, for none of the reasons above.",
+        |_, host| host.seen().is_some(),
+    ),
+    NOT_READ,
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StuckDeleting,
@@ -23,61 +127,9 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         Age::WaitingWarning,
         Age::WaitingCritical,
         Age::DeletingCritical,
+        Age::CreateInFlight,
     ],
-    causes: &[
-        (
-            Cause::Paused,
-            "The Machine or its Cluster is paused, or the other API is authoritative.",
-        ),
-        (
-            Cause::ForeignFinalizer,
-            "Only other controllers' finalizers are left.",
-        ),
-        (
-            Cause::InvalidMachine,
-            "It has no cluster label or no providerSpec, so its controller will not start.",
-        ),
-        (
-            Cause::PreDrainHook,
-            "It has a pre-drain hook and is not drained.",
-        ),
-        (
-            Cause::ControllerIdle,
-            "No controller has seen the deletion: its status has not changed, and its Node is not cordoned. Where a fix applies or a budget would block the drain, one of the causes below is given instead.",
-        ),
-        (
-            Cause::DrainBlocked,
-            "Its Node has pods left to evict. Where pods were not collected: it is not drained.",
-        ),
-        (Cause::PreTerminateHook, "It has a pre-terminate hook."),
-        trouble::PAUSED,
-        trouble::DETACHED,
-        trouble::BMC,
-        trouble::CLEANING,
-        trouble::ERROR,
-        trouble::DELAYED,
-        deletion::DEPROVISIONING,
-        deletion::STILL_ON,
-        loss::REPLACED,
-        loss::REASSIGNED,
-        loss::GONE,
-        (Cause::InstanceGone, "Its VM no longer exists."),
-        (
-            Cause::VolumesAttached,
-            "Its Node or a VolumeAttachment still lists a volume.",
-        ),
-        (
-            Cause::ForeignDisk,
-            "Its VM has a disk that the Machine did not declare.",
-        ),
-        (Cause::InstanceUnrecorded, "The VM's id was never recorded."),
-        (Cause::NodeMissing, "`nodeRef` names no Node."),
-        (
-            Cause::InstanceRemains,
-            "Its VM is still there, for none of the reasons above.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[
         Action::DeleteInstance,
         Action::SkipDrain,
@@ -99,53 +151,23 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         cluster
             .audited()
             .filter(|host| host.machine.is_deleting())
-            .map(|host| diagnose(cluster, host))
+            .filter_map(|host| diagnose(cluster, host))
             .collect()
     },
 };
 
-fn cause(cluster: &Cluster<'_>, host: &Host<'_>) -> Cause {
-    let machine = host.machine;
-    let reported = |wanted: DeletionStage| {
-        machine
-            .reported_stage()
-            .is_some_and(|(stage, _)| *stage == wanted)
-    };
-    if machine.paused.is_some() {
-        Cause::Paused
-    } else if !machine.holds_own_finalizer && !machine.finalizers.is_empty() {
-        Cause::ForeignFinalizer
-    } else if machine.invalid().is_some() {
-        Cause::InvalidMachine
-    } else if !machine.pre_drain_hooks.is_empty() && !machine.drained {
-        Cause::PreDrainHook
-    } else if pods_await_their_turn(cluster, host) {
-        Cause::Unverified
-    } else if !host.vm_is_absent() && drain::is_blocked(cluster, host) {
-        Cause::DrainBlocked
-    } else if reported(DeletionStage::DetachingVolumes) && !host.vm_is_absent() {
-        Cause::VolumesAttached
-    } else if !machine.pre_terminate_hooks.is_empty() {
-        Cause::PreTerminateHook
-    } else if host.vm_is_absent() || (reported(DeletionStage::Finishing) && host.seen().is_none()) {
-        Cause::InstanceGone
-    } else if !cluster.volumes_of(host).is_empty() {
-        Cause::VolumesAttached
-    } else if host.foreign_disks().is_some_and(|disks| !disks.is_empty()) {
-        Cause::ForeignDisk
-    } else if reported(DeletionStage::DeletingInstance) {
-        Cause::InstanceRemains
-    } else if vm_awaits_its_turn(cluster, host) {
-        Cause::Unverified
-    } else if machine.vm.id.is_none() && machine.provider_id.is_none() {
-        Cause::InstanceUnrecorded
-    } else if host.lost_its_node() {
-        Cause::NodeMissing
-    } else if host.seen().is_some() {
-        Cause::InstanceRemains
-    } else {
-        Cause::Unverified
-    }
+fn is_at(host: &Host<'_>, stage: DeletionStage) -> bool {
+    let reported = host.machine.reported_stage();
+    reported.is_some_and(|(reported, _)| *reported == stage)
+}
+
+fn may_be_draining(host: &Host<'_>) -> bool {
+    !host.vm_is_absent() && !deletion::is_past_drain(host)
+}
+
+/// A cap on reads has left it for a later pass.
+fn is_unread(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> bool {
+    cause == Cause::Unverified && awaits_its_turn(cluster, host)
 }
 
 fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Option<Proposal> {
@@ -156,6 +178,8 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
             .is_some_and(|(seen, disks)| disks.iter().all(|disk| seen.instance.is_snapshot(disk)))
     };
     match cause {
+        _ if is_unread(cluster, host, cause) => None,
+        Cause::HostReassigned => Some(fixes::release_on_metal(cluster, host)),
         Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
         Cause::DrainBlocked if host.is_out_of_sight || host.lacks_proof => {
             Some(fixes::finish_without_vm(cluster, host))
@@ -197,21 +221,30 @@ fn is_denied_in_vain(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
             .is_some_and(|view| host.is_unproven_in(view))
 }
 
-/// The other causes would be in the way whether or not a controller runs.
-fn is_controller_idle(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> bool {
+/// It gives way to a later cause that has a fix, or that would be in the way whether or not a controller runs.
+fn is_controller_idle<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> bool {
     let has_begun = !host.machine.deletion_unseen || host.node.is_some_and(|node| node.cordoned);
     let is_explained = host.machine.chain().is_some_and(Chain::is_abandoned)
         || host.is_down()
         || host.is_shutting_down()
         || host.credentials_error.is_some();
-    let could_drain = || {
-        !host
-            .node
-            .is_some_and(|node| drain::is_held_by_a_budget(cluster, node))
+    if has_begun || is_explained {
+        return false;
+    }
+    let later = CAUSES
+        .rsplit(|Row(cause, ..)| *cause == Cause::ControllerIdle)
+        .next();
+    let Some(cause) = first_cause(later.unwrap_or_default(), |test| test(cluster, host)) else {
+        return false;
     };
-    ((cause == Cause::DrainBlocked && could_drain()) || is_about_the_vm(cause))
-        && !has_begun
-        && !is_explained
+    let has_fix =
+        cluster.policy.may_finish(host.machine) && propose(cluster, host, cause).is_some();
+    let is_held_by_a_budget = host
+        .node
+        .is_some_and(|node| drain::is_held_by_a_budget(cluster, node));
+    let could_go_on =
+        is_about_the_vm(cause) || (cause == Cause::DrainBlocked && !is_held_by_a_budget);
+    could_go_on && !has_fix && !is_unread(cluster, host, cause)
 }
 
 /// Nothing in the cluster is in the way: it is the controller's dealings with the cloud that fail.
@@ -240,41 +273,6 @@ fn are_pods_given_up(host: &Host<'_>) -> bool {
         .is_some_and(|(waiver, id)| waiver.names(&id))
 }
 
-/// On bare metal the host tells more than the causes that are about a VM.
-fn on_metal<'a>(
-    cluster: &'a Cluster<'a>,
-    host: &'a Host<'a>,
-    cause: Cause,
-) -> Option<(Cause, Story, Option<Proposal>)> {
-    let is_overtaken = matches!(cause, Cause::DrainBlocked | Cause::VolumesAttached)
-        && deletion::is_past_drain(host);
-    let (cause, story) =
-        deletion::explain(cluster, host).filter(|_| is_about_the_vm(cause) || is_overtaken)?;
-    let proposal = (cause == Cause::HostReassigned).then(|| fixes::release_on_metal(cluster, host));
-    Some((cause, story, proposal))
-}
-
-fn elsewhere<'a>(
-    cluster: &'a Cluster<'a>,
-    host: &'a Host<'a>,
-    cause: Cause,
-    is_unread: bool,
-) -> (Cause, Story, Option<Proposal>) {
-    let proposal = propose(cluster, host, cause).filter(|_| !is_unread);
-    let has_fix = proposal.is_some() && cluster.policy.may_finish(host.machine);
-    let is_idle = !has_fix && !is_unread && is_controller_idle(cluster, host, cause);
-    let cause = if is_idle {
-        Cause::ControllerIdle
-    } else {
-        cause
-    };
-    (
-        cause,
-        story(cluster, host, cause, proposal.as_ref()),
-        proposal,
-    )
-}
-
 /// What the advice for this cause comes to, where that can destroy something.
 fn manual_step(host: &Host<'_>, cause: Cause) -> Option<ManualStep> {
     let chain = host.machine.chain();
@@ -288,17 +286,17 @@ fn manual_step(host: &Host<'_>, cause: Cause) -> Option<ManualStep> {
     }
 }
 
-fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
+fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let machine = host.machine;
-    let cause = cause(cluster, host);
-    let is_unread = cause == Cause::Unverified && awaits_its_turn(cluster, host);
-    let (cause, story, proposal) = on_metal(cluster, host, cause)
-        .unwrap_or_else(|| elsewhere(cluster, host, cause, is_unread));
+    let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    let proposal = propose(cluster, host, cause);
+    let story = deletion::story(cluster, host, cause)
+        .unwrap_or_else(|| story(cluster, host, cause, proposal.as_ref()));
     let is_waiting = match cause {
         Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook => true,
         Cause::HostPaused | Cause::HostDelayed | Cause::HostDeprovisioning => true,
         Cause::DrainBlocked => !host.is_down(),
-        _ => is_unread && pods_await_their_turn(cluster, host),
+        _ => cause == Cause::Unverified && pods_await_their_turn(cluster, host),
     };
     let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
     let severity = match is_waiting {
@@ -322,8 +320,11 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
             .map(|(_, words)| format!("The controller is at: {words}")),
     );
     evidence.extend(chain_story::evidence(cluster, host));
-    let upgrade = cluster.snapshot.upgrade.as_ref().filter(|_| is_waiting);
-    evidence.extend(upgrade.map(|message| format!("An upgrade is in progress: {message}")));
+    if let Some(message) = &cluster.snapshot.upgrade
+        && is_waiting
+    {
+        evidence.push(format!("An upgrade is in progress: {message}"));
+    }
     let advice = chain_story::advice(cluster, host).unwrap_or(story.advice);
     let (advice, manual) = match manual_step(host, cause) {
         Some(step) => (Advice::default(), step.by(advice)),
@@ -339,12 +340,13 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Draft {
         age: Some(Age::StuckDeleting),
         evidence,
         advice: successor.map(Advice::new).unwrap_or_default().and(advice),
-        manual: manual.filter(|_| !has_successor),
+        manual: if has_successor { None } else { manual },
         blocker: story.blocker,
         proposal,
         ..Draft::about(host, Check::StuckDeleting, cause, story.summary)
     };
-    let said = reason::of_deletion(cluster, host)
-        .filter(|_| is_about_the_vm(cause) && draft.reason.is_none());
-    draft.citing(said, cluster, Some(machine))
+    if !is_about_the_vm(cause) || draft.reason.is_some() {
+        return Some(draft);
+    }
+    Some(draft.citing(reason::of_deletion(cluster, host), cluster, Some(machine)))
 }

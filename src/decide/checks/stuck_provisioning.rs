@@ -1,36 +1,52 @@
 use super::advice::{evidence_of_illness, replace};
-use super::definition::{CheckDefinition, NOT_READ, READS_OF_ILLNESS, needs_machines};
+use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
 use super::metal::{provisioning, trouble};
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Age, Cause, Check, Phase, State};
+use crate::model::{Advice, Age, Cause, Check, Node, Phase, State};
+
+const CAUSES: &[Row<HostTest>] = &[
+    provisioning::NO_HOST,
+    trouble::PAUSED,
+    trouble::DETACHED,
+    trouble::ERROR,
+    trouble::DELAYED,
+    Row(
+        Cause::InstanceError,
+        "Its VM is in an error state, as the cloud says or else as its provider records.",
+        |_, host| {
+            let recorded = host.recorded_as_down().map(|state| state.meaning);
+            host.vm_state().or(recorded) == Some(State::Error)
+        },
+    ),
+    Row(
+        Cause::InstanceNotCreated,
+        "The cloud has no VM for it.",
+        |_, host| host.vm_is_absent(),
+    ),
+    Row(
+        Cause::InstanceBuilding,
+        "Its VM is still being built, or its host provisioned.",
+        |_, host| host.vm_state() == Some(State::Creating) || provisioning::is_under_way(host),
+    ),
+    Row(
+        Cause::StatusNotUpdated,
+        "Its VM exists, or its Node has joined, but the controller has not recorded that.",
+        |cluster, host| {
+            let has_error = reason::of_creation(cluster, host).is_some_and(|said| !said.is_wait);
+            is_vm_state_known(host) || (!has_error && joined_node(cluster, host).is_some())
+        },
+    ),
+    NOT_READ,
+];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::StuckProvisioning,
     when: "A Machine has no phase, or is Provisioning. With its VM in error it is reported at once. On bare metal, with no error in sight, the longer age applies.",
     ages: &[Age::StuckProvisioning, Age::HostProvisioning],
-    causes: &[
-        provisioning::NO_HOST,
-        trouble::PAUSED,
-        trouble::DETACHED,
-        trouble::ERROR,
-        trouble::DELAYED,
-        (
-            Cause::InstanceError,
-            "Its VM is in an error state, as the cloud says or else as its provider records.",
-        ),
-        (Cause::InstanceNotCreated, "The cloud has no VM for it."),
-        (
-            Cause::InstanceBuilding,
-            "Its VM is still being built, or its host provisioned.",
-        ),
-        (
-            Cause::StatusNotUpdated,
-            "Its VM exists, or its Node has joined, but the controller has not recorded that.",
-        ),
-        NOT_READ,
-    ],
+    causes: || meanings(CAUSES),
     fixes: &[],
     reads: READS_OF_ILLNESS,
     exclusive: true,
@@ -40,50 +56,44 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
             .living()
             .filter(|host| matches!(host.machine.phase, Phase::None | Phase::Provisioning));
         unready
-            .map(|host| {
-                provisioning::diagnose(cluster, host).unwrap_or_else(|| diagnose(cluster, host))
+            .filter_map(|host| {
+                let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+                let on_metal = provisioning::diagnose(cluster, host, cause);
+                Some(on_metal.unwrap_or_else(|| diagnose(cluster, host, cause)))
             })
             .collect()
     },
 };
 
-fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
+fn is_vm_state_known(host: &Host<'_>) -> bool {
+    host.vm_state().is_some_and(|state| state != State::Unknown)
+}
+
+fn joined_node<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<&'a Node> {
+    unlinked::likely_node(cluster, host).filter(|node| node.ready)
+}
+
+fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
     let machine = host.machine;
     let said = reason::of_creation(cluster, host);
     let has_error = said.as_ref().is_some_and(|said| !said.is_wait);
-    let joined = unlinked::likely_node(cluster, host).filter(|node| node.ready);
-    let recorded_error = host
-        .recorded_as_down()
-        .filter(|state| state.meaning == State::Error);
-    let (cause, summary) = match (host.seen().map(|seen| seen.state()), recorded_error, joined) {
-        (Some(State::Error), ..) => (Cause::InstanceError, "Its VM is in error.".to_owned()),
-        (None, ..) if host.vm_is_absent() => (
-            Cause::InstanceNotCreated,
-            "No VM has been created for it.".to_owned(),
-        ),
-        (Some(State::Creating), ..) => (
-            Cause::InstanceBuilding,
-            "Its VM is still being built.".to_owned(),
-        ),
-        (None, Some(state), _) => {
-            let vm = machine
-                .recorded_vm_id()
-                .map_or("its VM".to_owned(), |id| format!("its VM, {id},"));
-            (
-                Cause::InstanceError,
-                format!("Its provider records {vm} as {}.", state.text),
-            )
+    let joined = joined_node(cluster, host);
+    let summary = match (cause, host.recorded_as_down(), joined) {
+        (Cause::InstanceError, Some(state), _) => {
+            let id = machine.recorded_vm_id();
+            let vm = id.map_or("its VM".to_owned(), |id| format!("its VM, {id},"));
+            format!("Its provider records {vm} as {}.", state.text)
         }
-        (Some(State::Unknown) | None, _, Some(node)) if !has_error => {
-            (Cause::StatusNotUpdated, unlinked::obstacle(machine, node).0)
+        (Cause::InstanceError, None, _) => "Its VM is in error.".to_owned(),
+        (Cause::InstanceNotCreated, ..) => "No VM has been created for it.".to_owned(),
+        (Cause::InstanceBuilding, ..) => "Its VM is still being built.".to_owned(),
+        (Cause::StatusNotUpdated, _, Some(node)) if !is_vm_state_known(host) => {
+            unlinked::obstacle(machine, node).0
         }
-        (Some(State::Unknown) | None, ..) => {
-            (Cause::Unverified, "It has not been provisioned.".to_owned())
+        (Cause::StatusNotUpdated, ..) => {
+            "Its VM exists, but the Machine does not say so.".to_owned()
         }
-        (Some(_), ..) => (
-            Cause::StatusNotUpdated,
-            "Its VM exists, but the Machine does not say so.".to_owned(),
-        ),
+        _ => "It has not been provisioned.".to_owned(),
     };
     let mut evidence = evidence_of_illness(cluster, host);
     evidence.extend(
@@ -119,15 +129,18 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         age: (cause != Cause::InstanceError).then_some(age),
         evidence,
         advice: caution.map(Advice::new).unwrap_or_default().and(advice),
-        manual: replace(host, "").filter(|_| cause == Cause::InstanceError && joined.is_none()),
+        manual: if cause == Cause::InstanceError && joined.is_none() {
+            replace(host, "")
+        } else {
+            None
+        },
         ..Draft::about(host, Check::StuckProvisioning, cause, summary)
     };
-    match joined
-        .filter(|_| !has_error)
-        .map(|node| unlinked::obstacle(machine, node).1)
-    {
-        Some(Some(reason)) => draft.because(reason, cluster, Some(machine)),
-        Some(None) => draft,
-        None => draft.citing(said, cluster, Some(machine)),
+    match joined {
+        Some(node) if !has_error => match unlinked::obstacle(machine, node).1 {
+            Some(reason) => draft.because(reason, cluster, Some(machine)),
+            None => draft,
+        },
+        _ => draft.citing(said, cluster, Some(machine)),
     }
 }

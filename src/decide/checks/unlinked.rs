@@ -7,21 +7,7 @@ use crate::decide::join::{Cluster, Host};
 use crate::model::{MASKED_ID, Machine, Node, Reason};
 
 pub fn likely_node<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<&'a Node> {
-    host.node.or_else(|| {
-        cluster
-            .strays
-            .iter()
-            .copied()
-            .find(|node| looks_like(host.machine, node))
-    })
-}
-
-pub fn looks_like(machine: &Machine, node: &Node) -> bool {
-    machine.is_known_as(&node.meta.name)
-        || node
-            .addresses
-            .iter()
-            .any(|address| machine.addresses.contains(address))
+    host.node.or_else(|| cluster.stray_like(host.machine))
 }
 
 /// What keeps the two apart, as a sentence, and the reason if that shows one.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::decide::guards::guard_definition;
-use crate::decide::join::Target;
+use crate::decide::join::{Form, Host, Target};
 use crate::decide::reads::Read;
 use crate::model::Guard::{
     BareMetalOn, Chained, ControllerUp, Disposable, Down, FixableApi, Gone, HostReleased,
@@ -180,50 +180,45 @@ const ON_CHAIN: &[Guard] = &[
     WakesNothing,
 ];
 
-/// The only fixes for a Machine that has a chain.
-pub static CHAIN_FIXES: [FixDefinition; 3] = [
+/// The only fixes for Cluster API's VMs.
+pub static CLUSTER_API_FIXES: [FixDefinition; 3] = [
     FixDefinition {
         action: Action::DeleteInstance,
-        does: "With a chain it does the same, and deletes no leftovers with credentials that namespaces share.",
+        does: "Under Cluster API it does the same, but deletes no ports, NICs or disks with credentials that several namespaces share.",
         guards: &[ON_MACHINE, ON_CHAIN, &[Idle, Ours, NoData]],
         step_reads: &[Read::Leftovers],
     },
     FixDefinition {
         action: Action::SkipDrain,
-        does: "With a chain it skips the wait for volumes too.",
+        does: "Under Cluster API it skips the wait for volumes too.",
         guards: &[ON_MACHINE, ON_CHAIN, &[Gone]],
         step_reads: &[],
     },
     FixDefinition {
         action: Action::ReleaseFinalizer,
-        does: "With a chain it releases one object at a time, the leaf first and the Machine last, and gives the controllers a moment after each. \
-               It deletes an object that no controller ever will. The Node stays.",
+        does: "Under Cluster API it removes the finalizers one at a time, starting with the provider's object, and gives the controllers a moment after each. \
+               It deletes a provider's object if no controller ever will. It does not delete the Node.",
         guards: &[ON_MACHINE, ON_CHAIN, &[Gone]],
         step_reads: &[Read::Leftovers],
     },
 ];
 
-const RELEASE_CHAIN_ON_METAL: FixDefinition = FixDefinition {
+const RELEASE_ON_METAL3: FixDefinition = FixDefinition {
     guards: &[ON_METAL, &[Releasable, Chained, HostReleased]],
     ..RELEASE_ON_METAL
 };
 
 /// The form of the fix that applies to this target.
 pub fn fix_definition_for(action: Action, target: Target<'_>) -> &'static FixDefinition {
-    let is_metal = target.host().is_some_and(|host| host.metal.is_some());
-    let has_chain = target
-        .host()
-        .is_some_and(|host| host.machine.chain().is_some());
-    let forms: &[FixDefinition] = match (is_metal, has_chain) {
-        (true, true) => &[RELEASE_CHAIN_ON_METAL],
-        (true, false) => &METAL_FIXES,
-        (false, true) => &CHAIN_FIXES,
-        (false, false) => &[],
+    let own_forms: &[FixDefinition] = match target.host().map(Host::form) {
+        None | Some(Form::OpenShiftVm | Form::ClusterApiUnknownProvider) => &[],
+        Some(Form::OpenShiftMetal) => &METAL_FIXES,
+        Some(Form::ClusterApiVm) => &CLUSTER_API_FIXES,
+        Some(Form::ClusterApiMetal) => &[RELEASE_ON_METAL3],
     };
-    forms
-        .iter()
-        .find(|fix| fix.action == action)
-        .unwrap_or(fix_definition(action))
+    // A fix that a form lacks is never applied to it, but its guards still judge the advice to do the same by hand.
+    let own = own_forms.iter().find(|fix| fix.action == action);
+    own.unwrap_or(fix_definition(action))
 }
 
 pub const LEFTOVERS: FixDefinition = FixDefinition {

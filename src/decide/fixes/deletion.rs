@@ -5,9 +5,9 @@ use super::leftovers::{delete_resources, destroy, leftovers_of, leftovers_with_p
 use super::parts;
 use super::proposal::{Proposal, Rung};
 use crate::decide::guards::{predates, was_made_by};
-use crate::decide::join::{Cluster, Host, Target};
+use crate::decide::join::{Cluster, Form, Host, Target};
 use crate::decide::permit::{ClusterWrite, MachineChange, Step};
-use crate::model::{Action, Cleanup, DeletionStage, DrainSkippedBy, Node, StepId};
+use crate::model::{Action, Chain, Cleanup, DeletionStage, DrainSkippedBy, Node, StepId};
 
 pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Proposal {
     let machine = host.machine;
@@ -81,18 +81,20 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
 
 fn awaits_drain(host: &Host<'_>) -> bool {
     let machine = host.machine;
-    let is_at_it = match machine.chain() {
-        Some(chain) => {
+    let is_draining = match host.form() {
+        Form::ClusterApiVm | Form::ClusterApiMetal => {
             let stage = machine.reported_stage().map(|(stage, _)| *stage);
-            !chain.is_abandoned()
+            !machine.chain().is_some_and(Chain::is_abandoned)
                 && matches!(
                     stage,
                     Some(DeletionStage::Draining | DeletionStage::DetachingVolumes)
                 )
         }
-        None => host.node.is_some() && !machine.drained,
+        Form::OpenShiftVm | Form::OpenShiftMetal | Form::ClusterApiUnknownProvider => {
+            host.node.is_some() && !machine.drained
+        }
     };
-    is_at_it && machine.drain_skipped_by() == DrainSkippedBy::Nobody
+    is_draining && machine.drain_skipped_by() == DrainSkippedBy::Nobody
 }
 
 /// The steps that would follow `ladder`, if the controller did not finish by itself.

@@ -12,7 +12,9 @@ mod proposal;
 mod status;
 
 pub use cleanups::{cleanups, finished_cleanups};
-pub use definition::{CHAIN_FIXES, LEFTOVERS, METAL_FIXES, fix_definition, fix_definition_for};
+pub use definition::{
+    CLUSTER_API_FIXES, LEFTOVERS, METAL_FIXES, fix_definition, fix_definition_for,
+};
 pub use deletion::{delete_instance, finish_without_vm, learned_ids};
 pub use leftovers::left_behind;
 pub use metal::{release_on_metal, revive_on_metal};

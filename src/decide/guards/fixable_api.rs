@@ -7,7 +7,7 @@ const NO_FIXES: Rule = Rule::hazard("api-has-no-fixes", "Follow the finding's ad
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::FixableApi,
-    passes_when: "The object belongs to the audited cluster, and to an API that has every fix; or the fix ends the deletion of a Machine in a namespace that the config names.",
+    passes_when: "The object belongs to OpenShift's Machine API. Or the fix finishes the deletion of a Cluster API Machine, in a namespace that the config lists under `clusterApi.fix`.",
     reads: &[Read::Machine, Read::Nodes],
     rules: &[NO_FIXES],
     test: Test::Anything(test),
@@ -26,7 +26,7 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
                 Target::Node(node) => node.api(),
                 _ => target.host().map(|host| host.machine.api()),
             };
-            if let Some(api) = api.filter(|api| !api.has_every_fix()) {
+            if let Some(api) = api.filter(|api| !api.is_openshift()) {
                 objections.raise(&NO_FIXES, format!("it belongs to {}", api.title()));
             } else if cluster.snapshot.is_workload() {
                 objections.raise(&NO_FIXES, "it belongs to a workload cluster");

@@ -29,7 +29,7 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let candidates = cluster.abandoned_count() + down;
     // Anybody with a namespace can make Cluster API Machines, so only those with a Node here count.
     let is_surely_here =
-        |host: &&Host<'_>| host.machine.api().has_every_fix() || host.node.is_some();
+        |host: &&Host<'_>| host.machine.api().is_openshift() || host.node.is_some();
     let machines = cluster.hosts.iter().filter(is_surely_here).count();
     if candidates > MOST_OBJECTS && candidates * 100 > machines * MOST_PERCENT {
         objections.raise(

@@ -37,6 +37,8 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
         loose_directory: Default::default(),
         host_directory: Default::default(),
         linked_nodes: Default::default(),
+        strays_by_name: Default::default(),
+        names_of_unlinked: Default::default(),
     };
     let mut hosts: Vec<Host<'_>> = snapshot
         .machines

@@ -39,6 +39,9 @@ pub struct Cluster<'a> {
     pub(super) loose_directory: OnceCell<Directory<Place>>,
     pub(super) host_directory: OnceCell<Directory<usize>>,
     pub(super) linked_nodes: OnceCell<HashSet<String>>,
+    /// Indexes into `strays`.
+    pub(super) strays_by_name: OnceCell<HashMap<String, usize>>,
+    pub(super) names_of_unlinked: OnceCell<HashSet<String>>,
 }
 
 impl<'a> Deref for Cluster<'a> {

@@ -3,7 +3,8 @@
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
 use crate::model::{
-    CloudError, Key, Machine, MetalHost, Node, Object, ObjectKind, RecordedState, Timestamp,
+    Api, CloudError, Key, Machine, MetalHost, Node, Object, ObjectKind, RecordedState, State,
+    Timestamp,
 };
 
 pub struct Host<'a> {
@@ -33,6 +34,16 @@ pub struct Host<'a> {
     pub waiver: Option<Waiver<'a>>,
 }
 
+/// Which API a Machine is of, and what it runs on. That decides which fixes it has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Form {
+    OpenShiftVm,
+    OpenShiftMetal,
+    ClusterApiVm,
+    ClusterApiMetal,
+    ClusterApiUnknownProvider,
+}
+
 pub enum Vm<'a> {
     Present(Seen<'a>),
     Absent,
@@ -59,6 +70,21 @@ impl<'a> Host<'a> {
         match self.vm {
             Vm::Present(seen) => Some(seen),
             Vm::Absent | Vm::Unknown(_) => None,
+        }
+    }
+
+    pub fn vm_state(&self) -> Option<State> {
+        self.seen().map(|seen| seen.state())
+    }
+
+    pub fn form(&self) -> Form {
+        let is_known_provider = self.machine.chain().is_some();
+        match (self.machine.api(), self.metal) {
+            (Api::MachineApi, None) => Form::OpenShiftVm,
+            (Api::MachineApi, Some(_)) => Form::OpenShiftMetal,
+            (Api::ClusterApi, None) if is_known_provider => Form::ClusterApiVm,
+            (Api::ClusterApi, None) => Form::ClusterApiUnknownProvider,
+            (Api::ClusterApi, Some(_)) => Form::ClusterApiMetal,
         }
     }
 

@@ -16,22 +16,19 @@ fn a_list_that_hangs_fails_or_is_garbled_holds_only_the_fixes_that_need_it() {
         |world, kind| world.faults.failing.insert(kind),
         |world, kind| world.faults.malformed.insert(kind),
     ];
-    let always = [
-        Machines,
-        Nodes,
-        Infrastructure,
-        Namespace,
-    ];
+    let always = [Machines, Nodes, Infrastructure, Controller, Namespace];
     let needs: [(Action, &str, &[Kind]); 3] = [
         (
             Action::DeleteInstance,
             "delete VM w",
-            &[Controller, Pods, VolumeAttachments, PersistentVolumes],
+            &[Pods, VolumeAttachments, PersistentVolumes],
         ),
-        (Action::ReleaseFinalizer, "release w", &[Controller]),
+        (Action::ReleaseFinalizer, "release w", &[]),
         (Action::MarkUnknown, "annotate unknown w", &[]),
     ];
-    let served = Kind::VARIANTS.iter().filter(|kind| **kind != ClusterApiMachines);
+    let served = Kind::VARIANTS
+        .iter()
+        .filter(|kind| **kind != ClusterApiMachines);
     for (action, write, needed) in needs {
         for trouble in troubles {
             let is_held = |kind: &Kind| {

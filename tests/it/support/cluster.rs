@@ -318,11 +318,13 @@ impl Cluster {
         };
         let request =
             http::request(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
-        http::send(
-            request
-                .header("Content-Type", content_type)
-                .body(body.map(Value::to_string).unwrap_or_default()),
-        )
+        let request = request
+            .header("Content-Type", content_type)
+            .body(body.map(Value::to_string).unwrap_or_default());
+        // A kind's cache takes a moment to fill after its CRD is made, or after the server starts.
+        eventually(path, || {
+            Some(http::send(request.try_clone().unwrap())).filter(|reply| reply.status != 429)
+        })
     }
 
     pub fn get(&self, path: &str) -> Option<Value> {

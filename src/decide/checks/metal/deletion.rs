@@ -1,19 +1,30 @@
 //! Why the deletion of a Machine on bare metal waits for its host.
 
 use super::loss;
-use super::trouble::{self, describe};
+use super::trouble;
+use crate::decide::checks::causes::{HostTest, Row};
 use crate::decide::checks::story::Story;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::time::human;
 use crate::model::{Advice, Cause, HostStage, MetalHost};
 
-pub const DEPROVISIONING: (Cause, &str) = (
+pub const DEPROVISIONING: Row<HostTest> = Row(
     Cause::HostDeprovisioning,
     "Its BareMetalHost is being wiped, with no error so far.",
+    |_, host| {
+        let record = host.own_metal_host();
+        record.is_some_and(|record| record.stage == HostStage::Deprovisioning)
+    },
 );
-pub const STILL_ON: (Cause, &str) = (
+pub const STILL_ON: Row<HostTest> = Row(
     Cause::HostStillOn,
     "Its BareMetalHost was provisioned externally, and has not been switched off.",
+    |_, host| {
+        let record = host.own_metal_host();
+        record.is_some_and(|record| {
+            record.stage == HostStage::ExternallyProvisioned && record.seen_on
+        })
+    },
 );
 
 /// The controller turns to the host only once it has drained the Node.
@@ -25,58 +36,39 @@ pub fn is_past_drain(host: &Host<'_>) -> bool {
     }
 }
 
-pub fn explain(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<(Cause, Story)> {
-    match host.metal? {
-        Metal::Its(record) => trouble::find(cluster, record).or_else(|| wait_for(cluster, record)),
-        metal => {
-            let (cause, what) = loss::of(metal)?;
+/// None for a cause that is not about a BareMetalHost.
+pub fn story(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Story> {
+    match cause {
+        Cause::HostDeprovisioning => Some(wiping_story(cluster, host.own_metal_host()?)),
+        Cause::HostStillOn => Some(trouble::about(
+            host.own_metal_host()?,
+            "was provisioned externally, and the deletion waits, with no timeout, for it to be off.",
+            "If its Node is drained, set its spec.online to false, or switch the server off",
+        )),
+        Cause::HostReplaced | Cause::HostReassigned | Cause::HostGone => {
+            let summary = format!("{}, but the controller has not let go.", loss::of(host)?);
             let advice = Advice::new(
                 "A working controller finishes this by itself. Confirm that the server runs nothing before you remove its Node.",
             );
-            let summary = format!("{what}, but the controller has not let go.");
-            Some((
-                cause,
-                Story::new(summary, "", advice.and(host.machine.controller_log())),
+            Some(Story::new(
+                summary,
+                "",
+                advice.and(host.machine.controller_log()),
             ))
         }
+        _ => trouble::story(cluster, host.own_metal_host()?, cause),
     }
 }
 
-pub fn wait_for(cluster: &Cluster<'_>, record: &MetalHost) -> Option<(Cause, Story)> {
-    let name = &record.meta.name;
-    let (cause, summary, advice) = match record.stage {
-        HostStage::Deprovisioning => {
-            let lasted = record
-                .deprovisioning_began
-                .map(|began| format!(" for {}", human(cluster.age_of(began))));
-            let summary = format!(
-                "Host {name} has been deprovisioning{}, with no error.",
-                lasted.unwrap_or_default()
-            );
-            (
-                Cause::HostDeprovisioning,
-                summary,
-                "Wiping can take an hour. After that, read its console, and see that Ironic runs. To see it",
-            )
-        }
-        HostStage::ExternallyProvisioned if record.seen_on => {
-            let summary = format!(
-                "Host {name} was provisioned externally, and the deletion waits, with no timeout, for it to be off."
-            );
-            (
-                Cause::HostStillOn,
-                summary,
-                "If its Node is drained, set its spec.online to false, or switch the server off. To see it",
-            )
-        }
-        _ => return None,
-    };
-    Some((
-        cause,
-        Story::new(
-            summary,
-            format!("host {name}"),
-            Advice::to_run(advice, describe(record)),
+pub fn wiping_story(cluster: &Cluster<'_>, record: &MetalHost) -> Story {
+    let began = record.deprovisioning_began;
+    let lasted = began.map(|began| format!(" for {}", human(cluster.age_of(began))));
+    trouble::about(
+        record,
+        &format!(
+            "has been deprovisioning{}, with no error.",
+            lasted.unwrap_or_default()
         ),
-    ))
+        "Wiping can take an hour. After that, read its console, and see that Ironic runs",
+    )
 }

@@ -2,54 +2,53 @@
 
 use super::trouble::{consumer_of, describe};
 use crate::decide::checks::advice::evidence_of_illness;
+use crate::decide::checks::causes::{HostTest, Row};
 use crate::decide::checks::draft::Draft;
 use crate::decide::join::{Cluster, Host, Metal};
-use crate::model::{Advice, Age, Cause, Check, Phase, Reason};
+use crate::model::{Advice, Age, Cause, Check, Reason};
 
-pub const REPLACED: (Cause, &str) = (
+pub const REPLACED: Row<HostTest> = Row(
     Cause::HostReplaced,
     "A BareMetalHost has its host's name and another UID, as after a restore.",
+    |_, host| matches!(host.metal, Some(Metal::Replaced(_))),
 );
-pub const GONE: (Cause, &str) = (
+pub const GONE: Row<HostTest> = Row(
     Cause::HostGone,
     "Its BareMetalHost no longer exists. The server may still run.",
+    |_, host| matches!(host.metal, Some(Metal::Gone)),
 );
-pub const REASSIGNED: (Cause, &str) = (
+pub const REASSIGNED: Row<HostTest> = Row(
     Cause::HostReassigned,
     "Its BareMetalHost is free, or has another consumer.",
+    |_, host| matches!(host.metal, Some(Metal::Reassigned(_))),
 );
 
-/// The cause, and a sentence without its end.
-pub fn of(metal: Metal<'_>) -> Option<(Cause, String)> {
-    match metal {
-        Metal::Replaced(host) => Some((
-            Cause::HostReplaced,
-            format!("Host {} was made again with a new UID", host.meta.name),
-        )),
-        Metal::Reassigned(host) => Some((
-            Cause::HostReassigned,
-            format!(
-                "Host {} now belongs to {}",
-                host.meta.name,
-                consumer_of(host)
-            ),
-        )),
-        Metal::Gone => Some((
-            Cause::HostGone,
-            "Its BareMetalHost no longer exists".to_owned(),
-        )),
-        Metal::Unread | Metal::Unassigned | Metal::Its(_) => None,
-    }
+/// How it has lost its BareMetalHost, as a sentence without its end.
+pub fn of(host: &Host<'_>) -> Option<String> {
+    Some(match host.metal? {
+        Metal::Replaced(record) => {
+            format!("Host {} was made again with a new UID", record.meta.name)
+        }
+        Metal::Reassigned(record) => format!(
+            "Host {} now belongs to {}",
+            record.meta.name,
+            consumer_of(record)
+        ),
+        Metal::Gone => "Its BareMetalHost no longer exists".to_owned(),
+        Metal::Unread | Metal::Unassigned | Metal::Its(_) => return None,
+    })
 }
 
 /// A BMC can be wrong, so a Ready Node outweighs it.
-pub fn switched_off(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
-    let record = host
+pub fn is_switched_off(host: &Host<'_>) -> bool {
+    let is_off = host
         .own_metal_host()
-        .filter(|record| record.power() == Some(false))?;
-    if host.machine.phase != Phase::Running || host.node_is_ready() || host.is_under_repair() {
-        return None;
-    }
+        .is_some_and(|record| record.power() == Some(false));
+    is_off && !host.node_is_ready() && !host.is_under_repair()
+}
+
+pub fn switched_off(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
+    let record = host.own_metal_host()?;
     let (why, advice) = match &record.reboot_request {
         _ if !record.wanted_on => (
             "as its spec.online asks".to_owned(),

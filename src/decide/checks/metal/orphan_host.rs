@@ -9,10 +9,12 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OrphanHost,
     when: "A BareMetalHost is claimed for a Machine that is gone, so no other can take it. A spare host is no orphan, nor is a reserved one.",
     ages: &[Age::OrphanHost],
-    causes: &[(
-        Cause::ConsumerGone,
-        "No Machine answers to its `consumerRef`.",
-    )],
+    causes: || {
+        vec![(
+            Cause::ConsumerGone,
+            "No Machine answers to its `consumerRef`.",
+        )]
+    },
     fixes: &[],
     reads: &[],
     exclusive: false,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::trouble::{self, describe};
 use crate::decide::checks::advice::evidence_of_illness;
+use crate::decide::checks::causes::{HostTest, Row};
 use crate::decide::checks::draft::Draft;
 use crate::decide::checks::story::Story;
 use crate::decide::join::{Cluster, Host, Metal};
@@ -11,24 +12,26 @@ use crate::model::{
     Advice, Age, Cause, Check, Command, HostStage, Machine, MetalHost, Reason, text,
 };
 
-pub const NO_HOST: (Cause, &str) = (
+pub const NO_HOST: Row<HostTest> = Row(
     Cause::NoHost,
     "No BareMetalHost is free that it could take.",
+    |cluster, host| {
+        matches!(host.metal, Some(Metal::Unassigned))
+            && lack_of_hosts(cluster, host.machine).is_some()
+    },
 );
 
-/// None where its host shows nothing.
-pub fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
-    let (cause, story) = match host.metal? {
-        Metal::Unassigned => (Cause::NoHost, lack_of_hosts(cluster, host.machine)?),
-        Metal::Its(record) => match trouble::find(cluster, record) {
-            // Whichever step failed, the row quotes it.
-            Some((Cause::BmcUnreachable | Cause::HostCleaningFailed, story)) => {
-                (Cause::HostError, story)
-            }
-            Some(found) => found,
-            None => (Cause::InstanceBuilding, under_way(record)?),
-        },
-        _ => return None,
+pub fn is_under_way(host: &Host<'_>) -> bool {
+    let record = host.own_metal_host();
+    record.is_some_and(|record| record.stage == HostStage::Provisioning)
+}
+
+/// None for a cause that is not about a BareMetalHost.
+pub fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Draft> {
+    let story = match cause {
+        Cause::NoHost => lack_of_hosts(cluster, host.machine)?,
+        Cause::InstanceBuilding => under_way(host.own_metal_host()?),
+        _ => trouble::story(cluster, host.own_metal_host()?, cause)?,
     };
     let is_slow_by_nature = matches!(cause, Cause::InstanceBuilding | Cause::HostDelayed);
     let draft = Draft {
@@ -55,7 +58,7 @@ pub fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     })
 }
 
-fn under_way(record: &MetalHost) -> Option<Story> {
+fn under_way(record: &MetalHost) -> Story {
     let summary = format!(
         "Host {} is still being provisioned, with no error.",
         record.meta.name
@@ -64,7 +67,7 @@ fn under_way(record: &MetalHost) -> Option<Story> {
         "Read its console: it must boot the deployment agent, reach Ironic and fetch its image. To see it",
         describe(record),
     );
-    (record.stage == HostStage::Provisioning).then(|| Story::new(summary, "", advice))
+    Story::new(summary, "", advice)
 }
 
 fn why_not(record: &MetalHost, machine: &Machine) -> Option<&'static str> {

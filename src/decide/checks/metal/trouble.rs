@@ -1,6 +1,7 @@
 //! What keeps a host's operator from going on, whatever it is trying to do.
 
 use super::wiping::why_not_to_wipe;
+use crate::decide::checks::causes::{HostTest, Row};
 use crate::decide::checks::story::Story;
 use crate::decide::join::{Cluster, Metal};
 use crate::model::time::{human, minutes};
@@ -12,27 +13,53 @@ use crate::model::{
 const MOST_DOUBLINGS: u32 = 9;
 const FOR_DEAD_HARDWARE: &str = "If the server is dead, confirm that it is off, then delete its BareMetalHost, detached first if it must not be wiped.";
 
-pub const PAUSED: (Cause, &str) = (
+pub const PAUSED: Row<HostTest> = Row(
     Cause::HostPaused,
     "Its BareMetalHost is paused, so its operator does nothing.",
+    |_, host| host.own_metal_host().is_some_and(|record| record.is_paused),
 );
-pub const DETACHED: (Cause, &str) = (
+pub const DETACHED: Row<HostTest> = Row(
     Cause::HostDetached,
     "Its BareMetalHost is detached, so its state is frozen.",
+    |_, host| {
+        host.own_metal_host()
+            .is_some_and(|record| record.is_detached)
+    },
 );
-pub const BMC: (Cause, &str) = (
+pub const BMC: Row<HostTest> = Row(
     Cause::BmcUnreachable,
     "Its BareMetalHost has a registration error or a power error.",
+    |_, host| host.own_metal_host().is_some_and(has_bmc_error),
 );
-pub const CLEANING: (Cause, &str) = (
+pub const CLEANING: Row<HostTest> = Row(
     Cause::HostCleaningFailed,
     "Its BareMetalHost could not be wiped.",
+    |_, host| host.own_metal_host().is_some_and(has_failed_cleaning),
 );
-pub const ERROR: (Cause, &str) = (Cause::HostError, "Its BareMetalHost has an error.");
-pub const DELAYED: (Cause, &str) = (
+pub const ERROR: Row<HostTest> = Row(
+    Cause::HostError,
+    "Its BareMetalHost has an error.",
+    |_, host| {
+        host.own_metal_host()
+            .is_some_and(|record| record.error.is_some())
+    },
+);
+pub const DELAYED: Row<HostTest> = Row(
     Cause::HostDelayed,
     "Its BareMetalHost waits for a free provisioning slot.",
+    |_, host| {
+        host.own_metal_host()
+            .is_some_and(|record| record.is_delayed)
+    },
 );
+
+pub fn has_bmc_error(host: &MetalHost) -> bool {
+    host.error.as_ref().is_some_and(|error| error.is_of_the_bmc)
+}
+
+pub fn has_failed_cleaning(host: &MetalHost) -> bool {
+    host.error.is_some() && host.stage == HostStage::Deprovisioning
+}
 
 pub fn describe(host: &MetalHost) -> Command {
     Command::beside_machines_in(&host.meta.namespace, "describe baremetalhost")
@@ -69,80 +96,64 @@ pub fn consumer_of(host: &MetalHost) -> String {
         .map_or("nobody".to_owned(), |it| format!("{} {}", it.kind, it.name))
 }
 
-pub fn find(cluster: &Cluster<'_>, host: &MetalHost) -> Option<(Cause, Story)> {
-    let name = &host.meta.name;
-    let story = |summary: String, advice: &str| {
-        Story::new(
-            summary,
-            format!("host {name}"),
-            Advice::to_run(advice, describe(host)),
-        )
+/// None for a cause that is not one of this file's.
+pub fn story(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Option<Story> {
+    let (trouble, advice) = match cause {
+        Cause::HostPaused => (
+            "is paused, so its operator does nothing",
+            "Ask whoever paused it, then take the pause off. A Cluster's pause sets it too",
+        ),
+        Cause::HostDetached => (
+            "is detached, so its state is frozen",
+            "Ask whoever detached it. Once it is attached again, it goes on, and may be wiped",
+        ),
+        Cause::HostDelayed => (
+            "waits for a free provisioning slot",
+            "Other hosts hold every provisioning slot. If they are stuck, fix those first",
+        ),
+        Cause::BmcUnreachable | Cause::HostCleaningFailed | Cause::HostError => {
+            return Some(of_error(cluster, host, host.error.as_ref()?));
+        }
+        _ => return None,
     };
-    if host.is_paused {
-        let advice = "Ask whoever paused it, then take the pause off. A Cluster's pause sets it too. To see it";
-        return Some((
-            Cause::HostPaused,
-            story(
-                format!("Host {name} is paused, so its operator does nothing."),
-                advice,
-            ),
-        ));
-    }
-    if host.is_detached {
-        let advice = "Ask whoever detached it. Once it is attached again, it goes on, and may be wiped. To see it";
-        return Some((
-            Cause::HostDetached,
-            story(
-                format!("Host {name} is detached, so its state is frozen."),
-                advice,
-            ),
-        ));
-    }
-    if let Some(error) = &host.error {
-        return Some(of_error(cluster, host, error));
-    }
-    let advice =
-        "Other hosts hold every provisioning slot. If they are stuck, mend those first. To see it";
-    host.is_delayed.then(|| {
-        (
-            Cause::HostDelayed,
-            story(
-                format!("Host {name} waits for a free provisioning slot."),
-                advice,
-            ),
-        )
-    })
+    Some(about(host, &format!("{trouble}."), advice))
 }
 
-pub fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> (Cause, Story) {
+/// `trouble` follows the host's name in a sentence.
+pub fn about(host: &MetalHost, trouble: &str, advice: &str) -> Story {
     let name = &host.meta.name;
-    let (cause, what, advice) = match host.stage {
-        _ if error.is_of_the_bmc => (
-            Cause::BmcUnreachable,
-            "has a BMC that does not answer",
-            "Check the BMC's network and its credentials",
-        ),
-        HostStage::Deprovisioning => (
-            Cause::HostCleaningFailed,
-            "could not be wiped",
-            "Read its console: it must boot the cleaning agent, and reach Ironic",
-        ),
-        _ => (
-            Cause::HostError,
-            "is in error",
-            "Correct what the error names, and its operator tries again",
-        ),
-    };
-    let mut advice = Advice::to_run(format!("{advice}. To see it"), describe(host));
-    if cause != Cause::HostError && why_not_to_wipe(cluster, host).is_none() {
-        advice = advice.and(Advice::new(FOR_DEAD_HARDWARE));
-    }
-    let quote = Statement::of_words(&error.words).quote();
-    let mut story = Story::new(
-        format!("Host {name} {what} ({}): {quote}", error.kind),
+    let advice = Advice::to_run(format!("{advice}. To see it"), describe(host));
+    Story::new(
+        format!("Host {name} {trouble}"),
         format!("host {name}"),
         advice,
-    );
+    )
+}
+
+fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> Story {
+    let name = &host.meta.name;
+    let (what, advice) = if has_bmc_error(host) {
+        (
+            "has a BMC that does not answer",
+            "Check the BMC's network and its credentials",
+        )
+    } else if has_failed_cleaning(host) {
+        (
+            "could not be wiped",
+            "Read its console: it must boot the cleaning agent, and reach Ironic",
+        )
+    } else {
+        (
+            "is in error",
+            "Correct what the error names, and its operator tries again",
+        )
+    };
+    let quote = Statement::of_words(&error.words).quote();
+    let mut story = about(host, &format!("{what} ({}): {quote}", error.kind), advice);
+    let may_be_dead = has_bmc_error(host) || has_failed_cleaning(host);
+    if may_be_dead && why_not_to_wipe(cluster, host).is_none() {
+        story.advice = story.advice.and(Advice::new(FOR_DEAD_HARDWARE));
+    }
     story
         .evidence
         .push(format!("Host {name} says {}: {}", error.kind, error.words));
@@ -153,7 +164,7 @@ pub fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> (
             text::count(error.count as usize, "time")
         ));
     }
-    (cause, story)
+    story
 }
 
 /// A cluster with no hosts and no Machine on bare metal has nothing for a check of hosts to miss.
