@@ -41,7 +41,7 @@ pub fn inventory(mut bytes: &[u8]) {
     let _ = inventory::parse(
         &mut bytes,
         &files::Allowance::default(),
-        &mut files::Kept::default(),
+        &mut files::MemoryBudget::default(),
         "shop-7xk2p",
     );
 }

@@ -6,6 +6,9 @@
 #[cfg(test)]
 mod simulation;
 
+#[cfg(test)]
+mod generated;
+
 #[cfg(fuzzing)]
 pub mod fuzzing;
 
@@ -21,13 +24,13 @@ mod report;
 
 mod offline;
 
-mod ingest;
-
-mod machine_api;
+mod apis;
 
 mod formats;
 
 mod inventory;
+
+mod clouds;
 
 mod kube;
 
@@ -65,7 +68,7 @@ pub fn run(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> ExitC
             return ExitCode::from(if error.use_stderr() { 2 } else { 0 });
         }
     };
-    inventory::clouds::install_tls();
+    clouds::install_tls();
     let log = cli::start_log(&cli);
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .worker_threads(2)

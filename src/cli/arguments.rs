@@ -246,7 +246,12 @@ pub struct Clusters {
 #[command(next_help_heading = "Filters")]
 pub struct Filters {
     /// Show only the findings of this check. Repeatable
-    #[arg(long, value_name = "NAME", env = "MACHINE_AUDITOR_CHECK", value_delimiter = ',', value_parser = parse_word::<Check>)]
+    #[arg(
+        long,
+        value_name = "NAME",
+        env = "MACHINE_AUDITOR_CHECK",
+        value_delimiter = ','
+    )]
     pub check: Vec<Check>,
     /// Show only the findings that are this severe or worse: info, warning or critical
     #[arg(long, value_name = "SEVERITY", env = "MACHINE_AUDITOR_SEVERITY", value_parser = parse_word::<Severity>)]

@@ -168,16 +168,13 @@ async fn audit(arguments: &Audit, clusters: &Clusters, view: View) -> Result<Exi
     let failures: Vec<String> = pass
         .failures
         .into_values()
-        .chain(pushed.err().map(|it| it.to_string()))
+        .chain(pushed.err().map(|error| error.to_string()))
         .collect();
     if !failures.is_empty() {
         return Err(Failure::Runtime(failures.join("; ")));
     }
-    if let Some(error) = pass
-        .reading
-        .ledger_state
-        .error
-        .filter(|_| policy.keeps_ledger())
+    if policy.keeps_ledger()
+        && let Some(error) = pass.reading.ledger_state.error
     {
         tracing::warn!("no fix can run: {error}");
     }

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::arguments::{Fixing, Input};
+use crate::clouds;
 use crate::files::{read_small_file, yaml_error};
-use crate::inventory::clouds;
 use crate::model::time::parse_duration;
-use crate::model::{
-    Age, CloudSettings, ClusterApiSettings, Failure, Invocation, Policy, parse_word,
-};
+use crate::model::{Age, CloudSettings, ClusterApiSettings, Failure, Invocation, Policy};
 
 const LARGEST_FILE: u64 = 1 << 20;
 
@@ -50,7 +48,11 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
     policy.invocation = Invocation {
         kubeconfig: path_text(&connection.kubeconfig),
         context: connection.contexts.first().cloned(),
-        config: path_text(&input.config).filter(|_| input.from.is_empty()),
+        config: if input.from.is_empty() {
+            path_text(&input.config)
+        } else {
+            None
+        },
     };
     // The VMs of a file can have ids of any shape.
     let reads_a_cloud = input.inventory.is_none() && input.from.is_empty();
@@ -65,7 +67,7 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
     }
     policy
         .ages
-        .extend(input.deleting_after.map(|age| (Age::StuckDeleting, age)));
+        .extend(input.deleting_after.map(|age| (Age::STUCK_DELETING, age)));
     policy.read_cloud = !input.no_cloud;
     policy.read_workload_clusters = input.workload_clusters;
     policy.fixes = fixing.fix.clone().unwrap_or_default();
@@ -128,7 +130,7 @@ fn read(path: &Path) -> Result<Policy, String> {
 
     let mut ages = BTreeMap::new();
     for (key, text) in file.ages.unwrap_or_default() {
-        let age = parse_word(&key).map_err(|why| format!("ages: {why}"))?;
+        let age = key.parse().map_err(|why| format!("ages: {why}"))?;
         ages.insert(
             age,
             parse_duration(&text).map_err(|why| format!("ages.{key}: {why}"))?,
@@ -150,7 +152,7 @@ fn read(path: &Path) -> Result<Policy, String> {
             *named = path.parent().unwrap_or(Path::new("")).join(&*named);
         }
         clouds.insert(
-            parse_word(&key).map_err(|why| format!("clouds: {why}"))?,
+            key.parse().map_err(|why| format!("clouds: {why}"))?,
             settings,
         );
     }
@@ -183,12 +185,8 @@ fn read(path: &Path) -> Result<Policy, String> {
     })
 }
 
-/// Every cloud's ids are UUIDs, paths, or `i-` and hexadecimal digits.
 fn could_be_an_id(id: &str) -> bool {
-    let is_hexadecimal = |digits: &str| digits.chars().all(|digit| digit.is_ascii_hexdigit());
-    id.contains('/')
-        || uuid::Uuid::try_parse(id).is_ok()
-        || id.strip_prefix("i-").is_some_and(is_hexadecimal)
+    clouds::adapters().any(|adapter| (adapter.ids.fits)(id))
 }
 
 fn witness(provider_id: &str) -> Result<String, String> {

@@ -23,7 +23,7 @@ const AT_ONCE: usize = 32;
 const DESCRIPTORS_EACH: u64 = 24;
 const PROGRESS_PERIOD: Duration = Duration::from_millis(200);
 
-struct Reader {
+struct ContextAuditor {
     contexts: Contexts,
     input: Input,
     policy: Policy,
@@ -50,7 +50,7 @@ pub async fn read(
     } else {
         contexts.named(&input.connection.contexts)?
     };
-    let reader = Arc::new(Reader {
+    let reader = Arc::new(ContextAuditor {
         contexts,
         input: input.clone(),
         policy: policy.clone(),
@@ -58,7 +58,7 @@ pub async fn read(
         time_limit: clusters.context_timeout,
         stop: Stop::on_signal()?,
     });
-    let mut waiting: Vec<String> = routes.iter().map(|it| it.cluster.clone()).collect();
+    let mut waiting: Vec<String> = routes.iter().map(|route| route.cluster.clone()).collect();
     let total = count(routes.len(), "cluster");
     let mut readings = futures::stream::iter(routes)
         .map(|route| {
@@ -72,7 +72,10 @@ pub async fn read(
         match tokio::time::timeout(PROGRESS_PERIOD, readings.next()).await {
             Ok(Some(result)) => {
                 let result = result.map_err(|error| Failure::Runtime(error.to_string()))?;
-                if let Some(index) = waiting.iter().position(|it| *it == result.fallback_name) {
+                if let Some(index) = waiting
+                    .iter()
+                    .position(|name| *name == result.fallback_name)
+                {
                     waiting.remove(index);
                 }
                 results.push(result);
@@ -89,7 +92,7 @@ pub async fn read(
     }
 }
 
-impl Reader {
+impl ContextAuditor {
     /// Tries each context in turn. If none works, it is the first whose failure is told.
     async fn read(&self, route: Route) -> ClusterResult {
         let deadline = Instant::now() + self.time_limit.unsigned_abs();

@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use super::arguments::{Doctor as Arguments, HistoryFormat};
 use super::session::{connect, print, reading_policy};
+use crate::clouds::Access;
 use crate::doctor::Doctor;
 use crate::engine::{Auditor, Collector};
-use crate::inventory::clouds::Access;
 use crate::model::Failure;
 use crate::progress;
 use crate::report::{self, Terminal};

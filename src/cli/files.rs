@@ -5,7 +5,7 @@ use super::room::make_room_for_findings;
 use super::session::inventory_file;
 use super::view::View;
 use crate::engine::{Pass, Reading};
-use crate::files::Kept;
+use crate::files::MemoryBudget;
 use crate::formats::snapshot::{Capture, Provenance};
 use crate::model::text::list;
 use crate::model::{
@@ -17,7 +17,7 @@ use crate::report::{CAPTURE_TIME_SOURCE, FILES_SOURCE};
 /// The clusters that `--from` names. There is at least one.
 pub struct Files {
     clusters: Vec<Loaded>,
-    kept: Kept,
+    kept: MemoryBudget,
 }
 
 pub struct FilePass {
@@ -29,7 +29,7 @@ pub struct FilePass {
 
 impl Files {
     pub fn load(input: &Input) -> Result<Self, Failure> {
-        let mut kept = Kept::default();
+        let mut kept = MemoryBudget::default();
         let clusters = offline::load(&input.from, &mut kept)?;
         let files = Self { clusters, kept };
         if files.are_several() && input.inventory.is_some() {
@@ -102,7 +102,7 @@ fn pass_over(
     loaded: Loaded,
     input: &Input,
     policy: &Policy,
-    kept: &mut Kept,
+    kept: &mut MemoryBudget,
 ) -> Result<FilePass, Failure> {
     let Capture {
         now,
@@ -110,12 +110,11 @@ fn pass_over(
         mut ledgers,
         mut provenance,
     } = loaded.capture;
-    if input.no_cloud || input.inventory.is_some() {
-        let inventories = inventory_file(input)
-            .iter()
-            .map(|file| file.read_beside(&survey, kept))
-            .collect::<Result<_, _>>()?;
-        survey.set_inventories(inventories);
+    if let Some(file) = inventory_file(input) {
+        let vms = file.read_beside(&survey, kept)?;
+        crate::decide::share_file(&mut survey, &policy.witnesses, vms);
+    } else if input.no_cloud {
+        survey.set_inventories(Vec::new());
     }
     if let Some(ledgers) = &mut ledgers {
         ledgers.open_for(&survey);

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::decide;
 use crate::engine::Reading;
-use crate::files::Kept;
+use crate::files::MemoryBudget;
 use crate::model::{Failure, Phase, Policy, Snapshot};
 
 /// The largest that were measured: an orphan VM with a held fix, as it is diagnosed and then as it is reported.
@@ -18,7 +18,11 @@ fn suspects(snapshot: &Snapshot) -> usize {
     let (mut working, mut working_vms) = (0, HashSet::new());
     for machine in &snapshot.machines {
         let is_running = machine.phase == Phase::Running && !machine.is_deleting();
-        let node = machine.node_ref.as_ref().filter(|_| is_running);
+        let node = if is_running {
+            machine.node_ref.as_ref()
+        } else {
+            None
+        };
         if node.is_some_and(|node| unclaimed.remove(node.name.as_str())) {
             working += 1;
             working_vms.extend(&machine.vm.id);
@@ -27,7 +31,7 @@ fn suspects(snapshot: &Snapshot) -> usize {
     let vms = snapshot
         .inventories
         .iter()
-        .flat_map(|it| it.instances.iter());
+        .flat_map(|inventory| inventory.instances.iter());
     let other_vms = vms.filter(|vm| vm.owned == Some(true) && !working_vms.contains(&vm.id));
     let hosts = snapshot.machines.len() + snapshot.nodes.len() - 2 * working;
     hosts + other_vms.count() + snapshot.machine_sets.len() + snapshot.health_checks.len()
@@ -36,12 +40,12 @@ fn suspects(snapshot: &Snapshot) -> usize {
 pub fn make_room_for_findings(
     reading: &Reading,
     policy: &Policy,
-    kept: &mut Kept,
+    kept: &mut MemoryBudget,
 ) -> Result<(), Failure> {
     let too_many = |what: String, remedy: &str| {
         Failure::Input(format!(
             "{what} are over the limit of {} in memory; {remedy}",
-            Kept::LIMIT
+            MemoryBudget::LIMIT
         ))
     };
     // Each cluster is diagnosed by itself, and only its findings stay.

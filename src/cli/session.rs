@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::arguments::{Connection, Fixing, Input};
 use super::config;
+use crate::clouds;
 use crate::engine::{Auditor, Collector, Live, Pass};
-use crate::inventory::{InventoryFile, clouds};
+use crate::inventory::InventoryFile;
 use crate::kube;
 use crate::model::{AUDITOR, Failure, Policy};
 use crate::stop::Stop;

@@ -87,7 +87,7 @@ impl View {
         })?;
         let audited: Vec<&Audited> = fleet.audited().collect();
         self.warn_of_unknown_machine_sets(&audited);
-        let unread: Vec<&str> = fleet.unread().map(|(it, _)| it.name()).collect();
+        let unread: Vec<&str> = fleet.unread().map(|(cluster, _)| cluster.name()).collect();
         if !unread.is_empty() {
             return Err(Failure::Runtime(format!(
                 "{} of {} could not be read: {}",

@@ -3,9 +3,10 @@
 use super::facts::Facts;
 use super::gate::{Gate, Intent, Plan, Task, Wake};
 use super::join::join;
+use super::memory::sightings::Observations;
 use super::permit::{Expiry, Permitted};
-use super::sightings::Observations;
-use super::{advice, checks, fixes, summary};
+use super::views::summary;
+use super::{advice, checks, fixes};
 use crate::model::{Ledger, Report};
 
 pub struct Decision {

@@ -64,6 +64,7 @@ pub enum MachineChange {
     MarkFailed,
 }
 
+#[expect(clippy::large_enum_variant, reason = "only a few exist at a time")]
 pub enum Permitted {
     Cluster(Permit<ClusterWrite>),
     Cloud(Scope, Permit<CloudWrite>),
@@ -71,6 +72,7 @@ pub enum Permitted {
 
 /// One rung of a fix's ladder.
 #[derive(Debug, Clone)]
+#[expect(clippy::large_enum_variant, reason = "only a few exist at a time")]
 pub enum Step {
     Cluster(ClusterWrite),
     Cloud(Scope, CloudWrite),

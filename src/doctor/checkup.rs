@@ -79,7 +79,7 @@ fn failed_reads(reading: &Reading) -> impl Iterator<Item = Probe> {
     reading.survey.snapshots().flat_map(|snapshot| {
         let kinds = snapshot.coverage.kinds().into_iter();
         kinds.filter_map(|kind| {
-            let result = snapshot.coverage.of_kind(kind).filter(|it| it.is_broken())?;
+            let result = snapshot.coverage.of_kind(kind).filter(|result| result.is_broken())?;
             let subject = match &snapshot.cluster {
                 ClusterId::Audited => format!("read {kind}"),
                 ClusterId::Workload(_) if kind.is_stored_with_machines() => return None,

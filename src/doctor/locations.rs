@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures::{StreamExt, stream};
 
 use super::read_only::ReadOnlyClouds;
+use crate::clouds::{self, DeleteRight, VmLister, reader};
 use crate::decide::{self, LocationProof};
 use crate::engine::{Collector, Reading};
-use crate::inventory::clouds::{DeleteRight, VmLister, reader, unused_id};
 use crate::model::{
     AUDITOR, Answer, Area, Cause, CloudError, CloudErrorKind, Instance, Inventory, Key, Probe,
     Purpose, Scope, text,
@@ -93,7 +93,7 @@ impl Trial<'_> {
         };
         let gaps = &inventory.notes.unreachable_zones;
         probes.push(finds(look_up, cloud, witness, gaps).await);
-        probes.push(denies(not_found, cloud, witness, gaps).await);
+        probes.push(denies(not_found, cloud, self.scope, witness, gaps).await);
         let worker = trusted.clone().find_map(|proof| proof.worker);
         probes.push(match worker {
             Some(vm) => may_delete(delete, cloud, vm).await,
@@ -202,7 +202,7 @@ impl Trial<'_> {
         }
         match mattering.find_map(|proof| proof.distrust.as_ref()) {
             None => probe.passed("it shows the VMs that the cluster runs on"),
-            Some((Cause::Unproven, why)) => probe.failed(why, WRONG_PLACE),
+            Some((Cause::UNPROVEN, why)) => probe.failed(why, WRONG_PLACE),
             Some((_, why)) => probe.failed(
                 why,
                 "Part of the cloud may be down, or hidden from these credentials. Nothing counts as gone until the listing is whole.",
@@ -226,7 +226,7 @@ async fn finds(
     ];
     for (by, key) in keys {
         let why = match reader::look_up(cloud, &key, gaps).await {
-            Answer::Present(found) if found.iter().any(|it| it.is_same_vm(vm)) => continue,
+            Answer::Present(found) if found.iter().any(|other| other.is_same_vm(vm)) => continue,
             Answer::Present(_) | Answer::Absent => {
                 "the cloud lists it, and does not find it".to_owned()
             }
@@ -241,12 +241,16 @@ async fn finds(
 async fn denies(
     probe: Probe,
     cloud: &dyn VmLister,
+    scope: &Scope,
     vm: &Instance,
     gaps: &BTreeSet<String>,
 ) -> Probe {
     let name = format!("{AUDITOR}-doctor-{:08x}", fastrand::u32(..));
+    let Some(adapter) = clouds::adapter(scope.location.provider) else {
+        return probe.skipped("there is no adapter for it");
+    };
     let keys = [
-        ("id", Key::Id(unused_id(&vm.id, &name))),
+        ("id", Key::Id((adapter.ids.unused)(&vm.id, &name))),
         ("name", Key::Name(name)),
     ];
     for (by, key) in keys {

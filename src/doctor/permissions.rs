@@ -6,10 +6,11 @@ use futures::{StreamExt, TryStreamExt, stream};
 use strum::VariantArray;
 
 use super::read_only::ReadOnly;
+use crate::clouds;
 use crate::engine::{HISTORY_NAME, LEDGER_NAME, Live, name_for, own_namespace};
 use crate::kube::{Document, Permission, ReadError, kinds};
 use crate::model::{
-    AUDITOR, Area, CONTROLLER_NAME, ClusterId, Kind, Machine, Policy, Probe, Provider, Purpose,
+    AUDITOR, Area, CONTROLLER_NAME, ClusterId, Kind, Machine, Policy, Probe, Purpose, Scope,
 };
 
 const AT_ONCE: usize = 8;
@@ -161,11 +162,9 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
             namespace: machine.meta.namespace.clone(),
             ..Permission::default()
         };
-        let parts = chain
-            .parts
-            .iter()
-            .filter(|_| machine.metal.is_none() || policy.fix_bare_metal);
-        let of_parts = parts.flat_map(|part| {
+        let may_fix = machine.metal.is_none() || policy.fix_bare_metal;
+        let parts = if may_fix { chain.parts.as_slice() } else { &[] };
+        let of_parts = parts.iter().flat_map(|part| {
             ["patch", "delete"].map(|verb| {
                 to(
                     verb,
@@ -180,16 +179,15 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
             .first()
             .map(|_| to("patch", Kind::IpClaims, "ipaddressclaims".to_owned()));
         // The VMs of another cluster are deleted with that cluster's kubeconfig.
-        let is_vm_here = machine.vm.provider == Some(Provider::Kubevirt)
-            && machine
-                .vm
-                .scope
-                .as_ref()
-                .is_some_and(|scope| scope.is_shared());
-        let of_vm = is_vm_here.then(|| Permission {
-            group: "kubevirt.io",
-            ..to("delete", Kind::InfraMachines, "virtualmachines".to_owned())
-        });
+        let is_vm_here = machine.vm.scope.as_ref().is_some_and(Scope::is_shared);
+        let vm_resource = machine.vm.provider.and_then(clouds::vm_resource);
+        let of_vm = match vm_resource {
+            Some((group, resource)) if is_vm_here => Some(Permission {
+                group,
+                ..to("delete", Kind::InfraMachines, resource.to_owned())
+            }),
+            _ => None,
+        };
         let all = of_parts.chain([of_machine]).chain(of_claims).chain(of_vm);
         needs.extend(all.map(|permission| Need::to_fix(permission, CHAIN_ROLE)));
     }
@@ -207,7 +205,9 @@ async fn all_needs(
         .buffered(AT_ONCE)
         .try_collect()
         .await?;
-    let can_fix = served.get(&Kind::Machines).is_some_and(|it| !it.is_empty());
+    let can_fix = served
+        .get(&Kind::Machines)
+        .is_some_and(|resources| !resources.is_empty());
     let mut needs = Vec::new();
     for (kind, resources) in &served {
         for resource in resources {

@@ -9,11 +9,9 @@ use async_trait::async_trait;
 use secrecy::SecretString;
 use serde_json::Value;
 
+use crate::clouds::{Access, DeleteRight, Opened, Page, Resources, VmActor, VmLister, open};
 use crate::decide::{CloudWrite, ClusterWrite, Permit};
 use crate::engine::{ApiServer, Listing, Live};
-use crate::inventory::clouds::{
-    Access, DeleteRight, Opened, Page, Resources, VmActor, VmLister, open,
-};
 use crate::kube::{Change, Document, Documents, Objects, Permission, ReadError, Secret, Wanted};
 use crate::model::{
     Approval, CloudError, Instance, Kind, Machine, Query, Scope, Timestamp, WriteError,

@@ -6,8 +6,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use secrecy::SecretString;
 
+use crate::apis::Parsed;
 use crate::decide::{ClusterWrite, Permit};
-use crate::ingest::Parsed;
 use crate::kube::{Objects, ReadError};
 use crate::model::{Approval, Machine, Query, WriteError};
 use crate::reach::Reach;

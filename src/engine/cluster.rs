@@ -3,8 +3,6 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use strum::VariantArray;
-
 use super::auditor::Auditor;
 use super::outcome::{HISTORY_SOURCE, Pass, Subject};
 use super::read::{Collector, SharedReads};
@@ -12,9 +10,7 @@ use super::reading::Reading;
 use super::stores::{HistoryStore, LedgerStore, prune_ledgers};
 use super::write::{Fixer, are_fresh, leave_finding_events, settle_intents};
 use crate::decide::{self, Decision, Facts, Task};
-use crate::model::{
-    Age, ClusterId, Failure, Finding, FixStatus, LedgerState, SourceReport, Survey,
-};
+use crate::model::{ClusterId, Failure, Finding, FixStatus, LedgerState, SourceReport, Survey};
 
 /// The fixes whose objects a later look reads. Any other that gets its turn is read before its write all the same.
 const MAX_REVISITS: usize = 20;
@@ -222,7 +218,9 @@ impl Auditor {
             }
             ledgers.rejected_logins = clouds.rejections(survey);
             if policy.remember {
-                let ages = Age::VARIANTS.iter().map(|age| (*age, policy.age(*age)));
+                let ages = decide::all_ages()
+                    .into_iter()
+                    .map(|age| (age, policy.age(age)));
                 ledgers.scheduled_ages = ages.collect();
             }
         });

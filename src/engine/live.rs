@@ -11,13 +11,12 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::api_server::{ApiServer, Listing};
+use crate::apis::{self, approval_of, change_of};
 use crate::decide::{ClusterWrite, Permit};
-use crate::ingest;
 use crate::kube::{
     self, Change, Client, Document, Documents, Objects, Origin, ReadError, Secret, Wanted,
 };
-use crate::machine_api::{cluster_api, openshift};
-use crate::model::{Api, Approval, Kind, Machine, Query, Timestamp, WriteError};
+use crate::model::{Approval, Kind, Machine, Query, Timestamp, WriteError};
 
 pub struct Live {
     client: Client,
@@ -55,29 +54,12 @@ impl Live {
 }
 
 fn add(listing: &mut Listing, kind: Kind, json: &[u8]) {
-    match ingest::parse(kind, &mut serde_json::Deserializer::from_slice(json)) {
+    match apis::parse(kind, &mut serde_json::Deserializer::from_slice(json)) {
         Ok(object) => listing.objects.extend(object),
-        Err(error) => listing.malformed.push(ingest::describe_malformed(
+        Err(error) => listing.malformed.push(apis::describe_malformed(
             &serde_json::from_slice(json).unwrap_or_default(),
             &error,
         )),
-    }
-}
-
-fn change_of(write: &ClusterWrite) -> Result<Change, WriteError> {
-    match write {
-        ClusterWrite::Machine(machine, change) => match machine.api() {
-            Api::MachineApi => openshift::change_machine(machine, change),
-            Api::ClusterApi => cluster_api::change_machine(machine, change),
-        },
-        ClusterWrite::DeletePart(part) => cluster_api::delete_part(part),
-        ClusterWrite::ReleasePart(part) | ClusterWrite::ReleasePartsClaim(part) => {
-            cluster_api::release_part(part)
-        }
-        ClusterWrite::ReleaseIpClaim(claim) => openshift::release_ip_claim(claim),
-        ClusterWrite::TaintNode(node) => kube::taint::set(node),
-        ClusterWrite::UntaintNode(node) => kube::taint::lift(node),
-        ClusterWrite::DeleteNode(node) => Change::delete(Kind::Nodes, node),
     }
 }
 
@@ -154,11 +136,7 @@ impl ApiServer for Live {
     }
 
     async fn approve(&self, machine: &Machine, approval: &Approval) -> Result<(), WriteError> {
-        let change = match machine.api() {
-            Api::MachineApi => openshift::approve(machine, approval),
-            Api::ClusterApi => cluster_api::approve(machine, approval),
-        };
-        self.client.apply(&change?).await
+        self.client.apply(&approval_of(machine, approval)?).await
     }
 
     async fn whoami(&self) -> Option<String> {

@@ -119,7 +119,11 @@ impl<'a> Passes<'a> {
                 tracing::warn!("a later look failed: {why}");
             }
         }
-        let gave_up = self.why_unsettled().filter(|_| pace == Pace::UntilSettled);
+        let gave_up = if pace == Pace::UntilSettled {
+            self.why_unsettled()
+        } else {
+            None
+        };
         let looks = self
             .clusters
             .into_values()
@@ -180,10 +184,10 @@ impl<'a> Passes<'a> {
             let next = self.start_what_is_due(pace);
             let is_whole =
                 !self.wants_lists && self.clusters.values().all(|progress| progress.has_result);
-            let tell_at = self
-                .news_since
-                .filter(|_| is_whole)
-                .map(|since| since + WAIT_FOR_SLOWER);
+            let tell_at = match self.news_since {
+                Some(since) if is_whole => Some(since + WAIT_FOR_SLOWER),
+                _ => None,
+            };
             if self.running.is_empty() || tell_at.is_some_and(|time| time <= Instant::now()) {
                 self.news_since = None;
                 return Ok(tell_at.is_some());

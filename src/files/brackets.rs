@@ -90,7 +90,7 @@ impl Scanner {
     }
 }
 
-struct Reader<'a, 'r> {
+struct JsonSplitter<'a, 'r> {
     text: &'a mut Text<'r>,
     yaml: &'a mut Parser<'r>,
     sink: &'a mut dyn Sink,
@@ -108,7 +108,7 @@ pub fn read<'r>(
     let first_key = head.trim_start_matches(['{', '[', ' ', '\n', '\t']);
     let is_json =
         !first_key.starts_with(|first: char| first.is_ascii_alphabetic() || first == '\'');
-    let mut reader = Reader {
+    let mut reader = JsonSplitter {
         text,
         yaml,
         sink,
@@ -126,7 +126,7 @@ pub fn read<'r>(
     }
 }
 
-impl Reader<'_, '_> {
+impl JsonSplitter<'_, '_> {
     fn document(&mut self) -> Result<(), Fault> {
         let (mut piece, mut scanner) = (Piece::at(self.text.line()), Scanner::default());
         let mut is_list = false;
@@ -136,7 +136,7 @@ impl Reader<'_, '_> {
                 .list_keys()
                 .iter()
                 .find(|key| **key == last_key(&piece.text));
-            if let Some(key) = key.filter(|_| !is_list) {
+            if !is_list && let Some(key) = key {
                 is_list = true;
                 self.sink.list_begins(key, type_of(&piece.text));
                 self.items()?;

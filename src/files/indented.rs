@@ -18,7 +18,7 @@ enum Line {
     After,
 }
 
-struct Reader<'a, 'r> {
+struct YamlSplitter<'a, 'r> {
     text: &'a mut Text<'r>,
     yaml: &'a mut Parser<'r>,
     sink: &'a mut dyn Sink,
@@ -123,7 +123,7 @@ pub fn read<'r>(
     sink: &mut dyn Sink,
     ends: fn(&str) -> bool,
 ) -> Result<(), Fault> {
-    let mut reader = Reader {
+    let mut reader = YamlSplitter {
         rest: Piece::at(text.line()),
         item: Piece::default(),
         list: None,
@@ -139,7 +139,7 @@ pub fn read<'r>(
     })
 }
 
-impl Reader<'_, '_> {
+impl YamlSplitter<'_, '_> {
     fn document(&mut self, ends: fn(&str) -> bool) -> Result<(), Fault> {
         let mut outline = Outline::starting_with(self.text.peek_line()?);
         let mut is_first = true;
@@ -167,7 +167,9 @@ impl Reader<'_, '_> {
                         self.end_item()?;
                         self.rest.resume_at(self.text.line());
                     }
-                    if let Some(key) = list.filter(|_| self.list.is_none()) {
+                    if self.list.is_none()
+                        && let Some(key) = list
+                    {
                         self.begin_list(key)?;
                     }
                 }
@@ -220,7 +222,11 @@ impl Reader<'_, '_> {
             self.sink.document(Value::Array(Vec::new()), ending)
         } else if self.list.is_some() || is_wanted(&self.rest, self.sink) {
             let mut document = self.yaml.parse(&self.rest)?;
-            let streamed = self.list.filter(|_| self.item.first_line > 0);
+            let streamed = if self.item.first_line > 0 {
+                self.list
+            } else {
+                None
+            };
             if let Some(list) = streamed
                 .and_then(|key| document.get_mut(key))
                 .filter(|list| list.is_null())

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::decide::CHECKS;
 use crate::model::{
     self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Reason, Severity,
     SourceStatus, Timestamp,
@@ -102,23 +103,22 @@ impl<'a> From<&'a model::Report> for Report<'a> {
             now: report.now,
             cluster: &report.cluster,
             sources: report.sources.iter().map(source).collect(),
-            checks: report
-                .checks
-                .keys()
-                .map(|check| Evaluated {
-                    name: *check,
-                    evaluated: report.is_evaluated(*check),
+            checks: CHECKS
+                .iter()
+                .map(|definition| Evaluated {
+                    name: definition.check,
+                    evaluated: report.is_evaluated(definition.check),
                 })
                 .collect(),
             findings: report.findings.iter().map(Finding::from).collect(),
             recent: report
                 .recent
                 .iter()
-                .map(|it| Recent {
-                    object: Object::from(&it.object),
-                    check: it.check,
-                    cause: it.cause,
-                    since: it.since,
+                .map(|recent| Recent {
+                    object: Object::from(&recent.object),
+                    check: recent.check,
+                    cause: recent.cause,
+                    since: recent.since,
                 })
                 .collect(),
         }

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Api, ObjectKind, Phase, Provider, ResourceKind, SourceStatus, State, StepResult,
-    Timestamp, Word,
+    Action, Api, NativeState, ObjectKind, Phase, Provider, ResourceKind, SourceStatus, State,
+    StepResult, Timestamp, Word,
 };
 
 pub trait Stored<M>: Sized {
@@ -49,6 +49,15 @@ stored_as_is!(
     SourceStatus,
     State
 );
+
+impl Stored<NativeState> for String {
+    fn store(model: &NativeState) -> Self {
+        model.word.to_string()
+    }
+    fn load(self) -> NativeState {
+        crate::clouds::native_state_of_any(&self)
+    }
+}
 
 impl<M, S: Stored<M>> Stored<Option<M>> for Option<S> {
     fn store(model: &Option<M>) -> Self {

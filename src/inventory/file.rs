@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use crate::files::{self, Allowance, Ending, Fault, Kept, Limit, Sink, Text, Type};
-use crate::inventory::clouds;
-use crate::inventory::clouds::exports;
+use crate::clouds;
+use crate::files::{self, Allowance, Ending, Fault, Limit, MemoryBudget, Sink, Text, Type};
+use crate::inventory::exports;
 use crate::model::time::parse_time;
 use crate::model::{CloudError, Disk, Failure, Instance, Inventory, Survey, parse_word, text};
 
@@ -63,11 +63,15 @@ pub struct Listing {
 
 impl InventoryFile {
     pub fn read_for(&self, survey: &Survey) -> Result<Inventory, Failure> {
-        self.read_beside(survey, &mut Kept::default())
+        self.read_beside(survey, &mut MemoryBudget::default())
     }
 
     /// Within what other files have left of the limit on memory.
-    pub fn read_beside(&self, survey: &Survey, kept: &mut Kept) -> Result<Inventory, Failure> {
+    pub fn read_beside(
+        &self,
+        survey: &Survey,
+        kept: &mut MemoryBudget,
+    ) -> Result<Inventory, Failure> {
         let allowance = Allowance::default();
         let read = files::open(&self.path, &allowance)
             .map_err(Fault::from)
@@ -95,10 +99,10 @@ impl InventoryFile {
 pub fn parse(
     file: &mut dyn Read,
     allowance: &Allowance,
-    kept: &mut Kept,
+    kept: &mut MemoryBudget,
     cluster: &str,
 ) -> Result<Listing, Fault> {
-    let mut reader = Reader {
+    let mut reader = VmSink {
         exported: exports::Rows::new(cluster),
         list: None,
         rows: 0,
@@ -118,19 +122,19 @@ pub fn parse(
 }
 
 /// Reduces each row as it comes, so memory follows the VMs and not the file.
-struct Reader<'a> {
+struct VmSink<'a> {
     exported: exports::Rows<'a>,
     /// The field that the rows are in. None in a bare array.
     list: Option<&'static str>,
     rows: usize,
-    kept: &'a mut Kept,
+    kept: &'a mut MemoryBudget,
     /// It waits for the file's version, which may come last and may be the cause.
     bad_row: Option<String>,
     has_ended: bool,
     listing: Listing,
 }
 
-impl Sink for Reader<'_> {
+impl Sink for VmSink<'_> {
     fn list_keys(&self) -> &'static [&'static str] {
         &[OWN_LIST, exports::RESERVATIONS]
     }
@@ -160,7 +164,7 @@ impl Sink for Reader<'_> {
             return Err(Fault::Broken(self.bad_row.take().unwrap_or_else(|| {
                 format!(
                     "it is over the limit of {MOST_VMS} VMs, or of {} in memory; list only this cluster's region, group or project",
-                    Kept::LIMIT
+                    MemoryBudget::LIMIT
                 )
             })));
         }
@@ -220,7 +224,7 @@ fn instance(row: Value) -> Result<Instance, String> {
             .ok_or("its id is empty or malformed")?,
         name: row.name.trim().to_owned(),
         state: parse_word(&row.state).map_err(|why| format!("state {why}"))?,
-        native_state: text::clip(&row.native_state.unwrap_or_default()),
+        native_state: clouds::native_state_of_any(&row.native_state.unwrap_or_default()),
         owned: row.owned,
         created: row
             .created

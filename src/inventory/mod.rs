@@ -1,6 +1,6 @@
-//! Where hosts are listed: the clouds, and files that stand in for them.
+//! Files that list VMs in place of a cloud.
 
-pub mod clouds;
+mod exports;
 mod file;
 
 pub use file::InventoryFile;

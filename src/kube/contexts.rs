@@ -77,11 +77,11 @@ impl Contexts {
         let mut clusters = self.0.clusters.iter();
         let named = clusters.find(|named| named.name == context.cluster);
         let cluster = named.and_then(|named| named.cluster.as_ref());
-        let server = cluster.and_then(|it| it.server.as_ref());
+        let server = cluster.and_then(|cluster| cluster.server.as_ref());
         Destination {
             server: server.unwrap_or(&context.cluster),
-            server_name: cluster.and_then(|it| it.tls_server_name.as_ref()),
-            proxy: cluster.and_then(|it| it.proxy_url.as_ref()),
+            server_name: cluster.and_then(|cluster| cluster.tls_server_name.as_ref()),
+            proxy: cluster.and_then(|cluster| cluster.proxy_url.as_ref()),
             user_with_program: self.user_with_program(context),
         }
     }
@@ -106,12 +106,14 @@ impl Contexts {
         let mut routes = Vec::new();
         for name in names {
             let named = self.0.contexts.iter().find(|named| named.name == *name);
-            let context = named.and_then(|it| it.context.as_ref()).ok_or_else(|| {
-                let known = text::list(self.0.contexts.iter().map(|named| &named.name));
-                Failure::Input(format!(
-                    "the kubeconfig has no context {name:?}; it has: {known}"
-                ))
-            })?;
+            let context = named
+                .and_then(|named| named.context.as_ref())
+                .ok_or_else(|| {
+                    let known = text::list(self.0.contexts.iter().map(|named| &named.name));
+                    Failure::Input(format!(
+                        "the kubeconfig has no context {name:?}; it has: {known}"
+                    ))
+                })?;
             let route = self.route(name, context);
             if !routes.contains(&route) {
                 routes.push(route);

@@ -237,9 +237,11 @@ impl Client {
                 .into_iter()
                 .for_each(|item| add(&mut listing, item.get().as_bytes()));
             progress::show(|| format!("Reading {what}: {count}"));
-            match text::non_empty(page.metadata.continue_).filter(|_| !is_one_page_enough) {
-                Some(token) => path = format!("{first_page}&continue={}", escape(&token)),
-                None => return Ok(listing),
+            match text::non_empty(page.metadata.continue_) {
+                Some(token) if !is_one_page_enough => {
+                    path = format!("{first_page}&continue={}", escape(&token))
+                }
+                _ => return Ok(listing),
             }
         }
         Err(ReadError::Failed(format!(

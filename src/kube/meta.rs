@@ -209,7 +209,7 @@ impl Addresses {
             .0
             .iter()
             .filter_map(text_of)
-            .filter(|it| !it.is_empty())
+            .filter(|text| !text.is_empty())
             .collect();
         texts.dedup();
         texts.shrink_to_fit();

@@ -49,17 +49,17 @@ fn refuse_what_reaches_in(kubeconfig: &Kubeconfig, reach: Reach) -> Result<(), S
             .iter()
             .filter_map(|cluster| cluster.cluster.as_ref())
     };
-    let runs_program = users().any(|it| it.exec.is_some() || it.auth_provider.is_some());
-    let names_file = users().any(|it| {
-        it.token_file.is_some() || it.client_certificate.is_some() || it.client_key.is_some()
-    }) || clusters().any(|it| it.certificate_authority.is_some());
+    let runs_program = users().any(|user| user.exec.is_some() || user.auth_provider.is_some());
+    let names_file = users().any(|user| {
+        user.token_file.is_some() || user.client_certificate.is_some() || user.client_key.is_some()
+    }) || clusters().any(|cluster| cluster.certificate_authority.is_some());
     if runs_program || names_file {
         return Err(
             "it names a program or a file, and only embedded credentials are accepted".to_owned(),
         );
     }
     for proxy in clusters()
-        .filter_map(|it| it.proxy_url.as_deref())
+        .filter_map(|cluster| cluster.proxy_url.as_deref())
         .filter(|url| !url.is_empty())
     {
         let url: Uri = proxy.parse().map_err(|_| "its proxy-url is not a URL")?;

@@ -1,4 +1,4 @@
-//! What only one of the two Machine APIs has. `decide` sees none of it but through the methods of `Machine`.
+//! What only one of the two Machine APIs has.
 
 use super::chain::Chain;
 use serde::{Deserialize, Serialize};
@@ -43,84 +43,60 @@ pub enum Api {
     ClusterApi,
 }
 
-impl Api {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::MachineApi => "the Machine API",
-            Self::ClusterApi => "Cluster API",
-        }
-    }
-
-    pub fn machine_kind(self) -> Kind {
-        match self {
-            Self::MachineApi => Kind::Machines,
-            Self::ClusterApi => Kind::ClusterApiMachines,
-        }
-    }
-
-    /// The resource name that is unambiguous on a cluster with both APIs.
-    pub fn machine_resource(self) -> &'static str {
-        match self {
-            Self::MachineApi => "machines.machine.openshift.io",
-            Self::ClusterApi => "machines.cluster.x-k8s.io",
-        }
-    }
-
+/// What differs between the two APIs, as far as data can say it.
+pub struct ApiRow {
+    pub title: &'static str,
+    pub machines: Kind,
+    pub machine_sets: Kind,
+    pub health_checks: Kind,
+    /// The names of those resources that are unambiguous on a cluster with both APIs.
+    pub machine_resource: &'static str,
+    pub machine_set_resource: &'static str,
+    pub health_check_resource: &'static str,
     /// The one namespace in which its controller expects Machines, if it has one.
-    pub fn usual_namespace(self) -> Option<&'static str> {
-        (self == Self::MachineApi).then_some(DEFAULT_NAMESPACE)
+    pub usual_namespace: Option<&'static str>,
+    /// Where to read how a control plane is recovered.
+    pub recovery_guide: &'static str,
+    /// Its MachineSets replace a deleting Machine only once it has gone.
+    pub counts_deleting_machines: bool,
+    /// Its Machines take no bare-metal host that is paused or marked unhealthy.
+    pub heeds_marks_on_hosts: bool,
+}
+
+impl Api {
+    pub fn row(self) -> &'static ApiRow {
+        match self {
+            Self::MachineApi => &ApiRow {
+                title: "the Machine API",
+                machines: Kind::Machines,
+                machine_sets: Kind::MachineSets,
+                health_checks: Kind::HealthChecks,
+                machine_resource: "machines.machine.openshift.io",
+                machine_set_resource: "machinesets.machine.openshift.io",
+                health_check_resource: "machinehealthchecks.machine.openshift.io",
+                usual_namespace: Some(DEFAULT_NAMESPACE),
+                recovery_guide: "https://docs.redhat.com/en/documentation/openshift_container_platform/4.18/html/backup_and_restore/control-plane-backup-and-restore",
+                counts_deleting_machines: false,
+                heeds_marks_on_hosts: false,
+            },
+            Self::ClusterApi => &ApiRow {
+                title: "Cluster API",
+                machines: Kind::ClusterApiMachines,
+                machine_sets: Kind::ClusterApiMachineSets,
+                health_checks: Kind::ClusterApiHealthChecks,
+                machine_resource: "machines.cluster.x-k8s.io",
+                machine_set_resource: "machinesets.cluster.x-k8s.io",
+                health_check_resource: "machinehealthchecks.cluster.x-k8s.io",
+                usual_namespace: None,
+                recovery_guide: "https://etcd.io/docs/v3.5/op-guide/recovery/",
+                counts_deleting_machines: true,
+                heeds_marks_on_hosts: true,
+            },
+        }
     }
 
     pub fn is_openshift(self) -> bool {
         self == Self::MachineApi
-    }
-
-    /// Where to read how a control plane is recovered.
-    pub fn recovery_guide(self) -> &'static str {
-        match self {
-            Self::MachineApi => {
-                "https://docs.redhat.com/en/documentation/openshift_container_platform/4.18/html/backup_and_restore/control-plane-backup-and-restore"
-            }
-            Self::ClusterApi => "https://etcd.io/docs/v3.5/op-guide/recovery/",
-        }
-    }
-
-    pub fn machine_set_kind(self) -> Kind {
-        match self {
-            Self::MachineApi => Kind::MachineSets,
-            Self::ClusterApi => Kind::ClusterApiMachineSets,
-        }
-    }
-
-    pub fn health_check_kind(self) -> Kind {
-        match self {
-            Self::MachineApi => Kind::HealthChecks,
-            Self::ClusterApi => Kind::ClusterApiHealthChecks,
-        }
-    }
-
-    pub fn health_check_resource(self) -> &'static str {
-        match self {
-            Self::MachineApi => "machinehealthchecks.machine.openshift.io",
-            Self::ClusterApi => "machinehealthchecks.cluster.x-k8s.io",
-        }
-    }
-
-    pub fn machine_set_resource(self) -> &'static str {
-        match self {
-            Self::MachineApi => "machinesets.machine.openshift.io",
-            Self::ClusterApi => "machinesets.cluster.x-k8s.io",
-        }
-    }
-
-    /// Its MachineSets replace a deleting Machine only once it has gone.
-    pub fn counts_deleting_machines(self) -> bool {
-        self == Self::ClusterApi
-    }
-
-    /// Its Machines take no bare-metal host that is paused or marked unhealthy.
-    pub fn heeds_marks_on_hosts(self) -> bool {
-        self == Self::ClusterApi
     }
 
     /// What to do about a controller that has not acted on an object of this namespace.

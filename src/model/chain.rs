@@ -79,7 +79,11 @@ impl Chain {
     }
 
     pub fn leaf(&self) -> Option<&Part> {
-        self.parts.first().filter(|_| self.has_leaf)
+        if self.has_leaf {
+            self.parts.first()
+        } else {
+            None
+        }
     }
 }
 

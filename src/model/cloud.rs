@@ -58,9 +58,11 @@ impl ListingNotes {
 impl Inventory {
     /// Why the resources of this kind were not listed.
     pub fn error_in(&self, kind: ResourceKind) -> Option<&CloudError> {
-        self.resource_error
-            .as_ref()
-            .filter(|_| !self.listed_kinds.contains(&kind))
+        if self.listed_kinds.contains(&kind) {
+            None
+        } else {
+            self.resource_error.as_ref()
+        }
     }
 
     /// An outage hides its ports and NICs, and so any that is up.
@@ -110,6 +112,43 @@ pub enum Answer {
     Unknown(CloudError),
 }
 
+/// A VM's state in its cloud's own word. The word is empty where a file gives none.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct NativeState {
+    pub word: Box<str>,
+    pub power: Power,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Power {
+    #[default]
+    MayBeOn,
+    Stopping,
+    /// It has no power and no memory. A VM that is paused, hibernated or rescued is not off.
+    Off,
+}
+
+/// One cloud's words for those states.
+pub struct PowerWords {
+    pub off: &'static [&'static str],
+    pub stopping: &'static [&'static str],
+}
+
+impl PowerWords {
+    pub fn read(&self, word: &str) -> NativeState {
+        let is_among = |words: &[&str]| words.iter().any(|known| known.eq_ignore_ascii_case(word));
+        let power = if is_among(self.off) {
+            Power::Off
+        } else if is_among(self.stopping) {
+            Power::Stopping
+        } else {
+            Power::MayBeOn
+        };
+        let word = super::text::clip(word).into();
+        NativeState { word, power }
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Instance {
     /// As in a providerID, in lower case.
@@ -118,7 +157,7 @@ pub struct Instance {
     pub incarnation: String,
     pub name: String,
     pub state: State,
-    pub native_state: String,
+    pub native_state: NativeState,
     /// It carries this cluster's mark. None: the marks were not read.
     pub owned: Option<bool>,
     /// The other cluster whose mark it carries.
@@ -146,39 +185,21 @@ impl Instance {
 
     /// The state in the cloud's own word, where it has one.
     pub fn state_text(&self) -> String {
-        if self.native_state.is_empty() {
+        if self.native_state.word.is_empty() {
             self.state.to_string()
         } else {
-            self.native_state.clone()
+            self.native_state.word.to_string()
         }
     }
 
-    /// It has no power and no memory. A VM that is stopping, starting, paused, hibernated or rescued is not off.
     pub fn is_powered_off(&self) -> bool {
-        const OFF: [&str; 9] = [
-            "stopped",
-            "deallocated",
-            "terminated",
-            "shutoff",
-            "shelved",
-            "shelved_offloaded",
-            "poweredoff",
-            "off",
-            "down",
-        ];
-        self.state == State::Stopped
-            && OFF
-                .iter()
-                .any(|word| self.state_text().eq_ignore_ascii_case(word))
+        let NativeState { word, power } = &self.native_state;
+        self.state == State::Stopped && (word.is_empty() || *power == Power::Off)
     }
 
     /// The cloud has begun to stop or to delete it, and has not finished. Some clouds have one word for both.
     pub fn is_shutting_down(&self) -> bool {
-        const UNDER_WAY: [&str; 3] = ["stopping", "pending_stop", "deallocating"];
-        self.state == State::Deleting
-            || UNDER_WAY
-                .iter()
-                .any(|word| self.native_state.eq_ignore_ascii_case(word))
+        self.state == State::Deleting || self.native_state.power == Power::Stopping
     }
 
     pub fn is_snapshot(&self, disk_name: &str) -> bool {

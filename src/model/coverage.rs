@@ -81,16 +81,8 @@ impl ReadResult {
         Self::new(SourceStatus::Skipped, "not on this cluster")
     }
 
-    pub fn forbidden() -> Self {
-        Self::new(
-            SourceStatus::Skipped,
-            "the read role does not allow it; apply this release's",
-        )
-    }
-
-    /// It was asked for and not given, as against files that never had it.
-    pub fn was_withheld(&self) -> bool {
-        self.is_broken() || *self == Self::forbidden()
+    pub fn switched_off() -> Self {
+        Self::new(SourceStatus::Skipped, "the read role does not allow it")
     }
 
     pub fn is_not_served(&self) -> bool {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use super::names::Check;
 use super::report::{Finding, HostRecords, Report};
-use super::vocabulary::{Check, ObjectKind, Severity};
+use super::vocabulary::{ObjectKind, Severity};
 
 /// A finding must pass each part that is given.
 #[derive(Debug, Clone, Default)]
@@ -44,7 +45,9 @@ impl Filter {
                 machine_set.unwrap_or(&String::new()),
             )
         });
-        let is_hidden = |it: &mut Finding| !self.admits(it.check, it.severity, &it.machine_set);
+        let is_hidden = |finding: &mut Finding| {
+            !self.admits(finding.check, finding.severity, &finding.machine_set)
+        };
         report.findings.extract_if(.., is_hidden).collect()
     }
 }

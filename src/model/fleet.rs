@@ -141,7 +141,10 @@ impl Report {
     }
 
     pub fn longest_fault(&self) -> Option<SignedDuration> {
-        let earliest = self.open_findings().filter_map(|it| it.since).min()?;
+        let earliest = self
+            .open_findings()
+            .filter_map(|finding| finding.since)
+            .min()?;
         Some(self.now.duration_since(earliest))
     }
 
@@ -155,7 +158,9 @@ impl Report {
     }
 
     pub fn health(&self) -> Health {
-        let found = self.open_findings().map(|it| Health::from(it.severity));
+        let found = self
+            .open_findings()
+            .map(|finding| Health::from(finding.severity));
         let unseen = self.broken_sources().map(|_| Health::Unsure);
         let young = self.recent.first().map(|_| Health::Recent);
         found

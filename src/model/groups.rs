@@ -91,7 +91,7 @@ impl HealthCheck {
 
     pub fn command_to_pause(&self) -> Command {
         Command::beside_machines_in(&self.meta.namespace, "annotate")
-            .words(self.api.health_check_resource())
+            .words(self.api.row().health_check_resource)
             .value(&self.meta.name)
             .value(&format!("{PAUSED_ANNOTATION}="))
     }

@@ -127,7 +127,7 @@ impl History {
                 .steps
                 .iter()
                 .any(|earlier| earlier.is_a_fix() && is_same_fault(earlier));
-        if let Some(duration) = step.stuck_for().filter(|_| is_first_fix) {
+        if is_first_fix && let Some(duration) = step.stuck_for() {
             self.heals.add(duration.as_secs().unsigned_abs());
         }
         self.steps

@@ -8,13 +8,13 @@ use jiff::{SignedDuration, Timestamp};
 use super::errors::WriteError;
 use super::history::PastStep;
 use super::meta::{ClusterId, NamespacedName};
-use super::policy::Age;
+use super::names::{Age, Cause, Check};
 use super::scope::Scope;
 use super::snapshot::{Snapshot, Survey};
 use super::step::StepId;
 use super::text::clip;
 use super::time::{after, hours, minutes};
-use super::vocabulary::{Action, Cause, Check};
+use super::vocabulary::Action;
 use super::word::Unknowns;
 
 pub const MAX_SIGHTINGS: usize = 2000;
@@ -62,7 +62,7 @@ pub struct Ledger {
     pub unanswered: Vec<(StepId, PastStep)>,
 }
 
-/// An object's last turn at the follow-up reads.
+/// An object's last turn at the detail reads.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Turn {
     pub pass: u64,

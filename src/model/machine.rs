@@ -206,7 +206,7 @@ impl Machine {
             namespace, name, ..
         } = &self.meta;
         let hold = Hold::on("Machine", namespace, name, self.hold.as_ref()?);
-        Some(hold.of_resource(self.api().machine_resource()))
+        Some(hold.of_resource(self.api().row().machine_resource))
     }
 
     /// The Deployments in its namespace that act on it.
@@ -220,7 +220,11 @@ impl Machine {
 
     /// The name that its provider gives its VM.
     pub fn vm_name(&self) -> &str {
-        let exact = self.vm.alias.as_ref().filter(|_| self.vm.is_alias_exact);
+        let exact = if self.vm.is_alias_exact {
+            self.vm.alias.as_ref()
+        } else {
+            None
+        };
         exact.unwrap_or(&self.meta.name)
     }
 
@@ -357,7 +361,7 @@ impl Machine {
     /// `oc VERB` on this Machine.
     pub fn command(&self, verb: &'static str) -> Command {
         Command::beside_machines_in(&self.meta.namespace, verb)
-            .words(self.api().machine_resource())
+            .words(self.api().row().machine_resource)
             .value(&self.meta.name)
     }
 

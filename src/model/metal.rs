@@ -33,7 +33,7 @@ pub struct MetalHost {
     pub is_delayed: bool,
     pub is_servicing: bool,
     /// It is marked so that no Machine will pick it.
-    pub is_shunned: bool,
+    pub is_marked_unhealthy: bool,
     /// The annotation that keeps it off, or reboots it.
     pub reboot_request: Option<String>,
     pub provisioning_began: Option<Timestamp>,

@@ -19,6 +19,7 @@ mod ledger;
 mod machine;
 mod meta;
 mod metal;
+mod names;
 mod namespaces;
 mod objection;
 mod objects;
@@ -61,7 +62,7 @@ pub use ledger::*;
 pub use machine::*;
 pub use meta::*;
 pub use metal::*;
-
+pub use names::*;
 pub use objection::*;
 pub use objects::*;
 pub use pdb_index::*;

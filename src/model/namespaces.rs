@@ -14,7 +14,7 @@ impl TryFrom<Vec<String>> for Namespaces {
         let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-*".contains(c);
         match patterns
             .iter()
-            .find(|it| it.is_empty() || !it.chars().all(is_allowed))
+            .find(|pattern| pattern.is_empty() || !pattern.chars().all(is_allowed))
         {
             Some(bad) => Err(format!(
                 "{bad:?} is not a namespace's name, or one with * in it"

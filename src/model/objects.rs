@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use super::api::Api;
 use super::labels::{Labelled, Labels, PackedLabels};
 use super::meta::{Meta, NamespacedName};
+use super::names::Provider;
 use super::selector::Selector;
 use super::statement::Statement;
-use super::vocabulary::Provider;
 
 pub const IP_CLAIM_FINALIZER: &str = "machine.openshift.io/ip-claim-protection";
 
@@ -112,9 +112,11 @@ impl Node {
 
     /// When it stopped being Ready, or else registered without ever being so.
     pub fn unready_since(&self) -> Option<Timestamp> {
-        self.ready_changed
-            .or(self.meta.created)
-            .filter(|_| !self.ready)
+        if self.ready {
+            None
+        } else {
+            self.ready_changed.or(self.meta.created)
+        }
     }
 
     pub fn is_out_of_service(&self) -> bool {

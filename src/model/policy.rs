@@ -12,10 +12,11 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::api::DEFAULT_NAMESPACE;
 use super::command::Invocation;
+use super::names::{Age, Provider};
 use super::selector::Selector;
 use super::step::StepId;
-use super::time::{hours, minutes};
-use super::vocabulary::{Action, Provider};
+use super::time::minutes;
+use super::vocabulary::Action;
 use super::wanted::is_meant;
 
 /// The Nodes whose pods one pass reads.
@@ -100,7 +101,7 @@ impl Default for Policy {
 
 impl Policy {
     pub fn age(&self, age: Age) -> SignedDuration {
-        self.ages.get(&age).copied().unwrap_or(age.default_value())
+        self.ages.get(&age).copied().unwrap_or(age.default)
     }
 
     /// A person has asked about the object of this name or id.
@@ -124,10 +125,10 @@ impl Policy {
 
     /// None as soon as any fix is switched on.
     pub fn proposed_waivers(&self) -> Option<&BTreeSet<String>> {
-        self.by_hand
-            .as_ref()
-            .filter(|_| self.fixes.is_empty())
-            .map(|by_hand| &by_hand.proposed_waivers)
+        if !self.fixes.is_empty() {
+            return None;
+        }
+        Some(&self.by_hand.as_ref()?.proposed_waivers)
     }
 
     /// The config has each workload cluster of this namespace read with credentials of its own, under a Lease of its own.
@@ -186,84 +187,6 @@ impl Policy {
     }
 }
 
-/// How long something must last before it counts.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-)]
-#[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
-pub enum Age {
-    StuckDeleting,
-    InstanceLost,
-    StuckProvisioning,
-    /// `node-missing`, for a Machine that has never had a Node.
-    NeverJoined,
-    NodeMissing,
-    InstanceDown,
-    StateStale,
-    OrphanNode,
-    OrphanInstance,
-    LeakedResource,
-    ControllerDown,
-    /// A waiting deletion becomes a warning.
-    WaitingWarning,
-    WaitingCritical,
-    DeletingCritical,
-    /// A create may still be in flight for a Machine younger than this.
-    CreateInFlight,
-    DeleteOrphan,
-    /// How long a Node must have been unreachable to be marked out of service.
-    OutOfService,
-    NodeNotReady,
-    /// `node-not-ready`, for a Node that an update is rebooting.
-    UpdateReboot,
-    MachinesetShort,
-    RemediationStopped,
-    DrainStuck,
-    CsrPending,
-    /// `stuck-provisioning` and `never-joined` on bare metal, and the deletion of a host.
-    HostProvisioning,
-    HostUnhealthy,
-    OrphanHost,
-    OrphanInfraMachine,
-}
-
-impl Age {
-    pub const fn default_value(self) -> SignedDuration {
-        match self {
-            Self::InstanceLost | Self::OutOfService => minutes(5),
-            Self::ControllerDown | Self::NodeNotReady | Self::RemediationStopped => minutes(10),
-            Self::StuckDeleting
-            | Self::NodeMissing
-            | Self::InstanceDown
-            | Self::StateStale
-            | Self::OrphanNode
-            | Self::CsrPending
-            | Self::HostUnhealthy
-            | Self::CreateInFlight => minutes(15),
-            Self::StuckProvisioning | Self::MachinesetShort => minutes(20),
-            Self::NeverJoined
-            | Self::OrphanInfraMachine
-            | Self::OrphanHost
-            | Self::OrphanInstance
-            | Self::LeakedResource => minutes(30),
-            Self::DeletingCritical => minutes(45),
-            Self::WaitingWarning | Self::UpdateReboot | Self::DrainStuck => hours(1),
-            Self::HostProvisioning => minutes(90),
-            Self::WaitingCritical => hours(4),
-            Self::DeleteOrphan => hours(24),
-        }
-    }
-}
-
 /// One entry of the config file's `clouds`.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -306,7 +229,7 @@ mod tests {
     fn a_clusters_leftovers_go_only_while_its_namespace_may_be_fixed() {
         let scope = |namespace: &str, source| Scope {
             location: Location {
-                provider: Provider::Openstack,
+                provider: Provider("openstack"),
                 account: String::new(),
                 region: String::new(),
             },

@@ -4,6 +4,8 @@ use super::text;
 use super::vocabulary::Reason;
 
 const LONGEST_QUOTE: usize = 300;
+/// No real error is wrapped so often, and each layer costs a search of all that follows.
+const MOST_LAYERS: usize = 20;
 /// How a controller begins each layer that it wraps around an error.
 const WRAPPERS: [&str; 9] = [
     "failed to ",
@@ -84,7 +86,10 @@ fn last_answer(error: &str) -> Option<&str> {
 }
 
 fn without_wrappers(mut words: &str) -> &str {
-    while let Some((layer, rest)) = words.split_once(": ") {
+    for _ in 0..MOST_LAYERS {
+        let Some((layer, rest)) = words.split_once(": ") else {
+            break;
+        };
         let lower = layer.to_ascii_lowercase();
         let is_wrapper = |text: &str| WRAPPERS.iter().any(|start| text.starts_with(start));
         // Many errors begin with the object's own name.

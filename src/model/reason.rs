@@ -8,7 +8,7 @@ impl Reason {
     pub fn find_in(message: &str) -> Option<(Self, usize)> {
         let message = message.to_ascii_lowercase();
         let called_the_cloud = !NOT_THE_CLOUD.iter().any(|word| message.contains(word));
-        let calls = FAILED_CALLS.iter().filter(|_| called_the_cloud);
+        let calls = if called_the_cloud { FAILED_CALLS } else { &[] };
         CAUSES
             .iter()
             .chain(calls)

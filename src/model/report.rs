@@ -10,10 +10,11 @@ use super::api::{Api, DEFAULT_NAMESPACE};
 use super::cloud::VmIdentity;
 use super::history::History;
 use super::meta::NamespacedName;
+use super::names::{Cause, Check};
 use super::objection::{Objection, Verdict};
 use super::step::StepId;
 use super::vocabulary::{
-    Action, Cause, Check, FixStatus, Guard, ObjectKind, Phase, Reason, Severity, SourceStatus,
+    Action, FixStatus, Guard, ObjectKind, Phase, Reason, Severity, SourceStatus,
 };
 use super::wanted::is_meant;
 
@@ -219,8 +220,12 @@ impl Report {
 
     pub fn sort_findings(&mut self) {
         self.findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
-        self.recent
-            .sort_by_cached_key(|it| (it.since.unwrap_or(Timestamp::MAX), it.object.clone()));
+        self.recent.sort_by_cached_key(|recent| {
+            (
+                recent.since.unwrap_or(Timestamp::MAX),
+                recent.object.clone(),
+            )
+        });
     }
 
     /// The reports on several clusters as one. The audited cluster's comes first.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::meta::NamespacedName;
-use super::vocabulary::Provider;
+use super::names::Provider;
 
 /// A place that holds VMs. Its endpoint is the one that the cluster or the config gives for the provider and account.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]

@@ -88,7 +88,11 @@ fn parse_expression(text: &str) -> Option<Expression> {
     let key = key.trim();
     let values: Vec<String> = values.iter().map(|value| value.trim().to_owned()).collect();
     let is_valid = !key.is_empty() && is_word(key) && values.iter().all(|value| is_word(value));
-    expression(key, operator, &values).filter(|_| is_valid)
+    if is_valid {
+        expression(key, operator, &values)
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]

@@ -54,7 +54,7 @@ pub struct Snapshot {
     /// The ClusterVersion's message, while an upgrade runs.
     pub upgrade: Option<String>,
     pub inventories: Vec<Inventory>,
-    /// The ids of the objects whose follow-up reads a cap cut short.
+    /// The ids of the objects whose detail reads a cap cut short.
     pub unread: BTreeSet<String>,
     /// The ids of those that got theirs, each with whether its fix looked as if it could run.
     pub turns_taken: BTreeMap<String, bool>,
@@ -226,10 +226,14 @@ impl Survey {
                     .filter(|host| host.meta.namespace == name.namespace);
                 workload.metal_hosts = hosts.cloned().collect();
             }
-            let is_beside = |it: &&Controller| {
-                let is_its_own =
-                    |machine: &Machine| machine.controller_names().contains(&it.meta.name.as_str());
-                it.meta.namespace == name.namespace && workload.machines.iter().any(is_its_own)
+            let is_beside = |controller: &&Controller| {
+                let is_its_own = |machine: &Machine| {
+                    machine
+                        .controller_names()
+                        .contains(&controller.meta.name.as_str())
+                };
+                controller.meta.namespace == name.namespace
+                    && workload.machines.iter().any(is_its_own)
             };
             let controllers: Vec<Controller> = audited
                 .controllers
@@ -257,7 +261,7 @@ impl Survey {
         }
         audited
             .controllers
-            .retain(|it| it.meta.name == CONTROLLER_NAME);
+            .retain(|controller| controller.meta.name == CONTROLLER_NAME);
         let mut survey = Self { audited, workloads };
         survey.note_foreign_nodes();
         survey

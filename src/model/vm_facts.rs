@@ -1,7 +1,8 @@
 //! What a Machine says about its VM, in no cloud's terms.
 
+use super::names::Provider;
 use super::scope::Scope;
-use super::vocabulary::{Provider, ResourceKind};
+use super::vocabulary::ResourceKind;
 
 /// Stands for a providerID that a bundle has masked: there is one, and it names no VM.
 pub const MASKED_ID: &str = "(masked)";

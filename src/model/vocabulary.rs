@@ -1,4 +1,4 @@
-//! The public names of checks, causes, fixes, guards and the like. Reports and stored files use them, so none may change.
+//! The public names of fixes, guards and the like. Reports and stored files use them, so none may change.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,94 +13,6 @@ macro_rules! words {
         pub enum $name { $($(#[$variant_doc])* $variant),+ }
     };
 }
-
-words!(Check {
-    StuckDeleting,
-    FalselyFailed,
-    Failed,
-    InstanceLost,
-    StuckProvisioning,
-    NodeMissing,
-    InstanceDown,
-    StateStale,
-    OrphanNode,
-    OrphanInstance,
-    LeakedResource,
-    CloudUnreadable,
-    ControllerDown,
-    NodeNotReady,
-    MachinesetShort,
-    RemediationStopped,
-    RemediationLoop,
-    DrainStuck,
-    CsrPending,
-    HostUnhealthy,
-    OrphanHost,
-    OrphanInfraMachine,
-});
-
-words!(Cause {
-    Paused,
-    ForeignFinalizer,
-    InvalidMachine,
-    PreDrainHook,
-    DrainBlocked,
-    PreTerminateHook,
-    InstanceGone,
-    VolumesAttached,
-    ForeignDisk,
-    InstanceUnrecorded,
-    NodeMissing,
-    InstanceRemains,
-    Unverified,
-    InstanceRunning,
-    NeverCreated,
-    InstanceDown,
-    InstanceError,
-    InstanceNotCreated,
-    InstanceBuilding,
-    StatusNotUpdated,
-    NodeDeleted,
-    NodeUnlinked,
-    CsrPending,
-    NeverJoined,
-    Stopped,
-    Error,
-    StateChanged,
-    Reappeared,
-    Duplicate,
-    Bootstrap,
-    NoMachine,
-    Port,
-    Nic,
-    Disk,
-    Credentials,
-    Unreachable,
-    Throttled,
-    Incomplete,
-    Unproven,
-    Unavailable,
-    ScaledDown,
-    ControllerIdle,
-    CreateRefused,
-    CreateHeld,
-    TooManyUnhealthy,
-    NeverReady,
-    Serving,
-    HostCleaningFailed,
-    BmcUnreachable,
-    HostDeprovisioning,
-    HostDetached,
-    HostPaused,
-    HostStillOn,
-    HostDelayed,
-    NoHost,
-    HostError,
-    HostReplaced,
-    HostGone,
-    HostReassigned,
-    ConsumerGone,
-});
 
 words!(
     /// The kind of trouble behind a finding, where the cluster or the cloud states it.
@@ -248,17 +160,6 @@ words!(
     }
 );
 
-words!(Provider {
-    Aws,
-    Azure,
-    Gcp,
-    Openstack,
-    Vsphere,
-    Nutanix,
-    Ovirt,
-    Kubevirt
-});
-
 words!(ResourceKind {
     Trunk,
     Port,
@@ -336,19 +237,6 @@ impl Kind {
     pub fn is_read_beside_machines(self) -> bool {
         self.is_stored_with_machines() || matches!(self, Self::Namespace | Self::Controller)
     }
-
-    /// An older read role does not grant it, so being forbidden it is no fault: its checks are left unevaluated.
-    pub fn may_be_forbidden(self) -> bool {
-        matches!(
-            self,
-            Self::MachineSets
-                | Self::ClusterApiMachineSets
-                | Self::ClusterApiHealthChecks
-                | Self::BootstrapConfigs
-                | Self::BareMetalHosts
-                | Self::Agents
-        )
-    }
 }
 
 impl Action {
@@ -382,13 +270,21 @@ impl State {
     }
 }
 
-/// Reads one of an enum's words, or says which there are.
-pub fn parse_word<T>(text: &str) -> Result<T, String>
-where
-    T: std::str::FromStr + strum::VariantArray + std::fmt::Display,
-{
-    text.trim().parse().map_err(|_| {
-        let known: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+/// Reads one of these words, or says which there are.
+pub fn parse_among<T: std::fmt::Display>(
+    text: &str,
+    known: impl Iterator<Item = T> + Clone,
+) -> Result<T, String> {
+    let is_it = |word: &T| word.to_string().eq_ignore_ascii_case(text.trim());
+    known.clone().find(is_it).ok_or_else(|| {
+        let known: Vec<String> = known.map(|word| word.to_string()).collect();
         format!("{text:?} is not one of: {}", known.join(", "))
     })
+}
+
+pub fn parse_word<T>(text: &str) -> Result<T, String>
+where
+    T: Copy + strum::VariantArray + std::fmt::Display,
+{
+    parse_among(text, T::VARIANTS.iter().copied())
 }

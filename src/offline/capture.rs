@@ -12,8 +12,8 @@ use super::objects::Objects;
 use super::parts::Part;
 use super::tally::Tally;
 use super::typing::is_essential;
+use crate::apis::{self, Assembly, Parsed};
 use crate::formats::snapshot::{Capture, Provenance};
-use crate::ingest::{self, Assembly, Parsed};
 use crate::model::{
     Api, CONTROLLER_NAME, ClusterId, Kind, Query, ReadResult, Snapshot, Survey, Timestamp,
 };
@@ -138,7 +138,7 @@ fn namespaces_without_machines(objects: &Objects) -> Vec<Query> {
     };
     let mut queries = Vec::new();
     for api in Api::VARIANTS {
-        let (kind, with_sets) = (api.machine_kind(), namespaces(api.machine_set_kind()));
+        let (kind, with_sets) = (api.row().machines, namespaces(api.row().machine_sets));
         let with_machines = namespaces(kind);
         if !with_machines.is_empty() && !objects.seen.everywhere.contains(&kind) {
             let without = with_sets.difference(&with_machines);
@@ -165,6 +165,6 @@ fn add_own_files(snapshot: &mut Snapshot, parts: Vec<Part>) {
     };
     let mut objects = Vec::new();
     let results = unpack(parts, is_its_own, |object| objects.push(object));
-    ingest::replace(snapshot, &Query::all(Kind::Nodes), objects);
+    apis::replace(snapshot, &Query::all(Kind::Nodes), objects);
     record(snapshot, results);
 }

@@ -40,8 +40,11 @@ fn by_archive(part: &Part, newest: Timestamp) -> Option<Timestamp> {
     let lead = part.packed?.duration_since(newest);
     // A backup is mostly of namespaces, and so has no Nodes whose heartbeats could bear its time out.
     let is_unchecked = part.collector == Collector::Velero && !has_nodes(part);
-    part.packed
-        .filter(|_| lead > -SLACK && (lead < SLACK || is_unchecked))
+    if lead > -SLACK && (lead < SLACK || is_unchecked) {
+        part.packed
+    } else {
+        None
+    }
 }
 
 /// Two captures of one cluster are merged, so what was deleted between them is still there.

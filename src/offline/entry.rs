@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::lenient::Lenient;
 use super::typing::{at, conditions, text_at};
+use crate::apis::{self, Parsed};
 use crate::files::weight_of;
-use crate::ingest::{self, Parsed};
 use crate::model::time::parse_time;
 use crate::model::{Kind, Timestamp};
 
@@ -62,8 +62,8 @@ impl Key {
 
 impl Entry {
     pub fn of(key: &Key, json: &Value) -> Self {
-        let object = ingest::parse(key.kind, Lenient::new(json))
-            .map_err(|error| ingest::describe_malformed(json, &error));
+        let object = apis::parse(key.kind, Lenient::new(json))
+            .map_err(|error| apis::describe_malformed(json, &error));
         let version = at(json, &["metadata", "resourceVersion"]);
         let version =
             version.and_then(|version| version.as_u64().or_else(|| version.as_str()?.parse().ok()));
@@ -92,9 +92,17 @@ pub fn newest_time(kind: Kind, json: &Value) -> Option<Timestamp> {
         &["series", "lastObservedTime"],
     ];
     // A pod's deletionTimestamp is a deadline, and so can be in the future.
-    let deleted = at(json, &["metadata", "deletionTimestamp"]).filter(|_| kind != Kind::Pods);
-    let of_conditions =
-        conditions(json).flat_map(|it| [it.get("lastTransitionTime"), it.get("lastHeartbeatTime")]);
+    let deleted = if kind != Kind::Pods {
+        at(json, &["metadata", "deletionTimestamp"])
+    } else {
+        None
+    };
+    let of_conditions = conditions(json).flat_map(|condition| {
+        [
+            condition.get("lastTransitionTime"),
+            condition.get("lastHeartbeatTime"),
+        ]
+    });
     let stamps = paths
         .into_iter()
         .map(|path| at(json, path))

@@ -10,7 +10,7 @@ use super::tally::Tally;
 use super::typing::is_essential;
 use super::walk::{Member, Visitor};
 use super::{clues, paths};
-use crate::files::{Allowance, Fault, Kept, Text, read_documents};
+use crate::files::{Allowance, Fault, MemoryBudget, Text, read_documents};
 use crate::model::Kind;
 use crate::model::time::parse_time;
 
@@ -30,7 +30,7 @@ pub struct Intake<'a> {
     has_named_snapshot: bool,
     /// The last file that had a Machine or a Node.
     last_essential: String,
-    kept: &'a mut Kept,
+    kept: &'a mut MemoryBudget,
     tally: Tally,
 }
 
@@ -103,7 +103,7 @@ impl Visitor for Intake<'_> {
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(allowance: &'a Allowance, kept: &'a mut Kept) -> Self {
+    pub fn new(allowance: &'a Allowance, kept: &'a mut MemoryBudget) -> Self {
         Self {
             allowance,
             input: String::new(),
@@ -135,8 +135,9 @@ impl<'a> Intake<'a> {
         let mut reader = Reader::new(file.path, self.kept);
         let read = read_documents(text, &mut reader);
         let (mut contents, outcome) = reader.finish(read);
-        if let Some(why) =
-            template.filter(|_| outcome.is_err() && contents.objects.entries.is_empty())
+        if outcome.is_err()
+            && contents.objects.entries.is_empty()
+            && let Some(why) = template
         {
             if file.is_the_input() {
                 return Err(why);
@@ -144,7 +145,11 @@ impl<'a> Intake<'a> {
             self.tally.near_misses.add(file.path, &why);
             return Ok(Contents::default());
         }
-        let clue = clue.filter(|_| contents.count == 0).map(Fault::Broken);
+        let clue = if contents.count == 0 {
+            clue.map(Fault::Broken)
+        } else {
+            None
+        };
         match outcome.map_err(|fault| clue.unwrap_or(fault)) {
             Ok(()) => self.tally.foreign_documents += contents.foreign,
             Err(fault) if file.is_the_input() => return Err(fault.to_string()),
@@ -217,7 +222,9 @@ impl<'a> Intake<'a> {
         if kinds.iter().copied().any(is_essential) {
             file.path.clone_into(&mut self.last_essential);
         }
-        if let Some(error) = contents.error.as_ref().filter(|_| contents.count > 0) {
+        if contents.count > 0
+            && let Some(error) = contents.error.as_ref()
+        {
             self.tally.lost.add(&path, &format!("in part: {error}"));
         }
         self.tally

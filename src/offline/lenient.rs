@@ -29,7 +29,10 @@ impl<'a> Lenient<'a> {
 
 /// Tools that know only one type of number write 1 as 1.0.
 fn whole_number(value: &Value) -> Option<i64> {
-    let number = value.as_f64().filter(|_| value.is_f64())?;
+    if !value.is_f64() {
+        return None;
+    }
+    let number = value.as_f64()?;
     (number.fract() == 0.0).then_some(number as i64)
 }
 

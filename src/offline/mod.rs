@@ -22,14 +22,14 @@ mod walk;
 
 use std::path::{Path, PathBuf};
 
-use crate::files::{Allowance, Kept};
+use crate::files::{Allowance, MemoryBudget};
 use crate::model::Failure;
 use intake::{Found, Intake};
 
 pub use capture::Loaded;
 
 /// Reads every path, and gives one capture for each cluster in them.
-pub fn load(paths: &[PathBuf], kept: &mut Kept) -> Result<Vec<Loaded>, Failure> {
+pub fn load(paths: &[PathBuf], kept: &mut MemoryBudget) -> Result<Vec<Loaded>, Failure> {
     let allowance = Allowance::default();
     let mut intake = Intake::new(&allowance, kept);
     for path in paths {
@@ -46,7 +46,7 @@ pub fn load(paths: &[PathBuf], kept: &mut Kept) -> Result<Vec<Loaded>, Failure> 
 /// As [`load`] reads standard input.
 #[cfg(fuzzing)]
 pub fn load_bytes(mut bytes: &[u8]) -> Result<Vec<Loaded>, String> {
-    let (allowance, mut kept) = (Allowance::default(), Kept::default());
+    let (allowance, mut kept) = (Allowance::default(), MemoryBudget::default());
     let mut intake = Intake::new(&allowance, &mut kept);
     walk::walk_stream(&mut bytes, &allowance, &mut intake)?;
     finish(intake)

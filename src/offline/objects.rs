@@ -7,8 +7,8 @@ use serde_json::Value;
 use super::coverage::Seen;
 use super::entry::{Entry, Key, newest_time};
 use super::typing::text_at;
-use crate::files::{Fault, Kept};
-use crate::ingest::Parsed;
+use crate::apis::Parsed;
+use crate::files::{Fault, MemoryBudget};
 use crate::model::{Kind, Timestamp};
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ fn mark_of(kind: Kind, json: &Value) -> Option<&str> {
 }
 
 impl Objects {
-    pub fn add(&mut self, kind: Kind, json: &Value, kept: &mut Kept) -> Result<(), Fault> {
+    pub fn add(&mut self, kind: Kind, json: &Value, kept: &mut MemoryBudget) -> Result<(), Fault> {
         let key = Key::of(kind, json);
         let entry = Entry::of(&key, json);
         kept.add(entry.bytes)?;

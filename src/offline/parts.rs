@@ -8,7 +8,7 @@ use super::paths;
 use super::read::Contents;
 use super::typing::is_essential;
 use super::walk::Member;
-use crate::files::{Fault, Kept};
+use crate::files::{Fault, MemoryBudget};
 use crate::model::{Kind, Timestamp};
 
 const PART_BYTES: usize = 8 << 10;
@@ -59,7 +59,7 @@ impl Parts {
         input: &str,
         file: Member<'_>,
         mut contents: Contents,
-        kept: &mut Kept,
+        kept: &mut MemoryBudget,
     ) -> Result<(), Fault> {
         if let Some(time) = contents.captured {
             let folder = paths::join(input, paths::folder(file.path));

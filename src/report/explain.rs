@@ -30,7 +30,7 @@ pub fn render(
     let others = report
         .findings
         .iter()
-        .filter(|it| it.object.goes_by(wanted) && !is_shown(it));
+        .filter(|finding| finding.object.goes_by(wanted) && !is_shown(finding));
     sections.extend(others.map(|finding| finding_section(finding, report, terminal)));
     let members: Vec<&HostRecords> = hosts
         .iter()
@@ -134,7 +134,7 @@ fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> Stri
     let findings: Vec<&Finding> = report
         .findings
         .iter()
-        .filter(|it| host.ids.contains(&it.object.id))
+        .filter(|finding| host.ids.contains(&finding.object.id))
         .collect();
     if findings.is_empty() {
         text += &format!("\n{}", terminal.paragraph(0, Ink::Green, "No findings."));
@@ -205,7 +205,7 @@ fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> St
                 verdict
                     .objections
                     .iter()
-                    .map(|it| objection(verdict.guard, it, terminal)),
+                    .map(|raised| objection(verdict.guard, raised, terminal)),
             );
         }
     }

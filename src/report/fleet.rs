@@ -99,7 +99,12 @@ fn overview(fleet: &Fleet, terminal: Terminal) -> String {
     // A context as `oc login` names it is very long, and each cluster's own part repeats it.
     let is_too_wide =
         |widths: &[usize]| widths.iter().map(|width| width + 2).sum::<usize>() - 2 > terminal.width;
-    if is_too_wide(&widths) || fleet.clusters.iter().all(|it| it.context.is_none()) {
+    if is_too_wide(&widths)
+        || fleet
+            .clusters
+            .iter()
+            .all(|cluster| cluster.context.is_none())
+    {
         widths.pop();
     }
     if is_too_wide(&widths) {

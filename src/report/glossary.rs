@@ -24,7 +24,7 @@ pub fn page(word: &str) -> Option<String> {
 fn cause_page(word: &str) -> Option<String> {
     let cause: Cause = word.parse().ok()?;
     let mut page = format!("### {cause}\n\nIt is a cause, under these checks:\n\n");
-    for definition in &CHECKS {
+    for definition in CHECKS {
         let meanings = (definition.causes)()
             .into_iter()
             .filter(|(its, _)| *its == cause);

@@ -19,7 +19,7 @@ pub struct Row<'a> {
 }
 
 #[derive(PartialEq, Eq, Hash)]
-struct Fault<'a> {
+struct RowKey<'a> {
     kind: (Check, Cause, Severity, ObjectKind),
     what: What<'a>,
     fix: Option<(Action, FixStatus, Vec<Guard>)>,
@@ -32,14 +32,14 @@ enum What<'a> {
     Words(&'a str),
 }
 
-fn fault_of(finding: &Finding) -> Fault<'_> {
+fn fault_of(finding: &Finding) -> RowKey<'_> {
     let what = match finding.reason {
         Some(reason) => What::Reason(reason, finding.object.cluster.as_deref()),
         // With no named blocker, only the very same words make it the same fault.
         None if finding.blocker.is_empty() => What::Words(&finding.summary),
         None => What::Words(&finding.blocker),
     };
-    Fault {
+    RowKey {
         kind: (
             finding.check,
             finding.cause,
@@ -58,28 +58,31 @@ fn fault_of(finding: &Finding) -> Fault<'_> {
 fn tells_the_vm_state(finding: &Finding) -> bool {
     matches!(
         finding.check,
-        Check::Failed
-            | Check::InstanceLost
-            | Check::InstanceDown
-            | Check::StuckProvisioning
-            | Check::NodeMissing
+        Check::FAILED
+            | Check::INSTANCE_LOST
+            | Check::INSTANCE_DOWN
+            | Check::STUCK_PROVISIONING
+            | Check::NODE_MISSING
     )
 }
 
 /// In the order of each row's first finding.
 pub fn rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Row<'a>> {
     let findings: Vec<&Finding> = findings.into_iter().collect();
-    let told = findings.iter().filter(|it| tells_the_vm_state(it));
-    let told: BTreeSet<&str> = told.map(|it| it.object.id.as_str()).collect();
-    let is_echo =
-        |it: &&Finding| it.check == Check::StateStale && told.contains(it.object.id.as_str());
+    let told = findings
+        .iter()
+        .filter(|finding| tells_the_vm_state(finding));
+    let told: BTreeSet<&str> = told.map(|finding| finding.object.id.as_str()).collect();
+    let is_echo = |finding: &&Finding| {
+        finding.check == Check::STATE_STALE && told.contains(finding.object.id.as_str())
+    };
     let (echoes, own): (Vec<&Finding>, Vec<&Finding>) = findings.into_iter().partition(is_echo);
     let mut echoes: HashMap<&str, &Finding> = echoes
         .into_iter()
-        .map(|it| (it.object.id.as_str(), it))
+        .map(|echo| (echo.object.id.as_str(), echo))
         .collect();
 
-    let mut by_fault: HashMap<Fault<'_>, Vec<&Finding>> = HashMap::new();
+    let mut by_fault: HashMap<RowKey<'_>, Vec<&Finding>> = HashMap::new();
     for finding in &own {
         by_fault.entry(fault_of(finding)).or_default().push(finding);
     }
@@ -96,9 +99,9 @@ pub fn rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Row<'a>>
             Some(_) => vec![first],
             None => continue,
         };
-        let repeated = members.iter().filter(|it| tells_the_vm_state(it));
+        let repeated = members.iter().filter(|finding| tells_the_vm_state(finding));
         let echoes = repeated
-            .filter_map(|it| echoes.remove(it.object.id.as_str()))
+            .filter_map(|finding| echoes.remove(finding.object.id.as_str()))
             .collect();
         rows.push(Row {
             first,
@@ -116,17 +119,20 @@ impl<'a> Row<'a> {
             return vec![&self.first.summary];
         }
         let mut told = BTreeSet::new();
-        let gist = |it: &Finding| {
-            if it.blocker.is_empty() {
-                without_numbers(&it.summary)
+        let gist = |finding: &Finding| {
+            if finding.blocker.is_empty() {
+                without_numbers(&finding.summary)
             } else {
-                it.blocker.clone()
+                finding.blocker.clone()
             }
         };
-        let different = self.members.iter().filter(|it| told.insert(gist(it)));
+        let different = self
+            .members
+            .iter()
+            .filter(|finding| told.insert(gist(finding)));
         different
             .take(MOST_SUMMARIES)
-            .map(|it| it.summary.as_str())
+            .map(|finding| finding.summary.as_str())
             .collect()
     }
 
@@ -137,7 +143,7 @@ impl<'a> Row<'a> {
             (_, 1) => "Its recorded state is stale too".to_owned(),
             (stale, _) => format!("The recorded state of {stale} of them is stale too"),
         };
-        let fixes = self.echoes.iter().filter_map(|it| it.fix.as_ref());
+        let fixes = self.echoes.iter().filter_map(|echo| echo.fix.as_ref());
         let fixes: BTreeSet<String> = fixes
             .map(|fix| format!("{} ({})", fix.action, fix.status))
             .collect();

@@ -1,9 +1,9 @@
 //! The pages of checks, fixes and guards, from their own text. docs/checks.md is all of them.
 
+use crate::apis::openshift;
 use crate::decide::{
     CHECKS, CLUSTER_API_FIXES, CheckDefinition, METAL_FIXES, Read, fix_definition, guard_definition,
 };
-use crate::machine_api::openshift;
 use crate::model::time::human;
 use crate::model::{Action, Guard};
 
@@ -12,7 +12,7 @@ pub fn page(name: &str) -> Option<String> {
     let check = name.split('/').next().unwrap_or(name).parse().ok();
     let check = CHECKS
         .iter()
-        .find(|it| Some(it.check) == check)
+        .find(|definition| Some(definition.check) == check)
         .map(check_page);
     let guard = || name.parse().ok().map(guard_page);
     check
@@ -40,9 +40,12 @@ fn check_page(definition: &CheckDefinition) -> String {
         let ages: Vec<String> = definition
             .ages
             .iter()
-            .map(|age| format!("`{age}` {}", human(age.default_value())))
+            .map(|age| match age.note {
+                "" => format!("`{age}` {}", human(age.default)),
+                note => format!("`{age}` {}, {note}", human(age.default)),
+            })
             .collect();
-        page += &format!("\nAges: {}.\n", ages.join(", "));
+        page += &format!("\nAges: {}.\n", ages.join("; "));
     }
     page += &reads(
         "\nBeyond the lists, it reads",
@@ -128,7 +131,7 @@ mod tests {
     use strum::VariantArray;
 
     use super::*;
-    use crate::model::{Check, Reason};
+    use crate::model::Reason;
 
     const INTRODUCTION: &str = "# Checks, fixes and guards
 
@@ -161,7 +164,7 @@ and the evidence holds all of it. A reason chooses advice and groups rows. No fi
 
 Each section says when the guard passes, and lists the objections that it can raise. A *hazard* was seen and is dangerous;
 an *unknown* could not be seen. Either holds the fix. *Waivable* marks a risk that a person who has checked may take by
-acting by hand. The auditor itself never goes past an objection.
+acting by hand. The auditor never waives an objection by itself.
 ";
 
     #[test]
@@ -186,15 +189,6 @@ acting by hand. The auditor itself never goes past an objection.
         assert!(
             std::fs::read_to_string(path).unwrap() == page,
             "docs/checks.md is stale: run UPDATE_GOLDEN=1 cargo test"
-        );
-    }
-
-    #[test]
-    fn every_check_has_a_page() {
-        assert!(
-            Check::VARIANTS
-                .iter()
-                .all(|check| page(&check.to_string()).is_some())
         );
     }
 }

@@ -186,15 +186,19 @@ pub fn of_report(report: &Report) -> String {
 fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
     let shown = || open.iter().take(MOST_OBJECTS);
     let mut bearers: HashMap<_, usize> = HashMap::new();
-    shown().for_each(|it| {
+    shown().for_each(|finding| {
         *bearers
-            .entry((it.check, &it.object.namespace, &it.object.name))
+            .entry((
+                finding.check,
+                &finding.object.namespace,
+                &finding.object.name,
+            ))
             .or_default() += 1
     });
-    let labels = |it: &Finding| {
-        let object = &it.object;
+    let labels = |finding: &Finding| {
+        let object = &finding.object;
         let is_shared = bearers
-            .get(&(it.check, &object.namespace, &object.name))
+            .get(&(finding.check, &object.namespace, &object.name))
             .is_some_and(|count| *count > 1);
         let name = if is_shared {
             format!("{:.100} ({})", object.name, object.id)
@@ -202,15 +206,15 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
             object.name.clone()
         };
         vec![
-            it.check.to_string(),
-            it.cause.to_string(),
-            it.severity.to_string(),
+            finding.check.to_string(),
+            finding.cause.to_string(),
+            finding.severity.to_string(),
             object.kind.to_string(),
             object.namespace.clone(),
             name,
         ]
     };
-    let dated = || shown().filter_map(|it| Some((labels(it), it.since?)));
+    let dated = || shown().filter_map(|finding| Some((labels(finding), finding.since?)));
     let durations = dated().map(|(labels, since)| {
         (
             labels,
@@ -231,33 +235,36 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         starts,
     );
 
-    let details = shown().map(|it| {
-        let held_by = it
+    let details = shown().map(|finding| {
+        let held_by = finding
             .fix
             .iter()
             .flat_map(Fix::held_by)
             .map(|guard| guard.to_string())
             .collect::<Vec<_>>()
             .join(",");
-        let api = it.object.api.map(|api| api.to_string());
+        let api = finding.object.api.map(|api| api.to_string());
         let more = [
-            it.machine_set.clone(),
-            it.blocker.clone(),
-            it.fix
+            finding.machine_set.clone(),
+            finding.blocker.clone(),
+            finding
+                .fix
                 .as_ref()
                 .map(|fix| fix.action.to_string())
                 .unwrap_or_default(),
-            it.fix_status()
+            finding
+                .fix_status()
                 .map(|status| status.to_string())
                 .unwrap_or_default(),
             held_by,
             api.unwrap_or_default(),
-            it.object.cluster.clone().unwrap_or_default(),
-            it.reason
+            finding.object.cluster.clone().unwrap_or_default(),
+            finding
+                .reason
                 .map(|reason| reason.to_string())
                 .unwrap_or_default(),
         ];
-        ([labels(it), more.to_vec()].concat(), 1.0)
+        ([labels(finding), more.to_vec()].concat(), 1.0)
     });
     let detail_labels = [OBJECT_LABELS.as_slice(), &DETAIL_LABELS].concat();
     gauges.add(
@@ -279,7 +286,7 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         Severity::VARIANTS.iter().filter_map(move |severity| {
             let count = open
                 .iter()
-                .filter(|it| it.check == *check && it.severity == *severity)
+                .filter(|finding| finding.check == *check && finding.severity == *severity)
                 .count();
             (report.is_evaluated(*check) || count > 0)
                 .then(|| (vec![check.to_string(), severity.to_string()], count as f64))

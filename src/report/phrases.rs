@@ -61,8 +61,11 @@ pub fn caveats(report: &Report) -> Vec<String> {
                     .iter()
                     .any(|part| name.ends_with(part)))
     };
-    let broken = report.sources.iter().filter(|it| {
-        matches!(it.status, SourceStatus::Failed | SourceStatus::Incomplete) && !is_told(&it.name)
+    let broken = report.sources.iter().filter(|source| {
+        matches!(
+            source.status,
+            SourceStatus::Failed | SourceStatus::Incomplete
+        ) && !is_told(&source.name)
     });
     // A collector leaves out several kinds for one reason.
     let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
@@ -79,7 +82,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
     for source in report
         .sources
         .iter()
-        .filter(|it| it.status != SourceStatus::Incomplete)
+        .filter(|source| source.status != SourceStatus::Incomplete)
     {
         match source.name.as_str() {
             FILES_SOURCE => lines.push(format!("Files: {}.", source.detail)),
@@ -100,21 +103,21 @@ pub fn caveats(report: &Report) -> Vec<String> {
         ));
     }
     if !report.recent.is_empty() {
-        let faults = report.recent.iter().map(|it| {
-            let age = it
+        let faults = report.recent.iter().map(|recent| {
+            let age = recent
                 .since
                 .map(|since| format!(", {}", human(report.now.duration_since(since))));
             format!(
                 "{} ({}{})",
-                it.object.name,
-                it.check,
+                recent.object.name,
+                recent.check,
                 age.unwrap_or_default()
             )
         });
         let is_time_guessed = report
             .sources
             .iter()
-            .any(|it| it.name == CAPTURE_TIME_SOURCE);
+            .any(|source| source.name == CAPTURE_TIME_SOURCE);
         let unless = if is_time_guessed {
             ", but reported with a later --now"
         } else {

@@ -50,7 +50,7 @@ fn details(terminal: Terminal, indent: usize, row: &Row<'_>) -> String {
         .map(|summary| terminal.paragraph(indent, Ink::Plain, summary))
         .collect();
     if row.members.len() > 1 {
-        let names = list(row.members.iter().map(|it| &it.object.name));
+        let names = list(row.members.iter().map(|finding| &finding.object.name));
         text += &terminal.paragraph(indent, Ink::Plain, &names);
     }
     text.extend(

@@ -99,7 +99,7 @@ impl Daemon<'_> {
             board.show_failure(&format!("The latest pass failed: {failure}"), &run);
         } else {
             let duration = run.duration;
-            if let Some(so_far) = board.last_run().filter(|_| is_follow_up) {
+            if is_follow_up && let Some(so_far) = board.last_run() {
                 run = so_far.followed_by(run);
             }
             log_failures(passes);

@@ -51,7 +51,9 @@ impl Gateway {
                 &report.cluster
             }
         });
-        if let Some(report) = report.filter(|_| run.succeeded) {
+        if run.succeeded
+            && let Some(report) = report
+        {
             self.send(Method::PUT, cluster, "findings", metrics::of_report(report))
                 .await?;
             self.send(Method::DELETE, UNKNOWN, "run", String::new())

@@ -3,8 +3,8 @@
 use super::harms::Deed;
 use super::truth::own;
 use super::world::{FINALIZER, World, unknown_state};
+use crate::apis::Parsed;
 use crate::decide::{CloudWrite, ClusterWrite, MachineChange};
-use crate::ingest::Parsed;
 use crate::kube::ReadError;
 use crate::model::*;
 

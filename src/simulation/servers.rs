@@ -14,9 +14,9 @@ use super::harms::Deed;
 use super::requests::describe;
 use super::truth::{Port, Vm};
 use super::world::World;
+use crate::clouds::{Page, Resources, VmActor, VmLister};
 use crate::decide::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit};
 use crate::engine::{ApiServer, Listing};
-use crate::inventory::clouds::{Page, Resources, VmActor, VmLister};
 use crate::kube::{Change, Document, Documents, Objects, ReadError, Secret, Wanted};
 use crate::model::*;
 

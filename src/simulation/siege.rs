@@ -181,7 +181,7 @@ fn pass(stage: &Stage) {
     churn(&mut stage.world());
     let report = stage.try_pass().unwrap().report;
     let is_about_main = |finding: &&Finding| {
-        finding.check == Check::CloudUnreadable && finding.object.name.ends_with("main")
+        finding.check == Check::CLOUD_UNREADABLE && finding.object.name.ends_with("main")
     };
     assert!(
         !report

@@ -9,8 +9,8 @@ use strum::VariantArray;
 use super::servers::Link;
 use super::truth::own;
 use super::world::{Bug, World};
+use crate::clouds::{Access, Opened};
 use crate::engine::{Auditor, Collector, Pace, Pass};
-use crate::inventory::clouds::{Access, Opened};
 use crate::model::time::{hours, minutes};
 use crate::model::*;
 use crate::stop::Stop;
@@ -139,7 +139,7 @@ impl Stage {
             let mut world = self.world();
             world.signals.clear();
             world.oracle.forget();
-            world.oracle.orphan_age = self.policy.age(Age::DeleteOrphan);
+            world.oracle.orphan_age = self.policy.age(Age::DELETE_ORPHAN);
         }
         let auditors: Vec<Auditor> = (0..count).map(|number| self.auditor(number)).collect();
         let mut running: Vec<_> = auditors

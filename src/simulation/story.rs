@@ -107,7 +107,7 @@ fn cast(seed: u64, size: Size) -> Stage {
         default_fixes()
     };
     policy.fix_bare_metal = true;
-    policy.ages.insert(Age::DeleteOrphan, minutes(20));
+    policy.ages.insert(Age::DELETE_ORPHAN, minutes(20));
     let runs = if world.chance(0.5) {
         Runs::FollowUps
     } else {

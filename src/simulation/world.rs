@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::oracle::Oracle;
 use super::truth::{Kubelet, Port, Truth, Vm, own};
-use crate::inventory::clouds::split_provider_id;
+use crate::clouds::split_provider_id;
 use crate::kube::Document;
 use crate::model::time::{after, hours};
 use crate::model::*;
@@ -131,7 +131,7 @@ pub fn scope(account: &str) -> Scope {
     let source = CredentialSource::Secret("credentials".to_owned());
     Scope {
         location: Location {
-            provider: Provider::Openstack,
+            provider: Provider("openstack"),
             account: account.to_owned(),
             region: String::new(),
         },
@@ -326,7 +326,7 @@ impl World {
         self.truth.runs_on.insert(meta.uid.clone(), serial);
         self.truth.nodes.push(Node {
             meta,
-            provider: Some(Provider::Openstack),
+            provider: Some(Provider("openstack")),
             vm_id: Some(vm_id.to_owned()),
             labels: labels
                 .into_iter()
@@ -436,7 +436,7 @@ impl World {
             created,
         };
         let vm = VmFacts {
-            provider: Some(Provider::Openstack),
+            provider: Some(Provider("openstack")),
             scope: Some(scope("main")),
             id: Some(vm_id.clone()),
             leftovers: vec![(port.kind, port.name.clone())],

@@ -34,7 +34,7 @@ fn add_host(cluster: &Cluster, name: &str, change: Value) {
 
 #[test]
 #[ignore = "needs tests/run"]
-fn the_shipped_role_finds_each_fault_and_an_older_role_leaves_only_its_check_out() {
+fn the_shipped_role_finds_each_fault_and_a_forbidden_list_fails_only_its_own_check() {
     let cluster = Cluster::start();
     let now = jiff::Timestamp::now().strftime("%FT%TZ").to_string();
     cluster.create(infrastructure("OpenStack"));
@@ -66,15 +66,15 @@ fn the_shipped_role_finds_each_fault_and_an_older_role_leaves_only_its_check_out
         "/apis/rbac.authorization.k8s.io/v1/namespaces/{NAMESPACE}/roles/machine-auditor-read"
     );
     let role = cluster.get(&path).unwrap();
-    let older: Value =
+    let narrower: Value =
         serde_json::from_str(&role["rules"].to_string().replace("\"machinesets\",", "")).unwrap();
-    cluster.patch(&role, json!({"rules": older}));
+    cluster.patch(&role, json!({"rules": narrower}));
     let report = crate::support::eventually("the role to change", || {
         Some(audit(&cluster)).filter(|it| !is_evaluated(it, "machineset-short"))
     });
     expected.remove(3);
     assert_eq!(report.lines(), expected);
-    assert_eq!(report.source("machine-sets")["status"], "skipped");
+    assert_eq!(report.source("machine-sets")["status"], "failed");
     assert_eq!(cluster.writes(), [""; 0]);
 }
 

@@ -46,10 +46,10 @@
   - awsmachines
   - azuremachines
   - gcpmachines
-  - vspheremachines
-  - vspherevms
   - openstackmachines
   - openstackservers
+  - vspheremachines
+  - vspherevms
   - nutanixmachines
   - kubevirtmachines
   {{- if dig "bareMetal" "fix" false $.Values.config }}

@@ -97,7 +97,9 @@ async fn show_and_apply(
         return Ok(Ending::Done);
     }
     consent::ask(auditor, arguments, "Go ahead?").await?;
-    if let Some(fix) = preview.waived_fix().filter(|_| !waivers.is_empty()) {
+    if !waivers.is_empty()
+        && let Some(fix) = preview.waived_fix()
+    {
         consent::record(auditor, &preview, fix, arguments, &waivers).await?;
     }
     see_through(auditor, &preview, &actions).await

@@ -34,18 +34,14 @@ pub fn choose<'a>(cluster: &'a Cluster<'a>, draft: &Draft, fix: Option<&Fix>) ->
         }
         _ => past.and(by_hand),
     };
-    let guide = object
-        .api
-        .filter(|_| draft.is_control_plane_down)
-        .map(|api| {
-            Advice::new(format!(
-                "To recover the control plane, follow {}",
-                api.recovery_guide()
-            ))
-        });
-    let advice = pauses(cluster, draft, &steps)
-        .and(steps)
-        .and(guide.unwrap_or_default());
+    let guide = match object.api {
+        Some(api) if draft.is_control_plane_down => Advice::new(format!(
+            "To recover the control plane, follow {}",
+            api.row().recovery_guide
+        )),
+        _ => Advice::default(),
+    };
+    let advice = pauses(cluster, draft, &steps).and(steps).and(guide);
     let mut advice = with_way_to_nodes(cluster, advice, fix);
     advice.address(&cluster.audience());
     advice
@@ -54,7 +50,7 @@ pub fn choose<'a>(cluster: &'a Cluster<'a>, draft: &Draft, fix: Option<&Fix>) ->
 /// Its remedies are the next step. They are not for a fix that nobody may want, or one that the auditor will never apply.
 fn is_in_the_way(draft: &Draft, fix: &Fix) -> bool {
     let is_wanted = !fix.action.is_opt_in()
-        || (fix.action == Action::MarkOutOfService && draft.check == Check::StuckDeleting);
+        || (fix.action == Action::MarkOutOfService && draft.check == Check::STUCK_DELETING);
     let held_by = fix.held_by();
     is_wanted && !held_by.is_empty() && !held_by.contains(&Guard::NotControlPlane)
 }
@@ -78,11 +74,11 @@ fn guards_a_loss(fix: &Fix) -> bool {
 fn pauses<'a>(cluster: &'a Cluster<'a>, draft: &Draft, rest: &Advice) -> Advice {
     let can_recover = matches!(
         draft.check,
-        Check::FalselyFailed
-            | Check::Failed
-            | Check::InstanceDown
-            | Check::NodeNotReady
-            | Check::NodeMissing
+        Check::FALSELY_FAILED
+            | Check::FAILED
+            | Check::INSTANCE_DOWN
+            | Check::NODE_NOT_READY
+            | Check::NODE_MISSING
     );
     let Some(host) = cluster
         .host(&draft.object.id)
@@ -90,7 +86,7 @@ fn pauses<'a>(cluster: &'a Cluster<'a>, draft: &Draft, rest: &Advice) -> Advice 
     else {
         return Advice::default();
     };
-    let is_alive = draft.check == Check::FalselyFailed;
+    let is_alive = draft.check == Check::FALSELY_FAILED;
     let is_a_threat =
         |forecast: &Forecast<'_, '_>| forecast.wakes() || (is_alive && !forecast.check.paused);
     let mut advice = Advice::default();
@@ -118,14 +114,13 @@ fn with_way_to_nodes(cluster: &Cluster<'_>, advice: Advice, fix: Option<&Fix>) -
     let objections = fix.into_iter().flat_map(Fix::objections);
     let mut commands = advice
         .commands()
-        .chain(objections.flat_map(|(_, it)| it.remedy.commands()));
+        .chain(objections.flat_map(|(_, objection)| objection.remedy.commands()));
     let is_needed = commands.any(Command::is_beside_nodes);
     drop(commands);
-    match cluster.snapshot.workload_name().filter(|_| is_needed) {
-        Some(name) => advice.and(Advice::to_run(
+    match cluster.snapshot.workload_name() { Some(name) if is_needed => advice.and(Advice::to_run(
             format!("The Nodes are in workload cluster {name}. To save the kubeconfig that the commands about them need"),
             Command::to_save_kubeconfig(name),
         )),
-        None => advice,
+        _ => advice,
     }
 }

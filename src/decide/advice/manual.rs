@@ -40,15 +40,19 @@ pub fn vetted<'a>(
     objections.sort_by_key(|objection| objection.nature);
     let is_hazardous = objections
         .first()
-        .is_some_and(|it| it.nature == Nature::Hazard);
-    if let Some(doubt) = doubt_about_absence(cluster, target, manual.step).filter(|_| !is_hazardous)
-    {
+        .is_some_and(|objection| objection.nature == Nature::Hazard);
+    if !is_hazardous && let Some(doubt) = doubt_about_absence(cluster, target, manual.step) {
         return Advice::new(format!("Do not {} yet: {doubt}.", words_for(manual.step)));
     }
     let Some(first) = objections.first() else {
         return manual.advice.clone();
     };
-    let details = text::list(objections.iter().take(OBJECTIONS_TOLD).map(|it| &it.detail));
+    let details = text::list(
+        objections
+            .iter()
+            .take(OBJECTIONS_TOLD)
+            .map(|objection| &objection.detail),
+    );
     // Words without a command already say what to check.
     if first.nature == Nature::Unknown && manual.advice.commands().next().is_none() {
         return manual.advice.clone();
@@ -75,10 +79,10 @@ fn doubt_about_absence<'a>(
     ) && target.seen().is_none()
         && target.vm_id().is_some();
     let scopes = target.scopes(cluster);
-    let (node, _) = scopes
-        .iter()
-        .find_map(|view| view.proof.missing.first())
-        .filter(|_| rests_on_absence)?;
+    if !rests_on_absence {
+        return None;
+    }
+    let (node, _) = scopes.iter().find_map(|view| view.proof.missing.first())?;
     Some(format!(
         "the cloud also lacks the VM of Ready Node {node}, so this one may only be out of sight"
     ))

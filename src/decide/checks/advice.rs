@@ -43,7 +43,7 @@ pub fn node_state(node: &Node) -> String {
 }
 
 fn node_line(host: &Host<'_>) -> String {
-    match (host.node, host.usurper, &host.machine.node_ref) {
+    match (host.node, host.reused_node, &host.machine.node_ref) {
         (Some(node), ..) => format!("Node {} is {}.", node.meta.name, node_state(node)),
         (None, Some(node), _) => format!("The Node named {} is now on another VM.", node.meta.name),
         _ if !host.nodes_known => "Nodes were not collected.".to_owned(),
@@ -121,10 +121,10 @@ pub fn health_check_line<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> St
     let forecasts = cluster.forecast(host, Change::Sickens);
     let Some(forecast) = forecasts
         .iter()
-        .min_by_key(|it| (!it.acts, it.check.paused))
+        .min_by_key(|forecast| (!forecast.acts, forecast.check.paused))
     else {
         let known = cluster.snapshot.coverage.is_whole(
-            &Query::all(machine.api().health_check_kind()).within(&machine.meta.namespace),
+            &Query::all(machine.api().row().health_checks).within(&machine.meta.namespace),
         );
         let line = if known {
             "No MachineHealthCheck selects it."

@@ -9,7 +9,7 @@ pub struct Row<Test>(pub Cause, pub &'static str, pub Test);
 pub type HostTest<Found = bool> = for<'a> fn(&'a Cluster<'a>, &'a Host<'a>) -> Found;
 
 pub const NOT_READ_MEANING: &str = "The cloud was not read, or could not tell.";
-pub const NOT_READ: Row<HostTest> = Row(Cause::Unverified, NOT_READ_MEANING, |_, _| true);
+pub const NOT_READ: Row<HostTest> = Row(Cause::UNVERIFIED, NOT_READ_MEANING, |_, _| true);
 
 pub fn meanings<Test>(rows: &[Row<Test>]) -> Vec<(Cause, &'static str)> {
     rows.iter()

@@ -13,9 +13,9 @@ fn is_down(host: &Host<'_>) -> bool {
 fn peers_down(cluster: &Cluster<'_>, draft: &Draft) -> Option<Vec<bool>> {
     if draft.object.kind == ObjectKind::Node {
         // One that has lost its Machine is what is left of a host that was replaced.
-        cluster
-            .node_named(&draft.object.name)
-            .filter(|node| node.control_plane && !node.ready && draft.check != Check::OrphanNode)?;
+        cluster.node_named(&draft.object.name).filter(|node| {
+            node.control_plane && !node.ready && draft.check != Check::ORPHAN_NODE
+        })?;
         let peers = cluster
             .snapshot
             .nodes

@@ -2,28 +2,33 @@ use super::causes::{Row, first_cause, meanings};
 use super::definition::CheckDefinition;
 use super::draft::Draft;
 use crate::decide::join::Cluster;
-use crate::decide::reads::controller_query;
+use crate::decide::reads::declared::controller_query;
+use crate::model::time::minutes;
 use crate::model::{
     Advice, Age, Cause, Check, Command, Controller, Evaluation, Kind, Object, ObjectKind,
 };
+
+const CHECK: Check = Check("controller-down");
+const SCALED_DOWN: Cause = Cause("scaled-down");
+const AGE: Age = Age::new("controller-down", minutes(10));
 
 type Test = fn(&Controller) -> bool;
 
 const CAUSES: &[Row<Test>] = &[
     Row(
-        Cause::Unavailable,
+        Cause("unavailable"),
         "It wants replicas, and none is available.",
         |controller| controller.wanted > 0 && controller.available == 0,
     ),
-    Row(Cause::ScaledDown, "It is scaled to zero.", |controller| {
+    Row(SCALED_DOWN, "It is scaled to zero.", |controller| {
         controller.available == 0
     }),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::ControllerDown,
+    check: CHECK,
     when: "The machine controller's Deployment exists and has no available replica. Every fix that depends on it is held from the first moment. A hosted cluster has two such Deployments, in its own namespace.",
-    ages: &[Age::ControllerDown],
+    ages: &[AGE],
     causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[],
@@ -49,7 +54,7 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
 fn diagnose(controller: &Controller) -> Option<Draft> {
     let meta = &controller.meta;
     let cause = first_cause(CAUSES, |test| test(controller))?;
-    let (summary, advice) = if cause == Cause::ScaledDown {
+    let (summary, advice) = if cause == SCALED_DOWN {
         let advice =
             "Somebody may have done it on purpose, for maintenance. Ask before you scale it up.";
         (
@@ -69,9 +74,9 @@ fn diagnose(controller: &Controller) -> Option<Draft> {
     };
     Some(Draft {
         own_since: controller.unavailable_since,
-        age: Some(Age::ControllerDown),
+        age: Some(AGE),
         evidence: vec!["No Machine is created, updated or deleted until it runs.".to_owned()],
         advice,
-        ..Draft::new(Check::ControllerDown, cause, object, summary)
+        ..Draft::new(CHECK, cause, object, summary)
     })
 }

@@ -9,20 +9,19 @@ use crate::model::{
     SignedDuration, text,
 };
 
+const CHECK: Check = Check("csr-pending");
+const SERVING: Cause = Cause("serving");
+const AGE: Age = Age::new("csr-pending", minutes(15));
+
 /// A kubelet that waits asks again every 15 minutes, and an approved request is deleted after an hour.
 const MAY_HAVE_BEEN_SERVED: SignedDuration = minutes(75);
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::CsrPending,
+    check: CHECK,
     when: "A joined Node's serving certificate is not approved, so logs, `exec` and metrics fail on it. The finding is about its Machine, \
         or about the Node if it has none. It is `info` once the kubelet has stopped asking. The auditor never approves a request.",
-    ages: &[Age::CsrPending],
-    causes: || {
-        vec![(
-            Cause::Serving,
-            "The request is for the kubelet's own server.",
-        )]
-    },
+    ages: &[AGE],
+    causes: || vec![(SERVING, "The request is for the kubelet's own server.")],
     fixes: &[],
     reads: &[],
     exclusive: true,
@@ -89,13 +88,8 @@ fn diagnose(
         "The kubelet has stopped asking, so a later request may have been approved.".to_owned()
     }));
     let draft = match host {
-        Some(host) => Draft::about(host, Check::CsrPending, Cause::Serving, summary),
-        None => Draft::new(
-            Check::CsrPending,
-            Cause::Serving,
-            cluster.node_object(node),
-            summary,
-        ),
+        Some(host) => Draft::about(host, CHECK, SERVING, summary),
+        None => Draft::new(CHECK, SERVING, cluster.node_object(node), summary),
     };
     Some(Draft {
         severity: if has_stopped_asking {
@@ -104,7 +98,7 @@ fn diagnose(
             Severity::Warning
         },
         own_since: requests.iter().filter_map(|csr| csr.created).min(),
-        age: Some(Age::CsrPending),
+        age: Some(AGE),
         evidence,
         advice: Advice::to_run(
             "The approver's log says why it did not approve. Before you do so by hand, check that the request names only this host's addresses",

@@ -4,7 +4,7 @@ use strum::VariantArray;
 
 use super::draft::Draft;
 use crate::decide::join::Cluster;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Age, Api, Cause, Check, Evaluation, Kind, ReadResult};
 
 pub struct CheckDefinition {
@@ -42,7 +42,7 @@ pub fn needs_machines(cluster: &Cluster<'_>) -> Evaluation {
 }
 
 pub fn needs_machines_and_nodes(cluster: &Cluster<'_>) -> Evaluation {
-    match cluster.audited().all(|host| host.nodes_known) {
+    match cluster.reported_hosts().all(|host| host.nodes_known) {
         true => needs_machines(cluster),
         false => Evaluation::LacksData,
     }
@@ -50,13 +50,13 @@ pub fn needs_machines_and_nodes(cluster: &Cluster<'_>) -> Evaluation {
 
 pub fn needs_nodes(cluster: &Cluster<'_>) -> Evaluation {
     match cluster.snapshot.has_all(Kind::Nodes) {
-        false if cluster.audited().next().is_none() => Evaluation::NotApplicable,
+        false if cluster.reported_hosts().next().is_none() => Evaluation::NotApplicable,
         has_nodes => Evaluation::complete_if(has_nodes),
     }
 }
 
 pub fn needs_machines_and_vms(cluster: &Cluster<'_>) -> Evaluation {
-    if cluster.audited().all(|host| host.scope.is_none()) && !cluster.saw_every_vm() {
+    if cluster.reported_hosts().all(|host| host.scope.is_none()) && !cluster.saw_every_vm() {
         return Evaluation::NotApplicable;
     }
     Evaluation::complete_if(has_machines(cluster) && cluster.saw_every_vm())
@@ -66,7 +66,10 @@ pub fn needs_machines_and_vms(cluster: &Cluster<'_>) -> Evaluation {
 pub fn needs_list_of_each_api(cluster: &Cluster<'_>, kind: fn(Api) -> Kind) -> Evaluation {
     let list = |api: Api| cluster.snapshot.coverage.of_kind(kind(api));
     let is_whole = |api: Api| list(api).is_some_and(ReadResult::is_whole);
-    if cluster.audited().any(|host| !is_whole(host.machine.api())) {
+    if cluster
+        .reported_hosts()
+        .any(|host| !is_whole(host.machine.api()))
+    {
         return Evaluation::LacksData;
     }
     match Api::VARIANTS.iter().any(|api| is_whole(*api)) {

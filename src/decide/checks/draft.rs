@@ -3,7 +3,7 @@
 use crate::decide::facts::Facts;
 use crate::decide::fixes::Proposal;
 use crate::decide::join::Host;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::time::{after, whole_seconds};
 use crate::model::{
     Advice, Age, Cause, Check, Finding, Fix, Grounds, MAX_SIGHTINGS, Object, Reason, Recent,

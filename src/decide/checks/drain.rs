@@ -1,6 +1,6 @@
 //! Why a drain does not finish: which pod, which budget, and whether waiting can help.
 
-use super::story::Story;
+use super::diagnosis::Diagnosis;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Advice, Command, DeletionStage, Kind, Node, Pdb, Pod, SignedDuration, text};
 
@@ -84,14 +84,19 @@ fn advice_on_short_budget<'a>(cluster: &Cluster<'a>, pod: &Pod, pdbs: &[&'a Pdb]
     }
 }
 
-fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&'a Pdb]) -> Story {
+fn pod_story<'a>(
+    cluster: &Cluster<'a>,
+    pod: &Pod,
+    obstacle: Obstacle,
+    pdbs: &[&'a Pdb],
+) -> Diagnosis {
     let name = pod.meta.path();
     let names = text::list(pdbs.iter().map(|pdb| pdb.meta.path()));
     let rules = text::list(pdbs.iter().map(|pdb| rule(pdb)));
     let protected = format!("pod {name}, budget {names}");
     let in_its_namespace = |words| Command::beside_nodes_in(&pod.meta.namespace, words);
-    let story = match obstacle {
-        Obstacle::TwoPdbs => Story::new(
+    let diagnosis = match obstacle {
+        Obstacle::TwoPdbs => Diagnosis::new(
             format!("Pod {name} can never be evicted: PodDisruptionBudgets {names} both cover it."),
             protected,
             Advice::to_run(
@@ -99,7 +104,7 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
                 in_its_namespace("get pdb"),
             ),
         ),
-        Obstacle::ImpossiblePdb => Story::new(
+        Obstacle::ImpossiblePdb => Diagnosis::new(
             format!("Pod {name} can never be evicted under PodDisruptionBudget {names} ({rules})."),
             protected,
             Advice::to_run(
@@ -107,7 +112,7 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
                 in_its_namespace("get pdb"),
             ),
         ),
-        Obstacle::ExhaustedPdb => Story::new(
+        Obstacle::ExhaustedPdb => Diagnosis::new(
             format!(
                 "Pod {name} cannot be evicted while PodDisruptionBudget {names} ({rules}) allows no disruption."
             ),
@@ -120,7 +125,7 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
             } else {
                 format!(", held by finalizer {}", text::list(&pod.finalizers))
             };
-            Story::new(
+            Diagnosis::new(
                 format!("Pod {name} was evicted but has not terminated{held}."),
                 format!("pod {name}"),
                 Advice::to_run(
@@ -129,19 +134,19 @@ fn pod_story<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&
                 ),
             )
         }
-        Obstacle::NothingKnown => Story::new(
+        Obstacle::NothingKnown => Diagnosis::new(
             format!("Pod {name} has not been evicted."),
             format!("pod {name}"),
             "No budget is known to protect it. See the controller's Events for the eviction's error.",
         ),
     };
-    Story {
+    Diagnosis {
         is_hopeless: obstacle <= Obstacle::ImpossiblePdb,
-        ..story
+        ..diagnosis
     }
 }
 
-pub fn story(cluster: &Cluster<'_>, host: &Host<'_>) -> Story {
+pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     match host.node {
         Some(node) => story_of_node(cluster, node),
         None => unseen_story(
@@ -172,7 +177,7 @@ pub fn is_at_a_standstill(cluster: &Cluster<'_>, node: &Node) -> bool {
             .any(|pod| is_overdue(pod))
 }
 
-pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Story {
+pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
     let pods = cluster.pods_to_evict(node);
     let mut blocked: Vec<_> = pods
         .iter()
@@ -186,9 +191,11 @@ pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Story {
         return unseen_story(&node.meta.name, cluster.knows_pods_of(node));
     };
 
-    worst
-        .evidence
-        .extend(stories.take(PODS_EXPLAINED - 1).map(|story| story.summary));
+    worst.evidence.extend(
+        stories
+            .take(PODS_EXPLAINED - 1)
+            .map(|diagnosis| diagnosis.summary),
+    );
     worst
         .evidence
         .push(format!("{} left to evict.", text::count(pods.len(), "pod")));
@@ -200,10 +207,10 @@ pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Story {
     worst
 }
 
-fn unseen_story(node: &str, was_read: bool) -> Story {
+fn unseen_story(node: &str, was_read: bool) -> Diagnosis {
     let listing = Command::beside_nodes("get pods -A --field-selector")
         .value(&format!("spec.nodeName={node}"));
-    Story::new(
+    Diagnosis::new(
         if was_read {
             "The drain has not finished."
         } else {

@@ -4,16 +4,20 @@ use super::definition::{CheckDefinition, needs_nodes};
 use super::draft::Draft;
 use super::drain;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
+use crate::model::time::hours;
 use crate::model::{Age, Cause, Check, Node, Severity, Update};
 
+const CHECK: Check = Check("drain-stuck");
+const AGE: Age = Age::new("drain-stuck", hours(1));
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::DrainStuck,
+    check: CHECK,
     when: "An update cannot drain a Node whose Machine is not deleting. It counts at once if a budget can never allow it, \
         or if the updater has given up. While its pods are still leaving, or its age is unknown, it is `info`. \
         The updaters that it knows are the Machine Config Operator, kured, Flatcar's, and any that says in a Machine's condition that it drains.",
-    ages: &[Age::DrainStuck],
-    causes: || vec![(Cause::DrainBlocked, "The Node has pods left to evict.")],
+    ages: &[AGE],
+    causes: || vec![(Cause::DRAIN_BLOCKED, "The Node has pods left to evict.")],
     fixes: &[],
     reads: &[Read::Pods, Read::Pdbs, Read::BudgetPods],
     exclusive: false,
@@ -70,25 +74,25 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node, host: Option<&Host<'_>>) -> Opti
     if knows_pods && !has_pods && !has_given_up {
         return None;
     }
-    let story = drain::story_of_node(cluster, node);
-    let is_certain = story.is_hopeless || has_given_up;
+    let diagnosis = drain::story_of_node(cluster, node);
+    let is_certain = diagnosis.is_hopeless || has_given_up;
     let mut draft = Draft {
         own_since: node.cordoned_at,
-        age: (!is_certain).then_some(Age::DrainStuck),
+        age: (!is_certain).then_some(AGE),
         is_read_early: true,
-        evidence: story.evidence,
-        advice: story.advice,
-        blocker: story.blocker,
+        evidence: diagnosis.evidence,
+        advice: diagnosis.advice,
+        blocker: diagnosis.blocker,
         machine_set: host
             .and_then(|host| host.machine.machine_set.clone())
             .unwrap_or_default(),
         ..Draft::new(
-            Check::DrainStuck,
-            Cause::DrainBlocked,
+            CHECK,
+            Cause::DRAIN_BLOCKED,
             cluster.node_object(node),
             format!(
                 "An update by {} waits for its drain. {}",
-                update.by, story.summary
+                update.by, diagnosis.summary
             ),
         )
     };

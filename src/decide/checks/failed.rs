@@ -7,28 +7,30 @@ use super::reason;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Cause, Check, Phase, Reason, State, Statement};
 
+const NEVER_CREATED: Cause = Cause("never-created");
+
 const CAUSES: &[Row<HostTest>] = &[
     loss::REPLACED,
     loss::REASSIGNED,
     loss::GONE,
-    Row(Cause::NeverCreated, "It never had a VM.", |_, host| {
+    Row(NEVER_CREATED, "It never had a VM.", |_, host| {
         let machine = host.machine;
         own_vm_state(host).is_none() && !machine.once_had_vm() && !machine.failed_on_lost_vm()
     }),
     Row(
-        Cause::InstanceGone,
+        Cause::INSTANCE_GONE,
         "Its VM no longer exists.",
         |_, host| host.vm_is_absent(),
     ),
     Row(
-        Cause::InstanceDown,
+        Cause::INSTANCE_DOWN,
         "Its VM is stopped or in error.",
         |_, host| {
             own_vm_state(host).is_some_and(|state| state.is_down() || state == State::Deleting)
         },
     ),
     Row(
-        Cause::InstanceRunning,
+        Cause::INSTANCE_RUNNING,
         "Its VM is running, with no Ready Node.",
         |_, host| own_vm_state(host) == Some(State::Running),
     ),
@@ -36,7 +38,7 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::Failed,
+    check: Check::FAILED,
     when: "Any other Failed Machine. The controller never looks at it again, and its MachineSet never replaces it. \
            On the control plane it is `critical`.",
     ages: &[],
@@ -70,13 +72,13 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         .as_ref()
         .map_or("no error was recorded".to_owned(), Statement::quote);
     let summary = match cause {
-        Cause::NeverCreated => format!("It failed before it had a VM: {error}"),
-        Cause::InstanceGone => "It failed, and its VM is gone.".to_owned(),
-        Cause::InstanceDown => "It failed, and its VM is down.".to_owned(),
-        Cause::InstanceRunning if host.nodes_known => {
+        NEVER_CREATED => format!("It failed before it had a VM: {error}"),
+        Cause::INSTANCE_GONE => "It failed, and its VM is gone.".to_owned(),
+        Cause::INSTANCE_DOWN => "It failed, and its VM is down.".to_owned(),
+        Cause::INSTANCE_RUNNING if host.nodes_known => {
             "It failed; its VM runs, but no Node is Ready on it.".to_owned()
         }
-        Cause::InstanceRunning => {
+        Cause::INSTANCE_RUNNING => {
             "It failed, though its VM runs; its Node was not collected.".to_owned()
         }
         _ => match loss::of(host) {
@@ -84,7 +86,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
             None => format!("It failed: {error}"),
         },
     };
-    let never_created = cause == Cause::NeverCreated;
+    let never_created = cause == NEVER_CREATED;
     let first = never_created
         .then_some("Correct the cause in its MachineSet, or the next Machine fails too.");
     let draft = Draft {
@@ -94,19 +96,19 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         evidence: evidence_of_illness(cluster, host),
         advice: first.map(Advice::new).unwrap_or_default(),
         manual: replace(host, ""),
-        ..Draft::about(host, Check::Failed, cause, summary)
+        ..Draft::about(host, Check::FAILED, cause, summary)
     };
     if never_created {
         return Some(draft.citing(said, cluster, Some(machine)));
     }
-    if cause == Cause::InstanceRunning {
+    if cause == Cause::INSTANCE_RUNNING {
         return Some(draft);
     }
     let mut draft = draft.noting_a_reclaim(cluster, host);
-    if cause != Cause::InstanceGone && draft.reason.is_none() && !machine.failed_on_lost_vm() {
+    if cause != Cause::INSTANCE_GONE && draft.reason.is_none() && !machine.failed_on_lost_vm() {
         draft = draft.citing(said, cluster, Some(machine));
     }
-    if cause == Cause::InstanceDown {
+    if cause == Cause::INSTANCE_DOWN {
         draft.reason.get_or_insert(Reason::HostDown);
     }
     Some(draft)

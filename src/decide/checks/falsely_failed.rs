@@ -8,14 +8,14 @@ use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Cause, Check, MetalHost, Phase, State};
 
 const CLEAR_OR_REPLACE: &str =
-    "clear the failure from its status, or drain the Node and replace it at leisure.";
+    "clear the failure from its status, or drain the Node and replace it when it suits you.";
 
 const CAUSES: &[Row<HostTest>] = &[
     loss::REPLACED,
     loss::REASSIGNED,
     loss::GONE,
     Row(
-        Cause::InstanceRunning,
+        Cause::INSTANCE_RUNNING,
         "The cloud shows its VM running, or its BareMetalHost is its own and in service.",
         |_, host| {
             host.own_metal_host().is_some_and(MetalHost::is_in_service)
@@ -26,7 +26,7 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::FalselyFailed,
+    check: Check::FALSELY_FAILED,
     when: "A Machine is Failed, but its Node is Ready and its VM is not known to be down or gone. \
            One missed look-up fails a Machine for good, and a MachineHealthCheck then destroys a healthy host.",
     ages: &[],
@@ -54,8 +54,8 @@ pub fn applies(host: &Host<'_>) -> bool {
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
     let sign_of_life = match (cause, host.metal) {
-        (Cause::InstanceRunning, Some(_)) => "its host is in service and ",
-        (Cause::InstanceRunning, None) => "its VM is running and ",
+        (Cause::INSTANCE_RUNNING, Some(_)) => "its host is in service and ",
+        (Cause::INSTANCE_RUNNING, None) => "its VM is running and ",
         _ => "",
     };
     let mut summary = format!("It is marked Failed, but {sign_of_life}its Node is Ready.");
@@ -64,7 +64,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let (proposal, then) = match host.metal {
         Some(_) if lost.is_some() => (
             None,
-            "drain the Node and replace it at leisure. Its controller would fail it again.",
+            "drain the Node and replace it when it suits you. Its controller would fail it again.",
         ),
         Some(_) => (
             Some(fixes::revive_on_metal(cluster, host)),
@@ -85,6 +85,6 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
             "Do not delete it: the host is alive. With any MachineHealthCheck that selects it paused, {then}"
         )),
         proposal,
-        ..Draft::about(host, Check::FalselyFailed, cause, summary)
+        ..Draft::about(host, Check::FALSELY_FAILED, cause, summary)
     })
 }

@@ -6,21 +6,23 @@ use super::metal::loss;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, Reason, State};
 
+const ERROR: Cause = Cause("error");
+
 const CAUSES: &[Row<HostTest>] = &[
     Row(
-        Cause::Stopped,
+        Cause::STOPPED,
         "Its VM is stopped, suspended or deallocated. Or its BareMetalHost is off, and its Node is not Ready.",
         |_, host| host.vm_state() == Some(State::Stopped) || loss::is_switched_off(host),
     ),
-    Row(Cause::Error, "Its VM is in an error state.", |_, host| {
+    Row(ERROR, "Its VM is in an error state.", |_, host| {
         host.vm_state() == Some(State::Error)
     }),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::InstanceDown,
+    check: Check::INSTANCE_DOWN,
     when: "A Machine is Running, which only means that its VM exists, and that VM is down. Where `mark-out-of-service` is on and could free its pods, it counts sooner.",
-    ages: &[Age::InstanceDown, Age::OutOfService],
+    ages: &[Age::INSTANCE_DOWN, Age::OUT_OF_SERVICE],
     causes: || meanings(CAUSES),
     fixes: &[Action::MarkOutOfService],
     reads: READS_OF_ILLNESS,
@@ -48,7 +50,7 @@ fn is_all_metal(cluster: &Cluster<'_>) -> bool {
         host.metal
             .is_some_and(|metal| !matches!(metal, Metal::Unread))
     };
-    cluster.audited().next().is_some() && cluster.audited().all(is_read)
+    cluster.reported_hosts().next().is_some() && cluster.reported_hosts().all(is_read)
 }
 
 fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
@@ -57,7 +59,7 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         return loss::switched_off(cluster, host);
     };
     let (advice, manual) = match cause {
-        Cause::Error => (
+        ERROR => (
             Advice::new("Try to recover the VM in the cloud."),
             replace(host, "Otherwise: "),
         ),
@@ -79,14 +81,14 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         proposal,
         began_by: host.quiet_since(),
         age: Some(if is_to_be_tainted {
-            Age::OutOfService
+            Age::OUT_OF_SERVICE
         } else {
-            Age::InstanceDown
+            Age::INSTANCE_DOWN
         }),
         evidence: evidence_of_illness(cluster, host),
         advice,
         manual,
-        ..Draft::about(host, Check::InstanceDown, cause, summary)
+        ..Draft::about(host, Check::INSTANCE_DOWN, cause, summary)
     };
     Some(draft.noting_a_reclaim(cluster, host))
 }

@@ -6,12 +6,12 @@ use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::InstanceLost,
+    check: Check::INSTANCE_LOST,
     when: "A Machine had a VM, which is now absent, and its controller has not noticed. On the control plane it is `critical`.",
-    ages: &[Age::InstanceLost],
+    ages: &[Age::INSTANCE_LOST],
     causes: || {
         vec![(
-            Cause::InstanceGone,
+            Cause::INSTANCE_GONE,
             "Its VM was deleted from outside the cluster.",
         )]
     },
@@ -35,14 +35,17 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         "Its VM is gone, but its phase still says {}.",
         host.machine.phase
     );
-    let taint = fixes::mark_out_of_service(cluster, host)
-        .filter(|_| cluster.policy.fixes.contains(&Action::MarkOutOfService));
+    let taint = if cluster.policy.fixes.contains(&Action::MarkOutOfService) {
+        fixes::mark_out_of_service(cluster, host)
+    } else {
+        None
+    };
     let who = (!host.machine.interruptible)
         .then_some("The cloud's activity log shows who deleted the VM.");
     Draft {
         severity: severity_of_loss(host.machine),
         began_by: host.quiet_since(),
-        age: Some(Age::InstanceLost),
+        age: Some(Age::INSTANCE_LOST),
         evidence: evidence_of_illness(cluster, host),
         advice: who.map(Advice::new).unwrap_or_default(),
         manual: replace(host, ""),
@@ -51,7 +54,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
                 .filter(|taint| !taint.is_held())
                 .unwrap_or_else(|| fixes::mark_failed(cluster, host)),
         ),
-        ..Draft::about(host, Check::InstanceLost, Cause::InstanceGone, summary)
+        ..Draft::about(host, Check::INSTANCE_LOST, Cause::INSTANCE_GONE, summary)
     }
     .noting_a_reclaim(cluster, host)
 }

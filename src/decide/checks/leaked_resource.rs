@@ -4,29 +4,32 @@ use std::collections::HashSet;
 use super::definition::{CheckDefinition, needs_marks};
 use super::draft::Draft;
 use crate::decide::join::Cluster;
+use crate::model::time::minutes;
 use crate::model::{Age, Cause, Check, Object, ObjectKind, Resource, ResourceKind};
+
+const AGE: Age = Age::new("leaked-resource", minutes(30));
 
 type Test = fn(ResourceKind) -> bool;
 
 const CAUSES: &[Row<Test>] = &[
-    Row(Cause::Port, "A port or a trunk.", |kind| {
+    Row(Cause("port"), "A port or a trunk.", |kind| {
         matches!(kind, ResourceKind::Port | ResourceKind::Trunk)
     }),
-    Row(Cause::Nic, "A NIC or a public IP.", |kind| {
+    Row(Cause("nic"), "A NIC or a public IP.", |kind| {
         matches!(kind, ResourceKind::Nic | ResourceKind::PublicIp)
     }),
     Row(
-        Cause::Disk,
+        Cause("disk"),
         "A boot disk, or a data disk that its provider would have deleted.",
         |kind| kind == ResourceKind::Disk,
     ),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::LeakedResource,
+    check: Check::LEAKED_RESOURCE,
     when: "A port, trunk, NIC, public IP or disk of this cluster is attached to nothing, and is named for a Machine \
            that is gone. The API and ingress VIP ports are named for no Machine, so they are never leaks.",
-    ages: &[Age::LeakedResource],
+    ages: &[AGE],
     causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[],
@@ -80,12 +83,12 @@ fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Option
     ));
     Some(    Draft {
         own_since: resource.created,
-        age: Some(Age::LeakedResource),
+        age: Some(AGE),
         evidence: vec![format!("Its id is {}. It is named for Machine {machine}, which is gone.", resource.id)],
         advice: "It costs quota, an address or money. Remove it in the cloud, by its id, if nobody is keeping it."
             .into(),
         ..Draft::new(
-            Check::LeakedResource,
+            Check::LEAKED_RESOURCE,
             cause,
             object,
             format!("This {kind} outlived its Machine, and is attached to nothing."),

@@ -2,38 +2,48 @@ use super::causes::{Row, first_found, meanings};
 use super::definition::{CheckDefinition, needs_list_of_each_api};
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
+use crate::model::time::minutes;
 use crate::model::{
-    Advice, Age, Api, Cause, Check, Command, Event, MachineSet, Query, Severity, Statement, text,
+    Advice, Age, Cause, Check, Command, Event, MachineSet, Query, Severity, Statement, text,
 };
+
+const CHECK: Check = Check("machineset-short");
+const CREATE_REFUSED: Cause = Cause("create-refused");
+const CREATE_HELD: Cause = Cause("create-held");
+const AGE: Age = Age::new("machineset-short", minutes(20));
 
 /// Finds what the controller has said, if anything.
 type Test = fn(&Cluster<'_>, &MachineSet, &[&Host<'_>]) -> Option<Option<Statement>>;
 
 const CAUSES: &[Row<Test>] = &[
     Row(
-        Cause::CreateHeld,
+        CREATE_HELD,
         "It or its Cluster is paused, or a preflight check stops it.",
         |_, set, _| set.hold.clone().map(Some),
     ),
     Row(
-        Cause::CreateRefused,
+        CREATE_REFUSED,
         "Its controller tried, and a webhook, a quota or a missing template refused.",
         |cluster, set, members| refusal(cluster, set, members).map(Some),
     ),
-    Row(Cause::Unverified, "Nothing says why.", |_, _, _| Some(None)),
+    Row(
+        Cause::UNVERIFIED,
+        "No condition or Event gives a cause.",
+        |_, _, _| Some(None),
+    ),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::MachinesetShort,
+    check: CHECK,
     when: "A MachineSet has fewer Machines than replicas. A Machine that exists and is not yet up counts, and has checks of its own. \
         A shortfall of unknown age, after a change that the controller has not yet seen, is `info`; so is one that has been held for less than `waiting-warning`.",
-    ages: &[Age::MachinesetShort, Age::WaitingWarning],
+    ages: &[AGE, Age::WAITING_WARNING],
     causes: || meanings(CAUSES),
     fixes: &[],
     reads: &[Read::Events],
     exclusive: false,
-    evaluation: |cluster| needs_list_of_each_api(cluster, Api::machine_set_kind),
+    evaluation: |cluster| needs_list_of_each_api(cluster, |api| api.row().machine_sets),
     run: |cluster| {
         let sets = cluster.snapshot.machine_sets.iter();
         let audited = sets
@@ -47,12 +57,12 @@ fn count(cluster: &Cluster<'_>, set: &MachineSet, members: &[&Host<'_>]) -> Opti
     let were_listed = cluster
         .snapshot
         .coverage
-        .is_whole(&Query::all(set.api.machine_kind()).within(&set.meta.namespace));
+        .is_whole(&Query::all(set.api.row().machines).within(&set.meta.namespace));
     if !were_listed || cluster.hosts.iter().any(|host| host.machine.mirrored) {
         return set.counted.map(|counted| counted as usize);
     }
     let counts =
-        |host: &&&Host<'_>| !host.machine.is_deleting() || set.api.counts_deleting_machines();
+        |host: &&&Host<'_>| !host.machine.is_deleting() || set.api.row().counts_deleting_machines;
     Some(members.iter().filter(counts).count())
 }
 
@@ -90,18 +100,16 @@ fn diagnose(cluster: &Cluster<'_>, set: &MachineSet) -> Option<Draft> {
     let members = cluster.members_of(&set.meta.namespace, &set.meta.name);
     let present = count(cluster, set, &members).filter(|present| *present < set.wanted as usize)?;
     let describe = Command::beside_machines_in(&set.meta.namespace, "describe")
-        .words(set.api.machine_set_resource())
+        .words(set.api.row().machine_set_resource)
         .value(&set.meta.name);
     let (cause, said) = first_found(CAUSES, |test| test(cluster, set, &members))?;
     let advice = match cause {
-        Cause::CreateHeld => {
-            Advice::to_run("It goes on by itself once that is over. For more", describe)
-        }
-        Cause::CreateRefused => Advice::to_run("For all that its controller has said", describe),
+        CREATE_HELD => Advice::to_run("It goes on by itself once that is over. For more", describe),
+        CREATE_REFUSED => Advice::to_run("For all that its controller has said", describe),
         _ => set.api.wake_controller(&set.meta.namespace),
     };
     // The missing replica is still deleting, which stuck-deleting reports.
-    if cause == Cause::Unverified
+    if cause == Cause::UNVERIFIED
         && members.len() >= set.wanted as usize
         && set.counted >= Some(set.wanted)
     {
@@ -117,23 +125,22 @@ fn diagnose(cluster: &Cluster<'_>, set: &MachineSet) -> Option<Draft> {
     );
     let mut draft = Draft {
         own_since: said.as_ref().and_then(|said| said.since),
-        not_before: changes
-            .filter(|_| said.is_none())
-            .chain([set.meta.created])
-            .flatten()
-            .max(),
-        age: Some(Age::MachinesetShort),
+        not_before: match said {
+            Some(_) => set.meta.created,
+            None => changes.flatten().max().max(set.meta.created),
+        },
+        age: Some(AGE),
         // Whether it is refused, and since when, is in its Events.
         is_read_early: true,
         machine_set: set.meta.name.clone(),
         advice,
-        ..Draft::new(Check::MachinesetShort, cause, set.object(), summary)
+        ..Draft::new(CHECK, cause, set.object(), summary)
     };
     let may_be_new =
-        cause == Cause::Unverified && set.is_unseen && draft.since(cluster.facts).is_none();
+        cause == Cause::UNVERIFIED && set.is_unseen && draft.since(cluster.facts).is_none();
     if may_be_new
-        || (cause == Cause::CreateHeld
-            && !cluster.is_older(draft.since(cluster.facts), Age::WaitingWarning))
+        || (cause == CREATE_HELD
+            && !cluster.is_older(draft.since(cluster.facts), Age::WAITING_WARNING))
     {
         draft.severity = Severity::Info;
     }

@@ -2,13 +2,14 @@
 
 mod advice;
 mod causes;
-mod chain_story;
+mod chain_diagnosis;
 mod cloud_unreadable;
 mod control_plane;
 mod controller_down;
 mod csr_pending;
 mod definition;
-mod deletion_story;
+mod deletion_diagnosis;
+mod diagnosis;
 mod draft;
 mod drain;
 mod drain_stuck;
@@ -28,21 +29,21 @@ mod reason;
 mod remediation_loop;
 mod remediation_stopped;
 mod state_stale;
-mod story;
 mod stuck_deleting;
 mod stuck_provisioning;
 mod unlinked;
 
-use crate::model::{Action, Api, Object};
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
+use std::str::FromStr;
 
 pub use advice::node_state;
 pub use definition::CheckDefinition;
 pub use draft::{Draft, Manual, ManualStep};
 
 use crate::decide::join::Cluster;
+use crate::model::{Action, Age, Api, Cause, Check, Object, parse_among};
 
-pub static CHECKS: [CheckDefinition; 22] = [
+pub static CHECKS: &[CheckDefinition] = &[
     stuck_deleting::DEFINITION,
     falsely_failed::DEFINITION,
     failed::DEFINITION,
@@ -67,11 +68,41 @@ pub static CHECKS: [CheckDefinition; 22] = [
     orphan_part::DEFINITION,
 ];
 
+pub fn all_ages() -> BTreeSet<Age> {
+    let ages = CHECKS.iter().flat_map(|definition| definition.ages);
+    ages.copied().collect()
+}
+
+impl FromStr for Check {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        parse_among(name, CHECKS.iter().map(|definition| definition.check))
+    }
+}
+
+impl FromStr for Cause {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let rows = CHECKS.iter().flat_map(|definition| (definition.causes)());
+        parse_among(name, rows.map(|(cause, _)| cause))
+    }
+}
+
+impl FromStr for Age {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        parse_among(name, all_ages().iter().copied())
+    }
+}
+
 /// Every fault, however young, oldest first.
 pub fn run_all(cluster: &Cluster<'_>) -> Vec<Draft> {
     let mut diagnosed = HashSet::new();
     let mut drafts = Vec::new();
-    for definition in &CHECKS {
+    for definition in CHECKS {
         for mut draft in (definition.run)(cluster) {
             if definition.exclusive && !diagnosed.insert(draft.object.id.clone()) {
                 continue;

@@ -3,25 +3,28 @@ use super::causes::{NOT_READ_MEANING, Row, first_cause, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_nodes};
 use super::draft::{Draft, ManualStep};
 use crate::decide::join::{Cluster, Host, Seen, Vm};
+use crate::model::time::minutes;
 use crate::model::{Advice, Age, Cause, Check, Command, Node, Phase, Reason, State, Statement};
+
+const AGE: Age = Age::new("node-not-ready", minutes(10));
 
 type Test = fn(Option<State>) -> bool;
 
 const CAUSES: &[Row<Test>] = &[
     Row(
-        Cause::InstanceRunning,
+        Cause::INSTANCE_RUNNING,
         "The cloud shows its VM running, so the fault is in the host or its network.",
         |state| state == Some(State::Running),
     ),
-    Row(Cause::Unverified, NOT_READ_MEANING, |_| true),
+    Row(Cause::UNVERIFIED, NOT_READ_MEANING, |_| true),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::NodeNotReady,
+    check: Check::NODE_NOT_READY,
     when: "A Running Machine's Node is not Ready, and its VM is not known to be down or gone. Where the Nodes were not read, \
-        the Machine's own conditions stand in. A Node with no Machine that is no `orphan-node` is reported too. \
+        the Machine's own conditions are used instead. A Node with no Machine that is no `orphan-node` is reported too. \
         While an update is rebooting the Node, `update-reboot` applies, and while a bare-metal host is being remediated or serviced, `waiting-critical`.",
-    ages: &[Age::NodeNotReady, Age::UpdateReboot, Age::WaitingCritical],
+    ages: &[AGE, Age::UPDATE_REBOOT, Age::WAITING_CRITICAL],
     causes: || meanings(CAUSES),
     fixes: &[],
     reads: READS_OF_ILLNESS,
@@ -61,21 +64,21 @@ fn is_nobodys(cluster: &Cluster<'_>, node: &Node) -> bool {
 
 fn cause(seen: Option<Seen<'_>>) -> Cause {
     let state = seen.map(|seen| seen.state());
-    first_cause(CAUSES, |test| test(state)).unwrap_or(Cause::Unverified)
+    first_cause(CAUSES, |test| test(state)).unwrap_or(Cause::UNVERIFIED)
 }
 
 fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let cause = cause(host.seen());
     let vm = match host.recorded_as_down() {
         Some(state) => format!(" Its Machine records its VM as {}.", state.text),
-        None if cause == Cause::InstanceRunning => " Its VM runs.".to_owned(),
+        None if cause == Cause::INSTANCE_RUNNING => " Its VM runs.".to_owned(),
         None => String::new(),
     };
     let draft = Draft {
-        age: Some(Age::NodeNotReady),
+        age: Some(AGE),
         evidence: evidence_of_illness(cluster, host),
         manual: replace(host, "If it cannot be brought back, replace it. "),
-        ..Draft::about(host, Check::NodeNotReady, cause, "")
+        ..Draft::about(host, Check::NODE_NOT_READY, cause, "")
     };
     let mut draft = match (host.node, host.machine.reported_unready()) {
         (Some(node), _) => describe(cluster, node, draft),
@@ -96,7 +99,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     if host.is_under_repair() {
         draft.summary =
             "Its host is being remediated or serviced, and has not come back.".to_owned();
-        draft.age = Some(Age::WaitingCritical);
+        draft.age = Some(Age::WAITING_CRITICAL);
     }
     draft.summary += &vm;
     draft.reason = draft
@@ -105,7 +108,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let is_silent = host
         .node
         .is_none_or(|node| node.unreachable || node.is_reclaimed);
-    if is_silent && cause != Cause::InstanceRunning {
+    if is_silent && cause != Cause::INSTANCE_RUNNING {
         draft.noting_a_reclaim(cluster, host)
     } else {
         draft
@@ -131,11 +134,13 @@ fn of_stray(cluster: &Cluster<'_>, node: &Node) -> Draft {
             .filter(|seen| seen.state().is_down())
             .map(|_| Reason::HostDown),
         evidence: std::iter::once(vm_line(&vm)).chain(owner).collect(),
-        manual: ManualStep::DeleteNode
-            .by(removal)
-            .filter(|_| seen.is_none()),
+        manual: if seen.is_none() {
+            ManualStep::DeleteNode.by(removal)
+        } else {
+            None
+        },
         ..Draft::new(
-            Check::NodeNotReady,
+            Check::NODE_NOT_READY,
             cause(seen),
             cluster.node_object(node),
             "",
@@ -208,9 +213,9 @@ fn describe(cluster: &Cluster<'_>, node: &Node, mut draft: Draft) -> Draft {
         summary,
         own_since: node.unready_since(),
         age: Some(if reboot.is_some() {
-            Age::UpdateReboot
+            Age::UPDATE_REBOOT
         } else {
-            Age::NodeNotReady
+            AGE
         }),
         advice,
         ..draft

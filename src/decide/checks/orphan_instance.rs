@@ -4,17 +4,21 @@ use super::definition::{CheckDefinition, needs_marks};
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, ScopeView, Seen, Vm};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
+use crate::model::time::minutes;
 use crate::model::{
     Action, Advice, Age, Cause, Check, Instance, Object, ObjectKind, VmFacts, text,
 };
+
+const BOOTSTRAP: Cause = Cause("bootstrap");
+const AGE: Age = Age::new("orphan-instance", minutes(30));
 
 /// Gives the summary.
 type Test = fn(&Cluster<'_>, &Instance) -> Option<&'static str>;
 
 const CAUSES: &[Row<Test>] = &[
     Row(
-        Cause::Reappeared,
+        Cause("reappeared"),
         "The auditor released its Machine in the last 7 days, when the VM was gone.",
         |cluster, vm| {
             let mut records = cluster.memory.records();
@@ -24,33 +28,29 @@ const CAUSES: &[Row<Test>] = &[
         },
     ),
     Row(
-        Cause::Duplicate,
+        Cause("duplicate"),
         "A Machine has its name, but recorded another VM.",
         |cluster, vm| {
             let has_namesake = !cluster.owners_named(&vm.name).is_empty();
             has_namesake.then_some("A Machine has this VM's name, but recorded another VM.")
         },
     ),
+    Row(BOOTSTRAP, "It is the installer's bootstrap VM.", |_, vm| {
+        vm.is_bootstrap()
+            .then_some("The installer's bootstrap VM is still there.")
+    }),
     Row(
-        Cause::Bootstrap,
-        "It is the installer's bootstrap VM.",
-        |_, vm| {
-            vm.is_bootstrap()
-                .then_some("The installer's bootstrap VM is still there.")
-        },
-    ),
-    Row(
-        Cause::NoMachine,
+        Cause("no-machine"),
         "Nothing in the cluster has its name.",
         |_, _| Some("No Machine and no Node claims this VM."),
     ),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::OrphanInstance,
+    check: Check::ORPHAN_INSTANCE,
     when: "A VM carries this cluster's mark, and no Machine of either API and no Node claims it. \
            Templates, Karpenter's VMs and hosted clusters are left out.",
-    ages: &[Age::OrphanInstance, Age::DeleteOrphan],
+    ages: &[AGE, Age::DELETE_ORPHAN],
     causes: || meanings(CAUSES),
     fixes: &[Action::DeleteOrphan],
     reads: &[Read::Vm],
@@ -96,7 +96,7 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
     let vm = seen.instance;
     let (cause, summary) = first_found(CAUSES, |test| test(cluster, vm))?;
     let (advice, manual) = match vm.foreign_disks(&VmFacts::default()) {
-        _ if cause == Cause::Bootstrap => (
+        _ if cause == BOOTSTRAP => (
             "Once the installation is complete, have the installer remove its bootstrap resources."
                 .into(),
             None,
@@ -123,7 +123,7 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
     Some(Draft {
         own_since: vm.created,
         vm_is_stopped: seen.is_powered_off(),
-        age: Some(Age::OrphanInstance),
+        age: Some(AGE),
         evidence: vec![
             vm_line(&Vm::Present(seen)),
             format!(
@@ -135,7 +135,7 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
         manual,
         proposal: Some(fixes::delete_orphan(cluster, view, seen)),
         ..Draft::new(
-            Check::OrphanInstance,
+            Check::ORPHAN_INSTANCE,
             cause,
             cluster.placed(Object::new(ObjectKind::Instance, &vm.name, &vm.id)),
             summary,

@@ -9,27 +9,27 @@ use crate::model::{Action, Advice, Age, Cause, Check, Command, Evaluation, Kind,
 type Test = fn(&Vm<'_>) -> bool;
 
 const CAUSES: &[Row<Test>] = &[
-    Row(Cause::InstanceGone, "Its VM no longer exists.", |vm| {
+    Row(Cause::INSTANCE_GONE, "Its VM no longer exists.", |vm| {
         matches!(vm, Vm::Absent)
     }),
     Row(
-        Cause::InstanceRunning,
+        Cause::INSTANCE_RUNNING,
         "Its VM still runs, with nothing to manage it.",
         |vm| matches!(vm, Vm::Present(seen) if seen.state() == State::Running),
     ),
     Row(
-        Cause::InstanceDown,
+        Cause::INSTANCE_DOWN,
         "Its VM is stopped or in error.",
         |vm| matches!(vm, Vm::Present(seen) if seen.state().is_down()),
     ),
-    Row(Cause::Unverified, NOT_READ_MEANING, |_| true),
+    Row(Cause::UNVERIFIED, NOT_READ_MEANING, |_| true),
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::OrphanNode,
+    check: Check::ORPHAN_NODE,
     when: "A Node has no Machine, and either once had one or is not Ready and has no VM. \
            User-provisioned, BYOH, Karpenter and platform-None Nodes are not orphans as such.",
-    ages: &[Age::OrphanNode],
+    ages: &[Age::ORPHAN_NODE],
     causes: || meanings(CAUSES),
     fixes: &[Action::DeleteNode],
     reads: &[],
@@ -63,16 +63,16 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
     let vm = cluster.vm_of_stray(node);
     let cause = first_cause(CAUSES, |test| test(&vm))?;
     let summary = match cause {
-        Cause::InstanceGone => "It has no Machine, and its VM is gone.",
+        Cause::INSTANCE_GONE => "It has no Machine, and its VM is gone.",
         _ if node.machine.is_none() => return None,
-        Cause::InstanceRunning => "Its Machine is gone, but its VM still runs.",
-        Cause::InstanceDown => "Its Machine is gone, and its VM is down.",
+        Cause::INSTANCE_RUNNING => "Its Machine is gone, but its VM still runs.",
+        Cause::INSTANCE_DOWN => "Its Machine is gone, and its VM is down.",
         _ if node.kubelet_reports() => {
             "Its Machine is gone, but its kubelet still reports, so its host is alive."
         }
         _ => "Its Machine is gone; its VM could not be checked.",
     };
-    let manual = if cause == Cause::InstanceGone {
+    let manual = if cause == Cause::INSTANCE_GONE {
         let delete = Command::beside_nodes("delete node").value(&node.meta.name);
         ManualStep::DeleteNode.by(Advice::to_run("Remove it", delete))
     } else {
@@ -85,10 +85,15 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node) -> Option<Draft> {
             .map(|machine| format!("It belonged to Machine {}.", machine.path)),
     );
     Some(Draft {
-        age: Some(Age::OrphanNode),
+        age: Some(Age::ORPHAN_NODE),
         evidence,
         manual,
-        proposal: (cause == Cause::InstanceGone).then(|| fixes::delete_node(cluster, node)),
-        ..Draft::new(Check::OrphanNode, cause, cluster.node_object(node), summary)
+        proposal: (cause == Cause::INSTANCE_GONE).then(|| fixes::delete_node(cluster, node)),
+        ..Draft::new(
+            Check::ORPHAN_NODE,
+            cause,
+            cluster.node_object(node),
+            summary,
+        )
     })
 }

@@ -4,17 +4,19 @@ use super::definition::CheckDefinition;
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Kind, Part, Query, ReadResult};
+
+const CHECK: Check = Check("orphan-infra-machine");
 
 const CAUSES: &[Row<HostTest>] = &[
     Row(
-        Cause::InstanceGone,
+        Cause::INSTANCE_GONE,
         "Its VM no longer exists.",
         |_, host| host.vm_is_absent(),
     ),
     Row(
-        Cause::InstanceRemains,
+        Cause::INSTANCE_REMAINS,
         "Its VM is still there, and nothing will delete it.",
         |_, host| host.seen().is_some(),
     ),
@@ -22,10 +24,10 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::OrphanInfraMachine,
-    when: "No Machine names an infrastructure machine, or a leaf has outlived both. That is what removing a Machine's finalizer by hand \
+    check: CHECK,
+    when: "An infrastructure machine has no Machine, or an OpenStackServer or a VSphereVM has neither. That is what removing a Machine's finalizer by hand \
            leaves: a provider deletes nothing without the Machine. Pools and paused Clusters are left out.",
-    ages: &[Age::OrphanInfraMachine],
+    ages: &[Age::ORPHAN_INFRA_MACHINE],
     causes: || meanings(CAUSES),
     fixes: &[Action::ReleaseFinalizer],
     reads: &[Read::MissingVm, Read::Namesakes],
@@ -34,7 +36,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     run: |cluster| {
         let is_certain = |host: &&Host<'_>| {
             let machines =
-                Query::all(host.machine.api().machine_kind()).within(&host.machine.meta.namespace);
+                Query::all(host.machine.api().row().machines).within(&host.machine.meta.namespace);
             cluster.snapshot.coverage.is_whole(&machines) && host.machine.paused.is_none()
         };
         cluster
@@ -66,14 +68,14 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let title = parts.last().map(Part::title).unwrap_or_default();
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
     let (fate, advice) = match cause {
-        Cause::InstanceGone if machine.is_deleting() => {
+        Cause::INSTANCE_GONE if machine.is_deleting() => {
             ("its VM is gone", "Its provider will never let go of it.")
         }
-        Cause::InstanceGone => (
+        Cause::INSTANCE_GONE => (
             "its VM is gone",
             "Delete it, and the auditor can then release it.",
         ),
-        Cause::InstanceRemains => (
+        Cause::INSTANCE_REMAINS => (
             "its VM is still there",
             "No fix is safe: the Machine may have been moved or restored elsewhere. If the host is not wanted, drain it, check its disks, and delete the VM in the cloud.",
         ),
@@ -82,8 +84,8 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
             "Look for its VM in the cloud before you remove its finalizer, or the VM is left behind.",
         ),
     };
-    let is_releasable = cause == Cause::InstanceGone && machine.is_deleting();
-    let (advice, manual) = if cause == Cause::InstanceGone && !machine.is_deleting() {
+    let is_releasable = cause == Cause::INSTANCE_GONE && machine.is_deleting();
+    let (advice, manual) = if cause == Cause::INSTANCE_GONE && !machine.is_deleting() {
         (Advice::default(), ManualStep::Release.by(advice))
     } else {
         (advice.into(), None)
@@ -93,14 +95,14 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     Some(Draft {
         own_since: machine.meta.deleted,
         not_before: machine.meta.created,
-        age: Some(Age::OrphanInfraMachine),
+        age: Some(Age::ORPHAN_INFRA_MACHINE),
         evidence,
         advice,
         manual,
         proposal: is_releasable.then(|| fixes::finish_without_vm(cluster, host)),
         ..Draft::about(
             host,
-            Check::OrphanInfraMachine,
+            CHECK,
             cause,
             format!("{title} has no Machine, and {fate}."),
         )

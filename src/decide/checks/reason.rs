@@ -131,9 +131,9 @@ impl Draft {
         if self.blocker.is_empty() && !said.is_wait {
             self.blocker = text::without_numbers(&quote);
         }
-        match said.reason().filter(|_| self.reason.is_none()) {
-            Some(reason) => self.because(reason, cluster, machine),
-            None => self,
+        match said.reason() {
+            Some(reason) if self.reason.is_none() => self.because(reason, cluster, machine),
+            _ => self,
         }
     }
 
@@ -144,9 +144,8 @@ impl Draft {
         cluster: &Cluster<'_>,
         machine: Option<&Machine>,
     ) -> Self {
-        if let Some(awaited) = machine
-            .filter(|_| reason == Reason::ControlPlane)
-            .and_then(|it| awaited_machine(cluster, it))
+        if reason == Reason::ControlPlane
+            && let Some(awaited) = machine.and_then(|machine| awaited_machine(cluster, machine))
         {
             self.summary = format!(
                 "It waits for control-plane Machine {awaited}. {}",

@@ -4,25 +4,28 @@ use super::definition::{CheckDefinition, needs_machines};
 use super::draft::Draft;
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::{Read, events_query};
+use crate::decide::reads::declared::{Read, events_query};
 use crate::model::time::{hours, human};
 use crate::model::{
     Advice, Cause, Check, Command, Evaluation, Event, MachineSet, Meta, SignedDuration, Timestamp,
     owner_in_name, text,
 };
 
+const CHECK: Check = Check("remediation-loop");
+const NEVER_READY: Cause = Cause("never-ready");
+
 const REPLACEMENTS: usize = 3;
 const WINDOW: SignedDuration = hours(2);
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::RemediationLoop,
+    check: CHECK,
     when: "A MachineHealthCheck has had three Machines of one MachineSet replaced within two hours, and no Machine made since is healthy. \
-        Each Machine is too young for any other check. It is told from Events, so it is missed where they expire before the third.",
+        Each Machine is too young for any other check. It is detected from Events, so it is missed where they expire before the third.",
     ages: &[],
     causes: || {
         vec![(
-            Cause::NeverReady,
-            "Each replacement is replaced in its turn.",
+            NEVER_READY,
+            "Each new Machine is replaced before it becomes healthy.",
         )]
     },
     fixes: &[],
@@ -66,7 +69,7 @@ fn replacements<'a>(
             cluster
                 .owners_named(name)
                 .iter()
-                .any(|it| it.meta.namespace == *namespace && it.meta.deleted.is_none())
+                .any(|owner| owner.meta.namespace == *namespace && owner.meta.deleted.is_none())
         };
         if event.remediation().is_some()
             && is_lately
@@ -107,7 +110,11 @@ fn diagnose(
         .collect();
     let never_joined = in_vain
         .iter()
-        .filter(|event| event.remediation().is_some_and(|it| it.never_joined))
+        .filter(|event| {
+            event
+                .remediation()
+                .is_some_and(|remediation| remediation.never_joined)
+        })
         .count();
     // Three old hosts that died together, each with its one replacement on the way, are no loop.
     let goes_round = never_joined >= REPLACEMENTS || in_vain.len() > newcomers.len();
@@ -174,10 +181,9 @@ fn describe(
             Command::auditor("explain").value(&machine.meta.name),
         ),
         machine_set: set.to_owned(),
-        ..Draft::new(Check::RemediationLoop, Cause::NeverReady, object, summary)
+        ..Draft::new(CHECK, NEVER_READY, object, summary)
     };
-    let Some(node) = unlinked::likely_node(cluster, latest).filter(|_| machine.node_ref.is_none())
-    else {
+    let (Some(node), None) = (unlinked::likely_node(cluster, latest), &machine.node_ref) else {
         let said = reason::of_creation(cluster, latest).filter(|said| !said.is_wait);
         return draft.citing(said, cluster, Some(machine));
     };

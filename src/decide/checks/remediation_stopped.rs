@@ -1,23 +1,28 @@
 use super::definition::{CheckDefinition, needs_list_of_each_api};
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Age, Api, Cause, Check, Command, HealthCheck, Phase, Severity, text};
+use crate::model::time::minutes;
+use crate::model::{Advice, Age, Cause, Check, Command, HealthCheck, Phase, Severity, text};
+
+const CHECK: Check = Check("remediation-stopped");
+const TOO_MANY_UNHEALTHY: Cause = Cause("too-many-unhealthy");
+const AGE: Age = Age::new("remediation-stopped", minutes(10));
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::RemediationStopped,
+    check: CHECK,
     when: "A MachineHealthCheck that is not paused has short-circuited, and replaces nothing. \
         It is `info` while its only unhealthy Machines are new ones that are starting, or ones that an update is rebooting.",
-    ages: &[Age::RemediationStopped],
+    ages: &[AGE],
     causes: || {
         vec![(
-            Cause::TooManyUnhealthy,
+            TOO_MANY_UNHEALTHY,
             "More of its Machines are unhealthy than its limit allows.",
         )]
     },
     fixes: &[],
     reads: &[],
     exclusive: false,
-    evaluation: |cluster| needs_list_of_each_api(cluster, Api::health_check_kind),
+    evaluation: |cluster| needs_list_of_each_api(cluster, |api| api.row().health_checks),
     run: |cluster| {
         let checks = cluster.snapshot.health_checks.iter();
         let stopped = checks.filter(|check| {
@@ -29,13 +34,13 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 
 fn is_on_its_way(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
     let machine = host.machine;
-    let is_starting =
-        machine.phase != Phase::Failed && !cluster.is_older(machine.meta.created, Age::NeverJoined);
+    let is_starting = machine.phase != Phase::Failed
+        && !cluster.is_older(machine.meta.created, Age::NEVER_JOINED);
     let is_rebooting = host.node.is_some_and(|node| {
-        node.update.is_some() && !cluster.is_older(node.unready_since(), Age::UpdateReboot)
+        node.update.is_some() && !cluster.is_older(node.unready_since(), Age::UPDATE_REBOOT)
     });
     let is_leaving =
-        machine.is_deleting() && !cluster.is_older(machine.meta.deleted, Age::StuckDeleting);
+        machine.is_deleting() && !cluster.is_older(machine.meta.deleted, Age::STUCK_DELETING);
     is_starting || is_rebooting || is_leaving
 }
 
@@ -70,7 +75,7 @@ fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {
             Severity::Warning
         },
         own_since: check.refusal.as_ref().and_then(|said| said.since),
-        age: Some(Age::RemediationStopped),
+        age: Some(AGE),
         evidence: text::non_empty(Some(names))
             .map(|names| format!("Of its Machines, these are not well: {names}."))
             .into_iter()
@@ -79,8 +84,8 @@ fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {
             .and(pause)
             .and(first.unwrap_or_default()),
         ..Draft::new(
-            Check::RemediationStopped,
-            Cause::TooManyUnhealthy,
+            CHECK,
+            TOO_MANY_UNHEALTHY,
             check.object(),
             "It has stopped replacing Machines, because too many are unhealthy.",
         )

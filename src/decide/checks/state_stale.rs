@@ -5,17 +5,21 @@ use super::draft::Draft;
 use super::falsely_failed;
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
+use crate::model::time::minutes;
 use crate::model::{Action, Age, Cause, Check, Phase, State};
+
+const STATE_CHANGED: Cause = Cause("state-changed");
+const AGE: Age = Age::new("state-stale", minutes(15));
 
 const CAUSES: &[Row<HostTest>] = &[
     Row(
-        Cause::InstanceGone,
+        Cause::INSTANCE_GONE,
         "Its VM no longer exists.",
         |_, host| host.vm_is_absent(),
     ),
     Row(
-        Cause::StateChanged,
+        STATE_CHANGED,
         "Its VM is in another state, or is no longer followed.",
         |_, host| host.vm_state().is_some_and(|state| state != State::Unknown),
     ),
@@ -23,10 +27,10 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::StateStale,
+    check: Check::STATE_STALE,
     when: "The instance state that a Machine records is not `Unknown`, and either contradicts the cloud or sits on a \
            `failed` Machine, where nothing updates it. On a Failed Machine it is reported at once.",
-    ages: &[Age::StateStale],
+    ages: &[AGE],
     causes: || meanings(CAUSES),
     fixes: &[Action::MarkUnknown],
     reads: &[Read::MissingVm],
@@ -59,7 +63,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     });
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
     let summary = match contradicted {
-        _ if cause == Cause::InstanceGone => {
+        _ if cause == Cause::INSTANCE_GONE => {
             format!("Its recorded state is {recorded}, but its VM is gone.")
         }
         Some(summary) => summary,
@@ -72,14 +76,15 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         own_since: machine.failed_since,
         began_by: host.quiet_since(),
         // While a VM is being made, its state changes faster than its controller records it.
-        not_before: machine
-            .meta
-            .created
-            .filter(|_| matches!(machine.phase, Phase::Provisioning | Phase::Provisioned)),
-        age: (!has_failed).then_some(Age::StateStale),
+        not_before: if matches!(machine.phase, Phase::Provisioning | Phase::Provisioned) {
+            machine.meta.created
+        } else {
+            None
+        },
+        age: (!has_failed).then_some(AGE),
         evidence: vec![vm_line(&host.vm)],
         advice: "Believe the cloud, not the STATE column of oc get machines.".into(),
-        proposal: (cause != Cause::StateChanged).then(|| fixes::mark_unknown(cluster, host)),
-        ..Draft::about(host, Check::StateStale, cause, summary)
+        proposal: (cause != STATE_CHANGED).then(|| fixes::mark_unknown(cluster, host)),
+        ..Draft::about(host, Check::STATE_STALE, cause, summary)
     })
 }

@@ -1,56 +1,62 @@
 use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
-use super::chain_story;
+use super::chain_diagnosis;
 use super::definition::{CheckDefinition, needs_machines};
-use super::deletion_story::{awaits_its_turn, pods_await_their_turn, story, vm_awaits_its_turn};
+use super::deletion_diagnosis::{
+    awaits_its_turn, diagnosis, pods_await_their_turn, vm_awaits_its_turn,
+};
 use super::draft::{Draft, ManualStep};
 use super::metal::{deletion, loss, trouble};
 use super::{advice, drain, reason};
 use crate::decide::fixes::{self, Proposal};
 use crate::decide::guards::pods_objection_id;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
+use crate::model::time::minutes;
 use crate::model::{
     Action, Advice, Age, Cause, Chain, Check, Defect, DeletionStage, Part, Severity,
 };
 
+const DELETING_CRITICAL: Age = Age::new("deleting-critical", minutes(45))
+    .noting("after which any other stuck deletion is critical");
+
 const CAUSES: &[Row<HostTest>] = &[
     Row(
-        Cause::Paused,
+        Cause::PAUSED,
         "The Machine or its Cluster is paused, or the other API is authoritative.",
         |_, host| host.machine.paused.is_some(),
     ),
     Row(
-        Cause::ForeignFinalizer,
+        Cause::FOREIGN_FINALIZER,
         "Only other controllers' finalizers are left.",
         |_, host| !host.machine.holds_own_finalizer && !host.machine.finalizers.is_empty(),
     ),
     Row(
-        Cause::InvalidMachine,
+        Cause::INVALID_MACHINE,
         "It has no cluster label or no providerSpec, so its controller will not start.",
         |_, host| host.machine.invalid().is_some(),
     ),
     Row(
-        Cause::PreDrainHook,
+        Cause::PRE_DRAIN_HOOK,
         "It has a pre-drain hook and is not drained.",
         |_, host| !host.machine.pre_drain_hooks.is_empty() && !host.machine.drained,
     ),
     Row(
-        Cause::ControllerIdle,
+        Cause::CONTROLLER_IDLE,
         "No controller has seen the deletion: its status has not changed, and its Node is not cordoned. Where a fix applies or a budget would block the drain, one of the causes below is given instead.",
         is_controller_idle,
     ),
     Row(
-        Cause::Unverified,
+        Cause::UNVERIFIED,
         "Its Node's pods were not read, because the pass reached a cap on reads.",
         pods_await_their_turn,
     ),
     Row(
-        Cause::DrainBlocked,
+        Cause::DRAIN_BLOCKED,
         "Its Node has pods left to evict. Where pods were not collected: it is not drained.",
         |cluster, host| may_be_draining(host) && drain::is_blocked(cluster, host),
     ),
     Row(
-        Cause::VolumesAttached,
+        Cause::VOLUMES_ATTACHED,
         "Its controller says that it waits for volumes to detach. On bare metal: a volume is attached, and the host is not yet being wiped.",
         |cluster, host| {
             let is_held_on_metal = host.metal.is_some() && !cluster.volumes_of(host).is_empty();
@@ -59,7 +65,7 @@ const CAUSES: &[Row<HostTest>] = &[
         },
     ),
     Row(
-        Cause::PreTerminateHook,
+        Cause::PRE_TERMINATE_HOOK,
         "It has a pre-terminate hook.",
         |_, host| !host.machine.pre_terminate_hooks.is_empty(),
     ),
@@ -75,42 +81,44 @@ const CAUSES: &[Row<HostTest>] = &[
     loss::REASSIGNED,
     loss::GONE,
     Row(
-        Cause::InstanceGone,
+        Cause::INSTANCE_GONE,
         "Its VM no longer exists.",
         |_, host| {
             host.vm_is_absent() || (is_at(host, DeletionStage::Finishing) && host.seen().is_none())
         },
     ),
     Row(
-        Cause::VolumesAttached,
+        Cause::VOLUMES_ATTACHED,
         "Its Node or a VolumeAttachment still lists a volume.",
         |cluster, host| !cluster.volumes_of(host).is_empty(),
     ),
     Row(
-        Cause::ForeignDisk,
+        Cause::FOREIGN_DISK,
         "Its VM has a disk that the Machine did not declare.",
         |_, host| host.foreign_disks().is_some_and(|disks| !disks.is_empty()),
     ),
     Row(
-        Cause::InstanceRemains,
+        Cause::INSTANCE_REMAINS,
         "Its controller says that it is deleting the VM.",
         |_, host| is_at(host, DeletionStage::DeletingInstance),
     ),
     Row(
-        Cause::Unverified,
+        Cause::UNVERIFIED,
         "Its VM was not looked up, because the pass reached a cap on reads.",
         vm_awaits_its_turn,
     ),
     Row(
-        Cause::InstanceUnrecorded,
+        Cause::INSTANCE_UNRECORDED,
         "The VM's id was never recorded.",
         |_, host| host.machine.vm.id.is_none() && host.machine.provider_id.is_none(),
     ),
-    Row(Cause::NodeMissing, "`nodeRef` names no Node.", |_, host| {
-        host.lost_its_node()
-    }),
     Row(
-        Cause::InstanceRemains,
+        Cause::NODE_MISSING,
+        "`nodeRef` names no Node.",
+        |_, host| host.lost_its_node(),
+    ),
+    Row(
+        Cause::INSTANCE_REMAINS,
         "Its VM is still there, for none of the reasons above.",
         |_, host| host.seen().is_some(),
     ),
@@ -118,16 +126,16 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::StuckDeleting,
+    check: Check::STUCK_DELETING,
     when: "A Machine has a `deletionTimestamp`, whatever its phase says. Such a Machine gets no other finding. \
            A deletion that is waiting (paused, a hook, a drain) starts as `info`, since upgrades drain for hours; \
            any other, and a drain of a host that is down, starts as `warning`.",
     ages: &[
-        Age::StuckDeleting,
-        Age::WaitingWarning,
-        Age::WaitingCritical,
-        Age::DeletingCritical,
-        Age::CreateInFlight,
+        Age::STUCK_DELETING,
+        Age::WAITING_WARNING,
+        Age::WAITING_CRITICAL,
+        DELETING_CRITICAL,
+        Age::CREATE_IN_FLIGHT,
     ],
     causes: || meanings(CAUSES),
     fixes: &[
@@ -149,7 +157,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     evaluation: needs_machines,
     run: |cluster| {
         cluster
-            .audited()
+            .reported_hosts()
             .filter(|host| host.machine.is_deleting())
             .filter_map(|host| diagnose(cluster, host))
             .collect()
@@ -167,7 +175,7 @@ fn may_be_draining(host: &Host<'_>) -> bool {
 
 /// A cap on reads has left it for a later pass.
 fn is_unread(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> bool {
-    cause == Cause::Unverified && awaits_its_turn(cluster, host)
+    cause == Cause::UNVERIFIED && awaits_its_turn(cluster, host)
 }
 
 fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Option<Proposal> {
@@ -179,15 +187,15 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
     };
     match cause {
         _ if is_unread(cluster, host, cause) => None,
-        Cause::HostReassigned => Some(fixes::release_on_metal(cluster, host)),
-        Cause::InstanceGone => Some(fixes::finish_without_vm(cluster, host)),
-        Cause::DrainBlocked if host.is_out_of_sight || host.lacks_proof => {
+        Cause::HOST_REASSIGNED => Some(fixes::release_on_metal(cluster, host)),
+        Cause::INSTANCE_GONE => Some(fixes::finish_without_vm(cluster, host)),
+        Cause::DRAIN_BLOCKED if host.is_out_of_sight || host.lacks_proof => {
             Some(fixes::finish_without_vm(cluster, host))
         }
-        Cause::DrainBlocked if are_pods_given_up(host) => Some(delete()),
-        Cause::DrainBlocked => fixes::mark_out_of_service(cluster, host),
+        Cause::DRAIN_BLOCKED if are_pods_given_up(host) => Some(delete()),
+        Cause::DRAIN_BLOCKED => fixes::mark_out_of_service(cluster, host),
         // The controller is still at an earlier step, which no waiver gets past.
-        Cause::VolumesAttached
+        Cause::VOLUMES_ATTACHED
             if host
                 .machine
                 .chain()
@@ -196,11 +204,11 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
             None
         }
         // These are held, by an objection that a person may waive.
-        Cause::VolumesAttached | Cause::ForeignDisk => has_only_snapshots().then(delete),
-        Cause::InstanceUnrecorded
-        | Cause::NodeMissing
-        | Cause::InstanceRemains
-        | Cause::Unverified => match host.seen() {
+        Cause::VOLUMES_ATTACHED | Cause::FOREIGN_DISK => has_only_snapshots().then(delete),
+        Cause::INSTANCE_UNRECORDED
+        | Cause::NODE_MISSING
+        | Cause::INSTANCE_REMAINS
+        | Cause::UNVERIFIED => match host.seen() {
             Some(_) if awaits_the_cloud(cluster, host) => None,
             Some(_) => Some(delete()),
             None if is_denied_in_vain(cluster, host) => {
@@ -232,7 +240,7 @@ fn is_controller_idle<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> bool 
         return false;
     }
     let later = CAUSES
-        .rsplit(|Row(cause, ..)| *cause == Cause::ControllerIdle)
+        .rsplit(|Row(cause, ..)| *cause == Cause::CONTROLLER_IDLE)
         .next();
     let Some(cause) = first_cause(later.unwrap_or_default(), |test| test(cluster, host)) else {
         return false;
@@ -243,7 +251,7 @@ fn is_controller_idle<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> bool 
         .node
         .is_some_and(|node| drain::is_held_by_a_budget(cluster, node));
     let could_go_on =
-        is_about_the_vm(cause) || (cause == Cause::DrainBlocked && !is_held_by_a_budget);
+        is_about_the_vm(cause) || (cause == Cause::DRAIN_BLOCKED && !is_held_by_a_budget);
     could_go_on && !has_fix && !is_unread(cluster, host, cause)
 }
 
@@ -251,11 +259,11 @@ fn is_controller_idle<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> bool 
 fn is_about_the_vm(cause: Cause) -> bool {
     matches!(
         cause,
-        Cause::InstanceGone
-            | Cause::InstanceUnrecorded
-            | Cause::NodeMissing
-            | Cause::InstanceRemains
-            | Cause::Unverified
+        Cause::INSTANCE_GONE
+            | Cause::INSTANCE_UNRECORDED
+            | Cause::NODE_MISSING
+            | Cause::INSTANCE_REMAINS
+            | Cause::UNVERIFIED
     )
 }
 
@@ -278,8 +286,8 @@ fn manual_step(host: &Host<'_>, cause: Cause) -> Option<ManualStep> {
     let chain = host.machine.chain();
     match cause {
         _ if chain.is_some_and(|chain| chain.has(Defect::Moving)) => None,
-        Cause::InstanceGone if !host.machine.control_plane => Some(ManualStep::Release),
-        Cause::InvalidMachine | Cause::Paused => Some(ManualStep::ResumeDeletion),
+        Cause::INSTANCE_GONE if !host.machine.control_plane => Some(ManualStep::Release),
+        Cause::INVALID_MACHINE | Cause::PAUSED => Some(ManualStep::ResumeDeletion),
         _ => chain
             .filter(|chain| chain.lacks_owner)
             .map(|_| ManualStep::ResumeDeletion),
@@ -290,22 +298,22 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let machine = host.machine;
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
     let proposal = propose(cluster, host, cause);
-    let story = deletion::story(cluster, host, cause)
-        .unwrap_or_else(|| story(cluster, host, cause, proposal.as_ref()));
+    let diagnosis = deletion::diagnosis(cluster, host, cause)
+        .unwrap_or_else(|| diagnosis(cluster, host, cause, proposal.as_ref()));
     let is_waiting = match cause {
-        Cause::Paused | Cause::PreDrainHook | Cause::PreTerminateHook => true,
-        Cause::HostPaused | Cause::HostDelayed | Cause::HostDeprovisioning => true,
-        Cause::DrainBlocked => !host.is_down(),
-        _ => cause == Cause::Unverified && pods_await_their_turn(cluster, host),
+        Cause::PAUSED | Cause::PRE_DRAIN_HOOK | Cause::PRE_TERMINATE_HOOK => true,
+        Cause::HOST_PAUSED | Cause::HOST_DELAYED | Cause::HOST_DEPROVISIONING => true,
+        Cause::DRAIN_BLOCKED => !host.is_down(),
+        _ => cause == Cause::UNVERIFIED && pods_await_their_turn(cluster, host),
     };
     let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
     let severity = match is_waiting {
-        true if has_lasted(Age::WaitingCritical) => Severity::Critical,
-        true if !has_lasted(Age::WaitingWarning) && !story.is_hopeless => Severity::Info,
-        false if has_lasted(Age::DeletingCritical) => Severity::Critical,
+        true if has_lasted(Age::WAITING_CRITICAL) => Severity::Critical,
+        true if !has_lasted(Age::WAITING_WARNING) && !diagnosis.is_hopeless => Severity::Info,
+        false if has_lasted(DELETING_CRITICAL) => Severity::Critical,
         _ => Severity::Warning,
     };
-    let mut evidence = story.evidence;
+    let mut evidence = diagnosis.evidence;
     evidence.extend(advice::evidence(cluster, host));
     if proposal
         .as_ref()
@@ -319,13 +327,13 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
             .reported_stage()
             .map(|(_, words)| format!("The controller is at: {words}")),
     );
-    evidence.extend(chain_story::evidence(cluster, host));
+    evidence.extend(chain_diagnosis::evidence(cluster, host));
     if let Some(message) = &cluster.snapshot.upgrade
         && is_waiting
     {
         evidence.push(format!("An upgrade is in progress: {message}"));
     }
-    let advice = chain_story::advice(cluster, host).unwrap_or(story.advice);
+    let advice = chain_diagnosis::advice(cluster, host).unwrap_or(diagnosis.advice);
     let (advice, manual) = match manual_step(host, cause) {
         Some(step) => (Advice::default(), step.by(advice)),
         None => (advice, None),
@@ -335,15 +343,15 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let has_successor = successor.is_some();
     let draft = Draft {
         severity,
-        reason: story.reason,
+        reason: diagnosis.reason,
         own_since: machine.meta.deleted,
-        age: Some(Age::StuckDeleting),
+        age: Some(Age::STUCK_DELETING),
         evidence,
         advice: successor.map(Advice::new).unwrap_or_default().and(advice),
         manual: if has_successor { None } else { manual },
-        blocker: story.blocker,
+        blocker: diagnosis.blocker,
         proposal,
-        ..Draft::about(host, Check::StuckDeleting, cause, story.summary)
+        ..Draft::about(host, Check::STUCK_DELETING, cause, diagnosis.summary)
     };
     if !is_about_the_vm(cause) || draft.reason.is_some() {
         return Some(draft);

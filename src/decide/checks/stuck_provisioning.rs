@@ -7,6 +7,10 @@ use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Advice, Age, Cause, Check, Node, Phase, State};
 
+const INSTANCE_ERROR: Cause = Cause("instance-error");
+const INSTANCE_NOT_CREATED: Cause = Cause("instance-not-created");
+const STATUS_NOT_UPDATED: Cause = Cause("status-not-updated");
+
 const CAUSES: &[Row<HostTest>] = &[
     provisioning::NO_HOST,
     trouble::PAUSED,
@@ -14,7 +18,7 @@ const CAUSES: &[Row<HostTest>] = &[
     trouble::ERROR,
     trouble::DELAYED,
     Row(
-        Cause::InstanceError,
+        INSTANCE_ERROR,
         "Its VM is in an error state, as the cloud says or else as its provider records.",
         |_, host| {
             let recorded = host.recorded_as_down().map(|state| state.meaning);
@@ -22,17 +26,17 @@ const CAUSES: &[Row<HostTest>] = &[
         },
     ),
     Row(
-        Cause::InstanceNotCreated,
+        INSTANCE_NOT_CREATED,
         "The cloud has no VM for it.",
         |_, host| host.vm_is_absent(),
     ),
     Row(
-        Cause::InstanceBuilding,
+        Cause::INSTANCE_BUILDING,
         "Its VM is still being built, or its host provisioned.",
         |_, host| host.vm_state() == Some(State::Creating) || provisioning::is_under_way(host),
     ),
     Row(
-        Cause::StatusNotUpdated,
+        STATUS_NOT_UPDATED,
         "Its VM exists, or its Node has joined, but the controller has not recorded that.",
         |cluster, host| {
             let has_error = reason::of_creation(cluster, host).is_some_and(|said| !said.is_wait);
@@ -43,9 +47,9 @@ const CAUSES: &[Row<HostTest>] = &[
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::StuckProvisioning,
+    check: Check::STUCK_PROVISIONING,
     when: "A Machine has no phase, or is Provisioning. With its VM in error it is reported at once. On bare metal, with no error in sight, the longer age applies.",
-    ages: &[Age::StuckProvisioning, Age::HostProvisioning],
+    ages: &[Age::STUCK_PROVISIONING, Age::HOST_PROVISIONING],
     causes: || meanings(CAUSES),
     fixes: &[],
     reads: READS_OF_ILLNESS,
@@ -79,20 +83,18 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
     let has_error = said.as_ref().is_some_and(|said| !said.is_wait);
     let joined = joined_node(cluster, host);
     let summary = match (cause, host.recorded_as_down(), joined) {
-        (Cause::InstanceError, Some(state), _) => {
+        (INSTANCE_ERROR, Some(state), _) => {
             let id = machine.recorded_vm_id();
             let vm = id.map_or("its VM".to_owned(), |id| format!("its VM, {id},"));
             format!("Its provider records {vm} as {}.", state.text)
         }
-        (Cause::InstanceError, None, _) => "Its VM is in error.".to_owned(),
-        (Cause::InstanceNotCreated, ..) => "No VM has been created for it.".to_owned(),
-        (Cause::InstanceBuilding, ..) => "Its VM is still being built.".to_owned(),
-        (Cause::StatusNotUpdated, _, Some(node)) if !is_vm_state_known(host) => {
+        (INSTANCE_ERROR, None, _) => "Its VM is in error.".to_owned(),
+        (INSTANCE_NOT_CREATED, ..) => "No VM has been created for it.".to_owned(),
+        (Cause::INSTANCE_BUILDING, ..) => "Its VM is still being built.".to_owned(),
+        (STATUS_NOT_UPDATED, _, Some(node)) if !is_vm_state_known(host) => {
             unlinked::obstacle(machine, node).0
         }
-        (Cause::StatusNotUpdated, ..) => {
-            "Its VM exists, but the Machine does not say so.".to_owned()
-        }
+        (STATUS_NOT_UPDATED, ..) => "Its VM exists, but the Machine does not say so.".to_owned(),
         _ => "It has not been provisioned.".to_owned(),
     };
     let mut evidence = evidence_of_illness(cluster, host);
@@ -105,10 +107,10 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
             .map(|why| format!("The controller leaves it alone: {why}.")),
     );
     let advice = match cause {
-        Cause::InstanceError => {
+        INSTANCE_ERROR => {
             Advice::new("Read the VM's fault in the cloud, and clear its cause first.")
         }
-        Cause::InstanceBuilding => Advice::new(
+        Cause::INSTANCE_BUILDING => Advice::new(
             "Look at the VM's tasks in the cloud; an image or a volume is often the slow part.",
         ),
         _ => machine.controller_log(),
@@ -120,21 +122,21 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
         )
     });
     let age = if host.metal.is_some() && !has_error {
-        Age::HostProvisioning
+        Age::HOST_PROVISIONING
     } else {
-        Age::StuckProvisioning
+        Age::STUCK_PROVISIONING
     };
     let draft = Draft {
         own_since: machine.meta.created,
-        age: (cause != Cause::InstanceError).then_some(age),
+        age: (cause != INSTANCE_ERROR).then_some(age),
         evidence,
         advice: caution.map(Advice::new).unwrap_or_default().and(advice),
-        manual: if cause == Cause::InstanceError && joined.is_none() {
+        manual: if cause == INSTANCE_ERROR && joined.is_none() {
             replace(host, "")
         } else {
             None
         },
-        ..Draft::about(host, Check::StuckProvisioning, cause, summary)
+        ..Draft::about(host, Check::STUCK_PROVISIONING, cause, summary)
     };
     match joined {
         Some(node) if !has_error => match unlinked::obstacle(machine, node).1 {

@@ -16,7 +16,7 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
         back_in_service(cluster)
     };
     for host in cluster
-        .audited()
+        .reported_hosts()
         .filter(|host| cluster.policy.may_finish(host.machine))
     {
         if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && may_be_back(cluster, host)

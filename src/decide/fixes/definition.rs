@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::decide::guards::guard_definition;
 use crate::decide::join::{Form, Host, Target};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard::{
     BareMetalOn, Chained, ControllerUp, Disposable, Down, FixableApi, Gone, HostReleased,
     HostRevivable, Idle, Ledger, NoData, NoHold, NoMassChange, NodeIdentity, NotControlPlane,

@@ -171,12 +171,15 @@ pub fn learned_ids<'c, 'a>(
     cluster: &'c Cluster<'a>,
 ) -> impl Iterator<Item = (&'c Host<'a>, &'a str)> {
     let unrecorded = cluster
-        .audited()
+        .reported_hosts()
         .filter(|host| host.machine.vm.id.is_none() && cluster.policy.may_finish(host.machine));
     unrecorded.filter_map(|host| {
         if let Some(claim) = &host.machine.metal {
             let is_wanted = claim.uid.is_none() && cluster.policy.fix_bare_metal;
-            let record = host.own_metal_host().filter(|_| is_wanted)?;
+            if !is_wanted {
+                return None;
+            }
+            let record = host.own_metal_host()?;
             return Some((host, record.meta.uid.as_str()));
         }
         let (machine, seen) = (host.machine, host.seen()?);

@@ -36,7 +36,7 @@ pub fn back_in_service<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> 
         )))];
         Proposal::judge(cluster, &BACK_IN_SERVICE, target, ladder)
     };
-    let of_hosts = cluster.audited().filter_map(|host| {
+    let of_hosts = cluster.reported_hosts().filter_map(|host| {
         Some((
             host.object(),
             propose(Target::Machine(host), host.node.filter(is_back)?),

@@ -47,7 +47,7 @@ impl<'c, 'a> Gate<'c, 'a> {
     }
 
     pub fn add_cleanup(&mut self, object: Object, proposal: Proposal) -> Fix {
-        let justification = format!("follow-up of an earlier {}", proposal.action);
+        let justification = format!("the rest of an earlier {}", proposal.action);
         self.add(
             object,
             Cleared {
@@ -180,7 +180,11 @@ impl<'c, 'a> Gate<'c, 'a> {
                 until: None,
             });
         }
-        let ledger = facts.memory.ledger.filter(|_| facts.memory.holds_lease);
+        let ledger = if facts.memory.holds_lease {
+            facts.memory.ledger
+        } else {
+            None
+        };
         let ledger = ledger.ok_or_else(|| {
             Stopped::pending("another auditor holds the Lease", Some(soon(facts)))
         })?;
@@ -251,10 +255,8 @@ impl<'c, 'a> Gate<'c, 'a> {
             return Err("every guard passes, but --only leaves it out".to_owned());
         }
         // A cleanup's Machine may be gone, and its labels with it.
-        if let Some(selector) = policy
-            .selector
-            .as_ref()
-            .filter(|_| origin == Origin::Finding)
+        if origin == Origin::Finding
+            && let Some(selector) = policy.selector.as_ref()
             && !self
                 .cluster
                 .host(&object.id)

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{NextPart, next_part};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Chain, ClusterState, Defect, Guard, Part};
 
 const UNREAD: Rule = Rule::unknown(
@@ -9,11 +9,11 @@ const UNREAD: Rule = Rule::unknown(
 );
 const NOT_OWNED: Rule = Rule::hazard(
     "part-not-owned",
-    "Find out which Machine that object is of. The auditor follows no reference that does not lead back.",
+    "Find out which Machine owns that object. The auditor follows a reference only if an owner reference confirms it.",
 );
 const IDS_DISAGREE: Rule = Rule::hazard(
     "ids-disagree",
-    "Settle in the cloud which VM is this Machine's, and finish by hand.",
+    "Find out in the cloud which VM belongs to this Machine, and finish by hand.",
 );
 const MOVING: Rule = Rule::hazard(
     "being-moved",
@@ -38,9 +38,9 @@ const NO_NEXT_PART: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Chained,
-    passes_when: "The Machine, its infrastructure machine and that one's leaf are of a known provider, were all read, own each other by UID and record one VM. \
-                  None is marked for a move or in a pool. To delete the VM, the leaf is being deleted and the Cluster exists. \
-                  To release, the next object is being deleted, or no controller will ever delete it.",
+    passes_when: "The Machine, its infrastructure machine and any OpenStackServer or VSphereVM were all read, belong to a known provider, own each other by UID and record the same VM. \
+                  None is marked for `clusterctl move` or belongs to a pool. To delete the VM, the provider's object is being deleted and the Cluster exists. \
+                  To remove a finalizer, its object is being deleted, or no controller will ever delete it.",
     reads: &[Read::Machine],
     rules: &[
         UNREAD,

@@ -1,5 +1,5 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::reads::{Read, controller_queries};
+use crate::decide::reads::declared::{Read, controller_queries};
 use crate::model::{Guard, Selection};
 
 const UNREAD: Rule = Rule::unknown(
@@ -35,7 +35,7 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
         if snapshot
             .controllers
             .iter()
-            .any(|it| it.meta.name == *name && it.available == 0)
+            .any(|controller| controller.meta.name == *name && controller.available == 0)
         {
             objections.raise_about(
                 &DOWN,

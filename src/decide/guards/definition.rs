@@ -1,7 +1,7 @@
-//! What a guard declares. The follow-up reads, the reads before a write, `explain` and the manual all come from it.
+//! What a guard declares. The detail reads, the reads before a write, `explain` and the manual all come from it.
 
 use crate::decide::join::{Cluster, Host, ScopeView, Seen, Target};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Advice, Guard, Nature, Objection, Verdict};
 
 pub struct GuardDefinition {

@@ -5,7 +5,7 @@ use super::no_data::{
     STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
 };
 use crate::decide::join::{Cluster, ScopeView, Seen, storage};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::time::human;
 use crate::model::{Age, Check, Guard, Kind, State, VmFacts};
 
@@ -31,7 +31,7 @@ const HAS_NODE: Rule = Rule::hazard(
 );
 const ONLY_COPY: Rule = Rule::hazard(
     "may-be-only-copy",
-    "It may be that Machine's VM, restored under a new id. Keep it until that Machine is settled.",
+    "It may be that Machine's VM, restored under a new id. Keep it until that Machine has been repaired or deleted.",
 );
 const TOO_SOON: Rule = Rule::unknown(
     "not-stopped-long-enough",
@@ -108,13 +108,13 @@ fn test<'a>(
     }
     let stopped_since = cluster
         .memory
-        .sighting(Check::OrphanInstance, &vm.id)
+        .sighting(Check::ORPHAN_INSTANCE, &vm.id)
         .and_then(|sighting| sighting.stopped_since);
     // Where ids are names, the sighting may be of an earlier VM.
     if stopped_since.is_none()
-        || !cluster.is_older(stopped_since.max(vm.created), Age::DeleteOrphan)
+        || !cluster.is_older(stopped_since.max(vm.created), Age::DELETE_ORPHAN)
     {
-        let wait = human(cluster.policy.age(Age::DeleteOrphan));
+        let wait = human(cluster.policy.age(Age::DELETE_ORPHAN));
         objections.raise(
             &TOO_SOON,
             format!("the ledger has not had it as a stopped orphan for {wait}"),
@@ -140,11 +140,11 @@ fn test<'a>(
 fn test_matches<'a>(cluster: &Cluster<'a>, seen: Seen<'a>, objections: &mut Objections<'_>) {
     let matches = cluster.matches_of_vm(seen);
     life::test_living_vms(&matches, objections);
-    for it in &matches.nodes {
-        let name = &it.found.meta.name;
+    for matched in &matches.nodes {
+        let name = &matched.found.meta.name;
         life::raise(
             &HAS_NODE,
-            it,
+            matched,
             name,
             format!("Node {name} may be on it"),
             objections,

@@ -106,9 +106,9 @@ fn test_silence(cluster: &Cluster<'_>, node: &Node, objections: &mut Objections<
             format!("the kubelet of Node {name} still reports"),
         );
     } else if node.ready_changed.is_none()
-        || !cluster.is_older(node.ready_changed, Age::OutOfService)
+        || !cluster.is_older(node.ready_changed, Age::OUT_OF_SERVICE)
     {
-        let wait = human(cluster.policy.age(Age::OutOfService));
+        let wait = human(cluster.policy.age(Age::OUT_OF_SERVICE));
         objections.raise_about(
             &TOO_SOON,
             name,

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::Target;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard;
 
 const NO_FIXES: Rule = Rule::hazard("api-has-no-fixes", "Follow the finding's advice by hand.");
@@ -27,7 +27,7 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
                 _ => target.host().map(|host| host.machine.api()),
             };
             if let Some(api) = api.filter(|api| !api.is_openshift()) {
-                objections.raise(&NO_FIXES, format!("it belongs to {}", api.title()));
+                objections.raise(&NO_FIXES, format!("it belongs to {}", api.row().title));
             } else if cluster.snapshot.is_workload() {
                 objections.raise(&NO_FIXES, "it belongs to a workload cluster");
             }

@@ -1,13 +1,13 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Target, Vm};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::time::human;
 use crate::model::{Age, Cleanup, Guard, Key, Node, Provider};
 
 pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
     "not-known-gone",
-    "Make the cloud readable, so that it can deny the VM.",
+    "Make the cloud readable, so that it can confirm that the VM is gone.",
 );
 pub(super) const NAMESAKE: Rule = Rule::hazard(
     "vm-has-its-name",
@@ -25,7 +25,7 @@ pub(super) const PORTS_UNLISTED: Rule = Rule::unknown(
 );
 const REFERENCED: Rule = Rule::hazard(
     "machine-names-node",
-    "Settle that Machine first. A health check deletes a Machine whose Node has gone.",
+    "Repair or delete that Machine first. A health check deletes a Machine whose Node has gone.",
 );
 const STILL_ATTACHED: Rule = Rule::hazard(
     "leftover-attached",
@@ -156,7 +156,7 @@ fn test_references(case: &Case<'_>, node: &Node, objections: &mut Objections<'_>
         if machine
             .node_ref
             .as_ref()
-            .is_some_and(|it| it.name == node.meta.name)
+            .is_some_and(|linked| linked.name == node.meta.name)
         {
             let path = machine.meta.path();
             objections.raise_about(
@@ -170,9 +170,9 @@ fn test_references(case: &Case<'_>, node: &Node, objections: &mut Objections<'_>
 
 fn test_create_in_flight(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
     let created = host.machine.meta.created;
-    let is_settled = created.is_some() && cluster.is_older(created, Age::CreateInFlight);
+    let is_settled = created.is_some() && cluster.is_older(created, Age::CREATE_IN_FLIGHT);
     if host.vm_id.is_none() && !is_settled {
-        let wait = human(cluster.policy.age(Age::CreateInFlight));
+        let wait = human(cluster.policy.age(Age::CREATE_IN_FLIGHT));
         objections.raise(
             &IN_FLIGHT,
             format!("no id was recorded and the Machine is under {wait} old, so a create may be in flight"),

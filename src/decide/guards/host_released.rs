@@ -1,7 +1,7 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::life::{self, ADDRESS_IN_USE, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Metal};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Guard, HostStage, Kind, Machine, MetalHost};
 
 const BY_HAND: &str =
@@ -85,11 +85,15 @@ fn test<'a>(cluster: &Cluster<'a>, host: &'a Host<'a>, objections: &mut Objectio
         ),
     }
     let matches = cluster.matches_of_host(host);
-    for it in matches.nodes.iter().filter(|it| it.found.kubelet_reports()) {
-        let name = &it.found.meta.name;
+    for matched in matches
+        .nodes
+        .iter()
+        .filter(|matched| matched.found.kubelet_reports())
+    {
+        let name = &matched.found.meta.name;
         life::raise(
             &NODE_READY,
-            it,
+            matched,
             name,
             format!("the kubelet of Node {name} still reports"),
             objections,
@@ -106,7 +110,7 @@ fn names(record: &MetalHost, machine: &Machine) -> bool {
     let is_consumer = record
         .consumer
         .as_ref()
-        .is_some_and(|it| it.namespace == *namespace && names.contains(&it.name));
+        .is_some_and(|consumer| consumer.namespace == *namespace && names.contains(&consumer.name));
     is_consumer
         || (record.meta.namespace == *namespace
             && names.iter().any(|name| record.owners.contains(name)))

@@ -1,7 +1,7 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::revivable::{NO_READY_NODE, OTHER_FAILURE, RELAPSED, REPLACE, test_history};
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Guard, HostStage, Kind};
 
 const UNLISTED: Rule = Rule::unknown(

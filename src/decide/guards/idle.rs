@@ -2,7 +2,7 @@ use super::definition::{GuardDefinition, Objections, Rule, Test, objection_id};
 use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, OTHER_VM, PORT_UP, TOO_MANY};
 use super::remedies::why_to_leave;
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Advice, Command, Guard, Instance, Node, Objection, State, text};
 
 /// The rule whose waiver turns a blocked drain into a deletion.
@@ -62,21 +62,23 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
     let mut matches = cluster.matches_of_host(host);
     // Another cluster's VM can share a name, and runs none of this host's pods.
     let is_anothers = |vm: &Instance| vm.other_cluster.is_some() && vm.owned != Some(true);
-    matches.vms.retain(|it| !is_anothers(it.found.instance));
+    matches
+        .vms
+        .retain(|matched| !is_anothers(matched.found.instance));
     life::test_living_vms(&matches, objections);
     life::test_other_locations(cluster, host, objections);
     if cluster.is_in_teardown(host) {
         return;
     }
-    for it in &matches.nodes {
-        let (node, name) = (it.found, &it.found.meta.name);
+    for matched in &matches.nodes {
+        let (node, name) = (matched.found, &matched.found.meta.name);
         let is_drained =
             node.cordoned && cluster.knows_pods_of(node) && cluster.pods_to_evict(node).is_empty();
-        match it.is_by_address {
+        match matched.is_by_address {
             _ if is_drained => {}
             true => life::raise(
                 &PODS,
-                it,
+                matched,
                 name,
                 format!("Node {name} is not drained"),
                 objections,

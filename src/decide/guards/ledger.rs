@@ -16,11 +16,8 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     // A fix that is off needs no ledger.
-    if let Some(error) = case
-        .cluster
-        .memory
-        .error
-        .filter(|_| case.cluster.policy.fixes.contains(&case.action))
+    if case.cluster.policy.fixes.contains(&case.action)
+        && let Some(error) = case.cluster.memory.error
     {
         objections.raise(&UNUSABLE, error);
     }

@@ -59,12 +59,12 @@ pub fn signs_of_life(case: &Case<'_>) -> Vec<Objection> {
 /// Under `rule`, unless only an address leads to the record.
 pub(super) fn raise<T>(
     rule: &Rule,
-    it: &Match<T>,
+    matched: &Match<T>,
     subject: &str,
     fact: String,
     objections: &mut Objections<'_>,
 ) {
-    if it.is_by_address {
+    if matched.is_by_address {
         objections.raise_about(
             &ADDRESS_IN_USE,
             subject,
@@ -81,8 +81,8 @@ pub(super) fn test_kubelets(
     judged: Option<&Node>,
     objections: &mut Objections<'_>,
 ) {
-    for it in &matches.nodes {
-        let (node, name) = (it.found, &it.found.meta.name);
+    for matched in &matches.nodes {
+        let (node, name) = (matched.found, &matched.found.meta.name);
         if !node.kubelet_reports() || judged.is_some_and(|judged| std::ptr::eq(judged, node)) {
             continue;
         }
@@ -91,7 +91,7 @@ pub(super) fn test_kubelets(
         } else {
             format!("the kubelet of Node {name} still reports")
         };
-        raise(&NODE_READY, it, name, fact, objections);
+        raise(&NODE_READY, matched, name, fact, objections);
     }
 }
 
@@ -109,26 +109,26 @@ fn test_cloud(
     objects: fn(Seen<'_>) -> bool,
     objections: &mut Objections<'_>,
 ) {
-    for it in matches.vms.iter().filter(|it| objects(it.found)) {
-        let vm = it.found.instance;
+    for matched in matches.vms.iter().filter(|matched| objects(matched.found)) {
+        let vm = matched.found.instance;
         if !objections.has_one_about(&vm.id) {
             let fact = format!(
                 "VM {} ({}, {}) in {} may be this host",
                 vm.id,
                 vm.name,
                 vm.state_text(),
-                it.found.inventory.name()
+                matched.found.inventory.name()
             );
-            raise(&OTHER_VM, it, &vm.id, fact, objections);
+            raise(&OTHER_VM, matched, &vm.id, fact, objections);
         }
     }
-    for it in &matches.ports {
-        let port = it.found;
+    for matched in &matches.ports {
+        let port = matched.found;
         let fact = format!(
             "{} {} is up on a VM that is out of sight",
             port.kind, port.name
         );
-        raise(&PORT_UP, it, &port.id, fact, objections);
+        raise(&PORT_UP, matched, &port.id, fact, objections);
     }
     if matches.is_cut_short {
         objections.raise(&TOO_MANY, "too many records share an identifier with it");
@@ -141,7 +141,11 @@ pub(super) fn test_other_locations(
     objections: &mut Objections<'_>,
 ) {
     let vm = &host.machine.vm;
-    let only_place = vm.scope.as_ref().filter(|_| vm.id_names_location);
+    let only_place = if vm.id_names_location {
+        vm.scope.as_ref()
+    } else {
+        None
+    };
     test_outages(
         cluster,
         vm.provider,

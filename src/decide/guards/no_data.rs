@@ -2,7 +2,7 @@ use super::definition::{GuardDefinition, Objections, Rule, Test};
 use super::ours::CLOCK_SKEW;
 use super::remedies::why_to_leave_host;
 use crate::decide::join::{Cluster, Host, Seen, storage};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{
     Advice, Command, Guard, Kind, LocalVolume, Nature, Objection, State, Timestamp, VmFacts,
 };
@@ -85,21 +85,17 @@ fn test<'a>(cluster: &Cluster<'a>, host: &Host<'a>, objections: &mut Objections<
         // A host that is known to have had a Node is in doubt for every such volume, however old.
         None => {
             let had_node = machine.node_ref.is_some() || !machine.addresses.is_empty();
-            test_stranded_volumes(
-                cluster,
-                machine.meta.created.filter(|_| !had_node),
-                None,
-                objections,
-            );
+            let since = if had_node { None } else { machine.meta.created };
+            test_stranded_volumes(cluster, since, None, objections);
         }
         // A Node that registers again has lost the labels that were put on it, by which a volume may be pinned.
         Some(node) => {
             let is_replaced = machine
                 .node_ref
                 .as_ref()
-                .is_some_and(|it| !it.uid.is_empty() && it.uid != node.meta.uid);
+                .is_some_and(|linked| !linked.uid.is_empty() && linked.uid != node.meta.uid);
             if is_replaced || node.meta.created.is_some() {
-                let registered = node.meta.created.filter(|_| !is_replaced);
+                let registered = if is_replaced { None } else { node.meta.created };
                 test_stranded_volumes(cluster, machine.meta.created, registered, objections);
             }
         }

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::machine_set_query;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Advice, Guard, Hold, Kind, Objection, Query, ReadResult};
 
 const LIFT: &str = "Ask whoever set the hold, then remove the annotation.";

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::Host;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Guard};
 
 const MOST_OBJECTS: usize = 3;
@@ -23,7 +23,10 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let cluster = case.cluster;
     let down = match case.action {
-        Action::MarkOutOfService => cluster.audited().filter(|host| host.is_down()).count(),
+        Action::MarkOutOfService => cluster
+            .reported_hosts()
+            .filter(|host| host.is_down())
+            .count(),
         _ => 0,
     };
     let candidates = cluster.abandoned_count() + down;

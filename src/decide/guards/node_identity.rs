@@ -1,6 +1,6 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Cluster, Host, Target};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard;
 
 const ON_ANOTHER_VM: Rule = Rule::hazard(
@@ -30,7 +30,7 @@ fn test<'a>(cluster: &Cluster<'a>, host: &'a Host<'a>, objections: &mut Objectio
     let name = &node.meta.name;
     let is_same_vm = node.vm_id.is_some() && node.vm_id.as_deref() == Target::Machine(host).vm_id();
     let is_same_node = !reference.uid.is_empty() && reference.uid == node.meta.uid;
-    if host.usurper.is_some() {
+    if host.reused_node.is_some() {
         objections.raise_about(
             &ON_ANOTHER_VM,
             name,

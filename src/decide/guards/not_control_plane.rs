@@ -1,5 +1,5 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard;
 
 const BY_HAND: &str = "The control plane is left to a person. Remove a host of it only by the procedure for replacing an etcd member.";

@@ -1,8 +1,8 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard;
 
-const PAUSED: Rule = Rule::hazard("paused", "Ask whoever paused it, then lift the pause.");
+const PAUSED: Rule = Rule::hazard("paused", "Ask whoever paused it, then remove the pause.");
 const MIRRORED: Rule = Rule::hazard(
     "mirrored",
     "Let the migration end, or work on the copy that is authoritative.",

@@ -1,10 +1,11 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Cluster, Host, ScopeView, Seen};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::time::minutes;
 use crate::model::{Guard, Instance, Key, Machine, SignedDuration, Timestamp};
 
-const SETTLE: &str = "Settle in the cloud which VM is this Machine's, and delete that one by hand.";
+const SETTLE: &str =
+    "Find out in the cloud which VM belongs to this Machine, and delete that one by hand.";
 const NOT_FOUND: Rule = Rule::unknown(
     "vm-not-seen",
     "Make the cloud readable, so that the VM can be found.",

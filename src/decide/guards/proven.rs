@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{ScopeView, Target, UNPROVEN_LOCATION};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{CloudErrorKind, Guard};
 
 const UNREAD: Rule = Rule::unknown(
@@ -54,11 +54,10 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
 
 /// Going ahead in an outage would leak the leftovers. A missing permission will not mend itself, so it holds nothing.
 fn await_leftovers(case: &Case<'_>, view: &ScopeView<'_>, objections: &mut Objections<'_>) {
-    let Some(host) = case
-        .target
-        .host()
-        .filter(|_| case.step_reads.contains(&Read::Leftovers))
-    else {
+    if !case.step_reads.contains(&Read::Leftovers) {
+        return;
+    }
+    let Some(host) = case.target.host() else {
         return;
     };
     let mut errors = host

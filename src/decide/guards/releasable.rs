@@ -1,6 +1,6 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Cluster, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::Guard;
 
 const NOT_DELETING: Rule =
@@ -11,7 +11,7 @@ const NO_FINALIZER: Rule = Rule::hazard(
 );
 const HOOK: Rule = Rule::hazard(
     "lifecycle-hook",
-    "Ask the hook's owner why it has not lifted it.",
+    "Ask the hook's owner why it has not removed it.",
 );
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
@@ -30,7 +30,7 @@ fn test(_: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
     if !machine.holds_own_finalizer {
         objections.raise(
             &NO_FINALIZER,
-            format!("it does not hold {}'s finalizer", machine.api().title()),
+            format!("it does not hold {}'s finalizer", machine.api().row().title),
         );
     }
     for hook in machine.hooks() {

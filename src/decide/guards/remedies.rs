@@ -22,14 +22,14 @@ pub(super) fn why_to_leave_host<'a>(
 ) -> Option<&'static str> {
     let (machine, target) = (host.machine, Target::Machine(host));
     let matches = target.matches(cluster).firm();
-    let nodes = || matches.nodes.iter().map(|it| it.found);
+    let nodes = || matches.nodes.iter().map(|matched| matched.found);
     if machine.control_plane || nodes().any(|node| node.control_plane) {
         Some("it is part of the control plane")
     } else if !target.holds(cluster).is_empty() {
         Some("the host is on hold")
     } else if machine.paused.is_some() || !machine.pre_drain_hooks.is_empty() {
         Some("a pause or a hook keeps the deletion back")
-    } else if !matches.vms.is_empty() || host.usurper.is_some() {
+    } else if !matches.vms.is_empty() || host.reused_node.is_some() {
         Some("the host may be on another VM now")
     } else if cluster.has_failed_list() {
         Some("a list could not be read")

@@ -1,12 +1,12 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Cluster, Host, ScopeView, Seen};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{ControllerKey, Guard, Key, Machine, State};
 
 const RELAPSES_ALLOWED: u32 = 2;
 
 pub(super) const REPLACE: &str =
-    "It would fail again. Drain its Node and replace the Machine at leisure.";
+    "It would fail again. Drain its Node and replace the Machine when it suits you.";
 pub(super) const OTHER_FAILURE: Rule = Rule::hazard(
     "other-failure",
     "Correct what the Machine's error names, or replace it.",

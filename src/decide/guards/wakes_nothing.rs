@@ -1,11 +1,11 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Change, Forecast, Host};
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Advice, Guard, Objection, text};
 
 const WAKES: Rule = Rule::hazard(
     "wakes-health-check",
-    "Pause that MachineHealthCheck, and lift the pause once its Machines are healthy.",
+    "Pause that MachineHealthCheck, and remove the pause once its Machines are healthy.",
 );
 const UNREAD: Rule = Rule::unknown(
     "health-checks-unread",

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use super::ours::was_made_by;
-use crate::decide::reads::Read;
+use crate::decide::reads::declared::Read;
 use crate::model::{Action, Guard};
 
 const NOT_ITS_SCOPE: Rule = Rule::hazard(

@@ -58,9 +58,10 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
         host.lacks_proof =
             view.is_some_and(|view| view.is_trusted() && !vouched.covers(facts, host, view));
         let doubt = doubt_about_absence(&cluster, host);
-        let life = view
-            .filter(|_| doubt.is_none())
-            .and_then(|view| sign_of_life(&cluster, host, view));
+        let life = match view {
+            Some(view) if doubt.is_none() => sign_of_life(&cluster, host, view),
+            _ => None,
+        };
         host.is_out_of_sight = life.is_some();
         host.vm = doubt.or(life).map_or(Vm::Absent, Vm::Unknown);
     }
@@ -79,7 +80,7 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
         .and_then(|(_, view)| view.inventory.error.as_ref())
         .filter(|error| error.is_about_credentials());
     let scope = credentials_error
-        .and_then(|_| find_stand_in(cluster, machine))
+        .and_then(|_| find_substitute_scope(cluster, machine))
         .or(named.map(|(index, _)| index));
     // On bare metal the learned id is a BareMetalHost's.
     let vm_id = match machine.metal {
@@ -121,16 +122,15 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
         machine,
         scope,
         credentials_error,
-        metal: machine
-            .metal
-            .as_deref()
-            .filter(|_| scope.is_none())
-            .map(|claim| cluster.metal_of(machine, claim)),
+        metal: match &machine.metal {
+            Some(claim) if scope.is_none() => Some(cluster.metal_of(machine, claim)),
+            _ => None,
+        },
         vm_id,
         vm: seen.map_or(Vm::Unknown(String::new()), Vm::Present),
         node,
         possible_nodes,
-        usurper: referenced.filter(is_elsewhere),
+        reused_node: referenced.filter(is_elsewhere),
         nodes_known: cluster.snapshot.has_all(Kind::Nodes),
         just_lost_vm: seen.is_none() && has_just_deleted_vm(cluster, machine),
         lacks_proof: false,
@@ -141,19 +141,14 @@ fn host_of<'a>(cluster: &Cluster<'a>, machine: &'a Machine) -> Host<'a> {
 
 /// For a Machine whose own credentials do not work: a scope of the same namespace and location that shows its recorded
 /// VM, or that showed it until the auditor deleted it. One that never did proves nothing, since it may be another account.
-fn find_stand_in(cluster: &Cluster<'_>, machine: &Machine) -> Option<usize> {
+fn find_substitute_scope(cluster: &Cluster<'_>, machine: &Machine) -> Option<usize> {
     let (own, id) = machine.vm.scope.as_ref().zip(machine.vm.id.as_ref())?;
     let deletion = cluster
         .memory
         .record(&machine.meta.key())
         .and_then(|record| record.deletion.as_ref());
     cluster.scopes.iter().position(|view| {
-        let Some(scope) = view
-            .inventory
-            .scope
-            .as_ref()
-            .filter(|_| view.inventory.error.is_none())
-        else {
+        let (Some(scope), None) = (&view.inventory.scope, &view.inventory.error) else {
             return false;
         };
         let has_shown = view.shows(id)
@@ -240,7 +235,7 @@ fn doubt_about_absence<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<Str
     if let Some(doubt) = host.doubt_about(view, &key) {
         return Some(doubt);
     }
-    let is_said_to_run = host.is_ready_by_hearsay() || cluster.is_missing_under_ready_node(host);
+    let is_said_to_run = host.is_reported_ready() || cluster.is_missing_under_ready_node(host);
     is_said_to_run.then(|| {
         format!(
             "{} does not have it, but its Node is still Ready",
@@ -259,9 +254,11 @@ fn sign_of_life<'a>(
         .node
         .is_some_and(|node| node.kubelet_reports() && host.is_linked_to(node));
     let port = host.vm_id.and_then(|id| {
-        view.ports_up_on_unseen(id)
-            .first()
-            .filter(|_| !cluster.has_deleted(id))
+        if cluster.has_deleted(id) {
+            None
+        } else {
+            view.ports_up_on_unseen(id).first()
+        }
     });
     let sign = match port {
         _ if reports && !host.just_lost_vm => "its kubelet still reports".to_owned(),

@@ -66,7 +66,7 @@ impl<'a> Cluster<'a> {
     }
 
     /// The hosts that the policy reports on.
-    pub fn audited(&self) -> impl Iterator<Item = &Host<'a>> {
+    pub fn reported_hosts(&self) -> impl Iterator<Item = &Host<'a>> {
         self.covered().filter(|host| !host.machine.is_stand_in())
     }
 
@@ -115,7 +115,8 @@ impl<'a> Cluster<'a> {
 
     /// Those of them that nobody has asked to delete.
     pub fn living(&self) -> impl Iterator<Item = &Host<'a>> {
-        self.audited().filter(|host| !host.machine.is_deleting())
+        self.reported_hosts()
+            .filter(|host| !host.machine.is_deleting())
     }
 
     pub fn host(&self, id: &str) -> Option<&Host<'a>> {
@@ -331,7 +332,7 @@ impl<'a> Cluster<'a> {
         let coverage = &self.snapshot.coverage;
         Api::VARIANTS
             .iter()
-            .filter_map(|api| coverage.of_kind(api.machine_kind()))
+            .filter_map(|api| coverage.of_kind(api.row().machines))
     }
 
     /// Something that a guard reads was asked for and not given, as against files that never had it.

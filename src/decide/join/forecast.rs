@@ -67,12 +67,9 @@ impl<'a> Cluster<'a> {
     /// The health checks of its namespace were asked for, and not given.
     pub fn lacks_health_checks_of(&self, host: &Host<'a>) -> bool {
         let machine = host.machine;
-        let all = Query::all(machine.api().health_check_kind()).within(&machine.meta.namespace);
+        let all = Query::all(machine.api().row().health_checks).within(&machine.meta.namespace);
         let mut queries = self.health_check_queries(host).into_iter().chain([all]);
-        queries.any(|query| {
-            let result = self.snapshot.coverage.result(&query);
-            result.is_some_and(|result| result.was_withheld())
-        })
+        queries.any(|query| self.snapshot.coverage.is_broken(&query))
     }
 
     /// Each health check that selects the host, by name.
@@ -81,7 +78,7 @@ impl<'a> Cluster<'a> {
         checks
             .filter(|check| watches(check, host))
             .map(|check| {
-                Query::named(check.api.health_check_kind(), &check.meta.name)
+                Query::named(check.api.row().health_checks, &check.meta.name)
                     .within(&check.meta.namespace)
             })
             .collect()
@@ -115,8 +112,9 @@ impl<'a> Cluster<'a> {
                 && can_be_remediated
                 && self.has_something_to_lose(host)
         };
-        let count =
-            |test: &dyn Fn(&Host<'a>) -> bool| self.hosts.iter().filter(|it| test(it)).count();
+        let count = |test: &dyn Fn(&Host<'a>) -> bool| {
+            self.hosts.iter().filter(|other| test(other)).count()
+        };
         Tally {
             selected: count(&|host| watches(check, host)),
             unhealthy: count(&is_unhealthy),

@@ -47,7 +47,7 @@ fn set_name<'a>(host: &Host<'a>) -> Option<&'a str> {
 pub fn machine_set_query(host: &Host<'_>) -> Option<Query> {
     let machine = host.machine;
     Some(
-        Query::named(machine.api().machine_set_kind(), set_name(host)?)
+        Query::named(machine.api().row().machine_sets, set_name(host)?)
             .within(&machine.meta.namespace),
     )
 }
@@ -67,7 +67,7 @@ fn hold_on(kind: &str, meta: &Meta, value: Option<&str>) -> Option<Hold> {
 
 fn hold_on_set(set: &MachineSet) -> Option<Hold> {
     let hold = hold_on("MachineSet", &set.meta, set.hold_annotation.as_deref())?;
-    Some(hold.of_resource(set.api.machine_set_resource()))
+    Some(hold.of_resource(set.api.row().machine_set_resource))
 }
 
 pub fn hold_on_metal_host(record: &MetalHost) -> Option<Hold> {

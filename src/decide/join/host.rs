@@ -22,7 +22,7 @@ pub struct Host<'a> {
     /// Every Node that might be on its VM: by providerID, by `nodeRef` or by name.
     pub possible_nodes: Vec<&'a Node>,
     /// The Node that `nodeRef` names, when that Node is on another VM.
-    pub usurper: Option<&'a Node>,
+    pub reused_node: Option<&'a Node>,
     /// The Nodes were read whole, so no Node here means no Node.
     pub nodes_known: bool,
     /// The auditor has only just deleted its VM, so its Node may rightly still say Ready.
@@ -207,12 +207,16 @@ impl<'a> Host<'a> {
             .node_ref
             .as_ref()
             .is_some_and(|linked| linked.uid == node.meta.uid);
-        let recorded = self.machine.vm.id.as_deref().filter(|_| is_linked);
+        let recorded = if is_linked {
+            self.machine.vm.id.as_deref()
+        } else {
+            None
+        };
         Some((&node.meta.name, node.vm_id.as_deref().or(recorded)?))
     }
 
     /// Its Nodes were not read, and its controller says that its Node is Ready.
-    pub fn is_ready_by_hearsay(&self) -> bool {
+    pub fn is_reported_ready(&self) -> bool {
         self.machine.reported_ready() && !self.nodes_known
     }
 
@@ -220,12 +224,13 @@ impl<'a> Host<'a> {
     pub fn vouches_for(&self) -> Option<&'a str> {
         match self.ready_vm() {
             Some((_, id)) => Some(id),
-            None => self
-                .machine
-                .vm
-                .id
-                .as_deref()
-                .filter(|_| self.is_ready_by_hearsay()),
+            None => {
+                if self.is_reported_ready() {
+                    self.machine.vm.id.as_deref()
+                } else {
+                    None
+                }
+            }
         }
     }
 

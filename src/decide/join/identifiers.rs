@@ -108,8 +108,10 @@ pub fn of_node(node: &Node) -> Vec<Identifier> {
 pub fn of_vm(vm: &Instance) -> Vec<Identifier> {
     let mut identifiers = of_texts([&vm.id, &vm.name].into_iter().chain(&vm.machine_uid));
     // Any other incarnation is unique only within its location.
-    identifiers
-        .extend(Identifier::of(&vm.incarnation).filter(|it| matches!(it, Identifier::Uuid(_))));
+    identifiers.extend(
+        Identifier::of(&vm.incarnation)
+            .filter(|identifier| matches!(identifier, Identifier::Uuid(_))),
+    );
     // Clusters that share an account commonly share their address ranges too.
     if vm.other_cluster.is_none() && vm.managed_by.is_none() {
         identifiers.extend(of_texts(&vm.addresses));
@@ -118,10 +120,10 @@ pub fn of_vm(vm: &Instance) -> Vec<Identifier> {
 }
 
 pub fn of_port(port: &Resource) -> Vec<Identifier> {
-    let addresses = port
-        .addresses
-        .iter()
-        .filter(|_| port.other_cluster.is_none());
+    let addresses = match port.other_cluster {
+        Some(_) => &[],
+        None => port.addresses.as_slice(),
+    };
     of_texts(
         port.attached_to
             .iter()

@@ -36,7 +36,11 @@ impl<'a> Cluster<'a> {
             .iter()
             .flat_map(|view| view.leftovers_named_by(host.machine))
         {
-            let user = port.attached_to.as_deref().filter(|_| port.is_up);
+            let user = if port.is_up {
+                port.attached_to.as_deref()
+            } else {
+                None
+            };
             search
                 .pending
                 .extend(user.map(identifiers::of_id).unwrap_or_default());
@@ -87,13 +91,13 @@ impl<'a> Cluster<'a> {
             Directory::of(self.hosts.iter().enumerate().map(|(index, host)| {
                 let mut known = identifiers::of_machine(host.machine);
                 known.extend(host.node.map(identifiers::of_node).unwrap_or_default());
-                known.retain(|it| !it.is_address() || host.seen().is_none());
+                known.retain(|identifier| !identifier.is_address() || host.seen().is_none());
                 (index, known)
             }))
         });
         let found = wanted
             .iter()
-            .flat_map(|it| directory.find(it).take(MOST_MATCHES));
+            .flat_map(|identifier| directory.find(identifier).take(MOST_MATCHES));
         let mut indexes: Vec<usize> = found.collect();
         indexes.sort_unstable();
         indexes.dedup();
@@ -191,7 +195,10 @@ impl<'c, 'a> Search<'c, 'a> {
         let directory = self.cluster.loose_directory();
         let mut followed = HashSet::new();
         while !self.pending.is_empty() {
-            let firm = self.pending.iter().rposition(|it| !it.is_address());
+            let firm = self
+                .pending
+                .iter()
+                .rposition(|identifier| !identifier.is_address());
             self.is_past_an_address |= firm.is_none();
             let identifier = self.pending.swap_remove(firm.unwrap_or(0));
             if !followed.insert(identifier.clone()) {
@@ -263,7 +270,7 @@ impl<'c, 'a> Search<'c, 'a> {
             .matches
             .vms
             .iter()
-            .map(|it| it.found)
+            .map(|matched| matched.found)
             .chain(self.own_vm);
         if known.any(|known| known.is_surely(seen)) {
             return;

@@ -35,21 +35,29 @@ pub struct Matches<'a> {
 impl<'a> Matches<'a> {
     /// A kubelet that reports, a VM that is not off, or a port that is up.
     pub fn show_life(&self) -> bool {
-        self.nodes.iter().any(|it| it.found.kubelet_reports())
-            || self.vms.iter().any(|it| !it.found.is_powered_off())
+        self.nodes
+            .iter()
+            .any(|matched| matched.found.kubelet_reports())
+            || self
+                .vms
+                .iter()
+                .any(|matched| !matched.found.is_powered_off())
             || !self.ports.is_empty()
             || self.is_cut_short
     }
 
     /// Without those that only an address leads to.
     pub fn firm(mut self) -> Self {
-        self.nodes.retain(|it| !it.is_by_address);
-        self.vms.retain(|it| !it.is_by_address);
-        self.ports.retain(|it| !it.is_by_address);
+        self.nodes.retain(|matched| !matched.is_by_address);
+        self.vms.retain(|matched| !matched.is_by_address);
+        self.ports.retain(|matched| !matched.is_by_address);
         self
     }
 
     pub fn into_nodes(self) -> Vec<&'a Node> {
-        self.nodes.into_iter().map(|it| it.found).collect()
+        self.nodes
+            .into_iter()
+            .map(|matched| matched.found)
+            .collect()
     }
 }

@@ -5,6 +5,13 @@ use super::host::Metal;
 use crate::model::{HostClaim, Kind, Machine, MetalHost, Query};
 
 impl<'a> Cluster<'a> {
+    /// A workload cluster's hosts are reported by the cluster that stores them.
+    pub fn audited_metal_hosts(&self) -> impl Iterator<Item = &'a MetalHost> + use<'a> {
+        let (snapshot, policy) = (self.snapshot, self.policy);
+        let hosts = snapshot.metal_hosts.iter();
+        hosts.filter(move |host| !snapshot.is_workload() && policy.covers(&host.meta.namespace))
+    }
+
     pub fn metal_hosts_in(&self, namespace: &str) -> impl Iterator<Item = &'a MetalHost> {
         self.snapshot
             .metal_hosts
@@ -23,7 +30,7 @@ impl<'a> Cluster<'a> {
         let points_back = |host: &&MetalHost| {
             host.consumer
                 .as_ref()
-                .is_some_and(|it| machine.is_consumer(it))
+                .is_some_and(|consumer| machine.is_consumer(consumer))
         };
         let found = match (&claim.name, &claim.uid) {
             (Some(name), _) => self.index.metal_hosts.get(&(namespace, name)).copied(),

@@ -29,7 +29,7 @@ pub use host::{Form, Host, Metal, Vm};
 pub use matches::{Match, Matches};
 pub use parts::{NextPart, next_part};
 pub use proof::NODE_NOTICES_WITHIN;
-pub use relevant::keep_relevant;
+pub use relevant::{keep_relevant, share_file};
 pub use scope_view::{ScopeView, Seen};
 pub use target::Target;
 pub use waiver::{UNPROVEN_LOCATION, Waiver};

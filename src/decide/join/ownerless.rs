@@ -23,7 +23,7 @@ impl<'a> Cluster<'a> {
     /// The APIs whose Machines were asked for, or of which a Node shows a sign.
     fn apis_in_use(&self) -> impl Iterator<Item = Api> {
         Api::VARIANTS.iter().copied().filter(|api| {
-            let list = self.snapshot.coverage.of_kind(api.machine_kind());
+            let list = self.snapshot.coverage.of_kind(api.row().machines);
             list.is_some_and(|list| list.status != SourceStatus::Skipped)
                 || self.strays.iter().any(|node| node.api() == Some(*api))
         })
@@ -49,10 +49,10 @@ impl<'a> Cluster<'a> {
     /// Each API's Machines were listed where that API keeps them, which is enough to report an orphan.
     pub fn knows_usual_owners(&self) -> bool {
         let is_listed = |api: Api| {
-            let namespace = api.usual_namespace().map(str::to_owned);
+            let namespace = api.row().usual_namespace.map(str::to_owned);
             self.snapshot.coverage.is_whole(&Query {
                 namespace,
-                ..Query::all(api.machine_kind())
+                ..Query::all(api.row().machines)
             })
         };
         let is_hosted = self
@@ -69,12 +69,12 @@ impl<'a> Cluster<'a> {
     /// They were listed in every namespace, which it takes to delete one.
     pub fn knows_every_owner(&self) -> bool {
         self.apis_in_use()
-            .all(|api| self.snapshot.has_all(api.machine_kind()))
+            .all(|api| self.snapshot.has_all(api.row().machines))
     }
 
     /// The Machine that a Node names would have been read, if it existed.
     pub fn would_have_read(&self, machine: &MachineRef) -> bool {
-        let query = Query::all(machine.api.machine_kind()).within(&machine.path.namespace);
+        let query = Query::all(machine.api.row().machines).within(&machine.path.namespace);
         self.snapshot.coverage.is_whole(&query)
     }
 
@@ -106,7 +106,7 @@ impl<'a> Cluster<'a> {
                 || self
                     .snapshot
                     .workload_name()
-                    .is_some_and(|it| it.namespace == namespace))
+                    .is_some_and(|name| name.namespace == namespace))
     }
 
     /// Some old providerIDs are a bare id, which says nothing of its cloud.
@@ -115,13 +115,10 @@ impl<'a> Cluster<'a> {
             .provider_id
             .as_deref()
             .is_some_and(|id| !id.contains("://"));
-        node.provider.or_else(|| {
-            self.snapshot
-                .infrastructure
-                .as_ref()
-                .filter(|_| is_bare)?
-                .provider
-        })
+        if node.provider.is_none() && is_bare {
+            return self.snapshot.infrastructure.as_ref()?.provider;
+        }
+        node.provider
     }
 
     /// A Node with no Machine has no scope of its own, so its VM could be in any of these.
@@ -198,7 +195,7 @@ impl<'a> Cluster<'a> {
         // A gap in a listing hides orphans, but invents none. A Cluster with no Machine has nothing to prove a scope with.
         let is_vacant = self.snapshot.is_workload() && self.hosts.is_empty();
         let usable = self.scopes.iter().filter(|view| match view.proof.distrust {
-            None | Some((Cause::Incomplete, _)) => true,
+            None | Some((Cause::INCOMPLETE, _)) => true,
             Some(_) => is_vacant && view.is_only_unproven(),
         });
         let mut found: Vec<_> = usable

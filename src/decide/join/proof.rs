@@ -40,10 +40,15 @@ pub fn prove<'a>(facts: Facts<'a>, view: &ScopeView<'a>, hosts: &[&Host<'a>]) ->
     let are_few_missing = unexpected <= (ready.len() / READY_NODES_PER_MISSING_VM).max(1);
     let distrust = match &view.inventory.error {
         Some(error) => Some(blame(error)),
+        // A workload cluster keeps only its own part of a long listing, so a count would mislead.
+        None if witness.is_none() && !is_remembered && facts.snapshot.is_workload() => Some((
+            Cause::UNPROVEN,
+            "it lists no VM that belongs to a Ready Node".to_owned(),
+        )),
         None if witness.is_none() && !is_remembered => {
             let shown = text::count(view.inventory.instances.len(), "VM");
             Some((
-                Cause::Unproven,
+                Cause::UNPROVEN,
                 format!("it lists {shown}, and none belongs to a Ready Node"),
             ))
         }
@@ -144,9 +149,9 @@ fn find_witness<'a>(
         .filter(|node| node.ready)
         .filter_map(|node| node.vm_id.as_deref());
     // A Cluster that is being deleted has no Ready Node left, so in its own scope any VM that it recorded will do.
-    let recorded = hosts
+    let own_hosts = if view.is_of_one_cluster() { hosts } else { &[] };
+    let recorded = own_hosts
         .iter()
-        .filter(|_| view.is_of_one_cluster())
         .filter_map(|host| host.machine.vm.id.as_deref());
     let listed: Vec<&str> = configured
         .chain(vouched)
@@ -165,10 +170,11 @@ fn find_witness<'a>(
         .len()
         < 2;
     let unrefuted = || {
-        listed
-            .iter()
-            .find(|id| !is_denied(id))
-            .filter(|_| may_stand)
+        if may_stand {
+            listed.iter().find(|id| !is_denied(id))
+        } else {
+            None
+        }
     };
     listed.iter().find(is_confirmed).or_else(unrefuted).copied()
 }
@@ -185,7 +191,7 @@ fn judge_zones(view: &ScopeView<'_>, hosts: &[&Host<'_>]) -> Option<(Cause, Stri
     };
     (!zones.is_empty() && hosts.iter().any(may_be_there)).then(|| {
         (
-            Cause::Incomplete,
+            Cause::INCOMPLETE,
             format!("the cloud could not reach {}", text::list(zones)),
         )
     })
@@ -216,7 +222,7 @@ fn judge_missing(
     let nodes = || text::list(missing.iter().map(|(node, _)| node));
     (!is_explained).then(|| {
         (
-            Cause::Unproven,
+            Cause::UNPROVEN,
             format!("it has no VM for Ready Node {}", nodes()),
         )
     })
@@ -230,20 +236,20 @@ fn judge_omitted(view: &ScopeView<'_>, ready: &[(&str, &str)]) -> Option<(Cause,
         .iter()
         .find(|(_, id)| was_found(id) && !inventory.instances.iter().any(|vm| vm.id == *id))?;
     Some((
-        Cause::Incomplete,
+        Cause::INCOMPLETE,
         format!("its listing leaves out the VM of Ready Node {node}"),
     ))
 }
 
 fn blame(error: &CloudError) -> (Cause, String) {
     let cause = match error.kind {
-        CloudErrorKind::LoginRejected | CloudErrorKind::Credentials => Cause::Credentials,
-        CloudErrorKind::NoSuchLocation => Cause::Unproven,
+        CloudErrorKind::LoginRejected | CloudErrorKind::Credentials => Cause::CREDENTIALS,
+        CloudErrorKind::NoSuchLocation => Cause::UNPROVEN,
         CloudErrorKind::Unreachable | CloudErrorKind::Untrusted | CloudErrorKind::NotSent => {
-            Cause::Unreachable
+            Cause::UNREACHABLE
         }
-        CloudErrorKind::Throttled => Cause::Throttled,
-        CloudErrorKind::Incomplete => Cause::Incomplete,
+        CloudErrorKind::Throttled => Cause::THROTTLED,
+        CloudErrorKind::Incomplete => Cause::INCOMPLETE,
     };
     (cause, error.detail.clone())
 }

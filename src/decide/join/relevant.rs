@@ -1,9 +1,10 @@
 //! Cuts a shared account's listing down to one cluster's part of it: hundreds of clusters can list the same account.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::identifiers::{self, Directory, Identifier};
-use crate::model::{Instance, Inventory, Resource, Snapshot};
+use crate::model::{Inventory, Resource, Snapshot, Survey};
 
 const LONGEST_KEPT_WHOLE: usize = 20;
 
@@ -12,37 +13,63 @@ pub fn keep_relevant(snapshot: &Snapshot, witnesses: &[String], inventory: &mut 
     if inventory.instances.len().max(inventory.resources.len()) <= LONGEST_KEPT_WHOLE {
         return;
     }
-    let of_vms: Vec<_> = inventory.instances.iter().map(identifiers::of_vm).collect();
-    let of_ports: Vec<_> = inventory.resources.iter().map(of_resource).collect();
+    let matched = Sieve::of(inventory).matches(snapshot, witnesses);
+    let vms = inventory.instances.iter().enumerate();
+    let vms = vms.filter(|(index, vm)| vm.owned == Some(true) || matched.contains(index));
+    let ports = (inventory.instances.len()..).zip(inventory.resources.iter());
+    let ports = ports.filter(|(index, port)| {
+        port.owned
+            || port.part_of.is_some()
+            || port.attached_to.is_none()
+            || matched.contains(index)
+    });
+    inventory.resources = Arc::new(ports.map(|(_, port)| port.clone()).collect());
+    inventory.instances = Arc::new(vms.map(|(_, vm)| vm.clone()).collect());
+}
 
-    let mut known = of_cluster(snapshot, witnesses);
-    // A record that shares one identifier with the cluster leads on by its others.
-    let direct = directory_of(known.clone());
-    let matched = of_vms
-        .iter()
-        .chain(&of_ports)
-        .filter(|its| has_any(&direct, its));
-    known.extend(matched.flatten().cloned());
-    let known = directory_of(known);
+/// Hands out a file's VMs. The audited cluster gets all, since any may be its orphan. A workload cluster gets its own.
+pub fn share_file(survey: &mut Survey, witnesses: &[String], file: Inventory) {
+    if !survey.workloads.is_empty() {
+        let sieve = Sieve::of(&file);
+        for workload in &mut survey.workloads {
+            let matched = sieve.matches(workload, witnesses).into_iter();
+            let vms = matched.filter_map(|index| file.instances.get(index));
+            workload.inventories = vec![Inventory {
+                instances: Arc::new(vms.cloned().collect()),
+                ..file.clone()
+            }];
+        }
+    }
+    survey.audited.inventories = vec![file];
+}
 
-    let is_relevant_vm =
-        |(vm, its): &(&Instance, &Vec<Identifier>)| vm.owned == Some(true) || has_any(&known, its);
-    let vms = inventory
-        .instances
-        .iter()
-        .zip(&of_vms)
-        .filter(is_relevant_vm);
-    inventory.instances = Arc::new(vms.map(|(vm, _)| vm.clone()).collect());
+/// A listing's VMs and then its resources, by their places in that order.
+struct Sieve {
+    identifiers: Vec<Vec<Identifier>>,
+    directory: Directory<usize>,
+}
 
-    let is_relevant_port = |(port, its): &(&Resource, &Vec<Identifier>)| {
-        port.owned || port.part_of.is_some() || port.attached_to.is_none() || has_any(&known, its)
-    };
-    let ports = inventory
-        .resources
-        .iter()
-        .zip(&of_ports)
-        .filter(is_relevant_port);
-    inventory.resources = Arc::new(ports.map(|(port, _)| port.clone()).collect());
+impl Sieve {
+    fn of(inventory: &Inventory) -> Self {
+        let of_vms = inventory.instances.iter().map(identifiers::of_vm);
+        let of_resources = inventory.resources.iter().map(of_resource);
+        let identifiers: Vec<_> = of_vms.chain(of_resources).collect();
+        Self {
+            directory: Directory::of(identifiers.iter().cloned().enumerate()),
+            identifiers,
+        }
+    }
+
+    /// A record that shares one identifier with the cluster leads on by its others.
+    fn matches(&self, snapshot: &Snapshot, witnesses: &[String]) -> BTreeSet<usize> {
+        let known = of_cluster(snapshot, witnesses);
+        let find = |identifier| self.directory.find(identifier);
+        let direct: BTreeSet<usize> = known.iter().flat_map(find).collect();
+        let theirs = direct
+            .iter()
+            .filter_map(|index| self.identifiers.get(*index));
+        theirs.flatten().flat_map(find).collect()
+    }
 }
 
 fn of_cluster(snapshot: &Snapshot, witnesses: &[String]) -> Vec<Identifier> {
@@ -61,12 +88,4 @@ fn of_resource(resource: &Resource) -> Vec<Identifier> {
     let mut its = identifiers::of_port(resource);
     its.extend(identifiers::of_id(&resource.name));
     its
-}
-
-fn directory_of(known: Vec<Identifier>) -> Directory<()> {
-    Directory::of([((), known)].into_iter())
-}
-
-fn has_any(known: &Directory<()>, identifiers: &[Identifier]) -> bool {
-    identifiers.iter().any(|it| known.find(it).next().is_some())
 }

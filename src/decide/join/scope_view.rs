@@ -156,7 +156,7 @@ impl<'a> ScopeView<'a> {
 
     /// It was listed whole, and lacks only the proof that it is the right place.
     pub fn is_only_unproven(&self) -> bool {
-        matches!(self.proof.distrust, Some((Cause::Unproven, _))) && self.inventory.error.is_none()
+        matches!(self.proof.distrust, Some((Cause::UNPROVEN, _))) && self.inventory.error.is_none()
     }
 
     pub fn may_hold(&self, provider: Option<Provider>) -> bool {

@@ -69,9 +69,11 @@ fn storage_names(host: &Host<'_>, nodes: &[&Node]) -> BTreeSet<String> {
         .map(String::as_str);
     let mut names = BTreeSet::new();
     for name in others.chain(host.node_names()) {
-        let short = name
-            .split_once('.')
-            .filter(|_| name.parse::<IpAddr>().is_err());
+        let short = if name.parse::<IpAddr>().is_err() {
+            name.split_once('.')
+        } else {
+            None
+        };
         names.extend(short.map(|(short, _)| short.to_ascii_lowercase()));
         names.insert(name.to_ascii_lowercase());
     }

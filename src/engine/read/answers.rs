@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use crate::apis::{self, Assembly, Parsed};
+use crate::clouds::Resources;
 use crate::decide::{ChainKey, Request};
 use crate::engine::api_server::Listing;
-use crate::ingest::{self, Assembly, Parsed};
-use crate::inventory::clouds::Resources;
 use crate::kube::ReadError;
 use crate::model::{
     Answer, Instance, Inventory, Key, Kind, Machine, Memory, Query, ReadResult, Resource, Scope,
@@ -42,8 +42,9 @@ pub fn sort_out(query: &Query, listed: Listed) -> (Vec<Parsed>, ReadResult) {
             ReadResult::new(SourceStatus::Failed, "the list was answered with 404"),
         ),
         Err(ReadError::NotFound) => (Vec::new(), ReadResult::not_served()),
-        Err(ReadError::Forbidden(_)) if query.kind.may_be_forbidden() => {
-            (Vec::new(), ReadResult::forbidden())
+        // They can hold join tokens, so the chart lets its user withhold them.
+        Err(ReadError::Forbidden(_)) if query.kind == Kind::BootstrapConfigs => {
+            (Vec::new(), ReadResult::switched_off())
         }
         Err(error) => (
             Vec::new(),
@@ -72,7 +73,7 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
             objects.retain(|object| !matches!(object, Parsed::Event(event) if !snapshot.is_concerned_with(event)));
             // After a failure the older objects stay: a Machine that cannot be read again has not gone.
             if result.status != SourceStatus::Failed {
-                ingest::replace(snapshot, &query, objects);
+                apis::replace(snapshot, &query, objects);
             }
             snapshot.coverage.record(query, result);
         }
@@ -80,7 +81,7 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
             let query = key.query();
             let result = match found {
                 Ok(found) => {
-                    ingest::replace_chained(snapshot, &key.id, found);
+                    apis::replace_chained(snapshot, &key.id, found);
                     ReadResult::complete()
                 }
                 Err(error) => ReadResult::new(SourceStatus::Failed, error.to_string()),
@@ -106,7 +107,9 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
             };
             let resources = Arc::make_mut(&mut inventory.resources);
             let is_asked = |resource: &Resource| names.contains(&resource.name);
-            let older: Vec<Resource> = resources.extract_if(.., |it| is_asked(it)).collect();
+            let older: Vec<Resource> = resources
+                .extract_if(.., |resource| is_asked(resource))
+                .collect();
             for mut resource in found.into_iter().filter(is_asked) {
                 // A list of a few ports cannot show that others answer for the address.
                 resource.is_vip |= older.iter().any(|old| old.id == resource.id && old.is_vip);

@@ -6,11 +6,11 @@ use futures::future::join_all;
 
 use super::answers::absorb;
 use super::collector::Collector;
+use crate::apis::Assembly;
+use crate::apis::cluster_api::AGENT_MACHINE;
+use crate::apis::cluster_api::providers::{row_of, rows};
 use crate::decide::ChainKey;
-use crate::ingest::Assembly;
 use crate::kube::ReadError;
-use crate::machine_api::cluster_api::AGENT_MACHINE;
-use crate::machine_api::cluster_api::providers::{TABLE, row_of};
 use crate::model::{ChainLink, Kind, Machine, Phase, Query, ReadResult, Selection, SourceStatus};
 
 fn one_of_kind(group: Kind, link: &ChainLink) -> Query {
@@ -36,9 +36,7 @@ impl Collector {
         if machines.is_none_or(|read| read.is_not_served() || read.status == SourceStatus::Failed) {
             return;
         }
-        let known = TABLE
-            .iter()
-            .flat_map(|row| std::iter::once(row.kind).chain(row.leaf));
+        let known = rows().flat_map(|row| std::iter::once(row.kind).chain(row.leaf));
         let unwell = snapshot
             .machines
             .iter()
@@ -65,13 +63,11 @@ impl Collector {
         } else {
             machine.node_ref.is_none()
         };
-        let config = boot_config(machine)
-            .filter(|_| is_wanted)
-            .map(|config| Query::of_kind(Kind::BootstrapConfigs, &config.kind));
-        config
-            .into_iter()
-            .chain([Query::of_kind(Kind::InfraMachines, &facts.infra_kind)])
-            .collect()
+        let mut queries = vec![Query::of_kind(Kind::InfraMachines, &facts.infra_kind)];
+        if is_wanted && let Some(config) = boot_config(machine) {
+            queries.insert(0, Query::of_kind(Kind::BootstrapConfigs, &config.kind));
+        }
+        queries
     }
 
     /// The Cluster is read last. A move pauses it before it deletes anything, so whatever is seen deleting is seen paused.
@@ -84,11 +80,11 @@ impl Collector {
             None => Query::named(Kind::ClusterApiMachines, &key.path.name),
         };
         absorb(&mut assembly, self.ask(machines.within(namespace)).await);
-        let machine = assembly
-            .snapshot
-            .machines
-            .first()
-            .filter(|_| key.infra.is_none());
+        let machine = if key.infra.is_none() {
+            assembly.snapshot.machines.first()
+        } else {
+            None
+        };
         let infra = key
             .infra
             .clone()
@@ -153,7 +149,7 @@ impl Collector {
         let broken = needed
             .into_iter()
             .filter_map(|kind| coverage.of_kind(kind))
-            .find(|it| ReadResult::is_broken(it));
+            .find(|result| ReadResult::is_broken(result));
         match broken {
             Some(result) => Err(ReadError::Failed(result.detail.clone())),
             None => Ok(assembly.into_machines()),

@@ -9,10 +9,10 @@ use tokio::sync::OnceCell;
 use futures::{StreamExt, stream};
 
 use super::credentials;
-use crate::engine::api_server::ApiServer;
-use crate::inventory::clouds::{
-    Access, Cloud, Meter, Opened, Resources, Tenant, VmActor, VmLister, reader,
+use crate::clouds::{
+    self, Access, Cloud, Meter, Opened, Resources, Tenant, VmActor, VmLister, reader,
 };
+use crate::engine::api_server::ApiServer;
 use crate::model::time::{after, hours, whole_seconds};
 use crate::model::{
     Answer, CloudError, CloudErrorKind, CloudSettings, Infrastructure, Inventory, Key, Kind,
@@ -143,7 +143,7 @@ impl Clouds {
         let keys = survey
             .snapshots()
             .flat_map(|snapshot| &snapshot.inventories)
-            .flat_map(|it| &it.scope)
+            .flat_map(|inventory| &inventory.scope)
             .map(ledger_key);
         keys.filter_map(|key| Some((key.clone(), rejected.get(&key)?.clone())))
             .collect()
@@ -235,9 +235,8 @@ impl Clouds {
             self.list_opened(scope, self.connect_discovered(scope, &discovered).await)
                 .await
         };
-        // A key locks nothing, so no region need wait for another.
-        let region = match scope.location.provider {
-            Provider::Aws => &scope.location.region,
+        let region = match clouds::adapter(scope.location.provider) {
+            Some(adapter) if adapter.logs_in_by_region => &scope.location.region,
             _ => "",
         };
         let tried = lock(&self.tried)
@@ -346,7 +345,7 @@ impl Clouds {
         let access = Access {
             cluster: snapshot.cluster_name(),
             infrastructure: infrastructure
-                .filter(|it| it.provider == Some(scope.location.provider))
+                .filter(|infrastructure| infrastructure.provider == Some(scope.location.provider))
                 .unwrap_or_default(),
             credentials: secret.data,
             are_own: settings.credentials_dir.is_some(),
@@ -400,10 +399,13 @@ impl Clouds {
             infrastructure: access.infrastructure.clone(),
             cloud_config: access.cloud_config.clone(),
             extra_ca: access.extra_ca.clone(),
-            trust: access
-                .tenant
-                .as_ref()
-                .map(|it| (it.ca.clone(), it.thumbprint.clone(), it.is_unverified)),
+            trust: access.tenant.as_ref().map(|tenant| {
+                (
+                    tenant.ca.clone(),
+                    tenant.thumbprint.clone(),
+                    tenant.is_unverified,
+                )
+            }),
         };
         if let Some(connection) = lock(&self.open)
             .get(scope)

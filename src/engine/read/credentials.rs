@@ -86,10 +86,9 @@ fn read_folder(folder: &Path) -> std::io::Result<Secret> {
     for entry in std::fs::read_dir(folder)? {
         let path = entry?.path();
         let metadata = std::fs::metadata(&path)?;
-        if let Some(key) = path
-            .file_name()
-            .and_then(|name| name.to_str())
-            .filter(|_| metadata.is_file() && metadata.len() <= LARGEST_FILE)
+        if metadata.is_file()
+            && metadata.len() <= LARGEST_FILE
+            && let Some(key) = path.file_name().and_then(|name| name.to_str())
         {
             data.insert(
                 key.to_owned(),

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use super::clouds::Discovered;
 use super::collector::Collector;
 use super::credentials;
-use crate::inventory::clouds::Tenant;
+use crate::apis::cluster_api::providers::{row_of, rows};
+use crate::apis::openshift::MIRROR_NAMESPACE;
+use crate::clouds::Tenant;
+use crate::clouds::{CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, site_of};
 use crate::kube::Objects;
-use crate::machine_api::cluster_api::providers::{
-    CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, TABLE, row_of, site_of,
-};
-use crate::machine_api::openshift::MIRROR_NAMESPACE;
 use crate::model::{
     Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Location,
     NamespacedName, Provider, Scope, Site, Snapshot, Vacancy,
@@ -30,7 +29,7 @@ struct Group {
 
 /// With no Machine to name a provider, the Cluster's own references do.
 fn group_of_vacant(vacancy: &Vacancy) -> Option<Group> {
-    let mut rows = TABLE.iter().filter_map(|row| row.cloud.as_ref());
+    let mut rows = rows().filter_map(|row| row.cloud.as_ref());
     rows.find_map(|row| {
         let mut references = vacancy.references.iter();
         let site_object = references.find(|(kind, _)| row.site_kinds.contains(&kind.as_str()))?;
@@ -131,7 +130,7 @@ impl Collector {
             let site = site.map(|site| overlay(site, &group.chain.site));
             let mut place = site.as_ref().map(group.row.place).unwrap_or_default();
             let login = match settings.namespaces.include(&cluster.namespace) {
-                true => own_login(&finder, group.row.provider, &mut place, site.as_ref().err()),
+                true => own_login(&finder, group.row, &mut place, site.as_ref().err()),
                 false => self.borrowed_login(&finder, group.row, site).await,
             };
             let (scope, discovered) =
@@ -173,7 +172,7 @@ impl Collector {
             (false, _) => Ok(remembered.clone()),
             (true, true) => Ok(group.chain.site.clone()),
             // Its VMs are beside it unless it says otherwise.
-            (true, false) if group.row.provider == Provider::Kubevirt => Ok(Site::new()),
+            (true, false) if group.row.vm_resource.is_some() => Ok(Site::new()),
             (true, false) => Err(CloudError::credentials(format!(
                 "its infrastructure cluster is gone, and no ledger remembers what that said; {GIVE_OWN}"
             ))),
@@ -202,7 +201,7 @@ impl Collector {
             }
             None => self.api.clone(),
         };
-        login.tenant.vm_host = (row.provider == Provider::Kubevirt).then_some(host);
+        login.tenant.vm_host = row.vm_resource.is_some().then_some(host);
         Ok(login)
     }
 
@@ -254,7 +253,7 @@ impl Collector {
 /// The auditor's own credentials go only to the config's endpoints, and to its account and region where it names them.
 fn own_login(
     finder: &Finder<'_>,
-    provider: Provider,
+    row: &CloudRow,
     place: &mut Place,
     no_site: Option<&CloudError>,
 ) -> Result<Login, CloudError> {
@@ -264,8 +263,7 @@ fn own_login(
     }
     "own".clone_into(&mut place.identity);
     place.infrastructure.endpoints.clear();
-    // There the account is an entry of the credentials, or an endpoint, and neither is a namespace's to choose.
-    if !settings.account.is_empty() || matches!(provider, Provider::Openstack | Provider::Nutanix) {
+    if !settings.account.is_empty() || row.is_account_in_login {
         place.account.clone_from(&settings.account);
     }
     if !settings.region.is_empty() {

@@ -7,7 +7,8 @@ use std::time::Duration;
 use super::answers::{Listed, absorb};
 use super::collector::Collector;
 use super::scopes;
-use crate::ingest::Assembly;
+use crate::apis::Assembly;
+use crate::decide::share_file;
 use crate::kube::ReadError;
 use crate::model::{
     Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Machine,
@@ -81,9 +82,14 @@ impl Collector {
         let separate: Vec<Snapshot> = survey.workloads.extract_if(.., is_separate).collect();
         self.read_nodes_of_all(&mut survey.workloads).await;
         survey.note_foreign_nodes();
-        let mut inventories = self.inventories(&mut survey, &separate, head_start).await?;
-        inventories.extend(self.read_own_clusters(&mut survey.audited).await);
-        survey.set_inventories(inventories);
+        if let Some(file) = &self.inventory {
+            let vms = file.read_for(&survey)?;
+            share_file(&mut survey, &self.policy.witnesses, vms);
+        } else if self.reads_clouds() {
+            let mut inventories = self.inventories(&mut survey, &separate, head_start).await;
+            inventories.extend(self.read_own_clusters(&mut survey.audited).await);
+            survey.set_inventories(inventories);
+        }
         Ok(Lists { survey, separate })
     }
 
@@ -160,14 +166,7 @@ impl Collector {
         survey: &mut Survey,
         separate: &[Snapshot],
         head_start: HeadStart,
-    ) -> Result<Vec<Inventory>, Failure> {
-        if !self.reads_clouds() {
-            return self
-                .inventory
-                .iter()
-                .map(|file| file.read_for(survey))
-                .collect();
-        }
+    ) -> Vec<Inventory> {
         let of_machines: BTreeSet<_> = survey
             .snapshots_mut()
             .flat_map(|snapshot| scopes::of_machines(snapshot, &self.policy))
@@ -215,7 +214,7 @@ impl Collector {
         });
         inventories.extend(self.clouds.list(audited, wanted).await);
         inventories.sort_by(|a, b| a.scope.cmp(&b.scope));
-        Ok(inventories)
+        inventories
     }
 }
 

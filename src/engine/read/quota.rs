@@ -1,4 +1,4 @@
-//! The caps on one pass's follow-up reads.
+//! The caps on one pass's detail reads.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};

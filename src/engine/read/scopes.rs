@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::inventory::clouds;
+use crate::clouds;
 use crate::model::{
     CloudSettings, Credential, CredentialSource, Location, Machine, Policy, Provider, Scope,
     Snapshot,
@@ -47,10 +47,10 @@ fn scope_of(machine: &Machine, policy: &Policy) -> Option<Scope> {
         }
         return Some(own_scope(policy, &named.location).unwrap_or_else(|| named.clone()));
     }
-    let provider = machine
-        .vm
-        .provider
-        .filter(|_| machine.cluster_api().is_some() && !policy.manages(&machine.meta.namespace))?;
+    if machine.cluster_api().is_none() || policy.manages(&machine.meta.namespace) {
+        return None;
+    }
+    let provider = machine.vm.provider?;
     let (account, region) = (clouds::adapter(provider)?.place_of)(machine.vm.id.as_deref()?);
     own_scope(
         policy,

@@ -10,8 +10,8 @@ use super::collector::Collector;
 use super::lists::Lists;
 use super::quota::Quota;
 use super::turns::namespace_of;
+use crate::apis::openshift::MIRROR_NAMESPACE;
 use crate::decide::keep_relevant;
-use crate::machine_api::openshift::MIRROR_NAMESPACE;
 use crate::model::{
     CloudError, CloudErrorKind, ClusterId, Failure, Inventory, Kind, LedgerState, NamespacedName,
     Policy, Query, Rivals, Site, Snapshot, Survey,
@@ -80,9 +80,9 @@ impl Collector {
         shared: &SharedReads,
     ) -> Result<(), Failure> {
         let Some(name) = survey.audited.workload_name().cloned() else {
-            let follow_up = self.follow_up(survey, ledger_state, &shared.quotas);
+            let read_details = self.read_details(survey, ledger_state, &shared.quotas);
             let too_slow = "reading the cluster and its clouds took over 10 minutes";
-            let read = timeout(DEADLINE_FOR_THE_AUDITED, follow_up).await;
+            let read = timeout(DEADLINE_FOR_THE_AUDITED, read_details).await;
             return read.map_err(|_| Failure::Runtime(too_slow.to_owned()));
         };
         self.read_workload(&mut survey.audited, &name, ledger_state, shared)
@@ -91,7 +91,7 @@ impl Collector {
         let deadline = shared.end.min(Instant::now() + DEADLINE_FOR_A_CLOUD);
         let _ = timeout_at(
             deadline,
-            self.follow_up(survey, ledger_state, &shared.quotas),
+            self.read_details(survey, ledger_state, &shared.quotas),
         )
         .await;
         Ok(())
@@ -112,7 +112,7 @@ impl Collector {
             .collect();
         let controllers = controllers
             .into_iter()
-            .map(|it| Query::named(Kind::Controller, it).within(&name.namespace));
+            .map(|controller| Query::named(Kind::Controller, controller).within(&name.namespace));
         let queries: Vec<Query> = controllers
             .chain([Query::named(Kind::Namespace, &name.namespace)])
             .collect();
@@ -138,7 +138,7 @@ impl Collector {
         let by_name = audited
             .infrastructure
             .iter()
-            .map(|it| NamespacedName::new(MIRROR_NAMESPACE, &it.name));
+            .map(|infrastructure| NamespacedName::new(MIRROR_NAMESPACE, &infrastructure.name));
         let attested = audited
             .nodes
             .iter()
@@ -182,7 +182,9 @@ impl Collector {
                 |_| CloudError::new(CloudErrorKind::Unreachable, "it was not listed in time");
             let origin = discovered
                 .as_ref()
-                .map_or("what its Cluster names".to_owned(), |it| it.origin.clone());
+                .map_or("what its Cluster names".to_owned(), |found| {
+                    found.origin.clone()
+                });
             let listed = match discovered {
                 Ok(discovered) => {
                     timeout_at(deadline, self.clouds.list_discovered(&scope, discovered))

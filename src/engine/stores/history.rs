@@ -69,8 +69,7 @@ impl<'a> HistoryStore<'a> {
     /// Each workload cluster has a Lease of its own, so others can be adding steps at the same time.
     pub async fn change(&mut self, change: impl Fn(&mut History)) {
         self.load().await;
-        let Some((history, config_map)) = self.stored.clone().filter(|_| self.failure.is_none())
-        else {
+        let (Some((history, config_map)), None) = (self.stored.clone(), &self.failure) else {
             return;
         };
         let put = async {

@@ -110,7 +110,9 @@ impl<'a> LedgerStore<'a> {
             Some(known) => known.to_owned(),
             None => own_namespace(self.api, policy).await?,
         };
-        if let Some(holder) = holder.filter(|_| policy.keeps_ledger()) {
+        if policy.keeps_ledger()
+            && let Some(holder) = holder
+        {
             self.lease = Lease::acquire(
                 self.api,
                 &self.namespace,

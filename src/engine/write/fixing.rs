@@ -206,8 +206,8 @@ impl<'a, 'h> Fixer<'a, 'h> {
                 .iter()
                 .find(|finding| is_about(finding, &task))
         });
-        if let Some(newer) =
-            newer.filter(|_| !findings.iter().any(|finding| is_about(finding, &task)))
+        if !findings.iter().any(|finding| is_about(finding, &task))
+            && let Some(newer) = newer
         {
             add_newer_form(findings, newer);
         }

@@ -61,7 +61,10 @@ impl Verifier<'_> {
             .await
             .map_err(|failure| failure.to_string())?
         {
-            return Err("a second look did not settle; the next pass looks again".to_owned());
+            return Err(
+                "the objects kept changing while they were read again; nothing was written"
+                    .to_owned(),
+            );
         }
         let (_, decision) = decide::decide(self.facts(ledger_state));
         let intent = decision

@@ -16,7 +16,7 @@ struct Line<'t> {
     offset: usize,
 }
 
-struct Reader<'t, 'b, 'a> {
+struct BlockParser<'t, 'b, 'a> {
     text: &'t str,
     /// Where the line after `line` begins.
     next: usize,
@@ -32,7 +32,7 @@ pub fn parse(text: &str, builder: &mut Builder<'_>) -> Option<Value> {
     {
         return None;
     }
-    let mut reader = Reader {
+    let mut reader = BlockParser {
         text,
         next: 0,
         line: None,
@@ -43,7 +43,7 @@ pub fn parse(text: &str, builder: &mut Builder<'_>) -> Option<Value> {
     reader.line.is_none().then_some(value)
 }
 
-impl<'t> Reader<'t, '_, '_> {
+impl<'t> BlockParser<'t, '_, '_> {
     fn advance(&mut self) {
         self.line = None;
         while let Some(rest) = self.text.get(self.next..).filter(|rest| !rest.is_empty()) {

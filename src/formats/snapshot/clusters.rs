@@ -12,7 +12,7 @@ use super::objects::{
 };
 use crate::formats::cloud::Inventory;
 use crate::formats::stored::{Stored, stored_struct};
-use crate::model::{self, ClusterId, Kind, NamespacedName, Selection, Snapshot, Survey};
+use crate::model::{self, ClusterId, Kind, NamespacedName, Snapshot, Survey};
 
 #[derive(serde::Serialize, serde::Deserialize)]
 pub struct AtHome<T> {
@@ -23,16 +23,19 @@ pub struct AtHome<T> {
 }
 
 stored_struct!(Clusters {
-    /// How each kind was read on the audited cluster.
-    sources: BTreeMap<Kind, ReadResult>,
-    /// How the Nodes of each workload cluster were read.
-    homes: BTreeMap<String, ReadResult>,
-    /// The home and name of each Node whose pods were listed on their own.
-    pods_read: BTreeSet<(String, String)>,
-    /// The detail behind those three. A file that lacks it is read by them alone.
+    /// None in the first release's files, which have the next three fields in its place.
     #[serde(default)]
     queries: Option<Vec<Query>>,
-    /// The home and id of each object whose follow-up reads a cap cut short.
+    /// How each kind was read on the audited cluster.
+    #[serde(default, skip_serializing)]
+    sources: BTreeMap<Kind, ReadResult>,
+    /// How the Nodes of each workload cluster were read.
+    #[serde(default, skip_serializing)]
+    homes: BTreeMap<String, ReadResult>,
+    /// The home and name of each Node whose pods were listed on their own.
+    #[serde(default, skip_serializing)]
+    pods_read: BTreeSet<(String, String)>,
+    /// The home and id of each object whose detail reads a cap cut short.
     #[serde(default)]
     unread: BTreeSet<(String, String)>,
     infrastructure: Option<Infrastructure>,
@@ -150,28 +153,9 @@ fn queries(survey: &Survey) -> Vec<Query> {
     queries
 }
 
-fn pods_read(survey: &Survey) -> BTreeSet<(String, String)> {
-    let mut nodes = BTreeSet::new();
-    for snapshot in survey.snapshots() {
-        for (query, _) in snapshot
-            .coverage
-            .iter()
-            .filter(|(_, result)| result.is_whole())
-        {
-            if let Selection::OnNode(node) = &query.selection {
-                nodes.insert((home_of(snapshot), node.clone()));
-            }
-        }
-    }
-    nodes
-}
-
 impl Clusters {
     pub fn store(survey: &Survey) -> Self {
         let audited = &survey.audited;
-        let result = |snapshot: &Snapshot, kind: Kind| {
-            snapshot.coverage.of_kind(kind).map(ReadResult::store)
-        };
         let mut machines: Vec<AtHome<Machine>> = gather(survey, |snapshot| &snapshot.machines);
         machines.sort_by_cached_key(|machine| {
             (
@@ -180,18 +164,9 @@ impl Clusters {
             )
         });
         Self {
-            sources: audited
-                .coverage
-                .kinds()
-                .into_iter()
-                .filter_map(|kind| Some((kind, result(audited, kind)?)))
-                .collect(),
-            homes: survey
-                .workloads
-                .iter()
-                .filter_map(|snapshot| Some((home_of(snapshot), result(snapshot, Kind::Nodes)?)))
-                .collect(),
-            pods_read: pods_read(survey),
+            sources: BTreeMap::new(),
+            homes: BTreeMap::new(),
+            pods_read: BTreeSet::new(),
             queries: Some(queries(survey)),
             unread: survey
                 .snapshots()
@@ -304,7 +279,11 @@ impl Clusters {
         let mut survey = Survey::new(homes.audited, homes.workloads.into_values().collect());
         survey.set_inventories(self.inventories.load());
         let rivals = model::Rivals::of(&survey.audited);
-        for workload in survey.workloads.iter_mut().filter(|it| it.has_own_scopes()) {
+        for workload in survey
+            .workloads
+            .iter_mut()
+            .filter(|workload| workload.has_own_scopes())
+        {
             rivals.hand_to(workload);
         }
         survey

@@ -21,7 +21,8 @@ stored_struct!(MetalHost for model::MetalHost {
     is_detached: bool,
     is_delayed: bool,
     is_servicing: bool,
-    is_shunned: bool,
+    #[serde(rename = "isShunned")]
+    is_marked_unhealthy: bool,
     reboot_request: Option<String>,
     provisioning_began: Option<Timestamp>,
     deprovisioning_began: Option<Timestamp>,

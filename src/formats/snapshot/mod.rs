@@ -157,6 +157,30 @@ mod tests {
         }
     }
 
+    /// Takes out the three fields that `queries` has replaced.
+    fn assert_coverage_is_kept(old: &mut Value, queries: &Value) {
+        let mut take = |field: &str| old.as_object_mut().unwrap().remove(field).unwrap();
+        let has = |home: &str, kind: &str, field: &str, value: &Value| {
+            let mut queries = queries.as_array().unwrap().iter();
+            queries.any(|it| it["home"] == home && it["kind"] == kind && it[field] == *value)
+        };
+        for (kind, result) in take("sources").as_object().unwrap() {
+            assert!(has("", kind, "result", result), "{kind}");
+        }
+        for (home, result) in take("homes").as_object().unwrap() {
+            assert!(has(home, "nodes", "result", result), "{home}");
+        }
+        for read in take("podsRead").as_array().unwrap() {
+            let selection = serde_json::json!({"onNode": read[1]});
+            assert!(has(
+                read[0].as_str().unwrap(),
+                "pods",
+                "selection",
+                &selection
+            ));
+        }
+    }
+
     #[test]
     fn released_snapshots_open_whole() {
         for text in RELEASED {
@@ -166,6 +190,7 @@ mod tests {
             if !old["ledger"].is_null() {
                 old["ledger"] = ledger::tests::migrated(old["ledger"].take());
             }
+            assert_coverage_is_kept(&mut old["snapshot"], &new["snapshot"]["queries"]);
             assert_kept(&old, &new, "");
             assert_eq!(
                 serde_json::from_str::<Value>(&write(&read(new.clone()).unwrap()).unwrap())

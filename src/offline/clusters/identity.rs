@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
-use crate::ingest::Parsed;
-use crate::machine_api::cluster_api::cluster_of_machine;
+use crate::apis::Parsed;
+use crate::apis::cluster_api::cluster_of_machine;
 use crate::model::{Api, Kind, Machine, NamespacedName, Node};
 use crate::offline::collector::Collector;
 use crate::offline::parts::Part;
@@ -85,7 +85,11 @@ impl<'a> Identity<'a> {
         let count = nodes(part).count();
         let is_of_one = 2 * workloads.len() >= count
             && workloads.windows(2).all(|pair| pair.first() == pair.last());
-        let workload = workloads.into_iter().next().filter(|_| is_of_one);
+        let workload = if is_of_one {
+            workloads.into_iter().next()
+        } else {
+            None
+        };
         let is_bundle = part.collector != Collector::Unknown;
         let is_list = count > 1 || part.objects.seen.listed.contains(&Kind::Nodes);
         let has_control_plane = nodes(part).any(|node| node.control_plane);

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
 use super::identity::{self, Identity};
-use crate::machine_api::cluster_api::cluster_of_machine;
+use crate::apis::cluster_api::cluster_of_machine;
 use crate::model::{Kind, NamespacedName};
 use crate::offline::entry::Key;
 use crate::offline::parts::Part;
@@ -171,7 +171,12 @@ fn place<'a>(
         possible.sort_by_key(|(nearness, _)| Reverse(*nearness));
         let is_tied =
             matches!(possible.as_slice(), [(first, _), (second, _), ..] if first == second);
-        match possible.into_iter().next().filter(|_| !is_tied) {
+        let nearest = if is_tied {
+            None
+        } else {
+            possible.into_iter().next()
+        };
+        match nearest {
             Some((_, cluster)) => cluster.absorb(newcomer),
             None if identity.has_hosts => clusters.push(newcomer),
             None if is_first => {}
@@ -209,11 +214,10 @@ fn managers(groups: &[Group<'_>], parts: &[Part]) -> Vec<Option<(usize, Namespac
         stores.extend(stored.map(|cluster| (cluster, index)));
     }
     let manager = |group: &Group<'_>| {
-        let workload = group
-            .identity
-            .workload
-            .clone()
-            .filter(|_| !group.identity.has_machines)?;
+        if group.identity.has_machines {
+            return None;
+        }
+        let workload = group.identity.workload.clone()?;
         Some((stores.remove(&workload)?, workload))
     };
     groups.iter().map(manager).collect()

@@ -65,9 +65,8 @@ fn is_saved_by_clusterctl(object: &Value, path: &str) -> bool {
 
 /// `clusterctl move --to-directory` pauses each Cluster while it saves it.
 fn undo_pause(kind: Kind, object: &mut Value) {
-    if let Some(paused) = object
-        .pointer_mut("/spec/paused")
-        .filter(|_| kind == Kind::Clusters)
+    if kind == Kind::Clusters
+        && let Some(paused) = object.pointer_mut("/spec/paused")
     {
         paused.take();
     }

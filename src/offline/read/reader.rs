@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::contents::Contents;
 use super::likely_kind::likely_kind;
 use super::quirks;
-use crate::files::{Ending, Fault, Kept, Sink, Type};
+use crate::files::{Ending, Fault, MemoryBudget, Sink, Type};
 use crate::formats::snapshot::{self, SNAPSHOT_KIND};
 use crate::model::{Kind, text};
 use crate::offline::clues;
@@ -34,7 +34,7 @@ struct List {
 pub struct Reader<'a> {
     /// Within the input.
     path: &'a str,
-    kept: &'a mut Kept,
+    kept: &'a mut MemoryBudget,
     contents: Contents,
     list: List,
     /// What the last object lacks of the fields that kubectl writes last.
@@ -126,15 +126,11 @@ impl Sink for Reader<'_> {
         }
         self.list = List::default();
         // Cut YAML is often valid. Either sign alone is seen in whole files too.
-        match self
-            .lack
-            .take()
-            .filter(|_| ending == Ending::MidLine && !ends_with_kind)
-        {
-            Some(lack) => Err(Fault::truncated(format_args!(
-                "it ends within a line, and {lack}"
-            ))),
-            None => Ok(()),
+        match self.lack.take() {
+            Some(lack) if ending == Ending::MidLine && !ends_with_kind => Err(Fault::truncated(
+                format_args!("it ends within a line, and {lack}"),
+            )),
+            _ => Ok(()),
         }
     }
 
@@ -153,7 +149,7 @@ impl Sink for Reader<'_> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(path: &'a str, kept: &'a mut Kept) -> Self {
+    pub fn new(path: &'a str, kept: &'a mut MemoryBudget) -> Self {
         Self {
             path,
             kept,
@@ -226,9 +222,11 @@ impl<'a> Reader<'a> {
         for json in std::mem::take(&mut self.list.untyped) {
             self.kept.release(weight(&json));
             let item: Value = serde_json::from_str(&json).unwrap_or_default();
-            match listed.or(likely.filter(|_| typing::could_be_read(&item))) {
-                Some(kind) => self.add(kind, item)?,
-                None => (unknown, last_unknown) = (unknown + 1, item),
+            match listed.or(likely) {
+                Some(kind) if listed.is_some() || typing::could_be_read(&item) => {
+                    self.add(kind, item)?
+                }
+                _ => (unknown, last_unknown) = (unknown + 1, item),
             }
         }
         let has_objects = self.list.typed > 0;
@@ -300,18 +298,16 @@ impl<'a> Reader<'a> {
                 Ok(())
             }
             Typing::Garbled => Err(no_valid_type(&document)),
-            Typing::Missing => {
-                match likely_kind(self.path).filter(|_| typing::could_be_read(&document)) {
-                    Some(kind) => self.add(kind, document),
-                    None if typing::has_lost_its_type(&document) => Err(no_valid_type(&document)),
-                    None if !api_version.is_empty()
-                        && document.as_object().is_some_and(|fields| fields.len() == 1) =>
-                    {
-                        Err(lacks("an object has no kind"))
-                    }
-                    None => self.foreign(&document),
+            Typing::Missing => match likely_kind(self.path) {
+                Some(kind) if typing::could_be_read(&document) => self.add(kind, document),
+                _ if typing::has_lost_its_type(&document) => Err(no_valid_type(&document)),
+                _ if !api_version.is_empty()
+                    && document.as_object().is_some_and(|fields| fields.len() == 1) =>
+                {
+                    Err(lacks("an object has no kind"))
                 }
-            }
+                _ => self.foreign(&document),
+            },
         }
     }
 

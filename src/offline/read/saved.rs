@@ -1,6 +1,6 @@
 //! A snapshot is one object, and far larger than any of a cluster's, so it has limits of its own.
 
-use crate::files::{Fault, Kept, Size, Text};
+use crate::files::{Fault, MemoryBudget, Size, Text};
 use crate::formats::snapshot::{self, Capture, SNAPSHOT_KIND};
 
 const LARGEST: usize = 192 << 20;
@@ -17,7 +17,7 @@ pub fn begins_snapshot(head: &str) -> bool {
     start.starts_with(&format!("{{\"kind\":\"{SNAPSHOT_KIND}\""))
 }
 
-pub fn read(text: &mut Text<'_>, kept: &mut Kept) -> Result<Capture, Fault> {
+pub fn read(text: &mut Text<'_>, kept: &mut MemoryBudget) -> Result<Capture, Fault> {
     let json = text.peek(LARGEST + 1)?;
     let values = memchr::memchr3_iter(b',', b'{', b'[', json.as_bytes()).count();
     if json.len() > LARGEST || values > MOST_VALUES {

@@ -253,7 +253,11 @@ impl Walk<'_> {
             } else if !kind.is_file() || name.is_empty() {
                 self.visitor.pass_over(size);
             } else if self.is_wanted(&name, size) {
-                let packed = time_of(entry.header()).filter(|_| !is_repacked);
+                let packed = if is_repacked {
+                    None
+                } else {
+                    time_of(entry.header())
+                };
                 self.member(
                     &mut entry,
                     Member {

@@ -61,7 +61,10 @@ fn names(cluster: &ClusterResult) -> String {
 }
 
 fn row(cluster: &ClusterResult, scene: Option<&Scene<'_>>) -> Markup {
-    let context = cluster.context.as_ref().filter(|it| *it != cluster.name());
+    let context = cluster
+        .context
+        .as_ref()
+        .filter(|context| *context != cluster.name());
     html! {
         details.holder data-name=(names(cluster)) {
             summary.cluster {
@@ -70,7 +73,7 @@ fn row(cluster: &ClusterResult, scene: Option<&Scene<'_>>) -> Markup {
                     @if let Some(context) = context { " " span.note { (context) } }
                     " " span.matches {}
                 }
-                @for (title, (tone, figure)) in TITLES.iter().zip(figures(scene.map(|it| it.report))) {
+                @for (title, (tone, figure)) in TITLES.iter().zip(figures(scene.map(|shown| shown.report))) {
                     " " span.figure.(tone) data-title=(title) { (figure) }
                 }
             }

@@ -121,7 +121,7 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
 
 /// The anchor is on the part that is folded away, because a browser unfolds that for a link without any script.
 fn entry(scene: &Scene<'_>, finding: &Finding, echo: Option<&Finding>, line: Markup) -> Markup {
-    let zone = scene.host_of(finding).and_then(|it| it.zone.as_deref());
+    let zone = scene.host_of(finding).and_then(|host| host.zone.as_deref());
     let words_to_find = [
         scene.label().unwrap_or_default(),
         zone.unwrap_or_default(),
@@ -138,7 +138,7 @@ fn entry(scene: &Scene<'_>, finding: &Finding, echo: Option<&Finding>, line: Mar
 }
 
 fn member_line(scene: &Scene<'_>, finding: &Finding) -> Markup {
-    let zone = scene.host_of(finding).and_then(|it| it.zone.as_ref());
+    let zone = scene.host_of(finding).and_then(|host| host.zone.as_ref());
     html! {
         summary.member {
             span.name { (object_name(&finding.object)) }

@@ -109,6 +109,7 @@ pub fn section(gaps: &[Gap<'_>]) -> Markup {
 /// Files that were read only in part are a gap, and are told as one.
 pub fn files_read(report: &Report) -> Markup {
     let mut sources = report.sources.iter();
-    let files = sources.find(|it| it.name == FILES_SOURCE && it.status == SourceStatus::Complete);
+    let files = sources
+        .find(|source| source.name == FILES_SOURCE && source.status == SourceStatus::Complete);
     html! { @if let Some(files) = files { footer.note { "Files: " (files.detail) "." } } }
 }

@@ -68,7 +68,8 @@ impl Area<'_> {
 
     /// What the names of its MachineSets usually start with.
     fn prefix(&self) -> &str {
-        self.workload_cluster.map_or(self.scene.name, |it| &it.name)
+        self.workload_cluster
+            .map_or(self.scene.name, |cluster| &cluster.name)
     }
 
     fn shades(&self) -> impl Iterator<Item = Shade> {
@@ -107,7 +108,9 @@ impl<'a> Pool<'a> {
             Self::ControlPlane => "control plane",
             Self::MachineSet(name) => {
                 let short = name.strip_prefix(cluster);
-                short.and_then(|it| it.strip_prefix('-')).unwrap_or(name)
+                short
+                    .and_then(|rest| rest.strip_prefix('-'))
+                    .unwrap_or(name)
             }
             Self::Standalone => "no MachineSet",
             Self::NoMachine => "no Machine",
@@ -131,7 +134,7 @@ pub fn section(scenes: &[Scene<'_>]) -> Markup {
                 div.bar {
                     h2 { "Map " small { (count(hosts, "host")) } }
                     p.legend {
-                        @for (class, meaning) in shades.iter().rev().map(|it| it.class_and_meaning()) {
+                        @for (class, meaning) in shades.iter().rev().map(|shade| shade.class_and_meaning()) {
                             span { i class=(class) {} (meaning) } " "
                         }
                     }
@@ -256,7 +259,7 @@ fn cells<'a>(scene: &Scene<'a>) -> Vec<Cell<'a>> {
     let shown = scene.report.findings.iter().map(|finding| (finding, true));
     let hidden = scene.hidden.iter().map(|finding| (finding, false));
     let mut worst: HashMap<&str, (&Finding, bool)> = HashMap::new();
-    for (finding, is_shown) in shown.chain(hidden).filter(|(it, _)| it.is_open()) {
+    for (finding, is_shown) in shown.chain(hidden).filter(|(finding, _)| finding.is_open()) {
         let known = worst
             .entry(&finding.object.id)
             .or_insert((finding, is_shown));

@@ -124,7 +124,7 @@ fn heading(title: &str, scenes: &[Scene<'_>], health: Health, facts: &[String]) 
 }
 
 fn first_screen(scenes: &[Scene<'_>], gaps: &[Gap<'_>], last_tile: Tile) -> Markup {
-    let total = |of: &dyn Fn(&Report) -> usize| scenes.iter().map(|it| of(it.report)).sum();
+    let total = |of: &dyn Fn(&Report) -> usize| scenes.iter().map(|scene| of(scene.report)).sum();
     let findings = |severity| total(&|report| report.count(severity));
     let fixes = |status| total(&|report| report.count_fixes(status));
     let tiles = [

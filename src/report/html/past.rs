@@ -19,7 +19,11 @@ const MOST_STEPS: usize = 50;
 fn steps<'a>(scenes: &'a [Scene<'a>]) -> Vec<(&'a Scene<'a>, &'a PastStep)> {
     let mut steps = Vec::new();
     for scene in scenes {
-        let own = scene.report.history.iter().flat_map(|it| &it.steps);
+        let own = scene
+            .report
+            .history
+            .iter()
+            .flat_map(|history| &history.steps);
         steps.extend(own.rev().map(|step| (scene, step)));
     }
     steps.sort_by_key(|(_, step)| Reverse(step.at));
@@ -39,7 +43,9 @@ pub fn healed(scenes: &[Scene<'_>]) -> Markup {
         let ago = scene.report.now.duration_since(step.at);
         let is_a_fix = step.is_a_fix();
         if is_a_fix && ago <= LATELY && passed_over.insert((scene.row.as_ref(), &step.id)) {
-            let stuck = step.stuck_for().map(|it| format!(", after {}", human(it)));
+            let stuck = step
+                .stuck_for()
+                .map(|duration| format!(", after {}", human(duration)));
             lines.push(Line {
                 tone: "well",
                 title: step.name.clone(),

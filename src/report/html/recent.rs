@@ -11,14 +11,23 @@ const ANCHOR: &str = "recent";
 const MOST_LISTED: usize = 200;
 
 fn all<'a>(scenes: &'a [Scene<'a>]) -> Vec<(&'a Scene<'a>, &'a Recent)> {
-    let of_scene = |scene: &'a Scene<'a>| scene.report.recent.iter().map(move |it| (scene, it));
+    let of_scene = |scene: &'a Scene<'a>| {
+        scene
+            .report
+            .recent
+            .iter()
+            .map(move |recent| (scene, recent))
+    };
     scenes.iter().flat_map(of_scene).collect()
 }
 
 /// For the first screen.
 pub fn line(scenes: &[Scene<'_>]) -> Option<Line> {
     let faults = all(scenes);
-    let mut checks: Vec<String> = faults.iter().map(|(_, it)| it.check.to_string()).collect();
+    let mut checks: Vec<String> = faults
+        .iter()
+        .map(|(_, finding)| finding.check.to_string())
+        .collect();
     checks.sort();
     checks.dedup();
     (!faults.is_empty()).then(|| Line {

@@ -107,7 +107,11 @@ impl<'a> Scene<'a> {
 
     pub fn anchor_of(&self, finding: &Finding) -> String {
         // One run can tell of several fixes that it has made to one object.
-        let past_fix = finding.fix.as_ref().filter(|_| finding.is_past);
+        let past_fix = if finding.is_past {
+            finding.fix.as_ref()
+        } else {
+            None
+        };
         let past_fix = past_fix.map(|fix| format!("{} {}", fix.action, fix.status));
         let identity = [
             self.row.as_deref().unwrap_or_default(),
@@ -128,12 +132,12 @@ impl<'a> Scene<'a> {
     /// The zone or else the MachineSet that all the hosts of a group share, which is often its cause.
     pub fn place_of(&self, fault: &Row<'_>) -> Option<&'a str> {
         let shared = |of: fn(&HostRecords) -> Option<&str>| {
-            let hosts = fault.members.iter().map(|it| self.host_of(it));
+            let hosts = fault.members.iter().map(|finding| self.host_of(finding));
             let mut places: BTreeSet<_> = hosts.map(|host| host.and_then(of)).collect();
-            places
-                .pop_first()
-                .filter(|_| places.is_empty() && fault.members.len() > 1)
-                .flatten()
+            if places.len() != 1 || fault.members.len() < 2 {
+                return None;
+            }
+            places.pop_first()?
         };
         shared(|host| host.zone.as_deref()).or_else(|| shared(|host| host.machine_set.as_deref()))
     }

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use super::controllers::{SKIP_DRAIN, SKIP_VOLUMES};
 use super::harms::target;
 use super::world::{CLUSTER, World};
+use crate::apis;
+use crate::clouds::{Page, VmActor, VmLister};
 use crate::decide::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit};
 use crate::engine::{ApiServer, LEDGER_NAME, Listing};
-use crate::ingest;
-use crate::inventory::clouds::{Page, VmActor, VmLister};
 use crate::kube::{Change, Document, Documents, Objects, ReadError, Secret, Wanted, kinds};
 use crate::model::{
     AUDITOR, Approval, CloudError, CloudErrorKind, Instance, Kind, Machine, Query, Selection,
@@ -365,7 +365,7 @@ impl ApiServer for Link {
         };
         let objects = found
             .iter()
-            .filter_map(|object| ingest::parse(query.kind, &**object).unwrap());
+            .filter_map(|object| apis::parse(query.kind, &**object).unwrap());
         Ok(Listing {
             objects: objects.collect(),
             malformed: Vec::new(),

@@ -11,8 +11,8 @@ use secrecy::ExposeSecret;
 
 use super::servers::Link;
 use super::world::{CLUSTER, INFRA, LEAF, Truth, World};
+use crate::clouds::{Access, Opened};
 use crate::engine::{Auditor, Collector, Pace};
-use crate::inventory::clouds::{Access, Opened};
 use crate::model::time::minutes;
 use crate::model::{Age, Policy};
 use crate::simulation::stage::{RUNTIME, every_fix};
@@ -29,7 +29,7 @@ fn policy() -> Policy {
         .unwrap();
     policy
         .ages
-        .extend([Age::StuckDeleting, Age::OrphanInfraMachine].map(|age| (age, minutes(1))));
+        .extend([Age::STUCK_DELETING, Age::ORPHAN_INFRA_MACHINE].map(|age| (age, minutes(1))));
     policy
 }
 

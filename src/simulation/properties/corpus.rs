@@ -6,7 +6,7 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use crate::engine::Reading;
-use crate::files::Kept;
+use crate::files::MemoryBudget;
 use crate::inventory::InventoryFile;
 use crate::model::*;
 use crate::simulation::stage::{Stage, every_fix};
@@ -87,7 +87,7 @@ impl Sample {
 fn policy() -> Policy {
     let mut policy = every_fix();
     policy.fix_bare_metal = true;
-    policy.ages.insert(Age::DeleteOrphan, SignedDuration::ZERO);
+    policy.ages.insert(Age::DELETE_ORPHAN, SignedDuration::ZERO);
     policy
 }
 
@@ -98,7 +98,8 @@ pub fn all() -> Vec<Sample> {
 }
 
 fn load(input: PathBuf, inventory: Option<PathBuf>) -> Vec<Sample> {
-    let loaded = crate::offline::load(std::slice::from_ref(&input), &mut Kept::default()).unwrap();
+    let loaded =
+        crate::offline::load(std::slice::from_ref(&input), &mut MemoryBudget::default()).unwrap();
     let sample = |loaded: crate::offline::Loaded| {
         let mut capture = loaded.capture;
         if let Some(path) = inventory.clone() {

@@ -92,7 +92,7 @@ pub const OWN_LIFE: [Mutation; 3] = [
     }),
     ("its VM hibernates", |editor| {
         let vm = editor.vm().filter(|vm| vm.is_powered_off())?;
-        vm.native_state = "hibernated".to_owned();
+        vm.native_state = crate::clouds::native_state_of_any("hibernated");
         Some(())
     }),
     ("a port is up on its VM", |editor| {
@@ -313,7 +313,7 @@ impl Editor<'_> {
             id: self.fresh("vm"),
             name: self.fresh("vm"),
             state,
-            native_state: native_state.to_owned(),
+            native_state: crate::clouds::native_state_of_any(native_state),
             ..Instance::default()
         };
         match self.random.u8(..4) {

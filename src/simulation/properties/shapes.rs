@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::ingest::{self, Parsed};
+use crate::apis::{self, Parsed};
 use crate::kube::kinds;
 use crate::model::Kind;
 
@@ -34,7 +34,7 @@ fn fill(name: &str, schema: &Value) -> Value {
 
 /// Why the object, or what it says of its VM, was not read.
 fn fault_in(kind: Kind, object: &Value) -> Option<String> {
-    match ingest::parse(kind, object) {
+    match apis::parse(kind, object) {
         Err(error) => Some(error.to_string()),
         Ok(Some(Parsed::Link(link))) => link.known?.vm.err(),
         Ok(_) => None,
@@ -131,7 +131,7 @@ fn a_side_field_of_any_shape_costs_only_itself() {
     }
     let status = json!({"phase": {"step": 1}, "failureMessage": "no room"});
     let object = json!({"kind": "OtherMachine", "metadata": {"name": "w"}, "status": status});
-    let Ok(Some(Parsed::Link(link))) = ingest::parse(Kind::InfraMachines, &object) else {
+    let Ok(Some(Parsed::Link(link))) = apis::parse(Kind::InfraMachines, &object) else {
         panic!("it was not read");
     };
     assert_eq!(link.statements[0].words, "no room");

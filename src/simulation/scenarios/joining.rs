@@ -165,7 +165,7 @@ fn orphans_are_not_looked_for_where_no_ready_nodes_vm_is_marked() {
                 .iter()
                 .for_each(|name| world.vm(name).shown.owned = Some(false))
         })
-        .is_evaluated(Check::OrphanInstance)
+        .is_evaluated(Check::ORPHAN_INSTANCE)
     };
     assert!(is_evaluated(&["w"]));
     assert!(!is_evaluated(&["w", "witness"]));
@@ -258,7 +258,7 @@ fn a_bare_id_is_of_the_clusters_own_cloud_and_another_scheme_is_not() {
     ] {
         let report = audit(|world| {
             world.ripe_for(Action::DeleteNode);
-            world.infrastructure.as_mut().unwrap().provider = Some(Provider::Openstack);
+            world.infrastructure.as_mut().unwrap().provider = Some(Provider("openstack"));
             (world.node("w").provider, world.node("w").provider_id) =
                 (None, Some(provider_id.to_owned()));
         });
@@ -328,7 +328,7 @@ fn a_scope_that_holds_nothing_of_ours_matters_only_if_it_cannot_be_read() {
         let report = with_spare(error);
         let told = (
             says(&report, "cloud-unreadable"),
-            report.is_evaluated(Check::OrphanInstance),
+            report.is_evaluated(Check::ORPHAN_INSTANCE),
             says(&report, "delete-node ready"),
         );
         assert_eq!(told, (is_told, is_whole, is_whole), "{error:?}");
@@ -345,19 +345,19 @@ fn an_outage_hides_vms_even_where_another_credential_answers() {
     };
     assert!(
         !audit_edited(|_| {}, |snapshot| snapshot.inventories.push(down))
-            .is_evaluated(Check::OrphanInstance)
+            .is_evaluated(Check::ORPHAN_INSTANCE)
     );
     let only_a_spare = audit_edited(
         |world| world.truth = Default::default(),
         |snapshot| snapshot.inventories = vec![empty_inventory(scope("spare"))],
     );
-    assert!(!only_a_spare.is_evaluated(Check::OrphanInstance));
+    assert!(!only_a_spare.is_evaluated(Check::ORPHAN_INSTANCE));
 }
 
 #[test]
 fn a_namesake_on_another_kind_of_cloud_may_be_the_host_migrated() {
     let mut elsewhere = empty_inventory(scope("spare"));
-    elsewhere.scope.as_mut().unwrap().location.provider = Provider::Vsphere;
+    elsewhere.scope.as_mut().unwrap().location.provider = Provider("vsphere");
     elsewhere.instances = Arc::new(vec![Instance {
         id: "x".to_owned(),
         name: "w".to_owned(),

@@ -271,7 +271,7 @@ fn look_ups_are_capped_and_a_healthy_fleet_needs_none() {
     stage
         .policy
         .ages
-        .insert(Age::InstanceLost, SignedDuration::ZERO);
+        .insert(Age::INSTANCE_LOST, SignedDuration::ZERO);
     let report = stage.pass();
     assert_eq!(lookups(&stage), 100);
     assert!(
@@ -503,7 +503,7 @@ fn a_vm_that_the_cloud_is_slow_to_shut_down_is_blamed_on_the_cloud_and_not_delet
             let world = &mut *stage.world();
             world.truth.is_cloud_stuck = true;
             let vm = &mut world.vm("w").shown;
-            (vm.state, vm.native_state) = (state, word.to_owned());
+            (vm.state, vm.native_state) = (state, crate::clouds::native_state_of_any(word));
         }
         stage.passes(3);
         let report = stage.pass();
@@ -541,7 +541,7 @@ fn a_look_up_that_fails_does_not_read_as_health() {
     let id = stage.world().machine("w").vm.id.clone().unwrap();
     stage.world().faults.unanswered.insert(id);
     let report = stage.pass();
-    assert!(!report.is_evaluated(Check::InstanceLost));
+    assert!(!report.is_evaluated(Check::INSTANCE_LOST));
     assert!(
         report
             .sources
@@ -562,7 +562,7 @@ fn nodes_past_the_cap_on_look_ups_count_towards_a_mass_change() {
     stage
         .policy
         .ages
-        .insert(Age::OrphanNode, SignedDuration::ZERO);
+        .insert(Age::ORPHAN_NODE, SignedDuration::ZERO);
     let held: Vec<Vec<Guard>> = stage
         .pass()
         .findings

@@ -152,10 +152,11 @@ fn a_host_that_is_off_here_may_run_elsewhere_or_wake_with_its_memory() {
             world.truth.vms.push(replica);
         }),
         ("vm-not-off", |world| {
-            world.vm("w").shown.native_state = "hibernated".to_owned()
+            world.vm("w").shown.native_state = crate::clouds::native_state_of_any("hibernated")
         }),
         ("vm-not-off", |world| {
-            world.vm("w").shown.native_state = "SHUTOFF, powering-on".to_owned()
+            world.vm("w").shown.native_state =
+                crate::clouds::native_state_of_any("SHUTOFF, powering-on")
         }),
         ("node-not-on-vm", |world| world.node("w").vm_id = None),
         ("not-unreachable-long-enough", |world| {
@@ -186,7 +187,7 @@ fn an_orphan_is_kept_if_it_may_be_a_hosts_only_copy() {
             (node.vm_id, node.machine) = (None, None);
         }),
         ("vm-not-stopped", |world| {
-            world.vm("w").shown.native_state = "RESCUE".to_owned()
+            world.vm("w").shown.native_state = crate::clouds::native_state_of_any("RESCUE")
         }),
     ];
     for (rule, change) in cases {
@@ -298,7 +299,7 @@ fn nobody_is_told_to_delete_a_machine_while_its_scope_misses_a_ready_nodes_vm() 
         let failed = report
             .findings
             .iter()
-            .find(|it| it.check == Check::Failed)
+            .find(|it| it.check == Check::FAILED)
             .unwrap();
         let advice = failed.advice.to_string();
         assert_eq!(advice.contains(" delete machines"), !is_hidden, "{advice}");

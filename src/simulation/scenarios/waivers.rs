@@ -312,7 +312,7 @@ fn no_other_waiver_vouches_for_a_scope_and_a_proposal_is_for_one_machine() {
         &["vm-unmarked".to_owned()].into(),
         hours(4),
     );
-    assert_eq!(fix_of(&stage.pass(), "w").0.cause, Cause::Unverified);
+    assert_eq!(fix_of(&stage.pass(), "w").0.cause, Cause::UNVERIFIED);
 
     let proposed_waivers = ["location-unproven/openstack/credentials/main".to_owned()].into();
     let explained = Some(stage.world().machine("w").meta.uid.clone());

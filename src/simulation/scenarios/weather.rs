@@ -291,7 +291,7 @@ fn a_location_that_does_not_exist_holds_only_the_machines_that_name_it() {
         "{:?}",
         lines(&report)
     );
-    assert!(report.is_evaluated(Check::OrphanInstance));
+    assert!(report.is_evaluated(Check::ORPHAN_INSTANCE));
 }
 
 fn lose_secret(world: &mut World, name: &str) {
@@ -329,9 +329,9 @@ fn a_missing_secret_holds_an_absence_but_not_a_vm_in_plain_sight() {
         patient.summary
     );
     for check in [
-        Check::OrphanInstance,
-        Check::OrphanNode,
-        Check::LeakedResource,
+        Check::ORPHAN_INSTANCE,
+        Check::ORPHAN_NODE,
+        Check::LEAKED_RESOURCE,
     ] {
         assert!(report.is_evaluated(check), "{check}");
     }

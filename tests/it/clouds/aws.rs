@@ -219,7 +219,6 @@ impl Dialect for Aws {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(Aws);
 }

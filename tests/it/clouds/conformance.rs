@@ -21,7 +21,7 @@ pub fn conforms(dialect: impl Dialect) {
     let identity = Identity::self_signed();
     let fake = Fake::start_as(&identity, dialect);
     let suite = Suite {
-        cluster: fake.cluster(),
+        cluster: fake.host(Cluster::in_memory()),
         fake,
     };
     suite.it_trusts_what_the_machine_controller_does(&identity);

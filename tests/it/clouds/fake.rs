@@ -270,7 +270,10 @@ impl Fake {
 
     /// A new cluster on this cloud, with one healthy host, `witness`.
     pub fn cluster(&self) -> Cluster {
-        let cluster = Cluster::start();
+        self.host(Cluster::start())
+    }
+
+    pub fn host(&self, cluster: Cluster) -> Cluster {
         for object in self.dialect.objects(&self.server.url) {
             cluster.create(object);
         }

@@ -189,7 +189,6 @@ impl Dialect for OpenStack {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(OpenStack::default());
 }

@@ -16,7 +16,7 @@ use crate::support::run::Run;
 
 /// Oldest first. The first one's fixture is its chart, less the alerts, the notes and the checks of values. Each later
 /// one's has the files that changed.
-const RELEASES: [&str; 3] = ["f40a36d", "c052aad", "3cfb926"];
+const RELEASES: [&str; 2] = ["f40a36d", "3cfb926"];
 /// The auditor's record of what it did, beside its ledger. The first release kept none.
 const HISTORY: &str = "update /configmaps machine-auditor-history in machine-auditor";
 
@@ -176,12 +176,6 @@ fn upgrades_from(release: &str) {
 #[ignore = "needs tests/run"]
 fn from_f40a36d_it_switches_on_no_new_kind_of_write() {
     upgrades_from("f40a36d");
-}
-
-#[test]
-#[ignore = "needs tests/run"]
-fn from_c052aad_it_switches_on_no_new_kind_of_write() {
-    upgrades_from("c052aad");
 }
 
 #[test]

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::http::{self, Response};
 use super::objects::{Edit, NAMESPACE, full};
 use super::run::{Run, auditor};
+use super::server::Server;
 use super::{Process, eventually, free_port, lab, optional_data, repository};
 
 const ACCOUNT: &str = "system:serviceaccount:machine-auditor:machine-auditor";
@@ -65,6 +66,8 @@ static UPSTREAM_CRDS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
 
 pub struct Cluster {
     server: Option<Process>,
+    /// In place of that server, for as long as this is held.
+    _in_memory: Option<Server>,
     pub url: String,
     pub folder: tempfile::TempDir,
     token: String,
@@ -111,6 +114,7 @@ impl Cluster {
         let token = format!("{:032x}", fastrand::u128(..));
         let mut cluster = Self {
             server: None,
+            _in_memory: None,
             url,
             folder: tempfile::tempdir().unwrap(),
             token,
@@ -126,6 +130,26 @@ impl Cluster {
         eventually("the default namespace", || {
             cluster.get("/api/v1/namespaces/default")
         });
+        cluster
+    }
+
+    /// OpenShift's objects with no API server, and no role to hold the auditor back.
+    pub fn in_memory() -> Self {
+        let server = super::memory::serve();
+        let cluster = Self {
+            server: None,
+            url: server.url.clone(),
+            _in_memory: Some(server),
+            folder: tempfile::tempdir().unwrap(),
+            token: "token".to_owned(),
+        };
+        cluster.make_certificate();
+        cluster.kubeconfig("auditor", &cluster.token);
+        for name in [NAMESPACE, "machine-auditor"] {
+            cluster.create(
+                json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+            );
+        }
         cluster
     }
 

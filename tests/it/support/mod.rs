@@ -6,6 +6,7 @@ pub mod controllers;
 pub mod dump;
 pub mod http;
 pub mod identity;
+mod memory;
 pub mod objects;
 pub mod proxy;
 pub mod run;

@@ -3,13 +3,15 @@
 use super::loss;
 use super::trouble;
 use crate::decide::checks::causes::{HostTest, Row};
-use crate::decide::checks::story::Story;
+use crate::decide::checks::diagnosis::Diagnosis;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::time::human;
 use crate::model::{Advice, Cause, HostStage, MetalHost};
 
+const HOST_STILL_ON: Cause = Cause("host-still-on");
+
 pub const DEPROVISIONING: Row<HostTest> = Row(
-    Cause::HostDeprovisioning,
+    Cause::HOST_DEPROVISIONING,
     "Its BareMetalHost is being wiped, with no error so far.",
     |_, host| {
         let record = host.own_metal_host();
@@ -17,7 +19,7 @@ pub const DEPROVISIONING: Row<HostTest> = Row(
     },
 );
 pub const STILL_ON: Row<HostTest> = Row(
-    Cause::HostStillOn,
+    HOST_STILL_ON,
     "Its BareMetalHost was provisioned externally, and has not been switched off.",
     |_, host| {
         let record = host.own_metal_host();
@@ -37,30 +39,30 @@ pub fn is_past_drain(host: &Host<'_>) -> bool {
 }
 
 /// None for a cause that is not about a BareMetalHost.
-pub fn story(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Story> {
+pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Diagnosis> {
     match cause {
-        Cause::HostDeprovisioning => Some(wiping_story(cluster, host.own_metal_host()?)),
-        Cause::HostStillOn => Some(trouble::about(
+        Cause::HOST_DEPROVISIONING => Some(wiping_story(cluster, host.own_metal_host()?)),
+        HOST_STILL_ON => Some(trouble::about(
             host.own_metal_host()?,
             "was provisioned externally, and the deletion waits, with no timeout, for it to be off.",
             "If its Node is drained, set its spec.online to false, or switch the server off",
         )),
-        Cause::HostReplaced | Cause::HostReassigned | Cause::HostGone => {
+        Cause::HOST_REPLACED | Cause::HOST_REASSIGNED | Cause::HOST_GONE => {
             let summary = format!("{}, but the controller has not let go.", loss::of(host)?);
             let advice = Advice::new(
                 "A working controller finishes this by itself. Confirm that the server runs nothing before you remove its Node.",
             );
-            Some(Story::new(
+            Some(Diagnosis::new(
                 summary,
                 "",
                 advice.and(host.machine.controller_log()),
             ))
         }
-        _ => trouble::story(cluster, host.own_metal_host()?, cause),
+        _ => trouble::diagnosis(cluster, host.own_metal_host()?, cause),
     }
 }
 
-pub fn wiping_story(cluster: &Cluster<'_>, record: &MetalHost) -> Story {
+pub fn wiping_story(cluster: &Cluster<'_>, record: &MetalHost) -> Diagnosis {
     let began = record.deprovisioning_began;
     let lasted = began.map(|began| format!(" for {}", human(cluster.age_of(began))));
     trouble::about(

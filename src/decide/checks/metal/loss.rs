@@ -8,17 +8,17 @@ use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::{Advice, Age, Cause, Check, Reason};
 
 pub const REPLACED: Row<HostTest> = Row(
-    Cause::HostReplaced,
+    Cause::HOST_REPLACED,
     "A BareMetalHost has its host's name and another UID, as after a restore.",
     |_, host| matches!(host.metal, Some(Metal::Replaced(_))),
 );
 pub const GONE: Row<HostTest> = Row(
-    Cause::HostGone,
+    Cause::HOST_GONE,
     "Its BareMetalHost no longer exists. The server may still run.",
     |_, host| matches!(host.metal, Some(Metal::Gone)),
 );
 pub const REASSIGNED: Row<HostTest> = Row(
-    Cause::HostReassigned,
+    Cause::HOST_REASSIGNED,
     "Its BareMetalHost is free, or has another consumer.",
     |_, host| matches!(host.metal, Some(Metal::Reassigned(_))),
 );
@@ -70,9 +70,9 @@ pub fn switched_off(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     Some(Draft {
         reason: Some(Reason::HostDown),
         own_since: host.quiet_since(),
-        age: Some(Age::InstanceDown),
+        age: Some(Age::INSTANCE_DOWN),
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::to_run(advice, describe(record)),
-        ..Draft::about(host, Check::InstanceDown, Cause::Stopped, summary)
+        ..Draft::about(host, Check::INSTANCE_DOWN, Cause::STOPPED, summary)
     })
 }

@@ -3,16 +3,21 @@ use super::wiping::why_not_to_wipe;
 use crate::decide::checks::definition::CheckDefinition;
 use crate::decide::checks::draft::Draft;
 use crate::decide::join::Cluster;
+use crate::model::time::minutes;
 use crate::model::{Advice, Age, Cause, Check, Consumer, Evaluation, Meta, MetalHost, Query};
 
+const CHECK: Check = Check("orphan-host");
+const CONSUMER_GONE: Cause = Cause("consumer-gone");
+const AGE: Age = Age::new("orphan-host", minutes(30));
+
 pub const DEFINITION: CheckDefinition = CheckDefinition {
-    check: Check::OrphanHost,
+    check: CHECK,
     when: "A BareMetalHost is claimed for a Machine that is gone, so no other can take it. A spare host is no orphan, nor is a reserved one.",
-    ages: &[Age::OrphanHost],
+    ages: &[AGE],
     causes: || {
         vec![(
-            Cause::ConsumerGone,
-            "No Machine answers to its `consumerRef`.",
+            CONSUMER_GONE,
+            "Its `consumerRef` names no Machine that exists.",
         )]
     },
     fixes: &[],
@@ -35,22 +40,19 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 
 /// The hosts that are claimed for a Machine of their own namespace.
 fn claimed<'a>(cluster: &Cluster<'a>) -> impl Iterator<Item = (&'a MetalHost, &'a Consumer)> {
-    let hosts = cluster
-        .snapshot
-        .metal_hosts
-        .iter()
-        .filter(|_| !cluster.snapshot.is_workload());
-    let hosts = hosts
-        .filter(|host| host.meta.deleted.is_none() && cluster.policy.covers(&host.meta.namespace));
-    hosts
+    cluster
+        .audited_metal_hosts()
+        .filter(|host| host.meta.deleted.is_none())
         .filter_map(|host| Some((host, host.consumer.as_ref()?)))
-        .filter(|(host, it)| it.api.is_some() && it.namespace == host.meta.namespace)
+        .filter(|(host, consumer)| {
+            consumer.api.is_some() && consumer.namespace == host.meta.namespace
+        })
 }
 
 fn would_have_read(cluster: &Cluster<'_>, consumer: &Consumer) -> bool {
     let list = consumer
         .api
-        .map(|api| Query::all(api.machine_kind()).within(&consumer.namespace));
+        .map(|api| Query::all(api.row().machines).within(&consumer.namespace));
     list.is_some_and(|list| cluster.snapshot.coverage.is_whole(&list))
 }
 
@@ -78,14 +80,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &MetalHost) -> Draft {
             cluster is in use on it, then delete the BareMetalHost, which wipes the server, and enrol it again. To see it".to_owned(),
     };
     Draft {
-        age: Some(Age::OrphanHost),
+        age: Some(AGE),
         evidence: vec![format!("Host {} is {}.", host.meta.name, host.state_text())],
         advice: Advice::to_run(advice, describe(host)),
-        ..Draft::new(
-            Check::OrphanHost,
-            Cause::ConsumerGone,
-            host.object(),
-            summary,
-        )
+        ..Draft::new(CHECK, CONSUMER_GONE, host.object(), summary)
     }
 }

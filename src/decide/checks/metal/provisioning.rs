@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use super::trouble::{self, describe};
 use crate::decide::checks::advice::evidence_of_illness;
 use crate::decide::checks::causes::{HostTest, Row};
+use crate::decide::checks::diagnosis::Diagnosis;
 use crate::decide::checks::draft::Draft;
-use crate::decide::checks::story::Story;
 use crate::decide::join::{Cluster, Host, Metal};
 use crate::model::{
     Advice, Age, Cause, Check, Command, HostStage, Machine, MetalHost, Reason, text,
 };
 
+const NONE_FREE: Cause = Cause("no-host");
+
 pub const NO_HOST: Row<HostTest> = Row(
-    Cause::NoHost,
+    NONE_FREE,
     "No BareMetalHost is free that it could take.",
     |cluster, host| {
         matches!(host.metal, Some(Metal::Unassigned))
@@ -28,37 +30,37 @@ pub fn is_under_way(host: &Host<'_>) -> bool {
 
 /// None for a cause that is not about a BareMetalHost.
 pub fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Draft> {
-    let story = match cause {
-        Cause::NoHost => lack_of_hosts(cluster, host.machine)?,
-        Cause::InstanceBuilding => under_way(host.own_metal_host()?),
-        _ => trouble::story(cluster, host.own_metal_host()?, cause)?,
+    let diagnosis = match cause {
+        NONE_FREE => lack_of_hosts(cluster, host.machine)?,
+        Cause::INSTANCE_BUILDING => under_way(host.own_metal_host()?),
+        _ => trouble::diagnosis(cluster, host.own_metal_host()?, cause)?,
     };
-    let is_slow_by_nature = matches!(cause, Cause::InstanceBuilding | Cause::HostDelayed);
+    let is_slow_by_nature = matches!(cause, Cause::INSTANCE_BUILDING | Cause::HOST_DELAYED);
     let draft = Draft {
         own_since: host.machine.meta.created,
         // It may have waited long for this host.
-        not_before: host
-            .own_metal_host()
-            .filter(|_| is_slow_by_nature)
-            .and_then(|record| record.provisioning_began),
+        not_before: match host.own_metal_host() {
+            Some(record) if is_slow_by_nature => record.provisioning_began,
+            _ => None,
+        },
         age: Some(if is_slow_by_nature {
-            Age::HostProvisioning
+            Age::HOST_PROVISIONING
         } else {
-            Age::StuckProvisioning
+            Age::STUCK_PROVISIONING
         }),
-        evidence: [story.evidence, evidence_of_illness(cluster, host)].concat(),
-        advice: story.advice,
-        blocker: story.blocker,
-        ..Draft::about(host, Check::StuckProvisioning, cause, story.summary)
+        evidence: [diagnosis.evidence, evidence_of_illness(cluster, host)].concat(),
+        advice: diagnosis.advice,
+        blocker: diagnosis.blocker,
+        ..Draft::about(host, Check::STUCK_PROVISIONING, cause, diagnosis.summary)
     };
-    Some(if cause == Cause::NoHost {
+    Some(if cause == NONE_FREE {
         draft.because(Reason::NoHost, cluster, Some(host.machine))
     } else {
         draft
     })
 }
 
-fn under_way(record: &MetalHost) -> Story {
+fn under_way(record: &MetalHost) -> Diagnosis {
     let summary = format!(
         "Host {} is still being provisioned, with no error.",
         record.meta.name
@@ -67,7 +69,7 @@ fn under_way(record: &MetalHost) -> Story {
         "Read its console: it must boot the deployment agent, reach Ironic and fetch its image. To see it",
         describe(record),
     );
-    Story::new(summary, "", advice)
+    Diagnosis::new(summary, "", advice)
 }
 
 fn why_not(record: &MetalHost, machine: &Machine) -> Option<&'static str> {
@@ -75,7 +77,7 @@ fn why_not(record: &MetalHost, machine: &Machine) -> Option<&'static str> {
         .metal
         .as_ref()
         .and_then(|claim| claim.selector.as_ref());
-    let heeds_marks = machine.api().heeds_marks_on_hosts();
+    let heeds_marks = machine.api().row().heeds_marks_on_hosts;
     if record.consumer.is_some() {
         Some("claimed")
     } else if record.error.is_some() {
@@ -87,7 +89,7 @@ fn why_not(record: &MetalHost, machine: &Machine) -> Option<&'static str> {
         Some("not available")
     } else if selector.is_some_and(|selector| !selector.matches(&record.labels)) {
         Some("not matched by its selector")
-    } else if heeds_marks && record.is_shunned {
+    } else if heeds_marks && record.is_marked_unhealthy {
         Some("marked unhealthy")
     } else {
         None
@@ -95,7 +97,7 @@ fn why_not(record: &MetalHost, machine: &Machine) -> Option<&'static str> {
 }
 
 /// None if a host is there for it to take.
-fn lack_of_hosts(cluster: &Cluster<'_>, machine: &Machine) -> Option<Story> {
+fn lack_of_hosts(cluster: &Cluster<'_>, machine: &Machine) -> Option<Diagnosis> {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for record in cluster.metal_hosts_in(&machine.meta.namespace) {
         *counts.entry(why_not(record, machine)?).or_default() += 1;
@@ -112,7 +114,7 @@ fn lack_of_hosts(cluster: &Cluster<'_>, machine: &Machine) -> Option<Story> {
         "To see the hosts",
         Command::beside_machines_in(&machine.meta.namespace, "get baremetalhosts"),
     );
-    Some(Story::new(
+    Some(Diagnosis::new(
         format!("No available BareMetalHost is left for it: {tally}."),
         "",
         advice,

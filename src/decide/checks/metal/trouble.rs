@@ -2,7 +2,7 @@
 
 use super::wiping::why_not_to_wipe;
 use crate::decide::checks::causes::{HostTest, Row};
-use crate::decide::checks::story::Story;
+use crate::decide::checks::diagnosis::Diagnosis;
 use crate::decide::join::{Cluster, Metal};
 use crate::model::time::{human, minutes};
 use crate::model::{
@@ -14,12 +14,12 @@ const MOST_DOUBLINGS: u32 = 9;
 const FOR_DEAD_HARDWARE: &str = "If the server is dead, confirm that it is off, then delete its BareMetalHost, detached first if it must not be wiped.";
 
 pub const PAUSED: Row<HostTest> = Row(
-    Cause::HostPaused,
+    Cause::HOST_PAUSED,
     "Its BareMetalHost is paused, so its operator does nothing.",
     |_, host| host.own_metal_host().is_some_and(|record| record.is_paused),
 );
 pub const DETACHED: Row<HostTest> = Row(
-    Cause::HostDetached,
+    Cause::HOST_DETACHED,
     "Its BareMetalHost is detached, so its state is frozen.",
     |_, host| {
         host.own_metal_host()
@@ -27,17 +27,17 @@ pub const DETACHED: Row<HostTest> = Row(
     },
 );
 pub const BMC: Row<HostTest> = Row(
-    Cause::BmcUnreachable,
+    Cause::BMC_UNREACHABLE,
     "Its BareMetalHost has a registration error or a power error.",
     |_, host| host.own_metal_host().is_some_and(has_bmc_error),
 );
 pub const CLEANING: Row<HostTest> = Row(
-    Cause::HostCleaningFailed,
+    Cause::HOST_CLEANING_FAILED,
     "Its BareMetalHost could not be wiped.",
     |_, host| host.own_metal_host().is_some_and(has_failed_cleaning),
 );
 pub const ERROR: Row<HostTest> = Row(
-    Cause::HostError,
+    Cause::HOST_ERROR,
     "Its BareMetalHost has an error.",
     |_, host| {
         host.own_metal_host()
@@ -45,7 +45,7 @@ pub const ERROR: Row<HostTest> = Row(
     },
 );
 pub const DELAYED: Row<HostTest> = Row(
-    Cause::HostDelayed,
+    Cause::HOST_DELAYED,
     "Its BareMetalHost waits for a free provisioning slot.",
     |_, host| {
         host.own_metal_host()
@@ -93,25 +93,27 @@ pub fn line(metal: Metal<'_>) -> String {
 pub fn consumer_of(host: &MetalHost) -> String {
     host.consumer
         .as_ref()
-        .map_or("nobody".to_owned(), |it| format!("{} {}", it.kind, it.name))
+        .map_or("nobody".to_owned(), |consumer| {
+            format!("{} {}", consumer.kind, consumer.name)
+        })
 }
 
 /// None for a cause that is not one of this file's.
-pub fn story(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Option<Story> {
+pub fn diagnosis(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Option<Diagnosis> {
     let (trouble, advice) = match cause {
-        Cause::HostPaused => (
+        Cause::HOST_PAUSED => (
             "is paused, so its operator does nothing",
             "Ask whoever paused it, then take the pause off. A Cluster's pause sets it too",
         ),
-        Cause::HostDetached => (
+        Cause::HOST_DETACHED => (
             "is detached, so its state is frozen",
             "Ask whoever detached it. Once it is attached again, it goes on, and may be wiped",
         ),
-        Cause::HostDelayed => (
+        Cause::HOST_DELAYED => (
             "waits for a free provisioning slot",
             "Other hosts hold every provisioning slot. If they are stuck, fix those first",
         ),
-        Cause::BmcUnreachable | Cause::HostCleaningFailed | Cause::HostError => {
+        Cause::BMC_UNREACHABLE | Cause::HOST_CLEANING_FAILED | Cause::HOST_ERROR => {
             return Some(of_error(cluster, host, host.error.as_ref()?));
         }
         _ => return None,
@@ -120,17 +122,17 @@ pub fn story(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Option<St
 }
 
 /// `trouble` follows the host's name in a sentence.
-pub fn about(host: &MetalHost, trouble: &str, advice: &str) -> Story {
+pub fn about(host: &MetalHost, trouble: &str, advice: &str) -> Diagnosis {
     let name = &host.meta.name;
     let advice = Advice::to_run(format!("{advice}. To see it"), describe(host));
-    Story::new(
+    Diagnosis::new(
         format!("Host {name} {trouble}"),
         format!("host {name}"),
         advice,
     )
 }
 
-fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> Story {
+fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> Diagnosis {
     let name = &host.meta.name;
     let (what, advice) = if has_bmc_error(host) {
         (
@@ -149,30 +151,32 @@ fn of_error(cluster: &Cluster<'_>, host: &MetalHost, error: &HostError) -> Story
         )
     };
     let quote = Statement::of_words(&error.words).quote();
-    let mut story = about(host, &format!("{what} ({}): {quote}", error.kind), advice);
+    let mut diagnosis = about(host, &format!("{what} ({}): {quote}", error.kind), advice);
     let may_be_dead = has_bmc_error(host) || has_failed_cleaning(host);
     if may_be_dead && why_not_to_wipe(cluster, host).is_none() {
-        story.advice = story.advice.and(Advice::new(FOR_DEAD_HARDWARE));
+        diagnosis.advice = diagnosis.advice.and(Advice::new(FOR_DEAD_HARDWARE));
     }
-    story
+    diagnosis
         .evidence
         .push(format!("Host {name} says {}: {}", error.kind, error.words));
     if error.count > 0 {
         let wait = human(minutes(1 << error.count.min(MOST_DOUBLINGS)));
-        story.evidence.push(format!(
+        diagnosis.evidence.push(format!(
             "It has failed {}, so its next try may be up to {wait} after the last.",
             text::count(error.count as usize, "time")
         ));
     }
-    story
+    diagnosis
 }
 
 /// A cluster with no hosts and no Machine on bare metal has nothing for a check of hosts to miss.
 pub fn needs_hosts(cluster: &Cluster<'_>) -> Evaluation {
     let list = cluster.snapshot.coverage.of_kind(Kind::BareMetalHosts);
-    let is_needed = cluster.audited().any(|host| host.machine.metal.is_some());
+    let is_needed = cluster
+        .reported_hosts()
+        .any(|host| host.machine.metal.is_some());
     Evaluation::complete_if(
-        list.is_some_and(|it| it.is_whole())
-            || (!is_needed && !list.is_some_and(|it| it.is_broken())),
+        list.is_some_and(|list| list.is_whole())
+            || (!is_needed && !list.is_some_and(|list| list.is_broken())),
     )
 }

@@ -43,7 +43,6 @@ fn parts_of(vm: &Vm) -> [Value; 3] {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(Azure::default());
 }

@@ -33,7 +33,6 @@ pub fn register(gcp: &Gcp, key: &Value) {
 }
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(Gcp::new());
 }

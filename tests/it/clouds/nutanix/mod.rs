@@ -13,13 +13,11 @@ use crate::support::sample;
 use crate::support::server::Reply;
 
 #[test]
-#[ignore = "needs tests/run"]
 fn v4_conforms() {
     conforms(Nutanix::default());
 }
 
 #[test]
-#[ignore = "needs tests/run"]
 fn v3_conforms() {
     conforms(Nutanix::without_v4());
 }

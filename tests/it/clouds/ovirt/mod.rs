@@ -12,7 +12,6 @@ use crate::support::sample;
 use crate::support::server::Reply;
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(Ovirt::default());
 }

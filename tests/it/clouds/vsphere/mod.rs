@@ -13,7 +13,6 @@ use crate::support::run::FIX_NOW;
 use crate::support::sample;
 
 #[test]
-#[ignore = "needs tests/run"]
 fn it_conforms() {
     conforms(VSphere::default());
 }

@@ -1,0 +1,4 @@
+//! What a pass leaves in the ledger and the history.
+
+pub mod effects;
+pub mod sightings;

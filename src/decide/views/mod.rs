@@ -1,0 +1,5 @@
+//! What is shown beside the findings. No write rests on any of it.
+
+pub mod records;
+pub mod rehearsal;
+pub mod summary;
