@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::decide::CHECKS;
 use crate::model::{
     self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Reason, Severity,
     SourceStatus, Timestamp,
@@ -103,12 +102,7 @@ impl<'a> From<&'a model::Report> for Report<'a> {
             now: report.now,
             cluster: &report.cluster,
             sources: report.sources.iter().map(source).collect(),
-            checks: CHECKS
-                .iter()
-                .map(|definition| Evaluated {
-                    name: definition.check,
-                    evaluated: report.is_evaluated(definition.check),
-                })
+            checks: report.checks.iter().map(|&(name, _)| Evaluated { name, evaluated: report.is_evaluated(name), })
                 .collect(),
             findings: report.findings.iter().map(Finding::from).collect(),
             recent: report

@@ -23,7 +23,8 @@ pub struct Report {
     pub now: Timestamp,
     pub cluster: String,
     pub sources: Vec<SourceReport>,
-    pub checks: BTreeMap<Check, Evaluation>,
+    /// Every check, in the order in which they run.
+    pub checks: Vec<(Check, Evaluation)>,
     pub findings: Vec<Finding>,
     /// The faults that are too young to count, oldest first.
     pub recent: Vec<Recent>,
@@ -202,12 +203,12 @@ impl Finding {
     }
 
     /// Worst first, then oldest. A Machine that only waits for the control plane follows the one that it waits for.
-    fn rank(&self) -> impl Ord + '_ {
+    fn rank<'a>(&'a self, checks: &[(Check, Evaluation)]) -> impl Ord + use<'a> {
         (
             std::cmp::Reverse(self.severity),
             self.reason == Some(Reason::ControlPlane),
             self.since.unwrap_or(Timestamp::MAX),
-            self.check,
+            checks.iter().position(|(check, _)| *check == self.check),
             &self.object,
         )
     }
@@ -215,11 +216,17 @@ impl Finding {
 
 impl Report {
     pub fn is_evaluated(&self, check: Check) -> bool {
-        self.checks.get(&check) == Some(&Evaluation::Complete)
+        self.checks.contains(&(check, Evaluation::Complete))
+    }
+
+    pub fn unevaluated(&self) -> impl Iterator<Item = Check> {
+        let checks = self.checks.iter().map(|(check, _)| *check);
+        checks.filter(|check| !self.is_evaluated(*check))
     }
 
     pub fn sort_findings(&mut self) {
-        self.findings.sort_by(|a, b| a.rank().cmp(&b.rank()));
+        let checks = &self.checks;
+self.findings.sort_by(|a, b| a.rank(checks).cmp(&b.rank(checks)));
         self.recent.sort_by_cached_key(|recent| {
             (
                 recent.since.unwrap_or(Timestamp::MAX),
@@ -250,10 +257,8 @@ impl Report {
                 None => self.sources.push(source),
             }
         }
-        for (check, evaluation) in other.checks {
-            self.checks
-                .entry(check)
-                .and_modify(|known| *known = evaluation.max(*known));
+        for ((_, known), (_, evaluation)) in self.checks.iter_mut().zip(other.checks) {
+            *known = evaluation.max(*known);
         }
         for finding in other.findings {
             let is_told =

@@ -282,7 +282,7 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
 }
 
 fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
-    let findings = report.checks.keys().flat_map(|check| {
+    let findings = report.checks.iter().flat_map(|(check, _)| {
         Severity::VARIANTS.iter().filter_map(move |severity| {
             let count = open
                 .iter()
@@ -299,9 +299,7 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         findings,
     );
     let evaluated = report
-        .checks
-        .keys()
-        .map(|check| (vec![check.to_string()], flag(report.is_evaluated(*check))));
+        .checks.iter().map(|(check, _)| (vec![check.to_string()], flag(report.is_evaluated(*check))));
     gauges.add(
         "check_evaluated",
         "Whether a check had all the data that it needs.",

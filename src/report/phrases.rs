@@ -90,12 +90,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
             _ => {}
         }
     }
-    let unevaluated: Vec<String> = report
-        .checks
-        .keys()
-        .filter(|check| !report.is_evaluated(**check))
-        .map(ToString::to_string)
-        .collect();
+    let unevaluated: Vec<String> = report.unevaluated().map(|check| check.to_string()).collect();
     if !unevaluated.is_empty() {
         lines.push(format!(
             "Not checked, for want of data: {}.",

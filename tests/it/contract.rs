@@ -184,6 +184,12 @@ fn the_config_keys_and_their_documented_defaults() {
     documented
         .iter()
         .for_each(|block| assert_eq!(with_config(block).report(), with_config("").report()));
+    let checks = std::fs::read_to_string(repository("docs/checks.md")).unwrap();
+    let is_documented = |key: &str| {
+        let mut ages = checks.lines().filter(|line| line.starts_with("Ages: "));
+        documented.concat().contains(&format!("{key}:"))
+            || ages.any(|line| line.contains(&format!("`{key}` ")))
+    };
     // Each error lists the keys that it would have taken.
     let known = [
         "nonsense: 1",
@@ -204,10 +210,7 @@ fn the_config_keys_and_their_documented_defaults() {
             .trim_matches([':', ' ', '\n'])
             .to_owned();
         assert!(
-            text.starts_with("clouds: {nonsense")
-                || keys
-                    .split(", ")
-                    .all(|key| documented.concat().contains(&format!("{key}:"))),
+            text.starts_with("clouds: {nonsense") || keys.split(", ").all(is_documented),
             "{keys}"
         );
         keys + "\n"
@@ -228,6 +231,9 @@ fn the_first_released_snapshot_opens_whole() {
         "",
         &mut after,
     );
+    // `queries` now says what these three said.
+    let coverage = [".snapshot.sources", ".snapshot.homes", ".snapshot.podsRead"];
+    before.retain(|field| !coverage.iter().any(|old| field.starts_with(old)));
     assert_eq!(before.difference(&after).collect::<Vec<_>>(), [""; 0]);
     let replayed = Run::of(&mut auditor(["audit", "-ojson", "--from", path])).report();
     assert_eq!(

@@ -133,16 +133,17 @@ def foundations(cloud_url: str) -> list[tuple[str, Json]]:
     ]
 
 
-def server(n: int) -> Json:
+def server(n: int, stopped: int = 0) -> Json:
     return {
-        "id": identifier("vm", n), "name": name(n), "status": "ACTIVE", "tenant_id": "bench", "created": TIME, "locked": False, "image": "",
+        "id": identifier("vm", n), "name": name(n), "status": "SHUTOFF" if n < stopped else "ACTIVE", "tenant_id": "bench", "created": TIME, "locked": False, "image": "",
         "tags": ["cluster-api-provider-openstack", f"{NAMESPACE}-{CLUSTER}"], "metadata": {"openshiftClusterID": CLUSTER},
         "os-extended-volumes:volumes_attached": [{"id": identifier("root", n), "delete_on_termination": True}],
         "addresses": {"machines": addresses(n)}, "hostId": digest(name(n)),
     }
 
 
-def cloud_reply(origin: str, path: str, query: dict[str, str], size: int) -> Json:
+def cloud_reply(origin: str, path: str, query: dict[str, str], size: int, stopped: int = 0) -> Json:
+    """The first `stopped` servers are off."""
     if path.endswith("/tokens"):
         catalog = [{"type": it, "endpoints": [{"interface": "public", "url": f"{origin}/{it}"}]} for it in ("compute", "network")]
         return {"token": {"project": {"id": "bench"}, "catalog": catalog}}
@@ -151,9 +152,9 @@ def cloud_reply(origin: str, path: str, query: dict[str, str], size: int) -> Jso
     if path.endswith("/trunks"):
         return {"trunks": []}
     if "name" in query:
-        return {"servers": [server(int(query["name"].rstrip("$")[-5:]))]}
+        return {"servers": [server(int(query["name"].rstrip("$")[-5:]), stopped)]}
     if not path.endswith("/detail"):
-        return {"server": server(next(n for n in range(size) if path.endswith(identifier("vm", n))))}
+        return {"server": server(next(n for n in range(size) if path.endswith(identifier("vm", n))), stopped)}
     start = int(query.get("marker", 0))
     links = [{"rel": "next", "href": f"{origin}{path}?marker={start + NOVA_PAGE}"}] if start + NOVA_PAGE < size else []
-    return {"servers": [server(n) for n in range(start, min(start + NOVA_PAGE, size))], "servers_links": links}
+    return {"servers": [server(n, stopped) for n in range(start, min(start + NOVA_PAGE, size))], "servers_links": links}

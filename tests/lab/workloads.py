@@ -7,7 +7,7 @@ from typing import Any
 import fleet
 from fleet import Json
 
-CLUSTERS = 300
+CLUSTERS = 600
 SIZE = 10
 CORE = "cluster.x-k8s.io/v1beta2"
 INFRA = "infrastructure.cluster.x-k8s.io/v1beta2"

@@ -38,8 +38,7 @@ pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> 
             let clusters = sources.entry((names, detail)).or_default();
             clusters.extend(scene.label());
         }
-        let all = report.checks.keys().copied();
-        let skipped: Vec<Check> = all.filter(|check| !report.is_evaluated(*check)).collect();
+        let skipped: Vec<Check> = report.unevaluated().collect();
         if !skipped.is_empty() {
             checks.entry(skipped).or_default().extend(scene.label());
         }
