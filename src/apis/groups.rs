@@ -6,30 +6,23 @@ use serde::de::IgnoredAny;
 
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
 use super::openshift::MIRROR_NAMESPACE;
-use crate::kube::meta::{Condition, LabelSelector, Metadata, Opt, Side, message};
+use crate::kube::meta::{Condition, LabelSelector, Opt, RawObject, Side, message};
 use crate::model::{
     Amount, Api, HOLD_ANNOTATION, HealthCheck, MachineSet, Statement, UnhealthyLimit,
 };
 
-#[derive(Deserialize)]
-pub struct RawMachineSet {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<SetSpec>,
-    #[serde(default)]
-    status: Opt<SetStatus>,
-}
+pub type RawMachineSet = RawObject<SetSpec, SetStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct SetSpec {
+pub struct SetSpec {
     replicas: Option<u32>,
     cluster_name: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct SetStatus {
+pub struct SetStatus {
     replicas: Option<u32>,
     observed_generation: Option<i64>,
     error_message: Side<String>,
@@ -104,18 +97,11 @@ impl RawMachineSet {
     }
 }
 
-#[derive(Deserialize)]
-pub struct RawHealthCheck {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<HealthCheckSpec>,
-    #[serde(default)]
-    status: Opt<HealthCheckStatus>,
-}
+pub type RawHealthCheck = RawObject<HealthCheckSpec, HealthCheckStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct HealthCheckSpec {
+pub struct HealthCheckSpec {
     cluster_name: Option<String>,
     selector: Opt<LabelSelector>,
     max_unhealthy: Option<IntOrString>,
@@ -182,7 +168,7 @@ struct Remediation {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct HealthCheckStatus {
+pub struct HealthCheckStatus {
     expected_machines: Option<u32>,
     current_healthy: Opt<u32>,
     #[serde(flatten)]

@@ -71,6 +71,14 @@ impl Access {
             .ok_or_else(|| CloudError::credentials(format!("the credentials have no key {key}")))
     }
 
+    /// The first of these accounts that is named at all, or else the cluster's own.
+    pub(super) fn account_among<'a>(&'a self, named: [&'a str; 2]) -> Option<&'a str> {
+        let places = self.infrastructure.places.iter();
+        let of_cluster = places.map(|(account, _)| account.as_str());
+        let mut accounts = named.into_iter().chain(of_cluster);
+        accounts.find(|account| !account.is_empty())
+    }
+
     /// The URL that the config file, or else Infrastructure, gives for a service.
     pub(super) fn endpoint(&self, service: &str) -> Result<Option<Url>, CloudError> {
         let named = self

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use crate::model::time::parse_time;
 use crate::model::{
-    Credential, CredentialSource, Labels, Location, NamespacedName, Provider, Scope,
+    Credential, CredentialSource, Labels, Location, NamespacedName, Provider, Scope, Timestamp,
 };
 
 pub struct Fields<'a> {
@@ -96,4 +97,9 @@ impl Fields<'_> {
             },
         }))
     }
+}
+
+/// A time that is missing or cannot be read is unknown.
+pub fn time_in(text: Option<&str>) -> Option<Timestamp> {
+    parse_time(text?).ok()
 }

@@ -58,6 +58,16 @@ pub struct Options<'a> {
     pub is_throttled: Option<fn(&Reply) -> bool>,
 }
 
+impl Options<'_> {
+    pub fn public(is_throttled: Option<fn(&Reply) -> bool>) -> Self {
+        Self {
+            is_public: true,
+            is_throttled,
+            ..Self::default()
+        }
+    }
+}
+
 pub struct Http {
     client: Client,
     is_public: bool,
@@ -187,6 +197,12 @@ impl Http {
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
         self.client.request(method, url)
+    }
+
+    /// For a login's request, which is safe to send again.
+    pub async fn post_form(&self, url: &Url, form: &[(&str, &str)]) -> Result<Reply, CloudError> {
+        let request = self.request(Method::POST, url.clone()).form(form);
+        self.send(request, Resend::OnFailure).await
     }
 
     /// Any status is a reply, but for throttling and a gateway's errors that outlast the retries.

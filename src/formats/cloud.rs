@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::stored::{Stored, stored_enum, stored_struct};
 use crate::model::{
     self, CredentialSource, NamespacedName, Provider, ResourceKind, State, Timestamp,
@@ -111,31 +109,11 @@ impl Default for ListingNotes {
     }
 }
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Answer {
-    Present(Vec<Instance>),
+stored_enum!(Answer for model::Answer, "camelCase" {
+    Present(found: Vec<Instance>),
     Absent,
-    Unknown(CloudError),
-}
-
-impl Stored<model::Answer> for Answer {
-    fn store(answer: &model::Answer) -> Self {
-        match answer {
-            model::Answer::Present(found) => Self::Present(Stored::store(found)),
-            model::Answer::Absent => Self::Absent,
-            model::Answer::Unknown(error) => Self::Unknown(Stored::store(error)),
-        }
-    }
-
-    fn load(self) -> model::Answer {
-        match self {
-            Self::Present(found) => model::Answer::Present(found.load()),
-            Self::Absent => model::Answer::Absent,
-            Self::Unknown(error) => model::Answer::Unknown(error.load()),
-        }
-    }
-}
+    Unknown(error: CloudError),
+});
 
 stored_struct!(Instance for model::Instance {
     id: String,

@@ -102,7 +102,13 @@ impl<'a> From<&'a model::Report> for Report<'a> {
             now: report.now,
             cluster: &report.cluster,
             sources: report.sources.iter().map(source).collect(),
-            checks: report.checks.iter().map(|&(name, _)| Evaluated { name, evaluated: report.is_evaluated(name), })
+            checks: report
+                .checks
+                .iter()
+                .map(|&(name, _)| Evaluated {
+                    name,
+                    evaluated: report.is_evaluated(name),
+                })
                 .collect(),
             findings: report.findings.iter().map(Finding::from).collect(),
             recent: report

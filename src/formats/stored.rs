@@ -143,19 +143,31 @@ macro_rules! stored_struct {
     };
 }
 
-/// A stored enum of kebab-case words, with the same variants as the model's.
+/// A stored enum, with the same variants as the model's. They are kebab-case words, unless another case is given.
 macro_rules! stored_enum {
-    ($name:ident for $model:ty { $($variant:ident),+ $(,)? }) => {
+    ($name:ident for $model:ty { $($variants:tt)+ }) => {
+        stored_enum!($name for $model, "kebab-case" { $($variants)+ });
+    };
+    ($name:ident for $model:ty, $case:literal {
+        $($variant:ident $(($($field:ident: $type:ty),+))?),+ $(,)?
+    }) => {
         #[derive(serde::Serialize, serde::Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        pub enum $name { $($variant),+ }
+        #[serde(rename_all = $case)]
+        pub enum $name { $($variant $(($($type),+))?),+ }
 
         impl $crate::formats::stored::Stored<$model> for $name {
             fn store(model: &$model) -> Self {
-                match model { $(<$model>::$variant => Self::$variant),+ }
+                type Model = $model;
+                match model {$(
+                    Model::$variant $(($($field),+))? => Self::$variant $(($(<$type>::store($field)),+))?
+                ),+}
             }
+
             fn load(self) -> $model {
-                match self { $(Self::$variant => <$model>::$variant),+ }
+                type Model = $model;
+                match self {$(
+                    Self::$variant $(($($field),+))? => Model::$variant $(($($field.load()),+))?
+                ),+}
             }
         }
     };

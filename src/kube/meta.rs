@@ -25,6 +25,22 @@ impl<T> std::ops::Deref for Opt<T> {
     }
 }
 
+/// The items of a list in a free-form object. There are none if the field is missing, or is no list.
+pub fn items<'v>(object: &'v Value, field: &str) -> std::slice::Iter<'v, Value> {
+    let list = object.get(field).and_then(Value::as_array);
+    list.map(|list| list.iter()).unwrap_or_default()
+}
+
+/// Most kinds have this shape.
+#[derive(Deserialize)]
+pub struct RawObject<Spec: Default, Status: Default> {
+    pub metadata: Metadata,
+    #[serde(default)]
+    pub spec: Opt<Spec>,
+    #[serde(default)]
+    pub status: Opt<Status>,
+}
+
 /// A field that only adds detail. A shape that was not expected costs that field, and not its object.
 #[derive(Default)]
 pub struct Side<T>(pub T);

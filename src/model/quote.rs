@@ -140,6 +140,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn an_error_with_endless_wrapping_keeps_its_end() {
+        let error = format!("{}it went wrong here", "failed to reconcile: ".repeat(1500));
+        let quote = end_of_error(&error);
+        assert!(quote.ends_with(": it went wrong here"), "{quote}");
+        assert!(quote.chars().count() <= LONGEST_QUOTE + 1);
+    }
+
+    #[test]
     fn the_clouds_words_are_kept_and_the_wrapping_is_not() {
         let cases = [
             (

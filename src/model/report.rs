@@ -226,7 +226,8 @@ impl Report {
 
     pub fn sort_findings(&mut self) {
         let checks = &self.checks;
-self.findings.sort_by(|a, b| a.rank(checks).cmp(&b.rank(checks)));
+        self.findings
+            .sort_by(|a, b| a.rank(checks).cmp(&b.rank(checks)));
         self.recent.sort_by_cached_key(|recent| {
             (
                 recent.since.unwrap_or(Timestamp::MAX),

@@ -299,7 +299,9 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         findings,
     );
     let evaluated = report
-        .checks.iter().map(|(check, _)| (vec![check.to_string()], flag(report.is_evaluated(*check))));
+        .checks
+        .iter()
+        .map(|(check, _)| (vec![check.to_string()], flag(report.is_evaluated(*check))));
     gauges.add(
         "check_evaluated",
         "Whether a check had all the data that it needs.",

@@ -90,7 +90,10 @@ pub fn caveats(report: &Report) -> Vec<String> {
             _ => {}
         }
     }
-    let unevaluated: Vec<String> = report.unevaluated().map(|check| check.to_string()).collect();
+    let unevaluated: Vec<String> = report
+        .unevaluated()
+        .map(|check| check.to_string())
+        .collect();
     if !unevaluated.is_empty() {
         lines.push(format!(
             "Not checked, for want of data: {}.",

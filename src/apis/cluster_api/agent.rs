@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Metadata, Opt, Side};
+use crate::kube::meta::{Opt, RawObject, Side};
 use crate::model::{Machine, Meta, Statement, text};
 
 pub const AGENT_MACHINE: &str = "AgentMachine";
@@ -25,24 +25,17 @@ pub struct Agent {
     state_info: String,
 }
 
-#[derive(Deserialize)]
-pub struct RawAgent {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Spec>,
-    #[serde(default)]
-    status: Opt<Status>,
-}
+pub type RawAgent = RawObject<Spec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+pub struct Spec {
     cluster_deployment_name: Option<serde::de::IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+pub struct Status {
     debug_info: Opt<DebugInfo>,
 }
 

@@ -3,13 +3,10 @@
 use std::collections::HashMap;
 
 use super::cluster::Cluster;
-use super::link::Link;
+use super::link::{Link, Path};
 
 use crate::kube::kinds::LEAVES;
 use crate::model::{ApiFacts, ChainLink, Hold, Machine, NamespacedName, Phase, text};
-
-/// A kind, a namespace and a name.
-type Path<'a> = (&'a str, &'a str, &'a str);
 
 pub struct Chains<'a> {
     clusters: HashMap<&'a NamespacedName, &'a Cluster>,
@@ -20,22 +17,17 @@ pub struct Chains<'a> {
 
 impl<'a> Chains<'a> {
     pub fn new(clusters: &'a [Cluster], links: &'a [Link]) -> Self {
-        let path = |link: &'a Link, name: &'a String| {
-            (link.kind.as_str(), link.namespace.as_str(), name.as_str())
+        let owners_path = |link: &'a Link| {
+            let (kind, namespace, name) = link.path();
+            (kind, namespace, link.owner.as_deref().unwrap_or(name))
         };
         Self {
             clusters: clusters
                 .iter()
                 .map(|cluster| (&cluster.name, cluster))
                 .collect(),
-            by_name: links
-                .iter()
-                .map(|link| (path(link, &link.name), link))
-                .collect(),
-            by_owner: links
-                .iter()
-                .map(|link| (path(link, link.owner.as_ref().unwrap_or(&link.name)), link))
-                .collect(),
+            by_name: links.iter().map(|link| (link.path(), link)).collect(),
+            by_owner: links.iter().map(|link| (owners_path(link), link)).collect(),
         }
     }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::names::{MOVE_ANNOTATION, PAUSED_ANNOTATION};
 use super::status::Status;
-use crate::kube::meta::{Condition, Metadata, Opt, Reference};
+use crate::kube::meta::{Condition, Opt, RawObject, Reference};
 use crate::model::{HOLD_ANNOTATION, NamespacedName, Statement};
 
 #[derive(Debug, Clone)]
@@ -22,18 +22,11 @@ pub struct Cluster {
     pub unready_infrastructure: Option<Statement>,
 }
 
-#[derive(Deserialize)]
-pub struct RawCluster {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<ClusterSpec>,
-    #[serde(default)]
-    status: Opt<Status>,
-}
+pub type RawCluster = RawObject<ClusterSpec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct ClusterSpec {
+pub struct ClusterSpec {
     paused: Opt<bool>,
     infrastructure_ref: Option<Reference>,
     control_plane_ref: Option<Reference>,

@@ -77,6 +77,15 @@ pub type RawInfraMachine = RawLink<Value>;
 /// Its spec is not read, as it can hold join tokens.
 pub type RawBootstrapConfig = RawLink<IgnoredAny>;
 
+/// A kind, a namespace and a name.
+pub type Path<'a> = (&'a str, &'a str, &'a str);
+
+impl Link {
+    pub fn path(&self) -> Path<'_> {
+        (&self.kind, &self.namespace, &self.name)
+    }
+}
+
 impl RawBootstrapConfig {
     pub fn into_model(self) -> Link {
         let Self {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::cluster::Cluster;
-use super::link::{Known, Link};
+use super::link::{Known, Link, Path};
 use super::providers::row_of;
 use crate::apis::metal::claim::METAL3_MACHINE;
 use crate::apis::openshift::MIRROR_NAMESPACE;
@@ -14,9 +14,6 @@ use crate::model::{
     ApiFacts, BootConfig, Chain, ClusterApiFacts, ClusterState, Coverage, Defect, IpClaim, Kind,
     Machine, MachineSet, NamespacedName, Part, Phase, Query, VmFacts,
 };
-
-/// A kind, a namespace and a name.
-type Path<'a> = (&'a str, &'a str, &'a str);
 
 pub struct Parts<'a> {
     coverage: &'a Coverage,
@@ -67,19 +64,7 @@ impl<'a> Parts<'a> {
                 .iter()
                 .map(|set| (set.meta.namespace.as_str(), set.meta.name.as_str()))
                 .collect(),
-            by_name: links
-                .iter()
-                .map(|link| {
-                    (
-                        (
-                            link.kind.as_str(),
-                            link.namespace.as_str(),
-                            link.name.as_str(),
-                        ),
-                        link,
-                    )
-                })
-                .collect(),
+            by_name: links.iter().map(|link| (link.path(), link)).collect(),
             leaves,
         }
     }

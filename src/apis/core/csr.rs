@@ -5,24 +5,17 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 
 use crate::apis::parsed::Parsed;
-use crate::kube::meta::{Metadata, Opt, WithConditions};
+use crate::kube::meta::{Opt, RawObject, WithConditions};
 use crate::model::{PendingCsr, text};
 
 /// The DER encoding of the object identifier of commonName.
 const COMMON_NAME: [u8; 5] = [0x06, 0x03, 0x55, 0x04, 0x03];
 
-#[derive(Deserialize)]
-pub struct Raw {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Spec>,
-    #[serde(default)]
-    status: Opt<WithConditions>,
-}
+pub type Raw = RawObject<Spec, WithConditions>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+pub struct Spec {
     request: Opt<String>,
     #[serde(rename = "signerName")]
     signer_name: Opt<String>,

@@ -6,7 +6,7 @@ use super::update;
 use crate::apis::parsed::Parsed;
 use crate::apis::{cluster_api, openshift};
 use crate::clouds;
-use crate::kube::meta::{Addresses, Condition, Conditions, Metadata, Opt, Side, Time};
+use crate::kube::meta::{Addresses, Condition, Conditions, Opt, RawObject, Side, Time};
 use crate::model::{HOLD_ANNOTATION, Labels, Node, PRESSURES, Taint, text};
 
 const CONTROL_PLANE_ROLES: [&str; 3] = [
@@ -28,18 +28,11 @@ const MANAGERS: [(&str, &str); 3] = [
     ),
 ];
 
-#[derive(Deserialize)]
-pub struct Raw {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Spec>,
-    #[serde(default)]
-    status: Opt<Status>,
-}
+pub type Raw = RawObject<Spec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Spec {
+pub struct Spec {
     #[serde(rename = "providerID")]
     provider_id: Option<String>,
     unschedulable: Opt<bool>,
@@ -57,7 +50,7 @@ struct RawTaint {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+pub struct Status {
     conditions: Conditions,
     addresses: Addresses,
     volumes_attached: Opt<Vec<Volume>>,

@@ -4,30 +4,23 @@ use serde::Deserialize;
 
 use crate::apis::parsed::Parsed;
 use crate::clouds;
-use crate::kube::meta::{Conditions, Metadata, Opt, WithConditions};
+use crate::kube::meta::{Conditions, Metadata, Opt, RawObject, WithConditions};
 
 use crate::model::{
     CONTROLLER_NAME, Controller, HOLD_ANNOTATION, HOSTED_CONTROLLERS, Infrastructure,
 };
 
-#[derive(Deserialize)]
-pub struct RawInfrastructure {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<InfrastructureSpec>,
-    #[serde(default)]
-    status: Opt<InfrastructureStatus>,
-}
+pub type RawInfrastructure = RawObject<InfrastructureSpec, InfrastructureStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct InfrastructureSpec {
+pub struct InfrastructureSpec {
     platform_spec: serde_json::Value,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct InfrastructureStatus {
+pub struct InfrastructureStatus {
     infrastructure_name: Opt<String>,
     control_plane_topology: Opt<String>,
     /// All that releases before 4.2 wrote.
@@ -57,18 +50,11 @@ impl RawInfrastructure {
     }
 }
 
-#[derive(Deserialize)]
-pub struct RawDeployment {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Replicas>,
-    #[serde(default)]
-    status: Opt<Replicas>,
-}
+pub type RawDeployment = RawObject<Replicas, Replicas>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Replicas {
+pub struct Replicas {
     replicas: Option<u32>,
     available_replicas: Opt<u32>,
     conditions: Conditions,

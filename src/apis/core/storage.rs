@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::apis::parsed::Parsed;
-use crate::kube::meta::{Metadata, Opt};
+use crate::kube::meta::{Metadata, Opt, RawObject};
 use crate::model::{AffinityTerm, IpClaim, LocalVolume, Selector, VolumeAttachment, expression};
 
 #[derive(Deserialize)]
@@ -43,24 +43,17 @@ impl RawAttachment {
     }
 }
 
-#[derive(Deserialize)]
-pub struct RawVolume {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<VolumeSpec>,
-    #[serde(default)]
-    status: Opt<VolumeStatus>,
-}
+pub type RawVolume = RawObject<VolumeSpec, VolumeStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct VolumeStatus {
+pub struct VolumeStatus {
     phase: Opt<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct VolumeSpec {
+pub struct VolumeSpec {
     node_affinity: Opt<Affinity>,
     local: Option<IgnoredAny>,
     host_path: Option<IgnoredAny>,

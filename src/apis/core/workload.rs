@@ -3,27 +3,20 @@
 use serde::Deserialize;
 
 use crate::apis::parsed::Parsed;
-use crate::kube::meta::{Conditions, LabelSelector, Metadata, Opt, Reference, Time};
+use crate::kube::meta::{Conditions, LabelSelector, Metadata, Opt, RawObject, Reference, Time};
 use crate::model::{Amount, Event, Meta, Pdb, Pod, Selector, text};
 
-#[derive(Deserialize)]
-pub struct RawPod {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<PodSpec>,
-    #[serde(default)]
-    status: Opt<PodStatus>,
-}
+pub type RawPod = RawObject<PodSpec, PodStatus>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct PodSpec {
+pub struct PodSpec {
     node_name: Opt<String>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct PodStatus {
+pub struct PodStatus {
     conditions: Conditions,
     phase: Opt<String>,
 }

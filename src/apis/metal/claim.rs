@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::kube::meta::items;
 use crate::model::{HostClaim, Labels, Selector, expression};
 
 pub const METAL3_MACHINE: &str = "Metal3Machine";
@@ -72,46 +73,22 @@ pub fn of_cluster_api(infra_kind: &str, provider_id: Option<&str>) -> Option<Box
 /// A `hostSelector` spells its operators as kubectl does. None if it has one that labels alone cannot answer.
 pub fn selector(raw: &Value) -> Option<Selector> {
     let mut expressions = Vec::new();
-    for (key, value) in raw
-        .get("matchLabels")
-        .and_then(Value::as_object)
-        .into_iter()
-        .flatten()
-    {
+    let labels = raw.get("matchLabels").and_then(Value::as_object);
+    for (key, value) in labels.into_iter().flatten() {
         expressions.push(expression(key, "In", &[value.as_str()?.to_owned()])?);
     }
-    for requirement in raw
-        .get("matchExpressions")
-        .and_then(Value::as_array)
-        .into_iter()
-        .flatten()
-    {
-        let operator = match requirement
-            .get("operator")?
-            .as_str()?
-            .to_ascii_lowercase()
-            .as_str()
-        {
+    for requirement in items(raw, "matchExpressions") {
+        let text = |field| requirement.get(field)?.as_str();
+        let operator = match text("operator")?.to_ascii_lowercase().as_str() {
             "in" | "=" | "==" => "In",
             "notin" | "!=" => "NotIn",
             "exists" => "Exists",
             "!" => "DoesNotExist",
             _ => return None,
         };
-        let values = requirement
-            .get("values")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
-        let values: Vec<String> = values
-            .filter_map(Value::as_str)
-            .map(str::to_owned)
-            .collect();
-        expressions.push(expression(
-            requirement.get("key")?.as_str()?,
-            operator,
-            &values,
-        )?);
+        let values = items(requirement, "values").filter_map(Value::as_str);
+        let values: Vec<String> = values.map(str::to_owned).collect();
+        expressions.push(expression(text("key")?, operator, &values)?);
     }
     Some(Selector(expressions))
 }

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Metadata, Opt, Side, Time};
+use crate::kube::meta::{Opt, RawObject, Side, Time};
 use crate::model::{Api, Consumer, HOLD_ANNOTATION, HostError, HostStage, MetalHost, text};
 
 const UNHEALTHY_ANNOTATIONS: [&str; 2] = ["capm3.metal3.io/unhealthy", "capi.metal3.io/unhealthy"];
@@ -14,18 +14,11 @@ const ERRORS_OF_THE_BMC: [&str; 3] = [
     "power management error",
 ];
 
-#[derive(Deserialize)]
-pub struct RawHost {
-    metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Spec>,
-    #[serde(default)]
-    status: Opt<Status>,
-}
+pub type RawHost = RawObject<Spec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+pub struct Spec {
     online: Opt<bool>,
     automated_cleaning_mode: Opt<String>,
     disable_power_off: Opt<bool>,
@@ -51,7 +44,7 @@ struct ConsumerRef {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+pub struct Status {
     operational_status: Opt<String>,
     error_type: Opt<String>,
     error_message: Side<String>,

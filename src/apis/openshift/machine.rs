@@ -9,7 +9,8 @@ use crate::apis::metal;
 use crate::clouds::{self, Adapter, Fields};
 use crate::formats;
 use crate::kube::meta::{
-    Addresses, Condition, Conditions, Metadata, Opt, Reference, Side, Time, WithConditions, message,
+    Addresses, Condition, Conditions, Metadata, Opt, Reference, Side, Time, WithConditions, items,
+    message,
 };
 use crate::model::{
     APPROVE_ANNOTATION, ApiFacts, CLUSTER_LABEL, HOLD_ANNOTATION, Hook, Labels, Machine,
@@ -128,12 +129,7 @@ impl Status {
             .conditions
             .get("Drained")
             .filter(|condition| condition.is_false());
-        let of_provider = self
-            .provider_status
-            .get("conditions")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
+        let of_provider = items(&self.provider_status, "conditions");
         let mut failures = of_provider.filter(|condition| {
             condition
                 .get("status")

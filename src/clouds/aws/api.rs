@@ -32,11 +32,7 @@ const BAD_KEYS: [&str; 5] = [
 ];
 
 pub fn open(access: &Access) -> Opened {
-    let options = Options {
-        is_public: true,
-        is_throttled: Some(|reply| replies::has_code(reply, &THROTTLED)),
-        ..Options::default()
-    };
+    let options = Options::public(Some(|reply| replies::has_code(reply, &THROTTLED)));
     Ok(Arc::new(Ec2 {
         service: endpoint::service(access, "ec2")?,
         source: KeySource::read(access)?,

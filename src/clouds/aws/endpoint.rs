@@ -3,8 +3,7 @@
 use super::signing::Service;
 use reqwest::Url;
 
-use crate::clouds::access::Access;
-use crate::clouds::access::parse_url;
+use crate::clouds::access::{Access, parse_url};
 use crate::model::CloudError;
 
 /// The start of a region's name, and its partition's domain.

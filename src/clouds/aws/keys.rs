@@ -1,21 +1,18 @@
 //! From the credentials to signing keys: given outright, or traded at STS for a web identity token.
 
 use super::signing::Service;
-use crate::clouds::access::Role;
-use crate::clouds::http::Reply;
+use crate::clouds::access::{Access, Role};
+use crate::clouds::http::{Http, Reply, Resend};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use aws_credential_types::Credentials;
-use reqwest::{Method, Url};
+use reqwest::Url;
 
 use super::{endpoint, replies};
-use crate::clouds::access::Access;
-use crate::clouds::http::{Http, Resend};
-use crate::clouds::ini;
 use crate::clouds::session::Login;
 use crate::clouds::token_file::TokenFile;
-use crate::clouds::xml;
+use crate::clouds::{ini, xml};
 use crate::model::{CloudError, CloudErrorKind};
 
 const ASSUME_ROLE: &str = "AssumeRoleWithWebIdentity";
@@ -179,13 +176,7 @@ async fn assume(
         ("DurationSeconds", &SESSION.as_secs().to_string()),
         ("WebIdentityToken", token),
     ];
-    let reply = http
-        .send(
-            http.request(Method::POST, sts.clone()).form(&form),
-            Resend::OnFailure,
-        )
-        .await?;
-    issued_keys(&reply, ASSUME_ROLE)
+    issued_keys(&http.post_form(sts, &form).await?, ASSUME_ROLE)
 }
 
 async fn assume_next(

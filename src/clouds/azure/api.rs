@@ -60,15 +60,9 @@ const PERMISSIONS: ResourceType = ResourceType {
 
 pub fn open(access: &Access) -> Opened {
     // A Secret for a workload identity names no group.
-    let of_cluster = access
-        .infrastructure
-        .places
-        .iter()
-        .map(|(group, _)| group.as_str());
-    let group = std::iter::once(access.scope.location.account.as_str())
-        .chain(access.optional("azure_resourcegroup"))
-        .chain(of_cluster)
-        .find(|group| !group.is_empty())
+    let of_secret = access.optional("azure_resourcegroup").unwrap_or_default();
+    let group = access
+        .account_among([&access.scope.location.account, of_secret])
         .ok_or_else(|| {
             CloudError::credentials(
                 "nothing names the resource group; set clouds.azure.account in the config file",
@@ -82,13 +76,7 @@ pub fn open(access: &Access) -> Opened {
         group: group.trim().to_ascii_lowercase(),
         identity: Identity::read(access)?,
         is_of_cluster_api: access.tenant.is_some(),
-        http: Http::new(
-            access,
-            Options {
-                is_public: true,
-                ..Options::default()
-            },
-        )?,
+        http: Http::new(access, Options::public(None))?,
         session: Session::default(),
         is_stack_hub: access.infrastructure.environment == "AzureStackCloud",
         cluster: access.cluster.clone(),

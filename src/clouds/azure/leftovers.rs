@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::vm::{SPELLING, plain_tags};
+use crate::clouds::fields::time_in;
 use crate::clouds::tags::Tags;
-use crate::model::time::parse_time;
 use crate::model::{Resource, ResourceKind};
 
 /// Any of the three.
@@ -81,11 +81,7 @@ impl Item {
             is_up: self.properties.virtual_machine.is_some(),
             is_vip: false,
             addresses: Vec::new(),
-            created: self
-                .properties
-                .time_created
-                .as_deref()
-                .and_then(|time| parse_time(time).ok()),
+            created: time_in(self.properties.time_created.as_deref()),
             name,
         }
     }

@@ -6,8 +6,7 @@ use reqwest::{Method, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 
-use crate::clouds::access::Access;
-use crate::clouds::access::parse_url;
+use crate::clouds::access::{Access, parse_url};
 use crate::clouds::http::{Http, Resend, join};
 use crate::clouds::session::Login;
 use crate::clouds::token_file::{PROJECTED, TokenFile};
@@ -149,12 +148,7 @@ impl Identity {
                 ]);
             }
         }
-        let reply = http
-            .send(
-                http.request(Method::POST, url).form(&form),
-                Resend::OnFailure,
-            )
-            .await?;
+        let reply = http.post_form(&url, &form).await?;
         if matches!(reply.status.as_u16(), 400 | 401 | 403) {
             let error = reply.error_of(CloudErrorKind::LoginRejected);
             return Err(match &self.proof {

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::facts;
+use crate::clouds::fields::time_in;
 use crate::clouds::tags::{Spelling, Tags};
-use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, State, text};
 
 /// The Machine API's mark since 4.13 and before it, and Cluster API's two.
@@ -129,10 +129,7 @@ impl Vm {
             managed_by: details
                 .virtual_machine_scale_set
                 .map(|_| "a scale set".to_owned()),
-            created: details
-                .time_created
-                .as_deref()
-                .and_then(|time| parse_time(time).ok()),
+            created: time_in(details.time_created.as_deref()),
             template: Some(false),
             data_disks: disks.map(|disks| disks.iter().map(disk).collect()),
             fault: failure

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::clouds::access::Tenant;
-use crate::kube::meta::LabelSelector;
+use crate::kube::meta::{LabelSelector, items};
 use crate::kube::{Document, Objects, ReadError, Secret, Wanted};
 use crate::model::{CloudError, CloudErrorKind, CloudSettings, Labels, Selector};
 
@@ -231,11 +231,7 @@ impl Finder<'_> {
         if allows_all(allowed, bare_selector) {
             return Ok(true);
         }
-        let mut listed = allowed
-            .get("list")
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten();
+        let mut listed = items(allowed, "list");
         if listed.any(|name| name == self.namespace) {
             return Ok(true);
         }

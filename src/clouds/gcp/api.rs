@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use reqwest::{Method, StatusCode};
+use reqwest::{Method, RequestBuilder, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -21,15 +21,7 @@ use crate::polling::{self, Progress};
 
 pub fn open(access: &Access) -> Opened {
     let account = Account::read(access)?;
-    let of_cluster = access
-        .infrastructure
-        .places
-        .iter()
-        .map(|(project, _)| project);
-    let project = [&access.scope.location.account, &account.project]
-        .into_iter()
-        .chain(of_cluster)
-        .find(|project| !project.is_empty());
+    let project = access.account_among([&access.scope.location.account, &account.project]);
     let no_project = || {
         CloudError::credentials(
             "nothing names the project; set clouds.gcp.account in the config file",
@@ -38,14 +30,7 @@ pub fn open(access: &Access) -> Opened {
     Ok(Arc::new(Gcp {
         project: project.ok_or_else(no_project)?.to_ascii_lowercase(),
         account,
-        http: Http::new(
-            access,
-            Options {
-                is_public: true,
-                is_throttled: Some(is_throttled),
-                ..Options::default()
-            },
-        )?,
+        http: Http::new(access, Options::public(Some(is_throttled)))?,
         session: Session::default(),
         cluster: access.cluster.clone(),
     }))
@@ -189,13 +174,16 @@ impl Gcp {
         query: &[(&str, &str)],
     ) -> Result<Reply, CloudError> {
         let url = join(&self.account.compute, path)?;
-        let request = |token: &SecretString| {
-            Ok(self
-                .http
-                .request(resend.method(), url.clone())
-                .query(query)
-                .bearer_auth(token.expose_secret()))
-        };
+        let request = || self.http.request(resend.method(), url.clone()).query(query);
+        self.send_with_token(resend, request).await
+    }
+
+    async fn send_with_token(
+        &self,
+        resend: Resend<'_>,
+        request: impl Fn() -> RequestBuilder,
+    ) -> Result<Reply, CloudError> {
+        let request = |token: &SecretString| Ok(request().bearer_auth(token.expose_secret()));
         let log_in = || self.account.log_in(&self.http);
         self.session.send(&self.http, log_in, resend, request).await
     }
@@ -318,23 +306,11 @@ impl VmLister for Gcp {
             "testIamPermissions",
         ];
         let url = join(&self.account.compute, &path)?;
-        let request = |token: &SecretString| {
-            Ok(self
-                .http
-                .request(Method::POST, url.clone())
-                .json(&json!({"permissions": [DELETE]}))
-                .bearer_auth(token.expose_secret()))
-        };
-        let log_in = || self.account.log_in(&self.http);
-        let reply = self
-            .session
-            .send(&self.http, log_in, Resend::OnFailure, request)
-            .await?;
-        let is_held = reply
-            .json::<Held>()?
-            .permissions
-            .iter()
-            .any(|permission| permission == DELETE);
+        let body = json!({"permissions": [DELETE]});
+        let request = || self.http.request(Method::POST, url.clone()).json(&body);
+        let reply = self.send_with_token(Resend::OnFailure, request).await?;
+        let held = reply.json::<Held>()?.permissions;
+        let is_held = held.iter().any(|permission| permission == DELETE);
         Ok(DeleteRight::from_privileges([(DELETE, is_held)]))
     }
 

@@ -3,8 +3,8 @@
 use serde::Deserialize;
 
 use super::facts;
+use crate::clouds::fields::time_in;
 use crate::clouds::tags::{Spelling, Tags};
-use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, text};
 
 const SPELLING: Spelling = Spelling {
@@ -112,9 +112,7 @@ impl Vm {
             managed_by: is_in_group.then(|| "a managed instance group".to_owned()),
             control_plane: items(self.tags)
                 .any(|tag| tag.ends_with("-master") || tag.ends_with("-control-plane")),
-            created: self
-                .creation_timestamp
-                .and_then(|time| parse_time(&time).ok()),
+            created: time_in(self.creation_timestamp.as_deref()),
             template: Some(false),
             addresses: self
                 .network_interfaces

@@ -8,8 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::key::Key;
-use crate::clouds::access::Access;
-use crate::clouds::access::parse_url;
+use crate::clouds::access::{Access, parse_url};
 use crate::clouds::http::{Http, Resend, join};
 use crate::clouds::session::Login;
 use crate::clouds::token_file::TokenFile;

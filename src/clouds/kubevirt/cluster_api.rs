@@ -3,6 +3,7 @@
 use super::vm::PROVIDER;
 use crate::clouds::cluster_api::finder::{Finder, Login, text};
 use crate::clouds::cluster_api::row::{CloudRow, Described, Place, Row, field, named};
+use crate::kube::meta::items;
 use crate::model::{CloudError, Site, VmFacts};
 
 const VM_NAMESPACE: &str = "virtualMachineTemplate.metadata.namespace";
@@ -74,11 +75,7 @@ async fn log_in(finder: &Finder<'_>, site: &Site) -> Result<Login, CloudError> {
 
 fn namespace_of_context(kubeconfig: &str) -> String {
     let file: serde_json::Value = serde_saphyr::from_str(kubeconfig).unwrap_or_default();
-    let mut contexts = file
-        .get("contexts")
-        .and_then(|list| list.as_array())
-        .into_iter()
-        .flatten();
+    let mut contexts = items(&file, "contexts");
     let current =
         contexts.find(|context| text(context, "/name") == text(&file, "/current-context"));
     current

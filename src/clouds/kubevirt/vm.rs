@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use crate::kube::meta::{Metadata, Opt};
+use crate::kube::meta::{Opt, RawObject};
 use crate::model::{Disk, Instance, PowerWords, Provider, State, text};
 
 const MAKER_NAME: &str = "capk.cluster.x-k8s.io/kubevirt-machine-name";
@@ -33,18 +33,11 @@ pub fn state(native: &str) -> State {
 }
 
 /// Either kind.
-#[derive(Deserialize)]
-pub struct Object {
-    pub metadata: Metadata,
-    #[serde(default)]
-    spec: Opt<Spec>,
-    #[serde(default)]
-    status: Opt<Status>,
-}
+pub type Object = RawObject<Spec, Status>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
+pub struct Spec {
     data_volume_templates: Opt<Vec<Template>>,
     template: Option<Box<Template>>,
     volumes: Opt<Vec<Volume>>,
@@ -75,7 +68,7 @@ struct Source {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Status {
+pub struct Status {
     printable_status: Opt<String>,
     volume_requests: Opt<Vec<VolumeRequest>>,
 }

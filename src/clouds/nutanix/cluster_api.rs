@@ -6,7 +6,6 @@ use serde_json::Value;
 use super::facts::PROVIDER;
 use crate::clouds::cluster_api::finder::{Finder, GIVE_OWN, Login, refusal, text};
 use crate::clouds::cluster_api::row::{CloudRow, Described, Place, Row, field, named};
-use crate::clouds::fields::{list_at, text_at};
 use crate::model::{CloudError, Infrastructure, Site, VmFacts};
 
 pub const ROW: Row = Row {
@@ -43,12 +42,7 @@ pub const ROW: Row = Row {
 };
 
 fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
-    let mut declared_disks = 0;
-    for disk in list_at(object.spec, "dataDisks")? {
-        declared_disks += usize::from(
-            !text_at(disk, "deviceProperties.deviceType")?.eq_ignore_ascii_case("cdrom"),
-        );
-    }
+    let declared_disks = super::facts::declared_disks(object.spec)?;
     // Old releases named the VM after the NutanixMachine, so with no id it could have either name.
     let name = match object.id {
         Some(_) => named(object.owner),

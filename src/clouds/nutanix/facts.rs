@@ -19,18 +19,23 @@ pub fn state(native: &str) -> State {
     }
 }
 
-pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
+/// Both APIs spell them alike.
+pub fn declared_disks(spec: &Value) -> Result<usize, String> {
     let mut declared_disks = 0;
-    for disk in list_at(fields.spec, "dataDisks")? {
+    for disk in list_at(spec, "dataDisks")? {
         // The adapter does not count CD-ROMs, so one here would make room for a stranger's disk.
         declared_disks += usize::from(
             !text_at(disk, "deviceProperties.deviceType")?.eq_ignore_ascii_case("cdrom"),
         );
     }
+    Ok(declared_disks)
+}
+
+pub fn facts(fields: &Fields<'_>) -> Result<VmFacts, String> {
     Ok(VmFacts {
         scope: fields.scope(PROVIDER, "credentialsSecret", "", "")?,
         id: id_from(text_at(fields.status, "vmUUID")?),
-        declared_disks,
+        declared_disks: declared_disks(fields.spec)?,
         // The provider adds the category only if it can read it, and goes on without.
         may_be_unmarked: true,
         ..VmFacts::default()

@@ -71,6 +71,11 @@ impl Prism {
             .header("Accept", "application/json"))
     }
 
+    pub async fn get(&self, api: &[&str], path: &[&str]) -> Result<Reply, CloudError> {
+        let request = self.request(Method::GET, api, path)?;
+        self.send(request, Resend::OnFailure).await
+    }
+
     pub async fn send(
         &self,
         request: RequestBuilder,

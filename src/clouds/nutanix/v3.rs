@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::prism::{Attachment, Prism};
 use crate::clouds::cloud::Page;
+use crate::clouds::fields::time_in;
 use crate::clouds::http::Resend;
-use crate::model::time::parse_time;
 use crate::model::{CloudError, Disk, Instance, State, WriteError, text};
 use crate::polling;
 
@@ -130,9 +130,7 @@ impl Vm {
                 .unwrap_or_default(),
             state,
             native_state: super::facts::POWER.read(&native_state),
-            created: metadata
-                .creation_time
-                .and_then(|time| parse_time(&time).ok()),
+            created: time_in(metadata.creation_time.as_deref()),
             template: Some(false),
             data_disks: resources
                 .disk_list
@@ -194,12 +192,7 @@ pub async fn page(
 }
 
 pub async fn find(prism: &Prism, id: &str) -> Result<Vec<Instance>, CloudError> {
-    let reply = prism
-        .send(
-            prism.request(Method::GET, API, &["vms", id])?,
-            Resend::OnFailure,
-        )
-        .await?;
+    let reply = prism.get(API, &["vms", id]).await?;
     let is_denied = serde_json::from_slice::<Denial>(&reply.body).is_ok_and(|denial| {
         let is_about_it = |message: &Message| {
             denial.kind.as_deref() == Some("vm")
@@ -235,12 +228,7 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
         .and_then(|ids| ids.get(0).unwrap_or(ids).as_str());
     let task = task.ok_or_else(|| reply.nonsense("the reply names no task"))?;
     polling::until("the deletion", || async {
-        let reply = prism
-            .send(
-                prism.request(Method::GET, API, &["tasks", task])?,
-                Resend::OnFailure,
-            )
-            .await?;
+        let reply = prism.get(API, &["tasks", task]).await?;
         let Task {
             status,
             error_detail,

@@ -10,9 +10,10 @@ use serde_json::Value;
 
 use super::prism::{Attachment, MARK_KEY, MARK_PREFIX, Prism};
 use crate::clouds::cloud::Page;
+use crate::clouds::fields::time_in;
 use crate::clouds::http::{Reply, Resend};
 use crate::clouds::reader::read_all;
-use crate::model::time::{hours, parse_time};
+use crate::model::time::hours;
 use crate::model::{CloudError, Disk, Instance, Timestamp, WriteError};
 use crate::polling;
 
@@ -118,7 +119,7 @@ impl Vm {
             name: self.name,
             state: super::facts::state(&native_state),
             native_state: super::facts::POWER.read(&native_state),
-            created: self.create_time.and_then(|time| parse_time(&time).ok()),
+            created: time_in(self.create_time.as_deref()),
             template: Some(false),
             data_disks: self
                 .disks
@@ -236,10 +237,7 @@ impl Task {
             entities.filter(|entity| entity.rel.as_deref().is_none_or(|rel| rel.ends_with("vm")));
         let names: Vec<&str> = vms.filter_map(|entity| entity.name.as_deref()).collect();
         // A task that names no VM and never ends must not hold every fix for ever.
-        let began = self
-            .created_time
-            .as_deref()
-            .and_then(|time| parse_time(time).ok());
+        let began = time_in(self.created_time.as_deref());
         let is_recent = began.is_none_or(|time| Timestamp::now().duration_since(time) < hours(1));
         creates && (names.contains(&name) || (names.is_empty() && is_recent))
     }
@@ -276,9 +274,7 @@ pub async fn create_in_flight(prism: &Prism, name: &str) -> Result<Option<String
 
 /// The VM and its ETag, or None on Prism's own not-found.
 pub async fn get(prism: &Prism, id: &str) -> Result<Option<(Vm, Option<String>)>, CloudError> {
-    let reply = prism
-        .send(prism.request(Method::GET, VMS, &[id])?, Resend::OnFailure)
-        .await?;
+    let reply = prism.get(VMS, &[id]).await?;
     let denies_it = |message: &Message| {
         message.code.as_deref() == Some("VMM-30100")
             && message
@@ -326,12 +322,7 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
     }
     let task = &reply.json::<One<Reference>>()?.data.ext_id;
     polling::until("the deletion", || async {
-        let reply = prism
-            .send(
-                prism.request(Method::GET, TASKS, &[task])?,
-                Resend::OnFailure,
-            )
-            .await?;
+        let reply = prism.get(TASKS, &[task]).await?;
         let task = reply.json::<One<Task>>()?.data;
         let words = task
             .error_messages

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::common::{Link, Marks};
 use crate::clouds::cloud::sort_marks;
-use crate::model::time::parse_time;
+use crate::clouds::fields::time_in;
 use crate::model::{Resource, ResourceKind};
 
 const PROVIDER_TAG: &str = "cluster-api-provider-openstack";
@@ -139,10 +139,7 @@ impl Item {
             is_up: is_of_a_server && self.status.as_deref() == Some("ACTIVE"),
             is_vip: false,
             addresses: addresses(&self.fixed_ips).map(str::to_owned).collect(),
-            created: self
-                .created_at
-                .as_deref()
-                .and_then(|time| parse_time(time).ok()),
+            created: time_in(self.created_at.as_deref()),
             name,
         }
     }

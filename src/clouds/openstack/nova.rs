@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::common::{Link, Marks};
 use super::facts::POWER;
-use crate::model::time::parse_time;
+use crate::clouds::fields::time_in;
 use crate::model::{Disk, Instance, NativeState, State, text};
 
 #[derive(Deserialize)]
@@ -106,7 +106,7 @@ impl Server {
             control_plane: metadata
                 .get("Name")
                 .is_some_and(|role| role.ends_with("-master")),
-            created: self.created.and_then(|time| parse_time(&time).ok()),
+            created: time_in(self.created.as_deref()),
             template: Some(false),
             // Nova lets an admin delete a locked server, so the lock must be read.
             protected: self.locked != Some(false),

@@ -5,8 +5,7 @@ use reqwest::{Method, RequestBuilder, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use crate::clouds::access::Access;
-use crate::clouds::access::parse_url;
+use crate::clouds::access::{Access, parse_url};
 use crate::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::clouds::session::{Login, Session};
 use crate::model::{CloudError, CloudErrorKind};

@@ -6,8 +6,7 @@ use reqwest::Url;
 use secrecy::SecretString;
 use serde_json::Value;
 
-use crate::clouds::access::Access;
-use crate::clouds::access::parse_url;
+use crate::clouds::access::{Access, parse_url};
 use crate::clouds::ini;
 use crate::model::{CloudError, text};
 

@@ -8,6 +8,11 @@ pub struct Row<Test>(pub Cause, pub &'static str, pub Test);
 
 pub type HostTest<Found = bool> = for<'a> fn(&'a Cluster<'a>, &'a Host<'a>) -> Found;
 
+pub const VM_GONE: Row<HostTest> = Row(
+    Cause::INSTANCE_GONE,
+    "Its VM no longer exists.",
+    |_, host| host.vm_is_absent(),
+);
 pub const NOT_READ_MEANING: &str = "The cloud was not read, or could not tell.";
 pub const NOT_READ: Row<HostTest> = Row(Cause::UNVERIFIED, NOT_READ_MEANING, |_, _| true);
 

@@ -65,22 +65,22 @@ pub fn diagnosis(
                     .unwrap_or_else(|| machine.command("edit")),
             ),
         ),
-        Cause::PRE_DRAIN_HOOK => hook_story(cluster, host, "pre-drain", &machine.pre_drain_hooks),
+        Cause::PRE_DRAIN_HOOK => of_hooks(cluster, host, "pre-drain", &machine.pre_drain_hooks),
         Cause::PRE_TERMINATE_HOOK => {
-            hook_story(cluster, host, "pre-terminate", &machine.pre_terminate_hooks)
+            of_hooks(cluster, host, "pre-terminate", &machine.pre_terminate_hooks)
         }
         Cause::CONTROLLER_IDLE => Diagnosis::new(
             "No controller has seen its deletion, so no drain has begun.",
             "",
             machine.api().wake_controller(&machine.meta.namespace),
         ),
-        Cause::DRAIN_BLOCKED if host.is_down() => down_host_story(cluster, host, proposal),
+        Cause::DRAIN_BLOCKED if host.is_down() => of_down_host(cluster, host, proposal),
         Cause::DRAIN_BLOCKED
             if host
                 .node
                 .map_or(host.has_unready_node(), |node| node.unreachable) =>
         {
-            silent_host_story(cluster, host)
+            of_silent_host(cluster, host)
         }
         Cause::DRAIN_BLOCKED => drain::diagnosis(cluster, host),
         Cause::INSTANCE_GONE => Diagnosis::new(
@@ -88,7 +88,7 @@ pub fn diagnosis(
             "",
             release_advice(machine),
         ),
-        Cause::VOLUMES_ATTACHED => volume_story(cluster, host, proposal),
+        Cause::VOLUMES_ATTACHED => of_volumes(cluster, host, proposal),
         Cause::FOREIGN_DISK => {
             let disks = text::list(host.foreign_disks().unwrap_or_default());
             let advice = "Stop whatever uses the disk, then detach it in the cloud, keeping its data. The VM is deleted once it is off.";
@@ -117,7 +117,7 @@ pub fn diagnosis(
                 }
             }
             None => match host.seen().filter(|seen| seen.instance.is_shutting_down()) {
-                Some(seen) => busy_cloud_story(seen.instance),
+                Some(seen) => of_busy_cloud(seen.instance),
                 None => Diagnosis::new(vm_summary(host, cause), "", vm_advice(host)),
             },
         },
@@ -125,11 +125,7 @@ pub fn diagnosis(
 }
 
 /// No kubelet is there to end the pods, so whatever else holds them is beside the point.
-fn down_host_story(
-    cluster: &Cluster<'_>,
-    host: &Host<'_>,
-    proposal: Option<&Proposal>,
-) -> Diagnosis {
+fn of_down_host(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Proposal>) -> Diagnosis {
     let of_pods = drain::diagnosis(cluster, host);
     let state = host
         .seen()
@@ -172,8 +168,8 @@ fn down_host_story(
     }
 }
 
-/// As [`down_host_story`], where nothing proves that the host is off.
-fn silent_host_story(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
+/// As [`of_down_host`], where nothing proves that the host is off.
+fn of_silent_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     let of_pods = drain::diagnosis(cluster, host);
     let advice = "Look at the VM in the cloud. Start it, or confirm that it is off, before you force anything: \
         a host that is only cut off still runs its pods, and they could then run twice.";
@@ -189,7 +185,7 @@ fn silent_host_story(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     }
 }
 
-fn volume_story<'a>(
+fn of_volumes<'a>(
     cluster: &Cluster<'a>,
     host: &Host<'a>,
     proposal: Option<&Proposal>,
@@ -225,7 +221,7 @@ fn volume_story<'a>(
     )
 }
 
-fn busy_cloud_story(vm: &Instance) -> Diagnosis {
+fn of_busy_cloud(vm: &Instance) -> Diagnosis {
     let summary = format!(
         "The cloud has begun to shut its VM down, and has not finished (the VM is {}).",
         vm.state_text()
@@ -263,7 +259,7 @@ fn credentials_advice(cluster: &Cluster<'_>, host: &Host<'_>) -> Advice {
     Advice::to_run(words, Command::beside_machines_in(namespace, "get secrets"))
 }
 
-fn hook_story(cluster: &Cluster<'_>, host: &Host<'_>, kind: &str, hooks: &[Hook]) -> Diagnosis {
+fn of_hooks(cluster: &Cluster<'_>, host: &Host<'_>, kind: &str, hooks: &[Hook]) -> Diagnosis {
     let named = text::list(hooks.iter().map(|hook| match hook.owner.as_str() {
         "" => hook.name.clone(),
         owner => format!("{} (owner {owner})", hook.name),

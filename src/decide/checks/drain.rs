@@ -84,12 +84,7 @@ fn advice_on_short_budget<'a>(cluster: &Cluster<'a>, pod: &Pod, pdbs: &[&'a Pdb]
     }
 }
 
-fn pod_story<'a>(
-    cluster: &Cluster<'a>,
-    pod: &Pod,
-    obstacle: Obstacle,
-    pdbs: &[&'a Pdb],
-) -> Diagnosis {
+fn of_pod<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&'a Pdb]) -> Diagnosis {
     let name = pod.meta.path();
     let names = text::list(pdbs.iter().map(|pdb| pdb.meta.path()));
     let rules = text::list(pdbs.iter().map(|pdb| rule(pdb)));
@@ -148,8 +143,8 @@ fn pod_story<'a>(
 
 pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     match host.node {
-        Some(node) => story_of_node(cluster, node),
-        None => unseen_story(
+        Some(node) => of_node(cluster, node),
+        None => of_unseen_pods(
             host.machine.node_ref.as_ref().map_or("", |node| &node.name),
             false,
         ),
@@ -177,22 +172,22 @@ pub fn is_at_a_standstill(cluster: &Cluster<'_>, node: &Node) -> bool {
             .any(|pod| is_overdue(pod))
 }
 
-pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
+pub fn of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
     let pods = cluster.pods_to_evict(node);
     let mut blocked: Vec<_> = pods
         .iter()
         .map(|pod| (obstacle(cluster, pod), *pod))
         .collect();
     blocked.sort_by_cached_key(|((obstacle, _), pod)| (*obstacle, pod.meta.path()));
-    let mut stories = blocked
+    let mut diagnoses = blocked
         .iter()
-        .map(|((obstacle, pdbs), pod)| pod_story(cluster, pod, *obstacle, pdbs));
-    let Some(mut worst) = stories.next() else {
-        return unseen_story(&node.meta.name, cluster.knows_pods_of(node));
+        .map(|((obstacle, pdbs), pod)| of_pod(cluster, pod, *obstacle, pdbs));
+    let Some(mut worst) = diagnoses.next() else {
+        return of_unseen_pods(&node.meta.name, cluster.knows_pods_of(node));
     };
 
     worst.evidence.extend(
-        stories
+        diagnoses
             .take(PODS_EXPLAINED - 1)
             .map(|diagnosis| diagnosis.summary),
     );
@@ -207,7 +202,7 @@ pub fn story_of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
     worst
 }
 
-fn unseen_story(node: &str, was_read: bool) -> Diagnosis {
+fn of_unseen_pods(node: &str, was_read: bool) -> Diagnosis {
     let listing = Command::beside_nodes("get pods -A --field-selector")
         .value(&format!("spec.nodeName={node}"));
     Diagnosis::new(

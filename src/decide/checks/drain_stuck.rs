@@ -74,7 +74,7 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node, host: Option<&Host<'_>>) -> Opti
     if knows_pods && !has_pods && !has_given_up {
         return None;
     }
-    let diagnosis = drain::story_of_node(cluster, node);
+    let diagnosis = drain::of_node(cluster, node);
     let is_certain = diagnosis.is_hopeless || has_given_up;
     let mut draft = Draft {
         own_since: node.cordoned_at,

@@ -1,5 +1,5 @@
 use super::advice::{evidence_of_illness, out_of_service_if_wanted, replace, severity_of_loss};
-use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::causes::{HostTest, NOT_READ, Row, VM_GONE, first_cause, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
 use super::metal::loss;
@@ -17,11 +17,7 @@ const CAUSES: &[Row<HostTest>] = &[
         let machine = host.machine;
         own_vm_state(host).is_none() && !machine.once_had_vm() && !machine.failed_on_lost_vm()
     }),
-    Row(
-        Cause::INSTANCE_GONE,
-        "Its VM no longer exists.",
-        |_, host| host.vm_is_absent(),
-    ),
+    VM_GONE,
     Row(
         Cause::INSTANCE_DOWN,
         "Its VM is stopped or in error.",

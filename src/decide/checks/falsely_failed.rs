@@ -66,11 +66,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
             None,
             "drain the Node and replace it when it suits you. Its controller would fail it again.",
         ),
-        Some(_) => (
-            Some(fixes::revive_on_metal(cluster, host)),
-            CLEAR_OR_REPLACE,
-        ),
-        None => (Some(fixes::revive(cluster, host)), CLEAR_OR_REPLACE),
+        _ => (Some(fixes::revive(cluster, host)), CLEAR_OR_REPLACE),
     };
     let then = if host.machine.control_plane && lost.is_none() {
         "clear the failure from its status. Its etcd member needs no replacing."

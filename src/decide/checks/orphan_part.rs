@@ -1,5 +1,5 @@
 use super::advice::vm_line;
-use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::causes::{HostTest, NOT_READ, Row, VM_GONE, first_cause, meanings};
 use super::definition::CheckDefinition;
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
@@ -10,11 +10,7 @@ use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Kind, Part, Qu
 const CHECK: Check = Check("orphan-infra-machine");
 
 const CAUSES: &[Row<HostTest>] = &[
-    Row(
-        Cause::INSTANCE_GONE,
-        "Its VM no longer exists.",
-        |_, host| host.vm_is_absent(),
-    ),
+    VM_GONE,
     Row(
         Cause::INSTANCE_REMAINS,
         "Its VM is still there, and nothing will delete it.",

@@ -97,16 +97,6 @@ fn is_of_a_health_check(event: &Event) -> bool {
     event.reason.starts_with("Remediation") || event.remediation().is_some()
 }
 
-/// `WHO says: QUOTE`, as a sentence.
-pub fn quoting(said: &Statement) -> String {
-    let who = if said.by.is_empty() {
-        "Its controller"
-    } else {
-        &said.by
-    };
-    format!("{who} says: {}", said.quote())
-}
-
 impl Draft {
     /// Adds a statement's quote to the summary, the whole of it to the evidence, and its reason to the finding.
     pub(super) fn citing(
@@ -117,15 +107,15 @@ impl Draft {
     ) -> Self {
         let Some(said) = said else { return self };
         let quote = said.quote();
+        let who = if said.by.is_empty() {
+            "Its controller"
+        } else {
+            &said.by
+        };
         if !self.summary.contains(&quote) {
-            self.summary = format!("{} {}", self.summary, quoting(&said));
+            self.summary = format!("{} {who} says: {quote}", self.summary);
         }
         if said.words.is_empty() || !self.evidence.iter().any(|line| line.contains(&said.words)) {
-            let who = if said.by.is_empty() {
-                "Its controller"
-            } else {
-                &said.by
-            };
             self.evidence.push(format!("{who} says {}", said.in_full()));
         }
         if self.blocker.is_empty() && !said.is_wait {

@@ -1,5 +1,5 @@
 use super::advice::vm_line;
-use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
+use super::causes::{HostTest, NOT_READ, Row, VM_GONE, first_cause, meanings};
 use super::definition::{CheckDefinition, needs_machines};
 use super::draft::Draft;
 use super::falsely_failed;
@@ -13,11 +13,7 @@ const STATE_CHANGED: Cause = Cause("state-changed");
 const AGE: Age = Age::new("state-stale", minutes(15));
 
 const CAUSES: &[Row<HostTest>] = &[
-    Row(
-        Cause::INSTANCE_GONE,
-        "Its VM no longer exists.",
-        |_, host| host.vm_is_absent(),
-    ),
+    VM_GONE,
     Row(
         STATE_CHANGED,
         "Its VM is in another state, or is no longer followed.",

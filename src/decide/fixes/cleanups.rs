@@ -21,10 +21,7 @@ pub fn cleanups<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
     {
         if host.machine.drain_skipped_by() == DrainSkippedBy::Auditor && may_be_back(cluster, host)
         {
-            let ladder = vec![Rung::Required(Step::on(
-                host.machine,
-                MachineChange::RestoreDrain,
-            ))];
+            let ladder = Rung::only(Step::on(host.machine, MachineChange::RestoreDrain));
             proposals.push((
                 host.object(),
                 Proposal::judge(cluster, &RESTORE_DRAIN, Target::Machine(host), ladder),

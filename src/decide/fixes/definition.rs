@@ -158,14 +158,14 @@ const ON_METAL: &[Guard] = &[
 /// The only two fixes on bare metal.
 pub static METAL_FIXES: [FixDefinition; 2] = [RELEASE_ON_METAL, REVIVE_ON_METAL];
 
-pub const RELEASE_ON_METAL: FixDefinition = FixDefinition {
+const RELEASE_ON_METAL: FixDefinition = FixDefinition {
     action: Action::ReleaseFinalizer,
     does: "On bare metal it only removes the finalizer, once the Machine's host has been released. The Node stays.",
     guards: &[ON_METAL, &[Releasable, HostReleased]],
     step_reads: &[],
 };
 
-pub const REVIVE_ON_METAL: FixDefinition = FixDefinition {
+const REVIVE_ON_METAL: FixDefinition = FixDefinition {
     action: Action::Revive,
     does: "On bare metal it does the same, once the controller would find the Machine's host again.",
     guards: &[ON_METAL, &[HostRevivable]],

@@ -1,6 +1,5 @@
 //! The fixes that finish a Machine's deletion.
 
-use super::definition::fix_definition_for;
 use super::leftovers::{delete_resources, destroy, leftovers_of, leftovers_with_parts};
 use super::parts;
 use super::proposal::{Proposal, Rung};
@@ -34,12 +33,17 @@ pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Prop
         Some(Rung::Required(Step::Cluster(write))) if will_release => Some(write),
         _ => None,
     };
-    let fix = fix_definition_for(Action::DeleteInstance, Target::Machine(host));
+
     Proposal {
         sequel,
         cleanup,
         outlook: outlook(cluster, host, &ladder),
-        ..Proposal::judge(cluster, fix, Target::Machine(host), ladder)
+        ..Proposal::of(
+            cluster,
+            Action::DeleteInstance,
+            Target::Machine(host),
+            ladder,
+        )
     }
 }
 
@@ -51,16 +55,11 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
     let may_skip =
         cluster.policy.fixes.is_empty() || cluster.policy.fixes.contains(&Action::SkipDrain);
     if may_skip && awaits_drain(host) && is_open(&StepId::SkipDrain) {
-        let ladder = vec![Rung::Required(Step::on(machine, MachineChange::SkipDrain))];
+        let ladder = Rung::only(Step::on(machine, MachineChange::SkipDrain));
         let outlook = outlook(cluster, host, &ladder);
         return Proposal {
             outlook,
-            ..Proposal::judge(
-                cluster,
-                fix_definition_for(Action::SkipDrain, target),
-                target,
-                ladder,
-            )
+            ..Proposal::of(cluster, Action::SkipDrain, target, ladder)
         };
     }
 
@@ -70,12 +69,7 @@ pub fn finish_without_vm<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Pr
     let is_ahead = |step: &StepId| ladder.iter().all(|rung| rung.step().id() != *step);
     Proposal {
         outlook: parts::all_releases(machine).filter(is_ahead).collect(),
-        ..Proposal::judge(
-            cluster,
-            fix_definition_for(Action::ReleaseFinalizer, target),
-            target,
-            ladder,
-        )
+        ..Proposal::of(cluster, Action::ReleaseFinalizer, target, ladder)
     }
 }
 
@@ -129,24 +123,16 @@ fn tidying<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Vec<Rung> {
         ladder.extend(parts::release_claims(chain));
         return ladder;
     }
-    for claim in cluster
-        .snapshot
-        .ip_claims
-        .iter()
-        .filter(|claim| claim.is_held_for(&machine.meta))
-    {
-        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::ReleaseIpClaim(
-            claim.clone(),
-        ))));
+    let claims = cluster.snapshot.ip_claims.iter();
+    for claim in claims.filter(|claim| claim.is_held_for(&machine.meta)) {
+        let release = ClusterWrite::ReleaseIpClaim(claim.clone());
+        ladder.push(Rung::Optional(Step::Cluster(release)));
     }
-    for node in host
-        .possible_nodes
-        .iter()
-        .filter(|node| node.meta.deleted.is_none() && is_its_own(host, node))
-    {
-        ladder.push(Rung::Optional(Step::Cluster(ClusterWrite::DeleteNode(
-            node.meta.clone(),
-        ))));
+    for node in &host.possible_nodes {
+        if node.meta.deleted.is_none() && is_its_own(host, node) {
+            let delete = ClusterWrite::DeleteNode(node.meta.clone());
+            ladder.push(Rung::Optional(Step::Cluster(delete)));
+        }
     }
     ladder
 }

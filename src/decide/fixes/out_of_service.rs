@@ -1,6 +1,6 @@
 //! The taint that lets Kubernetes free the pods and volumes of a host that is off.
 
-use super::definition::{BACK_IN_SERVICE, fix_definition};
+use super::definition::BACK_IN_SERVICE;
 use super::proposal::{Proposal, Rung};
 use crate::decide::join::{Cluster, Host, Target};
 use crate::decide::permit::{ClusterWrite, Step};
@@ -17,24 +17,16 @@ pub fn mark_out_of_service<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> 
     if host.machine.control_plane || !(is_stopped || host.vm_is_absent()) {
         return None;
     }
-    let ladder = vec![Rung::Required(Step::Cluster(ClusterWrite::TaintNode(
-        Box::new(node.clone()),
-    )))];
-    Some(Proposal::judge(
-        cluster,
-        fix_definition(Action::MarkOutOfService),
-        Target::Machine(host),
-        ladder,
-    ))
+    let taint = Step::Cluster(ClusterWrite::TaintNode(Box::new(node.clone())));
+    let (action, target) = (Action::MarkOutOfService, Target::Machine(host));
+    Some(Proposal::of(cluster, action, target, Rung::only(taint)))
 }
 
 pub fn back_in_service<'a>(cluster: &'a Cluster<'a>) -> Vec<(Object, Proposal)> {
     let is_back = |node: &&Node| node.ready && node.own_taint().is_some();
     let propose = |target: Target<'a>, node: &Node| {
-        let ladder = vec![Rung::Required(Step::Cluster(ClusterWrite::UntaintNode(
-            Box::new(node.clone()),
-        )))];
-        Proposal::judge(cluster, &BACK_IN_SERVICE, target, ladder)
+        let untaint = Step::Cluster(ClusterWrite::UntaintNode(Box::new(node.clone())));
+        Proposal::judge(cluster, &BACK_IN_SERVICE, target, Rung::only(untaint))
     };
     let of_hosts = cluster.reported_hosts().filter_map(|host| {
         Some((

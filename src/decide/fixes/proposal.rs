@@ -1,6 +1,6 @@
 //! A fix for one target: what each guard says, and the steps that are left.
 
-use super::definition::FixDefinition;
+use super::definition::{FixDefinition, fix_definition_for};
 use crate::decide::guards::{Case, guard_definition};
 use crate::decide::join::{Cluster, Target, Waiver};
 use crate::decide::permit::{ClusterWrite, Step};
@@ -32,6 +32,11 @@ pub enum Rung {
 }
 
 impl Rung {
+    /// The ladder of a fix that is one write.
+    pub(super) fn only(step: Step) -> Vec<Self> {
+        vec![Self::Required(step)]
+    }
+
     pub(in crate::decide) fn step(&self) -> &Step {
         match self {
             Self::Required(step) | Self::Optional(step) => step,
@@ -40,6 +45,16 @@ impl Rung {
 }
 
 impl Proposal {
+    /// Under the guards of the form of the fix that applies to this target.
+    pub(super) fn of<'a>(
+        cluster: &'a Cluster<'a>,
+        action: Action,
+        target: Target<'a>,
+        ladder: Vec<Rung>,
+    ) -> Self {
+        Self::judge(cluster, fix_definition_for(action, target), target, ladder)
+    }
+
     pub(super) fn judge<'a>(
         cluster: &'a Cluster<'a>,
         fix: &FixDefinition,

@@ -4,6 +4,7 @@ use super::no_data::{
     self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
     STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
 };
+use super::ours::UNCONFIRMED;
 use crate::decide::join::{Cluster, ScopeView, Seen, storage};
 use crate::decide::reads::declared::Read;
 use crate::model::time::human;
@@ -20,10 +21,6 @@ const NO_INFRASTRUCTURE: Rule = Rule::unknown(
 const NOT_STOPPED: Rule = Rule::hazard(
     "vm-not-stopped",
     "If nobody needs the VM, stop it in the cloud.",
-);
-const UNCONFIRMED: Rule = Rule::unknown(
-    "vm-unconfirmed",
-    "Wait for the cloud to answer a direct look-up.",
 );
 const HAS_NODE: Rule = Rule::hazard(
     "node-may-be-on-it",

@@ -1,6 +1,7 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use super::gone::{self, IN_FLIGHT, NAME_UNCHECKED, NAMESAKE, NOT_KNOWN_GONE, PORTS_UNLISTED};
 use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
+use super::ours::UNCONFIRMED;
 use crate::decide::join::{Cluster, Host, Seen};
 use crate::model::time::human;
 use crate::model::{Age, Guard, Node};
@@ -8,10 +9,6 @@ use crate::model::{Age, Guard, Node};
 const NOT_OFF: Rule = Rule::hazard(
     "vm-not-off",
     "Power the VM off in the cloud. One that is running, starting, stopping, paused or hibernated can still write to its volumes.",
-);
-const UNCONFIRMED: Rule = Rule::unknown(
-    "vm-unconfirmed",
-    "Wait for the cloud to answer a direct look-up.",
 );
 const NOT_ITS_NODE: Rule = Rule::unknown(
     "node-not-on-vm",

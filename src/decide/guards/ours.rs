@@ -27,7 +27,7 @@ const OTHER_MANAGER: Rule = Rule::hazard(
 );
 const OTHER_CLAIMANT: Rule = Rule::hazard("vm-has-other-claimant", SETTLE);
 const SHARED_ID: Rule = Rule::hazard("vm-id-shared", SETTLE);
-const UNCONFIRMED: Rule = Rule::unknown(
+pub(super) const UNCONFIRMED: Rule = Rule::unknown(
     "vm-unconfirmed",
     "Wait for the cloud to answer a direct look-up.",
 );

@@ -1,4 +1,5 @@
 use super::definition::{GuardDefinition, Objections, Rule, Test};
+use super::ours::UNCONFIRMED;
 use crate::decide::join::{Cluster, Host, ScopeView, Seen};
 use crate::decide::reads::declared::Read;
 use crate::model::{ControllerKey, Guard, Key, Machine, State};
@@ -20,10 +21,6 @@ const OTHER_VM: Rule = Rule::hazard("not-the-recorded-vm", REPLACE);
 pub(super) const NO_READY_NODE: Rule = Rule::hazard(
     "no-ready-node",
     "Check the kubelet, and the Node's providerID.",
-);
-const UNCONFIRMED: Rule = Rule::unknown(
-    "vm-unconfirmed",
-    "Wait for the cloud to answer a direct look-up.",
 );
 const CONTROLLER_MISSES: Rule = Rule::hazard(
     "controller-would-miss",

@@ -8,8 +8,9 @@ use super::collector::Collector;
 use super::credentials;
 use crate::apis::cluster_api::providers::{row_of, rows};
 use crate::apis::openshift::MIRROR_NAMESPACE;
-use crate::clouds::Tenant;
-use crate::clouds::{CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, site_of};
+use crate::clouds::{
+    CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, Tenant, site_of,
+};
 use crate::kube::Objects;
 use crate::model::{
     Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Location,

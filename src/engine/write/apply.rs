@@ -7,8 +7,7 @@ use super::trace;
 use super::verify::Verifier;
 use crate::decide::{Intent, Permitted, Place, Task};
 use crate::engine::read::Collector;
-use crate::engine::stores::HistoryStore;
-use crate::engine::stores::LedgerStore;
+use crate::engine::stores::{HistoryStore, LedgerStore};
 use crate::model::{
     Answer, Effect, FixStatus, Key, Ledger, LedgerState, PastStep, Scope, State, StepId, WriteError,
 };

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::formats::stored::{Stored, stored_struct};
+use crate::formats::stored::{Stored, stored_enum, stored_struct};
 use crate::model::{
     self, Api, Expression, Labels, MachineRef, NamespacedName, Provider, Timestamp,
 };
@@ -168,28 +168,7 @@ stored_struct!(Pdb for model::Pdb {
     disruptions_allowed: Option<u32>,
 });
 
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Amount {
-    Count(u32),
-    Percent(u32),
-}
-
-impl Stored<model::Amount> for Amount {
-    fn store(amount: &model::Amount) -> Self {
-        match *amount {
-            model::Amount::Count(count) => Self::Count(count),
-            model::Amount::Percent(percent) => Self::Percent(percent),
-        }
-    }
-
-    fn load(self) -> model::Amount {
-        match self {
-            Self::Count(count) => model::Amount::Count(count),
-            Self::Percent(percent) => model::Amount::Percent(percent),
-        }
-    }
-}
+stored_enum!(Amount for model::Amount { Count(count: u32), Percent(percent: u32) });
 
 #[derive(Serialize, Deserialize)]
 pub struct Selector(Vec<Requirement>);

@@ -1,7 +1,8 @@
 //! One audit of a world, and what its report says.
 
-use crate::decide::{Facts, decide};
+use crate::decide::{Facts, decide, share_file};
 use crate::model::*;
+use crate::report::html;
 use crate::simulation::stage::{Stage, fix_of, lines};
 use crate::simulation::world::World;
 
@@ -37,4 +38,62 @@ pub fn objections(report: &Report) -> Vec<String> {
         .objections()
         .map(|(_, objection)| objection.id.clone())
         .collect()
+}
+
+#[test]
+fn the_daemons_page_lists_part_of_an_outage_and_a_saved_page_all_of_it() {
+    let stage = Stage::with(|world| world.ripe_for(Action::Revive));
+    let mut report = stage.pass();
+    let finding = report.findings.remove(0);
+    let numbered = |number| {
+        let mut finding = finding.clone();
+        finding.object.id = format!("host-{number}-id");
+        finding.object.name = format!("host-{number}-name");
+        finding
+    };
+    let page_of = |count, render: fn(&Audited) -> String| {
+        let findings = (0..count).map(numbered).collect();
+        let report = Report {
+            findings,
+            ..report.clone()
+        };
+        render(&Audited::new(report, Vec::new(), &Filter::default()))
+    };
+    let status = |audited: &Audited| html::render_status(Some(audited), None);
+    assert!(page_of(500, status).contains("host-499-name"));
+    assert!(page_of(501, html::render).contains("host-500-name"));
+    let abridged = page_of(501, status);
+    assert!(abridged.contains("host-49-name") && !abridged.contains("host-50-name"));
+    assert!(abridged.contains("This page leaves out 451 findings"));
+}
+
+#[test]
+fn a_workload_cluster_gets_a_files_vms_that_could_be_its_own_and_no_others() {
+    let vm = |id: &str, name: &str| Instance {
+        id: id.to_owned(),
+        name: name.to_owned(),
+        ..Instance::default()
+    };
+    let vms = vec![
+        vm("id-1", "renamed"),
+        vm("id-2", "renamed"),
+        vm("id-3", "w"),
+        vm("id-4", "stranger"),
+    ];
+    let file = Inventory {
+        instances: vms.into(),
+        ..Inventory::default()
+    };
+    let mut machine = Machine::default();
+    (machine.meta.name, machine.vm.id) = ("w".to_owned(), Some("id-1".to_owned()));
+    let mut workload = Snapshot::of_workload(NamespacedName::new("fleet", "edge"));
+    workload.machines.push(machine);
+    let mut survey = Survey::new(Snapshot::default(), vec![workload]);
+    share_file(&mut survey, &[], file);
+    let ids = |snapshot: &Snapshot| -> Vec<String> {
+        let vms = snapshot.inventories[0].instances.iter();
+        vms.map(|vm| vm.id.clone()).collect()
+    };
+    assert_eq!(ids(&survey.workloads[0]), ["id-1", "id-2", "id-3"]);
+    assert_eq!(ids(&survey.audited).len(), 4);
 }

@@ -190,3 +190,56 @@ fn a_cleanup_is_finished_after_the_clusters_last_machine_has_gone() {
     let report = fleet.heal(json!({}));
     assert!(cloud.network.lock().unwrap().is_empty(), "{:#}", report.0);
 }
+
+const LEDGERS: &str = "/api/v1/namespaces/machine-auditor/configmaps";
+const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/machine-auditor/leases";
+
+#[test]
+#[ignore = "needs tests/run"]
+fn only_a_gone_clusters_ledger_is_pruned_and_each_that_cannot_be_written_is_named() {
+    let fleet = Fleet::start(&CRDS);
+    let management = &fleet.management;
+    let namespaces = ["going", "east", "west"];
+let tenants = namespaces.map(|namespace| tenant(&fleet, namespace));
+    let kept_for = |namespace: &str| -> Vec<Value> {
+        let all = [LEDGERS, LEASES].map(|path| management.list(path)).concat();
+        let suffix = format!(".{namespace}.{CLUSTER}");
+        let is_its = |object: &Value| {
+            object["metadata"]["name"]
+                .as_str()
+                .unwrap()
+                .ends_with(&suffix)
+        };
+        all.into_iter().filter(is_its).collect()
+    };
+    fleet.heal(json!({}));
+    assert_eq!(namespaces.map(|it| kept_for(it).len()), [2, 2, 2]);
+
+    let cluster = &tenants[0].0.cluster;
+    let mut objects = vec![cluster.clone()];
+    for path in [
+        format!("{CORE}/namespaces/going/machines"),
+        format!("{GROUP}/v1beta2/namespaces/going/openstackmachines"),
+        format!("{GROUP}/v1alpha1/namespaces/going/openstackservers"),
+    ] {
+        objects.extend(management.list(&format!("/apis/{path}")));
+    }
+    for object in objects {
+        management.patch(&object, json!({"metadata": {"finalizers": null}}));
+        management.delete(&object);
+    }
+    fleet.run(&["audit", "--fix"], json!({}));
+    assert_eq!(namespaces.map(|it| kept_for(it).len()), [0, 2, 2]);
+
+    for (tenant, fake) in &tenants[1..] {
+        let kind = json!({"apiVersion": "v1", "kind": "ConfigMap"});
+        let ledger = kept_for(&tenant.namespace).remove(0).with(kind);
+        management.patch(&ledger, json!({"immutable": true}));
+        fake.add(Fake::vm(&format!("{}-orphan", tenant.namespace)));
+    }
+    let run = fleet.run(&["audit", "--fix"], json!({}));
+    let last_words = run.stderr.lines().filter(|line| !line.contains("WARN"));
+    let last_words: String = last_words.collect();
+    assert_eq!(run.code, 3, "{run:?}");
+    assert!(last_words.contains(".east.") && last_words.contains(".west."), "{run:?}");
+}

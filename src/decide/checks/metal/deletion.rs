@@ -41,7 +41,7 @@ pub fn is_past_drain(host: &Host<'_>) -> bool {
 /// None for a cause that is not about a BareMetalHost.
 pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option<Diagnosis> {
     match cause {
-        Cause::HOST_DEPROVISIONING => Some(wiping_story(cluster, host.own_metal_host()?)),
+        Cause::HOST_DEPROVISIONING => Some(of_wiping(cluster, host.own_metal_host()?)),
         HOST_STILL_ON => Some(trouble::about(
             host.own_metal_host()?,
             "was provisioned externally, and the deletion waits, with no timeout, for it to be off.",
@@ -62,7 +62,7 @@ pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Option
     }
 }
 
-pub fn wiping_story(cluster: &Cluster<'_>, record: &MetalHost) -> Diagnosis {
+pub fn of_wiping(cluster: &Cluster<'_>, record: &MetalHost) -> Diagnosis {
     let began = record.deprovisioning_began;
     let lasted = began.map(|began| format!(" for {}", human(cluster.age_of(began))));
     trouble::about(

@@ -1,4 +1,4 @@
-use super::deletion::wiping_story;
+use super::deletion::of_wiping;
 use super::orphan_host::machine_of;
 use super::trouble::{self, describe, needs_hosts};
 use crate::decide::checks::causes::{Row, first_cause, meanings};
@@ -69,7 +69,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 fn stuck_deletion(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Diagnosis {
     let mut diagnosis = trouble::diagnosis(cluster, host, cause).unwrap_or_else(|| {
         if host.stage == HostStage::Deprovisioning {
-            return wiping_story(cluster, host);
+            return of_wiping(cluster, host);
         }
         let advice = Advice::to_run(
             "See that the bare-metal operator and Ironic run. To see it",
