@@ -17,6 +17,8 @@ FROM scratch
 LABEL org.opencontainers.image.title="machine-auditor" org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=files / /
 ENV PATH=/usr/local/bin
+# Left to itself, glibc raises this, and then keeps the memory of a pass's large lists.
+ENV MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can tell that it is not root. OpenShift assigns another, which does as well.
 USER 65532:65532
 EXPOSE 9797

@@ -9,7 +9,7 @@ use secrecy::SecretString;
 use crate::apis::Parsed;
 use crate::decide::{ClusterWrite, Permit};
 use crate::kube::{Objects, ReadError};
-use crate::model::{Approval, Machine, Query, WriteError};
+use crate::model::{Approval, Machine, Node, Query, WriteError};
 use crate::reach::Reach;
 
 #[async_trait]
@@ -58,6 +58,10 @@ pub trait ApiServer: Objects {
 
 #[derive(Default)]
 pub struct Listing {
+    /// Machines and Nodes that need nothing more. They are most of a pass's memory, so the snapshot takes these very lists.
+    pub machines: Vec<Machine>,
+    pub nodes: Vec<Node>,
+    /// Any others.
     pub objects: Vec<Parsed>,
     /// The objects that could not be understood.
     pub malformed: Vec<String>,

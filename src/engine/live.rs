@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::api_server::{ApiServer, Listing};
-use crate::apis::{self, approval_of, change_of};
+use crate::apis::{self, Parsed, approval_of, change_of};
 use crate::decide::{ClusterWrite, Permit};
 use crate::kube::{
     self, Change, Client, Document, Documents, Objects, Origin, ReadError, Secret, Wanted,
@@ -55,6 +55,8 @@ impl Live {
 
 fn add(listing: &mut Listing, kind: Kind, json: &[u8]) {
     match apis::parse(kind, &mut serde_json::Deserializer::from_slice(json)) {
+        Ok(Some(Parsed::Machine(machine, None))) => listing.machines.push(*machine),
+        Ok(Some(Parsed::Node(node))) => listing.nodes.push(*node),
         Ok(object) => listing.objects.extend(object),
         Err(error) => listing.malformed.push(apis::describe_malformed(
             &serde_json::from_slice(json).unwrap_or_default(),

@@ -182,14 +182,16 @@ impl Client {
             } else {
                 LARGEST_REPLY
             };
-            let body = Limited::new(body, largest)
-                .collect()
-                .await
-                .map_err(|error| with_causes(&*error))?;
+            // Frame by frame, so that a page is never held twice.
+            let (mut frames, mut body) = (Limited::new(body, largest), Vec::new());
+            while let Some(frame) = frames.frame().await {
+                let frame = frame.map_err(|error| with_causes(&*error))?;
+                body.extend_from_slice(frame.data_ref().map_or(&[], AsRef::as_ref));
+            }
             let mut reply = Reply {
                 status: head.status,
                 retry_after,
-                body: body.to_bytes(),
+                body: body.into(),
             };
             // What some other server says must not end up in a report.
             if self.is_untrusted

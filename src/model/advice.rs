@@ -15,21 +15,17 @@ pub struct Advice(Vec<Part>);
 
 impl Advice {
     pub fn new(words: impl Into<String>) -> Self {
-        Self::default().then(words)
+        Self(vec![Part::Words(words.into())])
     }
 
     /// Words that end in a command: `words: oc ...`.
     pub fn to_run(words: impl fmt::Display, command: Command) -> Self {
-        Self::new(format!("{words}: ")).then_command(command)
+        let words = Part::Words(format!("{words}: "));
+        Self(vec![words, Part::Command(command)])
     }
 
     pub fn then(mut self, words: impl Into<String>) -> Self {
         self.0.push(Part::Words(words.into()));
-        self
-    }
-
-    pub fn then_command(mut self, command: Command) -> Self {
-        self.0.push(Part::Command(command));
         self
     }
 

@@ -1,11 +1,12 @@
 //! What the daemon shows: the last pass that completed, and how the latest one went.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
 
-use super::routes::Published;
+use super::routes::{Published, Render};
 use crate::engine::Passes;
 use crate::model::{Audited, ClusterId, Filter, Policy, Report};
 use crate::report::metrics::{self, Run};
@@ -15,9 +16,9 @@ pub struct Board {
     pub interval: Duration,
     publisher: watch::Sender<Published>,
     /// The last look at each workload cluster that has looks of its own, and at the audited cluster.
-    looks: BTreeMap<ClusterId, Audited>,
+    looks: BTreeMap<ClusterId, Arc<Audited>>,
     /// All of those as one, where there are several.
-    merged: Option<Audited>,
+    merged: Option<Arc<Audited>>,
     /// The last that completed. A failed pass leaves its findings standing, so that no page resolves unseen.
     run: Option<Run>,
 }
@@ -41,7 +42,7 @@ impl Board {
         )
     }
 
-    fn audited(&self) -> Option<&Audited> {
+    fn audited(&self) -> Option<&Arc<Audited>> {
         self.merged.as_ref().or(self.looks.values().next())
     }
 
@@ -58,9 +59,8 @@ impl Board {
         for (cluster, look) in passes.looks() {
             let mut audited = earlier.remove(cluster);
             if let Some(look) = look {
-                drop(audited);
                 let hosts = look.reading.host_records(policy);
-                audited = Some(Audited::new(look.report.clone(), hosts, &Filter::default()));
+                audited = Some(Audited::new(look.report.clone(), hosts, &Filter::default()).into());
             }
             self.looks
                 .extend(audited.map(|audited| (cluster.clone(), audited)));
@@ -76,7 +76,8 @@ impl Board {
                 .values()
                 .flat_map(|look| look.hosts.clone())
                 .collect();
-            self.merged = report.map(|report| Audited::new(report, hosts, &Filter::default()));
+            self.merged =
+                report.map(|report| Audited::new(report, hosts, &Filter::default()).into());
         }
         self.run = Some(run.clone());
         self.publish(None, run);
@@ -87,13 +88,17 @@ impl Board {
     }
 
     fn publish(&self, notice: Option<&str>, run: &Run) {
-        let page = html::render_status(self.audited(), notice);
+        let page = html::render_status(self.audited().map(Arc::as_ref), notice);
+        let json = self
+            .audited()
+            .cloned()
+            .map(|audited| -> Render { Box::new(move || report::json(&audited.report).into()) });
         self.publisher.send_replace(Published {
             metrics: (self.report().map(metrics::of_report).unwrap_or_default()
                 + &metrics::of_run(run))
                 .into(),
             page: page.into(),
-            report: self.report().map(|report| report::json(report).into()),
+            report: json.map(LazyLock::new).map(Arc::new),
         });
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -24,8 +25,11 @@ pub struct Published {
     pub metrics: Bytes,
     pub page: Bytes,
     /// None until a pass has completed.
-    pub report: Option<Bytes>,
+    pub report: Option<Arc<LazyLock<Bytes, Render>>>,
 }
+
+/// The JSON of an outage is large and seldom asked for, so the first request renders it.
+pub type Render = Box<dyn FnOnce() -> Bytes + Send>;
 
 pub async fn accept(listener: TcpListener, published: watch::Receiver<Published>) {
     let mut connections: VecDeque<JoinHandle<()>> = VecDeque::new();
@@ -76,7 +80,9 @@ fn respond<B>(request: &Request<B>, published: &Published) -> Response<Full<Byte
             published.metrics.clone(),
         ),
         ("/healthz", _) | ("/readyz", Some(_)) => (StatusCode::OK, TEXT, "ok\n".into()),
-        ("/report.json", Some(report)) => (StatusCode::OK, "application/json", report.clone()),
+        ("/report.json", Some(report)) => {
+            (StatusCode::OK, "application/json", Bytes::clone(report))
+        }
         ("/readyz" | "/report.json", None) => (
             StatusCode::SERVICE_UNAVAILABLE,
             TEXT,

@@ -320,7 +320,7 @@ impl ApiServer for Link {
         }
         let mut listing = Listing {
             objects: world.objects(query)?,
-            malformed: Vec::new(),
+            ..Listing::default()
         };
         if fails && !listing.objects.is_empty() {
             listing

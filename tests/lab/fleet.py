@@ -1,4 +1,5 @@
 """The benchmark's cluster and cloud. Its objects have the size and shape of real ones: 3 KB a Machine, 9 KB a Node."""
+import functools
 import hashlib
 import json
 import re
@@ -142,6 +143,11 @@ def server(n: int, stopped: int = 0) -> Json:
     }
 
 
+@functools.cache
+def numbers_by_id(size: int) -> dict[str, int]:
+    return {identifier("vm", n): n for n in range(size)}
+
+
 def cloud_reply(origin: str, path: str, query: dict[str, str], size: int, stopped: int = 0) -> Json:
     """The first `stopped` servers are off."""
     if path.endswith("/tokens"):
@@ -154,7 +160,7 @@ def cloud_reply(origin: str, path: str, query: dict[str, str], size: int, stoppe
     if "name" in query:
         return {"servers": [server(int(query["name"].rstrip("$")[-5:]), stopped)]}
     if not path.endswith("/detail"):
-        return {"server": server(next(n for n in range(size) if path.endswith(identifier("vm", n))), stopped)}
+        return {"server": server(numbers_by_id(size)[path.rsplit("/", 1)[1]], stopped)}
     start = int(query.get("marker", 0))
     links = [{"rel": "next", "href": f"{origin}{path}?marker={start + NOVA_PAGE}"}] if start + NOVA_PAGE < size else []
     return {"servers": [server(n, stopped) for n in range(start, min(start + NOVA_PAGE, size))], "servers_links": links}

@@ -30,13 +30,13 @@ pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Prop
     }
     let will_release = cluster.policy.fixes.contains(&Action::ReleaseFinalizer);
     let sequel = match parts::release(machine) {
-        Some(Rung::Required(Step::Cluster(write))) if will_release => Some(write),
+        Some(Rung::Required(Step::Cluster(write))) if will_release => Some(Box::new(write)),
         _ => None,
     };
 
     Proposal {
         sequel,
-        cleanup,
+        cleanup: cleanup.map(Box::new),
         outlook: outlook(cluster, host, &ladder),
         ..Proposal::of(
             cluster,

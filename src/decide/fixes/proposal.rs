@@ -15,13 +15,13 @@ pub struct Proposal {
     /// The steps that are left, the next one first.
     pub ladder: Vec<Rung>,
     /// The write with which another fix will end this one's work.
-    pub sequel: Option<ClusterWrite>,
+    pub sequel: Option<Box<ClusterWrite>>,
     /// What the fixes after this one would do, for a person to see.
     pub outlook: Vec<StepId>,
     /// The approval that its waived objections rest on.
     pub waiver: Option<UsedWaiver>,
     /// What to note in the ledger before the VM goes.
-    pub cleanup: Option<Cleanup>,
+    pub cleanup: Option<Box<Cleanup>>,
 }
 
 pub enum Rung {

@@ -101,7 +101,10 @@ impl Plan {
                 Rung::Required(_) => Place::Required,
                 Rung::Optional(_) => Place::Optional,
             },
-            required_later: required.chain(&proposal.sequel).cloned().collect(),
+            required_later: required
+                .chain(proposal.sequel.as_deref())
+                .cloned()
+                .collect(),
             justification: justification.clone(),
             stuck_since: cleared.stuck_since,
             waiver: proposal.waiver.clone(),
@@ -119,7 +122,7 @@ impl Plan {
                 }),
                 _ => None,
             },
-            cleanup: proposal.cleanup.clone(),
+            cleanup: proposal.cleanup.as_deref().cloned(),
         })
     }
 

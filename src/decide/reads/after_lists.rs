@@ -17,7 +17,8 @@ const BUDGETS_READ_AHEAD: usize = 2;
 /// The unanswered requests about one object.
 pub struct Need {
     pub object_id: String,
-    pub requests: BTreeSet<Request>,
+    /// Each once, in order. In an outage every host has some, and a set takes several times the memory.
+    pub requests: Vec<Request>,
     /// Its fix looks as if it could run.
     pub is_promising: bool,
     /// Lower goes first.
@@ -66,11 +67,10 @@ pub fn detail_reads(facts: Facts<'_>) -> Vec<Need> {
         by_object: BTreeMap::new(),
         confirmed_left,
     };
-    for draft in checks::run_all(cluster)
-        .iter()
-        .filter(|draft| is_worth_reading(draft, facts) || cluster.is_explained(&draft.object))
-    {
-        needs.add_draft(draft);
+    for draft in checks::run_all(cluster) {
+        if is_worth_reading(&draft, facts) || cluster.is_explained(&draft.object) {
+            needs.add_draft(&draft);
+        }
     }
     for (object, _) in fixes::cleanups(cluster) {
         if let Some(target) = Target::leftovers_of(cluster, &object.id) {
@@ -269,7 +269,7 @@ impl<'a> Needs<'a> {
         }
         let new = || Need {
             object_id: object.id.clone(),
-            requests: BTreeSet::new(),
+            requests: Vec::new(),
             is_promising: false,
             rank,
         };
@@ -287,6 +287,9 @@ impl<'a> Needs<'a> {
             _ => !is_answered(cluster.snapshot, request),
         };
         need.requests.extend(requests.filter(is_needed));
+        need.requests.sort();
+        need.requests.dedup();
+        need.requests.shrink_to_fit();
         need
     }
 }

@@ -23,40 +23,53 @@ pub enum Answered {
     Chain(ChainKey, Result<Vec<Machine>, ReadError>),
 }
 
-/// A list's objects, and how whole it was.
-pub fn sort_out(query: &Query, listed: Listed) -> (Vec<Parsed>, ReadResult) {
+fn result_of(query: &Query, listed: &Listed) -> ReadResult {
     match listed {
-        Ok(Listing { objects, malformed }) if malformed.is_empty() => {
-            (objects, ReadResult::complete())
-        }
-        Ok(Listing { objects, malformed }) => (
-            objects,
-            ReadResult::new(
-                SourceStatus::Incomplete,
-                format!("malformed: {}", text::list(malformed)),
-            ),
+        Ok(listing) if listing.malformed.is_empty() => ReadResult::complete(),
+        Ok(listing) => ReadResult::new(
+            SourceStatus::Incomplete,
+            format!("malformed: {}", text::list(&listing.malformed)),
         ),
         // Every API server serves these, so something in front of it has answered.
-        Err(ReadError::NotFound) if matches!(query.kind, Kind::Nodes | Kind::Pods) => (
-            Vec::new(),
-            ReadResult::new(SourceStatus::Failed, "the list was answered with 404"),
-        ),
-        Err(ReadError::NotFound) => (Vec::new(), ReadResult::not_served()),
+        Err(ReadError::NotFound) if matches!(query.kind, Kind::Nodes | Kind::Pods) => {
+            ReadResult::new(SourceStatus::Failed, "the list was answered with 404")
+        }
+        Err(ReadError::NotFound) => ReadResult::not_served(),
         // They can hold join tokens, so the chart lets its user withhold them.
         Err(ReadError::Forbidden(_)) if query.kind == Kind::BootstrapConfigs => {
-            (Vec::new(), ReadResult::switched_off())
+            ReadResult::switched_off()
         }
-        Err(error) => (
-            Vec::new(),
-            ReadResult::new(SourceStatus::Failed, error.to_string()),
-        ),
+        Err(error) => ReadResult::new(SourceStatus::Failed, error.to_string()),
     }
 }
 
+/// A list's objects, and how whole it was.
+fn sort_out(query: &Query, listed: Listed) -> (Vec<Parsed>, ReadResult) {
+    let result = result_of(query, &listed);
+    let listing = listed.unwrap_or_default();
+    let machines = listing.machines.into_iter();
+    let machines = machines.map(|machine| Parsed::Machine(Box::new(machine), None));
+    let nodes = listing.nodes.into_iter().map(Box::new).map(Parsed::Node);
+    let objects = machines.chain(nodes).chain(listing.objects);
+    (objects.collect(), result)
+}
+
 pub fn absorb(assembly: &mut Assembly, (query, listed): (Query, Listed)) {
-    let (objects, result) = sort_out(&query, listed);
-    assembly.add(objects);
+    let result = result_of(&query, &listed);
+    let listing = listed.unwrap_or_default();
+    append(&mut assembly.snapshot.machines, listing.machines);
+    append(&mut assembly.snapshot.nodes, listing.nodes);
+    assembly.add(listing.objects);
     assembly.snapshot.coverage.record(query, result);
+}
+
+/// The first list is not copied.
+fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
+    if all.is_empty() {
+        *all = more;
+    } else {
+        all.extend(more);
+    }
 }
 
 fn inventory_of<'s>(snapshot: &'s mut Snapshot, scope: &Scope) -> Option<&'s mut Inventory> {

@@ -368,7 +368,7 @@ impl ApiServer for Link {
             .filter_map(|object| apis::parse(query.kind, &**object).unwrap());
         Ok(Listing {
             objects: objects.collect(),
-            malformed: Vec::new(),
+            ..Listing::default()
         })
     }
 

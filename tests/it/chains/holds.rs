@@ -200,7 +200,7 @@ fn only_a_gone_clusters_ledger_is_pruned_and_each_that_cannot_be_written_is_name
     let fleet = Fleet::start(&CRDS);
     let management = &fleet.management;
     let namespaces = ["going", "east", "west"];
-let tenants = namespaces.map(|namespace| tenant(&fleet, namespace));
+    let tenants = namespaces.map(|namespace| tenant(&fleet, namespace));
     let kept_for = |namespace: &str| -> Vec<Value> {
         let all = [LEDGERS, LEASES].map(|path| management.list(path)).concat();
         let suffix = format!(".{namespace}.{CLUSTER}");
@@ -241,5 +241,8 @@ let tenants = namespaces.map(|namespace| tenant(&fleet, namespace));
     let last_words = run.stderr.lines().filter(|line| !line.contains("WARN"));
     let last_words: String = last_words.collect();
     assert_eq!(run.code, 3, "{run:?}");
-    assert!(last_words.contains(".east.") && last_words.contains(".west."), "{run:?}");
+    assert!(
+        last_words.contains(".east.") && last_words.contains(".west."),
+        "{run:?}"
+    );
 }

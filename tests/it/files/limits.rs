@@ -132,7 +132,7 @@ fn an_inventory_may_be_larger_than_any_object() {
 
 #[test]
 fn more_faults_than_there_is_memory_to_report_are_refused() {
-    let orphan = |number| json!({"id": format!("id-{number}"), "name": "orphan", "state": "running", "owned": true});
+    let orphan = |number| json!({"id": format!("id-{number}"), "name": format!("orphan-{number}"), "state": "running", "owned": true});
     let mut dump = Dump::new();
     dump.vms.as_mut().unwrap().extend((0..36_000).map(orphan));
     dump.run(&["audit"])
