@@ -258,7 +258,9 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
         .ok()
         .stdout;
     assert!(
-        explained.contains("stuck-deleting is 7m there and 15m here"),
+        explained
+            .replace('\n', " ")
+            .contains("stuck-deleting is 7m there and 15m here"),
         "{explained}"
     );
 }

@@ -137,12 +137,8 @@ impl Notice {
 
 /// From `zones/NAME`, alone or at the end of a URL.
 fn zone_in(place: &str) -> Option<&str> {
-    let mut segments = place.rsplit('/');
-    if segments.next() == Some("zones") {
-        segments.next()
-    } else {
-        None
-    }
+    let (parent, zone) = place.rsplit_once('/')?;
+    (parent.rsplit('/').next() == Some("zones")).then_some(zone)
 }
 
 /// The reason and the message of an error with this status.

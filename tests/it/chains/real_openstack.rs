@@ -546,7 +546,7 @@ fn a_tenant_gets_nothing_that_its_own_credentials_could_not_do() {
     assert_eq!(objections(&report, "unowned"), ["part-not-owned"]);
     has_no_fix(&report, "pointer", "stuck-deleting");
     is_refused(&report, "outsider", "does not allow namespace outsider");
-    is_refused(&report, "forger", "none belongs to a Ready Node");
+    is_refused(&report, "forger", "no VM that belongs to a Ready Node");
     is_refused(&report, "prober", "401");
     assert!(!report.0.to_string().contains("inner service"));
     fleet.heal(none());

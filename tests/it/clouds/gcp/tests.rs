@@ -122,8 +122,8 @@ fn a_mistyped_project_or_an_unreachable_zone_with_no_host_holds_no_other_fix() {
         assert_eq!(
             report.fixes() == ["lost release-finalizer ready"],
             is_ready,
-            "{:?}",
-            report.fixes()
+            "{:#}",
+            report.0["findings"]
         );
     }
 }
