@@ -1,4 +1,5 @@
 """The benchmark's parts that run the daemon at its default settings for hours, with the clocks moved on while it is idle."""
+import contextlib
 import email.utils
 import http.client
 import http.server
@@ -46,7 +47,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
         for name, value in {**headers, "Content-Length": str(len(body))}.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        # The auditor hangs up on its probe of a slow server once the answer that it waits for has come.
+        with contextlib.suppress(ConnectionError):
+            self.wfile.write(body)
 
     do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
