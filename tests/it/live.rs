@@ -416,9 +416,5 @@ fn a_fix_that_the_role_forbids_fails_clearly_and_a_secret_elsewhere_is_not_read(
     run.fails(3, &["release-finalizer failed", "cannot patch resource"]);
     run.json()
         .says("cloud-unreadable", &["outside the Machine's namespace"]);
-    assert!(
-        !std::fs::read_to_string(cluster.path("audit.log"))
-            .unwrap()
-            .contains("kube-system/secrets")
-    );
+    assert!(!cluster.audit_log().contains("kube-system/secrets"));
 }

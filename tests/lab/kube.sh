@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One etcd on PORT and PORT+1. Each test starts its own kube-apiserver on it, under its own key prefix, and some add
+# One etcd on PORT and PORT+1. The tests start kube-apiservers on it, each under its own key prefix, and some add
 # kube-controller-manager.
 # Every test that is marked `ignore` needs it.
 # shellcheck source=tests/lab/common.sh

@@ -1,21 +1,20 @@
-//! A real kube-apiserver of the test's own, with the shipped roles. No controller runs unless the test starts some.
+//! A real kube-apiserver that the test has to itself, with the shipped roles. No controller runs unless the test starts some.
 
 use std::fs;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
+use super::api_server::{ApiServer, make_certificate};
 use super::http::{self, Response};
 use super::objects::{Edit, NAMESPACE, full};
 use super::run::{Run, auditor};
 use super::server::Server;
-use super::{Process, eventually, free_port, lab, optional_data, repository};
+use super::{eventually, lab, optional_data, repository};
 
 const ACCOUNT: &str = "system:serviceaccount:machine-auditor:machine-auditor";
-const AUDIT_POLICY: &str = r#"{"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
-    "rules": [{"level": "None", "users": ["admin", "system:apiserver"]}, {"level": "Metadata"}]}"#;
 
 /// Group, kind, version and scope; and the file with upstream's own CRD, used where LAB_CRDS names a folder of them.
 pub struct Crd(
@@ -65,7 +64,7 @@ static UPSTREAM_CRDS: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
 });
 
 pub struct Cluster {
-    server: Option<Process>,
+    server: Option<ApiServer>,
     /// In place of that server, for as long as this is held.
     _in_memory: Option<Server>,
     pub url: String,
@@ -107,29 +106,29 @@ pub fn path_of(object: &Value) -> String {
     )
 }
 
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        if let Some(server) = self.server.take().filter(|_| !std::thread::panicking()) {
+            server.hand_on();
+        }
+    }
+}
+
 impl Cluster {
     /// Plain Kubernetes.
     pub fn bare() -> Self {
-        let url = format!("https://127.0.0.1:{}", free_port());
-        let token = format!("{:032x}", fastrand::u128(..));
-        let mut cluster = Self {
-            server: None,
+        let (server, folder) = (ApiServer::take(), tempfile::tempdir().unwrap());
+        for name in ["ca.crt", "apiserver.crt", "apiserver.key"] {
+            fs::copy(server.path(name), folder.path().join(name)).unwrap();
+        }
+        let cluster = Self {
+            url: server.url.clone(),
+            token: server.token.clone(),
+            server: Some(server),
             _in_memory: None,
-            url,
-            folder: tempfile::tempdir().unwrap(),
-            token,
+            folder,
         };
-        cluster.file(
-            "tokens.csv",
-            &format!("{},admin,admin,system:masters", cluster.token),
-        );
-        cluster.file("audit.json", AUDIT_POLICY);
-        cluster.make_certificate();
-        cluster.resume();
         cluster.kubeconfig("admin", &cluster.token);
-        eventually("the default namespace", || {
-            cluster.get("/api/v1/namespaces/default")
-        });
         cluster
     }
 
@@ -143,7 +142,7 @@ impl Cluster {
             folder: tempfile::tempdir().unwrap(),
             token: "token".to_owned(),
         };
-        cluster.make_certificate();
+        make_certificate(cluster.folder.path());
         cluster.kubeconfig("auditor", &cluster.token);
         for name in [NAMESPACE, "machine-auditor"] {
             cluster.create(
@@ -191,77 +190,17 @@ impl Cluster {
         self.kubeconfig("auditor", issued["status"]["token"].as_str().unwrap());
     }
 
-    /// A CA and a leaf, as the server would make for itself, but its RSA keys take half a second.
-    fn make_certificate(&self) {
-        let new = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 365";
-        let names = "IP:127.0.0.1,DNS:localhost,DNS:kubernetes.default.svc";
-        let ca = format!(
-            "{new} -subj /CN=ca-{} -keyout ca.key -out ca.crt",
-            fastrand::u32(..)
-        );
-        let leaf = format!(
-            "{new} -subj /CN=apiserver -keyout apiserver.key -out leaf.crt -CA ca.crt -CAkey ca.key \
-             -addext basicConstraints=critical,CA:FALSE -addext subjectAltName={names}"
-        );
-        for arguments in [ca, leaf] {
-            let mut openssl = Command::new("openssl");
-            openssl.current_dir(self.folder.path());
-            Run::of(openssl.args(arguments.split_whitespace())).ok();
-        }
-        let chain = ["leaf.crt", "ca.crt"].map(|name| fs::read_to_string(self.path(name)).unwrap());
-        self.file("apiserver.crt", &chain.concat());
-    }
-
     /// Kills the API server. Its data stays in etcd.
     pub fn halt(&mut self) {
-        self.server = None;
+        self.server.as_mut().unwrap().halt();
     }
 
     pub fn resume(&mut self) {
-        let (folder, key) = (
-            self.folder.path().display(),
-            format!("{}/run/sa.key", lab("LAB_KUBE")),
-        );
-        let arguments = format!(
-            "--etcd-servers={etcd} --etcd-prefix=/{token} --etcd-compaction-interval=0 --secure-port={port} \
-             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
-             --service-cluster-ip-range=10.96.0.0/24 --authorization-mode=RBAC --enable-priority-and-fairness=false \
-             --disable-admission-plugins=ServiceAccount --service-account-issuer={url}",
-            etcd = lab("LAB_ETCD_URL"),
-            token = self.token,
-            port = self.url.rsplit(':').next().unwrap(),
-            url = self.url,
-        );
-        let mut command = tool("kube-apiserver");
-        // It lives for seconds beside several others, so threads and collecting garbage only cost time.
-        command.env("GOGC", "400").env("GOMAXPROCS", "1");
-        command.args(arguments.split_whitespace()).args([
-            format!("--cert-dir={folder}"),
-            format!("--token-auth-file={folder}/tokens.csv"),
-            format!("--audit-policy-file={folder}/audit.json"),
-            format!("--audit-log-path={folder}/audit.log"),
-            format!("--service-account-key-file={key}"),
-            format!("--service-account-signing-key-file={key}"),
-        ]);
-        let log = self.path("server.log");
-        let mut server = Process(
-            command
-                .stdout(Stdio::null())
-                .stderr(fs::File::create(&log).unwrap())
-                .spawn()
-                .unwrap(),
-        );
-        eventually("the API server", || {
-            assert!(
-                server.0.try_wait().unwrap().is_none(),
-                "{}",
-                fs::read_to_string(&log).unwrap()
-            );
-            let ready =
-                http::request("GET", &format!("{}/readyz", self.url)).bearer_auth(&self.token);
-            http::try_send(ready).filter(|reply| reply.status == 200)
-        });
-        self.server = Some(server);
+        self.server.as_mut().unwrap().resume();
+    }
+
+    pub fn audit_log(&self) -> String {
+        self.server.as_ref().unwrap().audit_log()
     }
 
     pub fn install(&self, crds: &[Crd]) {
@@ -341,7 +280,7 @@ impl Cluster {
             "application/json"
         };
         let request =
-            http::request(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
+            http::kept_alive(method, &format!("{}{path}", self.url)).bearer_auth(&self.token);
         let request = request
             .header("Content-Type", content_type)
             .body(body.map(Value::to_string).unwrap_or_default());
@@ -434,7 +373,7 @@ impl Cluster {
 
     /// `verb resource[/subresource]` for each request of the shipped ServiceAccount but its dry runs, from the audit log.
     pub fn requests(&self) -> Vec<String> {
-        let log = fs::read_to_string(self.path("audit.log")).unwrap();
+        let log = self.audit_log();
         let entries = log
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok());

@@ -14,17 +14,20 @@ pub fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-static CLIENT: LazyLock<Client> = LazyLock::new(|| {
+static CLIENT: LazyLock<Client> = LazyLock::new(|| client(0));
+static KEEPING_CLIENT: LazyLock<Client> = LazyLock::new(|| client(8));
+
+fn client(idle_connections: usize) -> Client {
     install_tls();
     let builder = Client::builder()
         .no_proxy()
-        .pool_max_idle_per_host(0)
+        .pool_max_idle_per_host(idle_connections)
         .timeout(std::time::Duration::from_secs(120));
     builder
         .tls_danger_accept_invalid_certs(true)
         .build()
         .unwrap()
-});
+}
 
 #[derive(Debug)]
 pub struct Response {
@@ -42,11 +45,20 @@ impl Response {
 }
 
 pub fn request(method: &str, url: &str) -> RequestBuilder {
+    request_with(&CLIENT, method, url)
+}
+
+/// For an API server, to which a handshake costs more than most requests do.
+pub fn kept_alive(method: &str, url: &str) -> RequestBuilder {
+    request_with(&KEEPING_CLIENT, method, url)
+}
+
+fn request_with(client: &Client, method: &str, url: &str) -> RequestBuilder {
     assert!(
         url.contains("://127.0.0.1:") || url.contains("://[::1]:"),
         "{url} is not on loopback"
     );
-    CLIENT.request(method.parse().unwrap(), url)
+    client.request(method.parse().unwrap(), url)
 }
 
 pub fn try_send(request: RequestBuilder) -> Option<Response> {

@@ -1,5 +1,6 @@
 //! What the tests share: the binary, objects to feed it, and servers to run it against.
 
+mod api_server;
 pub mod checkup;
 pub mod cluster;
 pub mod controllers;
