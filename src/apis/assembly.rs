@@ -9,8 +9,8 @@ use crate::apis::openshift::{
 };
 use crate::clouds;
 use crate::model::{
-    Api, ApiFacts, Hold, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
-    Scope, Selection, Snapshot, Statement, Vacancy,
+    Api, ApiFacts, Kind, Machine, Meta, NamespacedName, Node, PendingCsr, Query, ReadResult,
+    Selection, Snapshot, Statement, Vacancy,
 };
 
 #[derive(Default)]
@@ -206,69 +206,38 @@ fn merge_mirrors(machines: &mut Vec<Machine>) {
             && machine.meta.namespace == MIRROR_NAMESPACE
             && !machine.is_stand_in()
     };
-    let twins: HashSet<String> = machines
+    let twins = machines
         .iter()
-        .filter(|machine| is_twin(machine))
-        .map(|twin| twin.meta.name.clone())
+        .zip(0..)
+        .filter(|(machine, _)| is_twin(machine));
+    let twins: HashMap<String, usize> = twins
+        .map(|(twin, index)| (twin.meta.name.clone(), index))
         .collect();
-    let originals = machines
-        .iter()
-        .filter(|machine| machine.api() == Api::MachineApi && twins.contains(&machine.meta.name));
-    let twin_leads: HashMap<String, (bool, bool)> = originals
-        .map(|original| {
-            (
-                original.meta.name.clone(),
-                (
-                    defers_to_cluster_api(original),
-                    is_migrated_to_cluster_api(original),
-                ),
-            )
-        })
-        .collect();
-    let is_of_a_pair = |machine: &Machine| machine.api() == Api::MachineApi || is_twin(machine);
-    let mut holds: HashMap<(String, Api), Vec<Hold>> = HashMap::new();
-    for machine in machines
-        .iter()
-        .filter(|machine| is_of_a_pair(machine) && twin_leads.contains_key(&machine.meta.name))
-    {
-        let its_holds = machine
-            .own_hold()
-            .into_iter()
-            .chain(machine.holds_around.clone());
-        holds.insert(
-            (machine.meta.name.clone(), machine.api()),
-            its_holds.collect(),
-        );
+    let mut idle = HashSet::new();
+    for index in 0..machines.len() {
+        let original = machines.get(index).filter(|it| it.api().is_openshift());
+        let Some(&twins_index) = original.and_then(|it| twins.get(&it.meta.name)) else {
+            continue;
+        };
+        let Ok([original, twin]) = machines.get_disjoint_mut([index, twins_index]) else {
+            continue;
+        };
+        if let ApiFacts::ClusterApi(facts) = &mut twin.own {
+            facts.leads_its_twin = is_migrated_to_cluster_api(original);
+        }
+        // Its VM was made with the credentials that its other copy names.
+        twin.vm.named_scope = original.vm.scope.clone().map(Box::new);
+        let (kept, copy, copys_index) = match defers_to_cluster_api(original) {
+            true => (twin, original, index),
+            false => (original, twin, twins_index),
+        };
+        kept.mirrored = true;
+        kept.holds_around.extend(copy.own_hold());
+        kept.holds_around.extend(copy.holds_around.clone());
+        idle.insert(copys_index);
     }
-    let mut scopes: HashMap<String, Scope> = machines
-        .iter()
-        .filter(|machine| {
-            machine.api() == Api::MachineApi && twin_leads.contains_key(&machine.meta.name)
-        })
-        .filter_map(|machine| Some((machine.meta.name.clone(), machine.vm.scope.clone()?)))
-        .collect();
-    machines.retain_mut(|machine| {
-        if !is_of_a_pair(machine) {
-            return true;
-        }
-        let Some((twin_leads, is_settled)) = twin_leads.get(&machine.meta.name) else {
-            return true;
-        };
-        let other_api = if is_twin(machine) {
-            Api::MachineApi
-        } else {
-            Api::ClusterApi
-        };
-        let of_mirror = holds.remove(&(machine.meta.name.clone(), other_api));
-        machine.holds_around.extend(of_mirror.unwrap_or_default());
-        machine.mirrored = true;
-        if let ApiFacts::ClusterApi(facts) = &mut machine.own {
-            facts.leads_its_twin = *is_settled;
-            // Its VM was made with the credentials that its other copy names.
-            machine.vm.named_scope = scopes.remove(&machine.meta.name).map(Box::new);
-        }
-        *twin_leads == is_twin(machine)
-    });
+    let mut indexes = 0..;
+    machines.retain(|_| indexes.next().is_some_and(|index| !idle.contains(&index)));
 }
 
 /// One that is paused or moving is left out, since its Machines may be in another management cluster.

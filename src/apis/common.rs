@@ -1,9 +1,10 @@
 //! What the two APIs spell alike.
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde_json::Value;
 
 use crate::kube::meta::{Metadata, Reference};
-use crate::model::{NodeRef, Phase};
+use crate::model::{Amount, NodeRef, Phase};
 
 pub fn phase(text: &str) -> Phase {
     match text {
@@ -42,4 +43,15 @@ pub fn asks_for_spot(provider_spec: &Value) -> bool {
         || is("preemptible", true.into())
         || is("marketType", "Spot".into())
         || is("provisioningModel", "Spot".into())
+}
+
+/// None for a text that is neither a number nor a percentage.
+pub fn amount(value: &IntOrString) -> Option<Amount> {
+    match value {
+        IntOrString::Int(count) => Some(Amount::Count(u32::try_from(*count).unwrap_or(0))),
+        IntOrString::String(text) => match text.strip_suffix('%') {
+            Some(percent) => percent.parse().ok().map(Amount::Percent),
+            None => text.trim().parse().ok().map(Amount::Count),
+        },
+    }
 }

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
+use super::common::amount;
 use super::openshift::MIRROR_NAMESPACE;
 use crate::kube::meta::{Condition, LabelSelector, Opt, RawObject, Side, message};
 use crate::model::{
@@ -139,15 +140,10 @@ impl HealthCheckSpec {
             });
         }
         let most = trigger.unhealthy_less_than_or_equal_to.as_ref();
-        let most = match most.or(self.max_unhealthy.as_ref()) {
-            None => return Some(UnhealthyLimit::NONE),
-            Some(IntOrString::Int(count)) => Amount::Count(u32::try_from(*count).unwrap_or(0)),
-            Some(IntOrString::String(text)) => match text.strip_suffix('%') {
-                Some(percent) => Amount::Percent(percent.parse().ok()?),
-                None => Amount::Count(text.parse().ok()?),
-            },
-        };
-        Some(UnhealthyLimit::at_most(most))
+        match most.or(self.max_unhealthy.as_ref()) {
+            Some(most) => amount(most).map(UnhealthyLimit::at_most),
+            None => Some(UnhealthyLimit::NONE),
+        }
     }
 
     fn unhealthy_conditions(&self) -> Vec<(String, String)> {

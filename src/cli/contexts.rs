@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::arguments::{Clusters, Input};
 use super::session::auditor_on;
 use super::view::View;
-use crate::engine::{Live, Pass};
+use crate::engine::Pass;
 use crate::kube::{Contexts, Route};
 use crate::model::text::{count, list};
 use crate::model::time::human;
@@ -140,8 +140,7 @@ impl ContextAuditor {
             .await?
             .map_err(|_| too_slow("its login program"))?
             .map_err(Failure::Runtime)?;
-        let api = Live::new(client, None);
-        let auditor = auditor_on(api, &self.input, policy.clone(), self.stop.clone());
+        let auditor = auditor_on(client, &self.input, policy.clone(), self.stop.clone());
         let mut pass = timeout_at(deadline, auditor.pass()).await;
         if let Ok(Ok(pass)) = &mut pass {
             let _ = timeout_at(deadline, self.view.add_history(pass, &auditor)).await;

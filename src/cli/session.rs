@@ -6,24 +6,21 @@ use std::sync::Arc;
 use super::arguments::{Connection, Fixing, Input};
 use super::config;
 use crate::clouds;
-use crate::engine::{Auditor, Collector, Live, Pass};
+use crate::engine::{Auditor, Collector, Pass};
 use crate::inventory::InventoryFile;
 use crate::kube;
+use crate::kube::Client;
 use crate::model::{AUDITOR, Failure, Policy};
 use crate::stop::Stop;
 
-pub async fn connect(connection: &Connection) -> Result<Live, Failure> {
+pub async fn connect(connection: &Connection) -> Result<Client, Failure> {
     if connection.contexts.len() > 1 {
         return Err(Failure::Input(
             "only audit takes several contexts; pass --context once".to_owned(),
         ));
     }
-    let (client, origin) = kube::connect(
-        connection.kubeconfig.as_deref(),
-        connection.contexts.first().map(String::as_str),
-    )
-    .await?;
-    Ok(Live::new(client, Some(origin)))
+    let context = connection.contexts.first().map(String::as_str);
+    kube::connect(connection.kubeconfig.as_deref(), context).await
 }
 
 /// A reader that stops early, as `head` does, is no failure.
@@ -52,7 +49,7 @@ pub async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Fail
     Ok(auditor_on(api, input, policy, Stop::on_signal()?))
 }
 
-pub fn auditor_on(api: Live, input: &Input, policy: Policy, stop: Stop) -> Auditor {
+pub fn auditor_on(api: Client, input: &Input, policy: Policy, stop: Stop) -> Auditor {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| AUDITOR.to_owned());
     Auditor {
         collector: Collector::new(

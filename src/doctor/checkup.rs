@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use super::read_only::{ReadOnly, ReadOnlyClouds};
 use super::{locations, permissions, workers};
-use crate::engine::{ApiServer, Auditor, Live, Reading};
+use crate::engine::{ApiServer, Auditor, Reading};
+use crate::kube::Client;
 use crate::kube::Documents;
 use crate::model::{Area, Checkup, ClusterId, Failure, Probe, Purpose};
 
 pub struct Doctor {
-    api: Arc<ReadOnly<Live>>,
+    api: Arc<ReadOnly<Client>>,
     clouds: Arc<ReadOnlyClouds>,
     auditor: Auditor,
 }
@@ -17,7 +18,7 @@ pub struct Doctor {
 impl Doctor {
     /// `assemble` makes an auditor that has no connections but these two.
     pub fn new(
-        api: Live,
+        api: Client,
         assemble: impl FnOnce(Arc<dyn ApiServer>, Arc<ReadOnlyClouds>) -> Auditor,
     ) -> Self {
         let api = Arc::new(ReadOnly::new(Arc::new(api)));

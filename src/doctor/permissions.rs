@@ -7,7 +7,8 @@ use strum::VariantArray;
 
 use super::read_only::ReadOnly;
 use crate::clouds;
-use crate::engine::{HISTORY_NAME, LEDGER_NAME, Live, name_for, own_namespace};
+use crate::engine::{HISTORY_NAME, LEDGER_NAME, name_for, own_namespace};
+use crate::kube::Client;
 use crate::kube::{Document, Permission, ReadError, kinds};
 use crate::model::{
     AUDITOR, Area, CONTROLLER_NAME, ClusterId, Kind, Machine, Policy, Probe, Purpose, Scope,
@@ -65,7 +66,7 @@ fn needs_of(kind: Kind, resource: &str, policy: &Policy, can_fix: bool) -> Vec<N
     let home = policy.machine_namespace();
     let to = |verb: &'static str, namespace: &str, name: &str| Permission {
         verb,
-        group: kinds::info(kind).group,
+        group: kinds::info(kind).group.to_owned(),
         resource: resource.to_owned(),
         subresource: "",
         namespace: namespace.to_owned(),
@@ -157,7 +158,7 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
         };
         let to = |verb, kind: Kind, resource: String| Permission {
             verb,
-            group: kinds::info(kind).group,
+            group: kinds::info(kind).group.to_owned(),
             resource,
             namespace: machine.meta.namespace.clone(),
             ..Permission::default()
@@ -183,7 +184,7 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
         let vm_resource = machine.vm.provider.and_then(clouds::vm_resource);
         let of_vm = match vm_resource {
             Some((group, resource)) if is_vm_here => Some(Permission {
-                group,
+                group: group.to_owned(),
                 ..to("delete", Kind::InfraMachines, resource.to_owned())
             }),
             _ => None,
@@ -195,7 +196,7 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
 }
 
 async fn all_needs(
-    api: &ReadOnly<Live>,
+    api: &ReadOnly<Client>,
     policy: &Policy,
     machines: &[&Machine],
 ) -> Result<Vec<Need>, ReadError> {
@@ -229,7 +230,7 @@ async fn all_needs(
     Ok(needs)
 }
 
-pub async fn check(api: &ReadOnly<Live>, policy: &Policy, machines: &[&Machine]) -> Vec<Probe> {
+pub async fn check(api: &ReadOnly<Client>, policy: &Policy, machines: &[&Machine]) -> Vec<Probe> {
     let probe = |subject: String, purpose: Purpose| {
         Probe::new(Area::Kubernetes, "permission", subject, purpose)
     };

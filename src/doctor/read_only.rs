@@ -11,7 +11,8 @@ use serde_json::Value;
 
 use crate::clouds::{Access, DeleteRight, Opened, Page, Resources, VmActor, VmLister, open};
 use crate::decide::{CloudWrite, ClusterWrite, Permit};
-use crate::engine::{ApiServer, Listing, Live};
+use crate::engine::{ApiServer, Listing};
+use crate::kube::Client;
 use crate::kube::{Change, Document, Documents, Objects, Permission, ReadError, Secret, Wanted};
 use crate::model::{
     Approval, CloudError, Instance, Kind, Machine, Query, Scope, Timestamp, WriteError,
@@ -44,7 +45,7 @@ impl<A: ?Sized> ReadOnly<A> {
     }
 }
 
-impl ReadOnly<Live> {
+impl ReadOnly<Client> {
     pub(super) async fn may(&self, permission: &Permission) -> Result<bool, WriteError> {
         self.api.may(permission).await
     }

@@ -39,9 +39,9 @@ impl Auditor {
         let open = async {
             if *cluster == ClusterId::Audited {
                 api.reload_credentials().await;
-                LedgerStore::open(&**api, policy, &self.holder).await
+                LedgerStore::open(&**api, policy, Some(&self.holder), cluster, None).await
             } else {
-                LedgerStore::open_in(&**api, policy, None, cluster, namespace).await
+                LedgerStore::open(&**api, policy, None, cluster, Some(namespace)).await
             }
         };
         let store = self.stop.interrupts(open).await?;
@@ -189,9 +189,8 @@ impl Auditor {
             return;
         }
         let number = store.pass_number();
-        let holder = Some(self.holder.as_str());
-        *store =
-            LedgerStore::open_in(&**api, policy, holder, &snapshot.cluster, &store.namespace).await;
+        let (holder, namespace) = (Some(self.holder.as_str()), Some(store.namespace.as_str()));
+        *store = LedgerStore::open(&**api, policy, holder, &snapshot.cluster, namespace).await;
         store.bind(survey);
         // Another auditor has entered newer lists while this one was reading.
         if store.pass_number() != number {

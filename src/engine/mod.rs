@@ -14,7 +14,6 @@ mod write;
 
 pub use api_server::{ApiServer, Listing};
 pub use auditor::Auditor;
-pub use live::Live;
 pub use outcome::{Pass, Subject};
 pub use pace::Pace;
 pub use pass::Passes;

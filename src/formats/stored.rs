@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Api, NativeState, ObjectKind, Phase, Provider, ResourceKind, SourceStatus, State,
-    StepResult, Timestamp, Word,
+    Action, Api, Labels, NamespacedName, NativeState, ObjectKind, PackedLabels, Phase, Provider,
+    ResourceKind, SourceStatus, State, StepResult, Timestamp, Word,
 };
 
 pub trait Stored<M>: Sized {
@@ -34,6 +34,7 @@ stored_as_is!(
     String,
     Timestamp,
     BTreeSet<String>,
+    [Option<String>; 2],
     BTreeSet<ResourceKind>
 );
 // These are public words, which the reports already fix.
@@ -56,6 +57,24 @@ impl Stored<NativeState> for String {
     }
     fn load(self) -> NativeState {
         crate::clouds::native_state_of_any(&self)
+    }
+}
+
+impl Stored<NamespacedName> for String {
+    fn store(model: &NamespacedName) -> Self {
+        model.to_string()
+    }
+    fn load(self) -> NamespacedName {
+        NamespacedName::from_path(&self)
+    }
+}
+
+impl Stored<PackedLabels> for Labels {
+    fn store(model: &PackedLabels) -> Self {
+        model.unpacked()
+    }
+    fn load(self) -> PackedLabels {
+        self.into()
     }
 }
 
@@ -95,17 +114,14 @@ impl<M, S: Stored<M>> Stored<Arc<Vec<M>>> for Vec<S> {
     }
 }
 
-impl<M, S: Stored<M>> Stored<BTreeMap<String, M>> for BTreeMap<String, S> {
-    fn store(model: &BTreeMap<String, M>) -> Self {
-        model
-            .iter()
-            .map(|(key, value)| (key.clone(), S::store(value)))
-            .collect()
+impl<K: Ord, M, J: Stored<K> + Ord, S: Stored<M>> Stored<BTreeMap<K, M>> for BTreeMap<J, S> {
+    fn store(model: &BTreeMap<K, M>) -> Self {
+        let store = |(key, value)| (J::store(key), S::store(value));
+        model.iter().map(store).collect()
     }
-    fn load(self) -> BTreeMap<String, M> {
-        self.into_iter()
-            .map(|(key, value)| (key, value.load()))
-            .collect()
+    fn load(self) -> BTreeMap<K, M> {
+        let load = |(key, value): (J, S)| (key.load(), value.load());
+        self.into_iter().map(load).collect()
     }
 }
 
@@ -173,4 +189,34 @@ macro_rules! stored_enum {
     };
 }
 
-pub(super) use {stored_enum, stored_struct};
+/// A value that is stored as one text. A text that `read` cannot understand makes the file unreadable.
+macro_rules! stored_text {
+    ($name:ident for $model:ty, write: $write:expr, read: $read:expr) => {
+        #[derive(PartialEq, Eq, PartialOrd, Ord)]
+        pub struct $name($model);
+
+        impl $crate::formats::stored::Stored<$model> for $name {
+            fn store(model: &$model) -> Self {
+                Self(model.clone())
+            }
+            fn load(self) -> $model {
+                self.0
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+                json.serialize_str(&$write(&self.0))
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+                let value = $read(String::deserialize(json)?.as_str()).map(Self);
+                value.ok_or_else(|| serde::de::Error::custom(stringify!($name)))
+            }
+        }
+    };
+}
+
+pub(super) use {stored_enum, stored_struct, stored_text};

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::documents::{Document, ReadError};
 use super::kinds;
-use super::paths::escape;
+use super::paths::{self, escape};
 use crate::model::{Kind, WriteError};
 
 /// One thing that a role can allow. An empty namespace or name stands for all.
 #[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Permission {
     pub verb: &'static str,
-    pub group: &'static str,
+    pub group: String,
     pub resource: String,
     pub subresource: &'static str,
     pub namespace: String,
@@ -28,7 +28,10 @@ impl Permission {
         let (api_version, plural) = kind.api_version_and_plural();
         Self {
             verb,
-            group: api_version.split_once('/').map_or("", |(group, _)| group),
+            group: api_version
+                .split_once('/')
+                .map_or("", |(group, _)| group)
+                .to_owned(),
             resource: plural.to_owned(),
             subresource: "",
             namespace: namespace.to_owned(),
@@ -41,7 +44,7 @@ impl fmt::Display for Permission {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{} {}", self.verb, self.resource)?;
         let parts = [
-            (".", self.group),
+            (".", self.group.as_str()),
             ("/", self.subresource),
             (" ", &self.name),
             (" in ", &self.namespace),
@@ -68,7 +71,9 @@ impl Client {
             "kind": "SelfSubjectAccessReview",
             "spec": {"resourceAttributes": attributes},
         });
-        self.review_access(&review).await
+        let path = paths::collection("authorization.k8s.io/v1", "", "selfsubjectaccessreviews");
+        let answer = self.send_write(http::Method::POST, &path, &review).await?;
+        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 
     /// The resources that the server has of a kind: none, one, or one for each provider.

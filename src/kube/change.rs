@@ -4,6 +4,7 @@ use http::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::Permission;
 use super::{kinds, paths};
 use crate::model::{Kind, Meta, WriteError};
 
@@ -147,27 +148,20 @@ impl Change {
             .map_or(path.clone(), |subresource| format!("{path}/{subresource}"))
     }
 
-    fn verb(&self) -> String {
-        self.method.as_str().to_ascii_lowercase()
-    }
-
-    /// What RBAC must allow, such as `patch machines`.
-    pub fn permission(&self) -> String {
-        format!("{} {}", self.verb(), self.plural)
-    }
-
-    pub(super) fn access_review(&self) -> Value {
-        let group = self
-            .api_version
-            .split_once('/')
-            .map_or("", |(group, _)| group);
-        let attributes = json!({
-            "verb": self.verb(),
-            "group": group, "resource": self.plural,
-            "subresource": self.subresource,
-            "namespace": self.object.namespace,
-            "name": self.object.name,
-        });
-        json!({"apiVersion": "authorization.k8s.io/v1", "kind": "SelfSubjectAccessReview", "spec": {"resourceAttributes": attributes}})
+    /// What RBAC must allow.
+    pub fn permission(&self) -> Permission {
+        let group = self.api_version.split_once('/').map(|(group, _)| group);
+        Permission {
+            verb: if self.method == Method::PATCH {
+                "patch"
+            } else {
+                "delete"
+            },
+            group: group.unwrap_or_default().to_owned(),
+            resource: self.plural.clone(),
+            subresource: self.subresource.unwrap_or_default(),
+            namespace: self.object.namespace.clone(),
+            name: self.object.name.clone(),
+        }
     }
 }

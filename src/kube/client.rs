@@ -16,10 +16,11 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 
 use super::change::Change;
 use super::clock::Clock;
+use super::connect::Origin;
 use super::documents::{Document, Documents, ReadError};
 use super::paths;
 use super::silence::{PROBE_AFTER, PROBE_DEADLINE, Silence};
@@ -49,9 +50,12 @@ pub struct Client {
     /// Its credentials were rejected, or no connection could be made, since they were last read.
     needs_reopening: AtomicBool,
     server: String,
-    clock: Clock,
+    pub clock: Clock,
     /// Whoever wrote its kubeconfig chose the server, which may be no API server at all.
     pub(super) is_untrusted: bool,
+    /// None for a client that lives for one pass.
+    pub(super) origin: Option<Origin>,
+    account: OnceCell<Option<String>>,
 }
 
 pub struct Secret {
@@ -108,6 +112,8 @@ impl Client {
             server,
             clock: Clock::default(),
             is_untrusted: false,
+            origin: None,
+            account: OnceCell::new(),
         }
     }
 
@@ -311,7 +317,12 @@ impl Client {
     }
 
     /// Sent once, whatever comes of it.
-    async fn write(&self, method: Method, path: &str, body: &Value) -> Result<Value, WriteError> {
+    pub(super) async fn send_write(
+        &self,
+        method: Method,
+        path: &str,
+        body: &Value,
+    ) -> Result<Value, WriteError> {
         let is_patch = method == Method::PATCH;
         let content_type = if is_patch {
             "application/json-patch+json"
@@ -351,7 +362,7 @@ impl Client {
     }
 
     pub async fn apply(&self, change: &Change) -> Result<(), WriteError> {
-        self.write(change.method.clone(), &change.path(), &change.body)
+        self.send_write(change.method.clone(), &change.path(), &change.body)
             .await
             .map(drop)
     }
@@ -363,27 +374,23 @@ impl Client {
             options.insert("dryRun".to_owned(), serde_json::json!(["All"]));
         }
         let path = format!("{}?dryRun=All", change.path());
-        self.write(change.method.clone(), &path, &body)
+        self.send_write(change.method.clone(), &path, &body)
             .await
             .map(drop)
     }
 
-    /// Whether this account may make the change. Asking changes nothing, and every account may ask.
-    pub async fn is_allowed(&self, change: &Change) -> Result<bool, WriteError> {
-        self.review_access(&change.access_review()).await
-    }
-
-    pub(super) async fn review_access(&self, review: &Value) -> Result<bool, WriteError> {
-        let path = paths::collection("authorization.k8s.io/v1", "", "selfsubjectaccessreviews");
-        let answer = self.write(Method::POST, &path, review).await?;
-        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
-    }
-
     /// The name of this account, on a server that tells it.
-    pub async fn whoami(&self) -> Option<String> {
+    pub async fn account(&self) -> Option<String> {
+        self.account
+            .get_or_init(|| self.ask_account())
+            .await
+            .clone()
+    }
+
+    async fn ask_account(&self) -> Option<String> {
         let path = paths::collection("authentication.k8s.io/v1", "", "selfsubjectreviews");
         let review = serde_json::json!({"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"});
-        let answer = self.write(Method::POST, &path, &review).await.ok()?;
+        let answer = self.send_write(Method::POST, &path, &review).await.ok()?;
         answer
             .pointer("/status/userInfo/username")?
             .as_str()
@@ -460,7 +467,10 @@ impl Documents for Client {
         );
         let options = serde_json::json!({"preconditions": {"uid": field("uid"), "resourceVersion": field("resourceVersion")}});
         match field("name").and(field("resourceVersion")) {
-            Some(_) => self.write(Method::DELETE, &path, &options).await.map(drop),
+            Some(_) => self
+                .send_write(Method::DELETE, &path, &options)
+                .await
+                .map(drop),
             None => Err(WriteError::NotSent(
                 "it has no name or resourceVersion".to_owned(),
             )),
@@ -487,11 +497,11 @@ impl Documents for Client {
         };
         // These are the auditor's own objects, and each put tests their version, so it is safe to send one again.
         for _ in 1..READ_TRIES {
-            match self.write(method.clone(), &path, object).await {
+            match self.send_write(method.clone(), &path, object).await {
                 Err(WriteError::NotSent(_)) => {}
                 result => return result,
             }
         }
-        self.write(method, &path, object).await
+        self.send_write(method, &path, object).await
     }
 }

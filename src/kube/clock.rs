@@ -1,7 +1,7 @@
 //! The API server's time, so that a skewed local clock cannot age anything.
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::model::time::after;
 use crate::model::{SignedDuration, Timestamp};
@@ -10,7 +10,11 @@ use crate::model::{SignedDuration, Timestamp};
 const TOLERANCE: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Default)]
-pub struct Clock(Mutex<Option<(Timestamp, Instant)>>);
+pub struct Clock {
+    told: Mutex<Option<(Timestamp, Instant)>>,
+    /// The uptime, and both local clocks when it was last read.
+    uptime: Mutex<Option<(Duration, Instant, SystemTime)>>,
+}
 
 fn extrapolate((then, instant): (Timestamp, Instant)) -> Timestamp {
     after(then, instant.elapsed().try_into().unwrap_or_default())
@@ -18,10 +22,22 @@ fn extrapolate((then, instant): (Timestamp, Instant)) -> Timestamp {
 
 impl Clock {
     pub fn now(&self) -> Timestamp {
-        self.0
+        self.told
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .map_or_else(Timestamp::now, extrapolate)
+    }
+
+    /// `Instant` stands still while a laptop sleeps, so a step forward of the wall clock counts too.
+    pub fn uptime(&self) -> Duration {
+        let mut last = self.uptime.lock().unwrap_or_else(PoisonError::into_inner);
+        let (instant, wall) = (Instant::now(), SystemTime::now());
+        let uptime = last.map_or(Duration::ZERO, |(uptime, then, wall_then)| {
+            let by_wall_clock = wall.duration_since(wall_then).unwrap_or_default();
+            uptime + instant.duration_since(then).max(by_wall_clock)
+        });
+        *last = Some((uptime, instant, wall));
+        uptime
     }
 
     /// Takes a reply's `Date`. The clock is never set back by the little that the header rounds away.
@@ -29,7 +45,7 @@ impl Clock {
         let Ok(told) = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(date) else {
             return;
         };
-        let mut anchor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut anchor = self.told.lock().unwrap_or_else(PoisonError::into_inner);
         let ahead_by = anchor.map(|anchor| extrapolate(anchor).duration_since(told));
         if !ahead_by.is_some_and(|ahead| (SignedDuration::ZERO..TOLERANCE).contains(&ahead)) {
             *anchor = Some((told, Instant::now()));

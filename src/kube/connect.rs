@@ -66,13 +66,10 @@ pub(super) async fn choose(
 }
 
 /// As kubectl: the flag, `KUBECONFIG`, `~/.kube/config`, and only then the pod's own account.
-pub async fn connect(
-    path: Option<&Path>,
-    context: Option<&str>,
-) -> Result<(Client, Origin), Failure> {
+pub async fn connect(path: Option<&Path>, context: Option<&str>) -> Result<Client, Failure> {
     let is_named =
         path.is_some() || std::env::var_os("KUBECONFIG").is_some_and(|paths| !paths.is_empty());
-    let (config, file) = match read(path) {
+    let (config, origin) = match read(path) {
         Err(KubeconfigError::FindPath | KubeconfigError::ReadConfig(..))
             if !is_named && context.is_none() =>
         {
@@ -109,35 +106,35 @@ pub async fn connect(
             (config, Origin::Kubeconfig(file))
         }
     };
-    Ok((
-        open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))?,
-        file,
-    ))
+    let mut client =
+        open(config).map_err(|why| Failure::Input(format!("cannot use the kubeconfig: {why}")))?;
+    client.origin = Some(origin);
+    Ok(client)
 }
 
-impl Origin {
+impl Client {
     /// Opens the client anew if its files have changed or it has stopped working, which also runs a login program again.
     /// If the files cannot be used, as while they are being written, the client keeps what it has.
-    pub async fn reload(&self, client: &Client) {
-        let config = match self {
-            Self::Pod if client.needs_reopening() => {
+    pub async fn reload(&self) {
+        let config = match &self.origin {
+            Some(Origin::Pod) if self.needs_reopening() => {
                 Config::incluster().map_err(|error| with_causes(&error))
             }
-            Self::Pod => return,
-            Self::Kubeconfig(file) => {
+            Some(Origin::Pod) | None => return,
+            Some(Origin::Kubeconfig(file)) => {
                 let Ok(kubeconfig) = read(file.path.as_deref()) else {
                     return;
                 };
                 let new_digest = digest(&kubeconfig);
                 let has_changed = file.digest.swap(new_digest, Ordering::Relaxed) != new_digest;
-                if !has_changed && !client.needs_reopening() {
+                if !has_changed && !self.needs_reopening() {
                     return;
                 }
                 file.config(kubeconfig).await
             }
         };
         match config.and_then(open) {
-            Ok(reopened) => client.take_credentials_of(&reopened),
+            Ok(reopened) => self.take_credentials_of(&reopened),
             Err(why) => tracing::warn!(
                 "cannot use the kubeconfig as it is now, so the old one stays in use: {why}"
             ),

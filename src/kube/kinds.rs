@@ -20,112 +20,47 @@ pub struct KindInfo {
 }
 
 pub fn info(kind: Kind) -> KindInfo {
-    let (group, versions, name, plural): (_, &[&str], _, _) = match kind {
-        Kind::Machines => ("machine.openshift.io", &["v1beta1"], "Machine", "machines"),
-        Kind::HealthChecks => (
-            "machine.openshift.io",
-            &["v1beta1"],
-            "MachineHealthCheck",
-            "machinehealthchecks",
-        ),
-        Kind::ClusterApiMachines => (
-            "cluster.x-k8s.io",
-            &["v1beta2", "v1beta1"],
-            "Machine",
-            "machines",
-        ),
-        Kind::MachineSets => (
-            "machine.openshift.io",
-            &["v1beta1"],
-            "MachineSet",
-            "machinesets",
-        ),
-        Kind::ClusterApiMachineSets => (
-            "cluster.x-k8s.io",
-            &["v1beta2", "v1beta1"],
-            "MachineSet",
-            "machinesets",
-        ),
-        Kind::ClusterApiHealthChecks => (
-            "cluster.x-k8s.io",
-            &["v1beta2", "v1beta1"],
-            "MachineHealthCheck",
-            "machinehealthchecks",
-        ),
-        Kind::Clusters => (
-            "cluster.x-k8s.io",
-            &["v1beta2", "v1beta1"],
-            "Cluster",
-            "clusters",
-        ),
-        // Each provider adds a kind whose name ends so.
-        Kind::InfraMachines => (
-            "infrastructure.cluster.x-k8s.io",
-            &[],
-            "Machine",
-            "machines",
-        ),
-        Kind::BootstrapConfigs => ("bootstrap.cluster.x-k8s.io", &[], "Config", "configs"),
-        Kind::BareMetalHosts => (
-            "metal3.io",
-            &["v1alpha1"],
-            "BareMetalHost",
-            "baremetalhosts",
-        ),
-        Kind::Agents => (
-            "agent-install.openshift.io",
-            &["v1beta1"],
-            "Agent",
-            "agents",
-        ),
-        Kind::IpClaims => (
-            "ipam.cluster.x-k8s.io",
-            &["v1beta2", "v1beta1", "v1alpha1"],
-            "IPAddressClaim",
-            "ipaddressclaims",
-        ),
-        Kind::Infrastructure => (
-            "config.openshift.io",
-            &["v1"],
-            "Infrastructure",
-            "infrastructures",
-        ),
-        Kind::ClusterVersion => (
-            "config.openshift.io",
-            &["v1"],
-            "ClusterVersion",
-            "clusterversions",
-        ),
-        Kind::Nodes => ("", &["v1"], "Node", "nodes"),
-        Kind::Pods => ("", &["v1"], "Pod", "pods"),
-        Kind::Events => ("", &["v1"], "Event", "events"),
-        Kind::Namespace => ("", &["v1"], "Namespace", "namespaces"),
-        Kind::PersistentVolumes => ("", &["v1"], "PersistentVolume", "persistentvolumes"),
-        Kind::Controller => ("apps", &["v1"], "Deployment", "deployments"),
-        Kind::Pdbs => (
-            "policy",
-            &["v1", "v1beta1"],
-            "PodDisruptionBudget",
-            "poddisruptionbudgets",
-        ),
-        Kind::VolumeAttachments => (
-            "storage.k8s.io",
-            &["v1"],
-            "VolumeAttachment",
-            "volumeattachments",
-        ),
-        Kind::Csrs => (
-            "certificates.k8s.io",
-            &["v1", "v1beta1"],
-            "CertificateSigningRequest",
-            "certificatesigningrequests",
-        ),
+    let of = |group, versions: &'static [&'static str]| {
+        move |name, plural| KindInfo {
+            group,
+            versions,
+            name,
+            plural,
+        }
     };
-    KindInfo {
-        group,
-        versions,
-        name,
-        plural,
+    let core = of("", &["v1"]);
+    let openshift = of("machine.openshift.io", &["v1beta1"]);
+    let config = of("config.openshift.io", &["v1"]);
+    let cluster_api = of("cluster.x-k8s.io", &["v1beta2", "v1beta1"]);
+    let ipam = of("ipam.cluster.x-k8s.io", &["v1beta2", "v1beta1", "v1alpha1"]);
+    let policy = of("policy", &["v1", "v1beta1"]);
+    let storage = of("storage.k8s.io", &["v1"]);
+    let certificates = of("certificates.k8s.io", &["v1", "v1beta1"]);
+    match kind {
+        Kind::Machines => openshift("Machine", "machines"),
+        Kind::MachineSets => openshift("MachineSet", "machinesets"),
+        Kind::HealthChecks => openshift("MachineHealthCheck", "machinehealthchecks"),
+        Kind::Infrastructure => config("Infrastructure", "infrastructures"),
+        Kind::ClusterVersion => config("ClusterVersion", "clusterversions"),
+        Kind::ClusterApiMachines => cluster_api("Machine", "machines"),
+        Kind::ClusterApiMachineSets => cluster_api("MachineSet", "machinesets"),
+        Kind::ClusterApiHealthChecks => cluster_api("MachineHealthCheck", "machinehealthchecks"),
+        Kind::Clusters => cluster_api("Cluster", "clusters"),
+        Kind::IpClaims => ipam("IPAddressClaim", "ipaddressclaims"),
+        // Each provider adds a kind whose name ends so.
+        Kind::InfraMachines => of("infrastructure.cluster.x-k8s.io", &[])("Machine", "machines"),
+        Kind::BootstrapConfigs => of("bootstrap.cluster.x-k8s.io", &[])("Config", "configs"),
+        Kind::BareMetalHosts => of("metal3.io", &["v1alpha1"])("BareMetalHost", "baremetalhosts"),
+        Kind::Agents => of("agent-install.openshift.io", &["v1beta1"])("Agent", "agents"),
+        Kind::Nodes => core("Node", "nodes"),
+        Kind::Pods => core("Pod", "pods"),
+        Kind::Events => core("Event", "events"),
+        Kind::Namespace => core("Namespace", "namespaces"),
+        Kind::PersistentVolumes => core("PersistentVolume", "persistentvolumes"),
+        Kind::Controller => of("apps", &["v1"])("Deployment", "deployments"),
+        Kind::Pdbs => policy("PodDisruptionBudget", "poddisruptionbudgets"),
+        Kind::VolumeAttachments => storage("VolumeAttachment", "volumeattachments"),
+        Kind::Csrs => certificates("CertificateSigningRequest", "certificatesigningrequests"),
     }
 }
 

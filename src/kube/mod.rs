@@ -20,7 +20,7 @@ mod untrusted;
 pub use access::Permission;
 pub use change::{Change, Patch};
 pub use client::{Client, Secret};
-pub use connect::{Origin, connect};
+pub use connect::connect;
 pub use contexts::{Contexts, Route};
 pub use documents::{Document, Documents, ReadError};
 pub use lease::Lease;

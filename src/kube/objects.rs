@@ -3,6 +3,7 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
+use super::Client;
 use super::change::Change;
 use super::client::Secret;
 use super::documents::{Documents, ReadError};
@@ -27,4 +28,19 @@ pub trait Objects: Documents {
 
     /// For a cloud whose VMs are objects. Its adapter has spent the Permit.
     async fn delete_vm(&self, change: &Change) -> Result<(), WriteError>;
+}
+
+#[async_trait]
+impl Objects for Client {
+    async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {
+        Client::secret(self, namespace, name).await
+    }
+
+    async fn objects(&self, wanted: Wanted<'_>) -> Result<Vec<Value>, ReadError> {
+        Client::objects(self, wanted).await
+    }
+
+    async fn delete_vm(&self, change: &Change) -> Result<(), WriteError> {
+        self.apply(change).await
+    }
 }

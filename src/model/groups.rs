@@ -114,16 +114,9 @@ impl HealthCheck {
 }
 
 fn object(kind: ObjectKind, meta: &Meta, api: Api, cluster: &Option<String>) -> Object {
-    // Without a UID, a MachineSet and a MachineHealthCheck of one name must still be two objects.
-    let id = if meta.uid.is_empty() {
-        format!("{kind}/{}", meta.path())
-    } else {
-        meta.uid.clone()
-    };
     Object {
-        namespace: meta.namespace.clone(),
         api: Some(api),
         cluster: cluster.clone(),
-        ..Object::new(kind, &meta.name, id)
+        ..Object::of(kind, meta)
     }
 }

@@ -95,7 +95,7 @@ pub struct Evidence {
 }
 
 /// What must stay the same between two sightings.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Grounds {
     pub cause: Cause,
     pub action: Action,

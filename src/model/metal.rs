@@ -86,15 +86,7 @@ pub struct HostClaim {
 
 impl MetalHost {
     pub fn object(&self) -> Object {
-        let id = if self.meta.uid.is_empty() {
-            format!("Host/{}", self.meta.path())
-        } else {
-            self.meta.uid.clone()
-        };
-        Object {
-            namespace: self.meta.namespace.clone(),
-            ..Object::new(ObjectKind::Host, &self.meta.name, id)
-        }
+        Object::of(ObjectKind::Host, &self.meta)
     }
 
     /// Whether it is on. None while nothing is asking its BMC.

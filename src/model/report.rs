@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::Meta;
 use super::advice::Advice;
 use super::api::{Api, DEFAULT_NAMESPACE};
 use super::cloud::VmIdentity;
@@ -174,6 +175,18 @@ impl Object {
             id: id.into(),
             api: None,
             cluster: None,
+        }
+    }
+
+    /// Without a UID, a MachineSet and a MachineHealthCheck of one name must still be two objects.
+    pub fn of(kind: ObjectKind, meta: &Meta) -> Self {
+        let id = match meta.uid.as_str() {
+            "" => format!("{kind}/{}", meta.path()),
+            uid => uid.to_owned(),
+        };
+        Self {
+            namespace: meta.namespace.clone(),
+            ..Self::new(kind, &meta.name, id)
         }
     }
 

@@ -11,7 +11,6 @@ use super::entry::Key;
 use super::objects::Objects;
 use super::parts::Part;
 use super::tally::Tally;
-use super::typing::is_essential;
 use crate::apis::{self, Assembly, Parsed};
 use crate::formats::snapshot::{Capture, Provenance};
 use crate::model::{
@@ -98,7 +97,7 @@ fn unpack(
         let _ = objects.absorb(part.objects);
     }
     for kind in objects.seen.alone.clone() {
-        if is_essential(kind) && objects.keys_of(kind).count() == 1 {
+        if kind.is_essential() && objects.keys_of(kind).count() == 1 {
             objects
                 .seen
                 .note_gap(kind, "only one was saved, by name".to_owned());

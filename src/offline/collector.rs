@@ -1,7 +1,6 @@
 //! The tools that make bundles: how each is told by its paths, and what each leaves out.
 //! The rules go by a kind's group, so a kind that is added to the table of kinds needs nothing here.
 
-use super::typing::is_essential;
 use crate::kube::kinds;
 use crate::model::Kind;
 
@@ -46,7 +45,7 @@ impl Collector {
 
     /// Why the objects of this kind that it collects are never known to be all.
     pub fn leaves_out(self, kind: Kind) -> Option<&'static str> {
-        let is_of_hosts = is_essential(kind) || kinds::info(kind).group == "machine.openshift.io";
+        let is_of_hosts = kind.is_essential() || kinds::info(kind).group == "machine.openshift.io";
         match self {
             _ if is_single(kind) => None,
             Self::Insights if !is_of_hosts => Some("Insights collects only some"),

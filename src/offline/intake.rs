@@ -7,7 +7,6 @@ use super::collector::Collector;
 use super::parts::{Part, Parts};
 use super::read::{Contents, Reader, likely_kind, saved};
 use super::tally::Tally;
-use super::typing::is_essential;
 use super::walk::{Member, Visitor};
 use super::{clues, paths};
 use crate::files::{Allowance, Fault, MemoryBudget, Text, read_documents};
@@ -185,7 +184,7 @@ impl<'a> Intake<'a> {
         if contents.count == 0 && kinds.is_empty() {
             kinds.extend(likely_kind(path));
         }
-        if kinds.iter().copied().any(is_essential) || self.kept.check().is_err() {
+        if kinds.iter().copied().any(Kind::is_essential) || self.kept.check().is_err() {
             return Err(about(path, why));
         }
         // A bundle's paths say what its files hold, so one that names no kind of ours is no loss.
@@ -219,7 +218,7 @@ impl<'a> Intake<'a> {
         } else {
             self.tally.pass_over(file.size);
         }
-        if kinds.iter().copied().any(is_essential) {
+        if kinds.iter().copied().any(Kind::is_essential) {
             file.path.clone_into(&mut self.last_essential);
         }
         if contents.count > 0

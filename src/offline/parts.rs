@@ -6,7 +6,6 @@ use super::collector::Collector;
 use super::objects::Objects;
 use super::paths;
 use super::read::Contents;
-use super::typing::is_essential;
 use super::walk::Member;
 use crate::files::{Fault, MemoryBudget};
 use crate::model::{Kind, Timestamp};
@@ -35,7 +34,7 @@ impl Part {
     pub fn has_hosts(&self) -> bool {
         let is_set = |kind| matches!(kind, Kind::MachineSets | Kind::ClusterApiMachineSets);
         let mut kinds = self.objects.seen.kinds.iter().copied();
-        kinds.any(|kind| is_essential(kind) || is_set(kind))
+        kinds.any(|kind| kind.is_essential() || is_set(kind))
     }
 
     fn judge_coverage(&mut self) {

@@ -18,14 +18,6 @@ pub enum Typing {
     Missing,
 }
 
-/// No audit can do without these.
-pub fn is_essential(kind: Kind) -> bool {
-    matches!(
-        kind,
-        Kind::Machines | Kind::ClusterApiMachines | Kind::Nodes
-    )
-}
-
 pub fn of_type(api_version: &str, kind: &str) -> Typing {
     let (api_version, kind) = (api_version.trim(), kind.trim());
     if !api_version.is_ascii()

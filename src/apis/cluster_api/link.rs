@@ -88,21 +88,14 @@ impl Link {
 
 impl RawBootstrapConfig {
     pub fn into_model(self) -> Link {
-        let Self {
-            api_version,
-            kind,
-            metadata,
-            status,
-            ..
-        } = self;
-        RawInfraMachine {
-            api_version,
-            kind,
-            metadata,
-            status,
+        let without_spec = RawInfraMachine {
+            api_version: self.api_version,
+            kind: self.kind,
+            metadata: self.metadata,
+            status: self.status,
             spec: Value::Null,
-        }
-        .into_model()
+        };
+        without_spec.into_model()
     }
 }
 

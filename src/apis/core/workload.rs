@@ -1,10 +1,12 @@
 //! Pods, their disruption budgets, and Events.
 
+use k8s_openapi::apimachinery::pkg::util::intstr::IntOrString;
 use serde::Deserialize;
 
+use crate::apis::common::amount;
 use crate::apis::parsed::Parsed;
 use crate::kube::meta::{Conditions, LabelSelector, Metadata, Opt, RawObject, Reference, Time};
-use crate::model::{Amount, Event, Meta, Pdb, Pod, Selector, text};
+use crate::model::{Event, Meta, Pdb, Pod, Selector, text};
 
 pub type RawPod = RawObject<PodSpec, PodStatus>;
 
@@ -68,25 +70,6 @@ struct PdbStatus {
     disruptions_allowed: Option<u32>,
 }
 
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum IntOrString {
-    Int(u32),
-    Text(String),
-}
-
-impl IntOrString {
-    fn amount(self) -> Option<Amount> {
-        match self {
-            Self::Int(count) => Some(Amount::Count(count)),
-            Self::Text(text) => match text.strip_suffix('%') {
-                Some(percent) => percent.parse().ok().map(Amount::Percent),
-                None => text.trim().parse().ok().map(Amount::Count),
-            },
-        }
-    }
-}
-
 impl RawPdb {
     pub fn into_object(self) -> Parsed {
         let spec = self.spec.0;
@@ -96,8 +79,8 @@ impl RawPdb {
         Parsed::Pdb(Box::new(Pdb {
             meta: self.metadata.meta(),
             selector: spec.selector.map(Selector::from).filter(covers_any),
-            min_available: spec.min_available.and_then(IntOrString::amount),
-            max_unavailable: spec.max_unavailable.and_then(IntOrString::amount),
+            min_available: spec.min_available.as_ref().and_then(amount),
+            max_unavailable: spec.max_unavailable.as_ref().and_then(amount),
             expected_pods: self.status.expected_pods,
             disruptions_allowed: self.status.disruptions_allowed,
         }))

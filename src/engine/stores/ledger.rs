@@ -54,27 +54,13 @@ pub fn name_for(base: &str, cluster: &ClusterId) -> String {
 }
 
 impl<'a> LedgerStore<'a> {
-    /// Reads the ledgers, having taken the Lease if the policy lets this pass write.
-    pub async fn open(api: &'a dyn Documents, policy: &Policy, holder: &str) -> Self {
-        Self::open_at(api, policy, Some(holder), ClusterId::Audited, None).await
-    }
-
-    /// A workload cluster's own ledger, in `namespace`. With no `holder` it is only read.
-    pub async fn open_in(
+    /// Reads a cluster's ledgers, having taken its Lease if there is a `holder` and the policy lets this pass write.
+    /// `namespace` is where they are kept, if that is known already.
+    pub async fn open(
         api: &'a dyn Documents,
         policy: &Policy,
         holder: Option<&str>,
-        cluster: &ClusterId,
-        namespace: &str,
-    ) -> Self {
-        Self::open_at(api, policy, holder, cluster.clone(), Some(namespace)).await
-    }
-
-    async fn open_at(
-        api: &'a dyn Documents,
-        policy: &Policy,
-        holder: Option<&str>,
-        home: ClusterId,
+        home: &ClusterId,
         namespace: Option<&str>,
     ) -> Self {
         let mut store = Self {
@@ -83,8 +69,8 @@ impl<'a> LedgerStore<'a> {
             state: LedgerState::default(),
             failure: None,
             lease: None,
-            stored: ConfigMap::named(&name_for(LEDGER_NAME, &home)),
-            home,
+            stored: ConfigMap::named(&name_for(LEDGER_NAME, home)),
+            home: home.clone(),
         };
         // A pass that only looks can do without a ledger.
         if let Err(why) = store.load(policy, holder, namespace).await

@@ -12,12 +12,10 @@ use serde_json::Value;
 use self::step_keys::{key_of, step_of, step_of_version_1};
 use super::cloud::Scope;
 use super::history::Step;
-use super::stored::{Stored, stored_struct};
+use super::stored::{Stored, stored_struct, stored_text};
 use super::unknown;
 use super::unusable::{Unusable, version_of};
-use crate::model::{
-    self, Action, Grounds, Ledgers, NamespacedName, SightingKey, SignedDuration, Timestamp,
-};
+use crate::model::{self, Action, Ledgers, PastStep, SignedDuration, StepId, Timestamp};
 
 const VERSION: u64 = 3;
 
@@ -37,11 +35,10 @@ struct File {
     scheduled_ages: BTreeMap<String, i64>,
 }
 
-stored_struct!(Ledger {
+stored_struct!(Ledger for model::Ledger {
     created: Timestamp,
     pass: u64,
-    /// By `check/object id`.
-    sightings: BTreeMap<String, Sighting>,
+    sightings: BTreeMap<SightingKey, Sighting>,
     /// By object id.
     records: BTreeMap<String, Record>,
     spent: Vec<Spend>,
@@ -69,7 +66,7 @@ stored_struct!(Deletion for model::Deletion {
     took_effect: Option<Timestamp>,
 });
 
-stored_struct!(Sighting {
+stored_struct!(Sighting for model::Sighting {
     first: Timestamp,
     last: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -78,14 +75,32 @@ stored_struct!(Sighting {
     stopped_since: Option<Timestamp>,
 });
 
-stored_struct!(Evidence {
-    /// The cause, the fix and the VM, with a space between them.
-    grounds: String,
+stored_text!(SightingKey for model::SightingKey,
+    write: |key: &model::SightingKey| format!("{}/{}", key.check, key.object_id),
+    read: |text: &str| {
+        let (check, id) = text.split_once('/')?;
+        Some(model::SightingKey { check: check.parse().ok()?, object_id: id.to_owned() })
+    }
+);
+
+stored_text!(Grounds for model::Grounds,
+    write: |grounds: &model::Grounds| format!("{} {} {}", grounds.cause, grounds.action, grounds.vm),
+    read: |text: &str| match text.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        [cause, action, vm] => Some(model::Grounds { cause: cause.parse().ok()?, action: action.parse().ok()?, vm: vm.to_owned() }),
+        _ => None,
+    }
+);
+
+// Version 1's sentences have spaces where no key has one.
+stored_text!(StepKey for StepId, write: key_of, read: |key| step_of(key).or_else(|| step_of_version_1(key)));
+
+stored_struct!(Evidence for model::Evidence {
+    grounds: Grounds,
     since: Timestamp,
     pass: u64,
 });
 
-stored_struct!(Record {
+stored_struct!(Record for model::Record {
     name: String,
     touched: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -99,7 +114,7 @@ stored_struct!(Record {
     deletion: Option<Deletion>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     set_back: Option<Timestamp>,
-    attempts: BTreeMap<String, Attempt>,
+    attempts: BTreeMap<StepKey, Attempt>,
 });
 
 stored_struct!(Cleanup for model::Cleanup {
@@ -182,7 +197,7 @@ pub(super) fn to_json(ledgers: &Ledgers) -> Value {
 
 pub fn read(mut found: Value) -> Result<Ledgers, Unusable> {
     let load = |json: &Value| {
-        let ledgers = File::deserialize(json).ok().and_then(File::load);
+        let ledgers = File::deserialize(json).ok().map(File::load);
         ledgers.ok_or_else(|| Unusable::Damaged("does not hold a ledger".to_owned()))
     };
     if version_of(&found, VERSION)? == Some(1) {
@@ -223,197 +238,43 @@ impl File {
         }
     }
 
-    fn load(self) -> Option<Ledgers> {
-        let version = self.schema_version;
+    fn load(self) -> Ledgers {
         let age = |(key, seconds): (String, i64)| {
             Some((key.parse().ok()?, SignedDuration::from_secs(seconds)))
         };
-        let workload = |(path, ledger): (String, Ledger)| {
-            Some((NamespacedName::from_path(&path), ledger.load(version)?))
-        };
-        Some(Ledgers {
+        Ledgers {
             cluster: self.cluster,
             home: model::ClusterId::Audited,
-            audited: self.audited.load(version)?,
-            workloads: self
-                .workloads
-                .into_iter()
-                .map(workload)
-                .collect::<Option<_>>()?,
+            audited: self.audited.load(),
+            workloads: self.workloads.load(),
             rejected_logins: self.rejected_logins.load(),
             scheduled_ages: self.scheduled_ages.into_iter().filter_map(age).collect(),
             unknowns: None,
-        })
+        }
     }
 }
 
-impl Ledger {
-    fn store(ledger: &model::Ledger) -> Self {
-        let sighting = |(key, sighting): (&SightingKey, _)| {
+impl Stored<Vec<(StepId, PastStep)>> for BTreeMap<String, Step> {
+    fn store(unanswered: &Vec<(StepId, PastStep)>) -> Self {
+        let store = |(step, entry): &(StepId, PastStep)| {
             (
-                format!("{}/{}", key.check, key.object_id),
-                Sighting::store(sighting),
+                format!("{}, {}", key_of(step), entry.id),
+                Step::store(entry),
             )
         };
-        Self {
-            created: ledger.created,
-            pass: ledger.pass,
-            sightings: ledger.sightings.iter().map(sighting).collect(),
-            records: ledger
-                .records
-                .iter()
-                .map(|(id, record)| (id.clone(), Record::store(record)))
-                .collect(),
-            spent: Stored::store(&ledger.spent),
-            missing_vms: ledger.missing_vms.clone(),
-            turns: Stored::store(&ledger.turns),
-            site: ledger.site.clone(),
-            proven_scopes: ledger.proven_scopes.clone(),
-            unanswered: ledger
-                .unanswered
-                .iter()
-                .map(|(step, entry)| {
-                    (
-                        format!("{}, {}", key_of(step), entry.id),
-                        Step::store(entry),
-                    )
-                })
-                .collect(),
-        }
+        unanswered.iter().map(store).collect()
     }
 
-    fn load(self, version: u64) -> Option<model::Ledger> {
-        let sighting = |(key, sighting): (String, Sighting)| {
-            let (check, object_id) = key.split_once('/')?;
-            Some((
-                SightingKey {
-                    check: check.parse().ok()?,
-                    object_id: object_id.to_owned(),
-                },
-                sighting.load()?,
-            ))
-        };
-        // A step that only a later release knows is left for that release to settle.
-        let unanswered = |(key, entry): (String, Step)| {
+    /// A step that only a later release knows is left for that release to settle.
+    fn load(self) -> Vec<(StepId, PastStep)> {
+        let load = |(key, entry): (String, Step)| {
             let step = step_of(key.strip_suffix(&entry.id)?.strip_suffix(", ")?)?;
             Some((step, entry.load()))
         };
-        Some(model::Ledger {
-            unanswered: self.unanswered.into_iter().filter_map(unanswered).collect(),
-            created: self.created,
-            pass: self.pass,
-            sightings: self
-                .sightings
-                .into_iter()
-                .map(sighting)
-                .collect::<Option<_>>()?,
-            records: self
-                .records
-                .into_iter()
-                .map(|(id, record)| Some((id, record.load(version)?)))
-                .collect::<Option<_>>()?,
-            spent: self.spent.load(),
-            missing_vms: self.missing_vms,
-            turns: self.turns.load(),
-            site: self.site,
-            proven_scopes: self.proven_scopes,
-        })
+        self.into_iter().filter_map(load).collect()
     }
 }
 
-impl Sighting {
-    fn store(sighting: &model::Sighting) -> Self {
-        let evidence = sighting.evidence.as_ref().map(
-            |model::Evidence {
-                 grounds,
-                 since,
-                 pass,
-             }| Evidence {
-                grounds: format!("{} {} {}", grounds.cause, grounds.action, grounds.vm),
-                since: *since,
-                pass: *pass,
-            },
-        );
-        Self {
-            first: sighting.first,
-            last: sighting.last,
-            evidence,
-            stopped_since: sighting.stopped_since,
-        }
-    }
-
-    fn load(self) -> Option<model::Sighting> {
-        let evidence = match self.evidence {
-            Some(Evidence {
-                grounds,
-                since,
-                pass,
-            }) => {
-                let mut parts = grounds.splitn(3, ' ');
-                let (cause, action, vm) = (
-                    parts.next()?.parse().ok()?,
-                    parts.next()?.parse().ok()?,
-                    parts.next()?.to_owned(),
-                );
-                Some(model::Evidence {
-                    grounds: Grounds { cause, action, vm },
-                    since,
-                    pass,
-                })
-            }
-            None => None,
-        };
-        Some(model::Sighting {
-            first: self.first,
-            last: self.last,
-            evidence,
-            stopped_since: self.stopped_since,
-        })
-    }
-}
-
-impl Record {
-    fn store(record: &model::Record) -> Self {
-        Self {
-            name: record.name.clone(),
-            touched: record.touched,
-            learned_id: record.learned_id.clone(),
-            cleanup: Stored::store(&record.cleanup),
-            released: record.released,
-            revivals: record.revivals,
-            deletion: Stored::store(&record.deletion),
-            set_back: record.set_back,
-            attempts: record
-                .attempts
-                .iter()
-                .map(|(step, attempt)| (key_of(step), Attempt::store(attempt)))
-                .collect(),
-        }
-    }
-
-    fn load(self, version: u64) -> Option<model::Record> {
-        let read_key = if version == 1 {
-            step_of_version_1
-        } else {
-            step_of
-        };
-        let attempts = self
-            .attempts
-            .into_iter()
-            .map(|(key, attempt)| Some((read_key(&key)?, attempt.load())));
-        Some(model::Record {
-            name: self.name,
-            touched: self.touched,
-            learned_id: self.learned_id,
-            cleanup: self.cleanup.load(),
-            released: self.released,
-            revivals: self.revivals,
-            deletion: self.deletion.load(),
-            set_back: self.set_back,
-            attempts: attempts.collect::<Option<_>>()?,
-        })
-    }
-}
 #[cfg(test)]
 pub(super) mod tests {
 

@@ -321,6 +321,13 @@ impl Homes {
         nodes: BTreeMap<String, ReadResult>,
         pods_read: BTreeSet<(String, String)>,
     ) {
+        // Nor do those files say which API a Node's Machine is of.
+        let snapshots = self.workloads.values_mut().chain([&mut self.audited]);
+        for node in snapshots.flat_map(|snapshot| &mut snapshot.nodes) {
+            if let Some(named) = node.machine.as_mut().filter(|_| node.cluster.is_some()) {
+                named.api = model::Api::ClusterApi;
+            }
+        }
         for (kind, result) in sources {
             let result: model::ReadResult = result.load();
             // Where pods were listed Node by Node, `complete` speaks only for those Nodes.

@@ -11,9 +11,10 @@ use crate::model::{
     ResourceKind, State, Timestamp, Verbatim,
 };
 
-stored_struct!(Machine {
+stored_struct!(Machine for model::Machine {
     meta: Meta,
-    cluster_api: Option<ClusterApiLinks>,
+    #[serde(flatten)]
+    own: OwnFacts,
     cluster: Option<String>,
     labels: Labels,
     machine_set: Option<String>,
@@ -35,7 +36,6 @@ stored_struct!(Machine {
     finalizers: Vec<String>,
     paused: Option<String>,
     mirrored: bool,
-    invalid: Option<String>,
     unreadable: Option<String>,
     hold: Option<String>,
     #[serde(default)]
@@ -46,20 +46,25 @@ stored_struct!(Machine {
     pre_terminate_hooks: Vec<Hook>,
     drained: bool,
     drained_at: Option<Timestamp>,
-    skip_drain: Option<String>,
-    reported_step: Option<(DeletionStage, String)>,
     node_ref: Option<NodeRef>,
-    reported_ready: bool,
     addresses: Vec<String>,
     provider_id: Option<String>,
-    state_annotation: Option<RecordedState>,
-    status_state: Option<(String, RecordedState)>,
     vm: VmFacts,
     #[serde(default)]
-    metal: Option<HostClaim>,
+    metal: Option<Box<HostClaim>>,
 });
 
-stored_struct!(ClusterApiLinks {
+stored_struct!(OwnFacts {
+    cluster_api: Option<ClusterApiLinks>,
+    reported_step: Option<(DeletionStage, String)>,
+    reported_ready: bool,
+    invalid: Option<String>,
+    skip_drain: Option<String>,
+    state_annotation: Option<RecordedState>,
+    status_state: Option<(String, RecordedState)>,
+});
+
+stored_struct!(ClusterApiLinks for ClusterApiFacts {
     infra_kind: String,
     infra_name: String,
     #[serde(default)]
@@ -69,7 +74,7 @@ stored_struct!(ClusterApiLinks {
     #[serde(default)]
     reported_vm: Option<(String, RecordedState)>,
     #[serde(default)]
-    chain: Option<Chain>,
+    chain: Option<Box<Chain>>,
     #[serde(default)]
     is_stand_in: bool,
     #[serde(default)]
@@ -82,6 +87,16 @@ stored_struct!(ClusterApiLinks {
     is_condemned: bool,
     #[serde(default)]
     skips: [Option<String>; 2],
+    // These two are stored in `OwnFacts`.
+    #[serde(skip)]
+    reported_stage: Option<(DeletionStage, String)>,
+    #[serde(skip)]
+    reported_ready: bool,
+    // Only a write needs these.
+    #[serde(skip)]
+    api_version: String,
+    #[serde(skip)]
+    has_annotations: bool,
 });
 
 stored_struct!(ChainLink for model::ChainLink {
@@ -177,84 +192,29 @@ impl Stored<model::Claim> for Claim {
     }
 }
 
-impl Stored<model::Machine> for Machine {
-    fn store(machine: &model::Machine) -> Self {
-        let openshift = machine.openshift().cloned().unwrap_or_default();
-        let links = |facts: &ClusterApiFacts| ClusterApiLinks {
-            infra_kind: facts.infra_kind.clone(),
-            infra_name: facts.infra_name.clone(),
-            links: Stored::store(&facts.links),
-            reported_unready: Stored::store(&facts.reported_unready),
-            reported_vm: Stored::store(&facts.reported_vm),
-            chain: facts.chain.as_deref().map(Chain::store),
-            is_stand_in: facts.is_stand_in,
-            is_hosted: facts.is_hosted,
-            leads_its_twin: facts.leads_its_twin,
-            skips_remediation: facts.skips_remediation,
-            is_condemned: facts.is_condemned,
-            skips: facts.skips.clone(),
+impl Stored<ApiFacts> for OwnFacts {
+    fn store(own: &ApiFacts) -> Self {
+        let (openshift, cluster_api) = match own {
+            ApiFacts::OpenShift(facts) => (facts, None),
+            ApiFacts::ClusterApi(facts) => (&OpenShiftFacts::default(), Some(facts)),
         };
         Self {
-            meta: Stored::store(&machine.meta),
-            cluster_api: machine.cluster_api().map(links),
-            cluster: machine.cluster.clone(),
-            labels: machine.labels.unpacked(),
-            machine_set: machine.machine_set.clone(),
-            has_controller_owner: machine.has_controller_owner,
-            owner: machine.owner.clone(),
-            interruptible: machine.interruptible,
-            statements: Stored::store(&machine.statements),
-            deletion_unseen: machine.deletion_unseen,
-            control_plane: machine.control_plane,
-            phase: machine.phase,
-            failed_since: machine.failed_since,
-            error: machine.error.clone(),
-            controller_error: machine.controller_error.clone(),
-            holds_own_finalizer: machine.holds_own_finalizer,
-            finalizers: machine.finalizers.clone(),
-            paused: machine.paused.clone(),
-            mirrored: machine.mirrored,
-            invalid: openshift.invalid,
-            unreadable: machine.unreadable.clone(),
-            hold: machine.hold.clone(),
-            holds_around: Stored::store(&machine.holds_around),
-            approval: Stored::store(&machine.approval),
-            pre_drain_hooks: Stored::store(&machine.pre_drain_hooks),
-            pre_terminate_hooks: Stored::store(&machine.pre_terminate_hooks),
-            drained: machine.drained,
-            drained_at: machine.drained_at,
-            skip_drain: openshift.skip_drain,
-            reported_step: machine.reported_stage().map(Stored::store),
-            node_ref: Stored::store(&machine.node_ref),
-            reported_ready: machine.reported_ready(),
-            addresses: machine.addresses.clone(),
-            provider_id: machine.provider_id.clone(),
+            cluster_api: cluster_api.map(Stored::store),
+            reported_step: cluster_api.and_then(|facts| Stored::store(&facts.reported_stage)),
+            reported_ready: cluster_api.is_some_and(|facts| facts.reported_ready),
+            invalid: openshift.invalid.clone(),
+            skip_drain: openshift.skip_drain.clone(),
             state_annotation: Stored::store(&openshift.state_annotation),
             status_state: Stored::store(&openshift.status_state),
-            vm: Stored::store(&machine.vm),
-            metal: machine.metal.as_deref().map(HostClaim::store),
         }
     }
 
-    fn load(self) -> model::Machine {
-        let own = match self.cluster_api {
-            Some(own) => ApiFacts::ClusterApi(ClusterApiFacts {
-                infra_kind: own.infra_kind,
-                infra_name: own.infra_name,
-                links: own.links.load(),
-                reported_unready: own.reported_unready.load(),
-                reported_vm: own.reported_vm.load(),
+    fn load(self) -> ApiFacts {
+        match self.cluster_api {
+            Some(facts) => ApiFacts::ClusterApi(ClusterApiFacts {
                 reported_stage: self.reported_step.load(),
                 reported_ready: self.reported_ready,
-                chain: own.chain.map(|chain| Box::new(chain.load())),
-                is_stand_in: own.is_stand_in,
-                is_hosted: own.is_hosted,
-                leads_its_twin: own.leads_its_twin,
-                skips_remediation: own.skips_remediation,
-                is_condemned: own.is_condemned,
-                skips: own.skips,
-                api_version: String::new(),
-                has_annotations: false,
+                ..facts.load()
             }),
             None => ApiFacts::OpenShift(OpenShiftFacts {
                 invalid: self.invalid,
@@ -263,40 +223,6 @@ impl Stored<model::Machine> for Machine {
                 status_state: self.status_state.load(),
                 verbatim: Verbatim::default(),
             }),
-        };
-        model::Machine {
-            meta: self.meta.load(),
-            own,
-            cluster: self.cluster,
-            labels: self.labels.into(),
-            machine_set: self.machine_set,
-            has_controller_owner: self.has_controller_owner,
-            owner: self.owner,
-            interruptible: self.interruptible,
-            statements: self.statements.load(),
-            deletion_unseen: self.deletion_unseen,
-            control_plane: self.control_plane,
-            phase: self.phase,
-            failed_since: self.failed_since,
-            error: self.error,
-            controller_error: self.controller_error,
-            holds_own_finalizer: self.holds_own_finalizer,
-            finalizers: self.finalizers,
-            paused: self.paused,
-            mirrored: self.mirrored,
-            unreadable: self.unreadable,
-            hold: self.hold,
-            holds_around: self.holds_around.load(),
-            approval: self.approval.load(),
-            pre_drain_hooks: self.pre_drain_hooks.load(),
-            pre_terminate_hooks: self.pre_terminate_hooks.load(),
-            drained: self.drained,
-            drained_at: self.drained_at,
-            node_ref: self.node_ref.load(),
-            addresses: self.addresses,
-            provider_id: self.provider_id,
-            metal: self.metal.map(|claim| Box::new(claim.load())),
-            vm: self.vm.load(),
         }
     }
 }

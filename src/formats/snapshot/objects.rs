@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::formats::stored::{Stored, stored_enum, stored_struct};
-use crate::model::{
-    self, Api, Expression, Labels, MachineRef, NamespacedName, Provider, Timestamp,
-};
+use crate::model::{self, Api, Expression, Labels, MachineRef, Provider, Timestamp};
 
 stored_struct!(Meta for model::Meta {
     namespace: String,
@@ -18,7 +16,7 @@ stored_struct!(Meta for model::Meta {
     deleted: Option<Timestamp>,
 });
 
-stored_struct!(Node {
+stored_struct!(Node for model::Node {
     meta: Meta,
     provider: Option<Provider>,
     provider_id: Option<String>,
@@ -28,10 +26,9 @@ stored_struct!(Node {
     system_uuid: Option<String>,
     #[serde(default)]
     labels: Labels,
-    /// `namespace/name`, as is `cluster`.
-    machine: Option<String>,
-    #[serde(default)]
-    machine_api: Option<Api>,
+    #[serde(flatten)]
+    machine: NodesMachine,
+    /// `namespace/name`.
     cluster: Option<String>,
     managed_by: Option<String>,
     control_plane: bool,
@@ -47,7 +44,7 @@ stored_struct!(Node {
     #[serde(default)]
     cordoned_at: Option<Timestamp>,
     #[serde(default)]
-    update: Option<Update>,
+    update: Option<Box<Update>>,
     #[serde(default)]
     is_reclaimed: bool,
     #[serde(default)]
@@ -57,75 +54,26 @@ stored_struct!(Node {
     volumes: Vec<String>,
 });
 
-impl Stored<model::Node> for Node {
-    fn store(node: &model::Node) -> Self {
+stored_struct!(NodesMachine {
+    /// `namespace/name`.
+    machine: Option<String>,
+    #[serde(default)]
+    machine_api: Option<Api>,
+});
+
+impl Stored<Option<MachineRef>> for NodesMachine {
+    fn store(named: &Option<MachineRef>) -> Self {
         Self {
-            meta: Stored::store(&node.meta),
-            provider: node.provider,
-            provider_id: node.provider_id.clone(),
-            vm_id: node.vm_id.clone(),
-            hostname: node.hostname.clone(),
-            system_uuid: node.system_uuid.clone(),
-            labels: node.labels.unpacked(),
-            machine: node
-                .machine
-                .as_ref()
-                .map(|machine| machine.path.to_string()),
-            machine_api: node.machine.as_ref().map(|machine| machine.api),
-            cluster: node.cluster.as_ref().map(NamespacedName::to_string),
-            managed_by: node.managed_by.clone(),
-            control_plane: node.control_plane,
-            ready: node.ready,
-            ready_changed: node.ready_changed,
-            unreachable: node.unreachable,
-            complaint: node.complaint.clone(),
-            conditions: node.conditions.unpacked(),
-            cordoned: node.cordoned,
-            cordoned_at: node.cordoned_at,
-            update: node.update.as_deref().map(Update::store),
-            is_reclaimed: node.is_reclaimed,
-            taints: Stored::store(&node.taints),
-            hold: node.hold.clone(),
-            addresses: node.addresses.clone(),
-            volumes: node.volumes.clone(),
+            machine: named.as_ref().map(|named| named.path.to_string()),
+            machine_api: named.as_ref().map(|named| named.api),
         }
     }
 
-    fn load(self) -> model::Node {
-        let api = self.machine_api.unwrap_or(if self.cluster.is_some() {
-            Api::ClusterApi
-        } else {
-            Api::MachineApi
-        });
-        model::Node {
-            meta: self.meta.load(),
-            provider: self.provider,
-            provider_id: self.provider_id,
-            vm_id: self.vm_id,
-            hostname: self.hostname,
-            system_uuid: self.system_uuid,
-            labels: self.labels.into(),
-            machine: self.machine.map(|path| MachineRef {
-                api,
-                path: NamespacedName::from_path(&path),
-            }),
-            cluster: self.cluster.as_deref().map(NamespacedName::from_path),
-            managed_by: self.managed_by,
-            control_plane: self.control_plane,
-            ready: self.ready,
-            ready_changed: self.ready_changed,
-            unreachable: self.unreachable,
-            complaint: self.complaint,
-            conditions: self.conditions.into(),
-            cordoned: self.cordoned,
-            cordoned_at: self.cordoned_at,
-            update: self.update.map(|update| Box::new(update.load())),
-            is_reclaimed: self.is_reclaimed,
-            taints: self.taints.load(),
-            hold: self.hold,
-            addresses: self.addresses,
-            volumes: self.volumes,
-        }
+    fn load(self) -> Option<MachineRef> {
+        Some(MachineRef {
+            api: self.machine_api.unwrap_or_default(),
+            path: self.machine?.load(),
+        })
     }
 }
 

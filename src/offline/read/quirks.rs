@@ -6,7 +6,7 @@ use crate::kube::kinds;
 use crate::model::time::parse_time;
 use crate::model::{Kind, MASKED_ID, Timestamp};
 use crate::offline::paths;
-use crate::offline::typing::{at, is_essential, text_at};
+use crate::offline::typing::{at, text_at};
 
 /// Masked alike, these would make every host the same VM.
 const IDENTIFIERS: [&str; 3] = [
@@ -28,7 +28,7 @@ fn is_masked(value: &Value) -> bool {
 }
 
 pub fn undo(kind: Kind, object: &mut Value, path: &str) {
-    if is_essential(kind) || kind == Kind::Infrastructure {
+    if kind.is_essential() || kind == Kind::Infrastructure {
         forget_what_is_masked(object);
     }
     if is_saved_by_clusterctl(object, path) {
