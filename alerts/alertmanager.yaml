@@ -4,7 +4,7 @@ route:
   routes:
   - matchers:
     # By name, since OpenShift has alerts of its own that begin with Machine.
-    - &ours 'alertname =~ "Machine(Auditor.+|StuckDeleting|ControlPlaneLost|DeletionSlow|FalselyFailed|Failed|InstanceLost|StuckProvisioning|NodeMissing|InstanceDown|NodeNotReady|SetShort|RemediationStopped|RemediationLoop|DrainStuck|CsrPending|HostUnhealthy|OrphanHost|OrphanInfraMachine|StateStale|OrphanNode|OrphanInstance|LeakedResource|ControllerDown)"'
+    - &ours 'alertname =~ "Machine(Auditor.+|StuckDeleting|ControlPlaneLost|DeletionSlow|FalselyFailed|Failed|InstanceLost|StuckProvisioning|NodeMissing|InstanceDown|NodeNotReady|SetShort|RemediationStopped|RemediationLoop|DrainStuck|CsrPending|HostUnhealthy|OrphanHost|OrphanInfraMachine|ClusterUnreachable|ClusterStuck|ControlPlaneStuck|PoolStuck|Degraded|StateStale|OrphanNode|OrphanInstance|LeakedResource|ControllerDown)"'
     - 'severity = "critical"'
     receiver: pager
     # One fault behind many Machines is one page.

@@ -232,6 +232,60 @@ groups:
       runbook_url: docs/runbooks.md#machineorphaninframachine
       description: *finding
 
+  - alert: MachineClusterUnreachable
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="cluster-stuck", severity="critical"})
+    labels: {severity: critical}
+    annotations:
+      summary: A workload cluster's API server cannot be reached.
+      runbook_url: docs/runbooks.md#machineclusterunreachable
+      description: *finding
+
+  - alert: MachineClusterStuck
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="cluster-stuck", severity="warning"})
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A Cluster is stuck being created or deleted.
+      runbook_url: docs/runbooks.md#machineclusterstuck
+      description: *finding
+
+  - alert: MachineControlPlaneStuck
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="control-plane-stuck", severity="warning"})
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A control plane is short, has failed, or has stopped rolling out.
+      runbook_url: docs/runbooks.md#machinecontrolplanestuck
+      description: *finding
+
+  - alert: MachinePoolStuck
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="pool-stuck", severity="warning"})
+    for: 10m
+    labels: {severity: warning}
+    annotations:
+      summary: A pool of workers is short, has failed, or has stopped rolling out.
+      runbook_url: docs/runbooks.md#machinepoolstuck
+      description: *finding
+
+  - alert: MachineDegraded
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="machine-degraded", severity="warning"})
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: A Running Machine has a lasting bad condition.
+      runbook_url: docs/runbooks.md#machinedegraded
+      description: *finding
+
   - alert: MachineStateStale
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
@@ -282,7 +336,7 @@ groups:
         (machine_auditor:finding:info{check="controller-down"})
     labels: {severity: warning}
     annotations:
-      summary: The machine controller is not running.
+      summary: A controller that Machines depend on does not work.
       runbook_url: docs/runbooks.md#machinecontrollerdown
       description: *finding
 

@@ -176,7 +176,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, check: controller-down, kind: Controller, name: controllers}
       exp_annotations:
-        summary: The machine controller is not running.
+        summary: A controller that Machines depend on does not work.
         runbook_url: docs/runbooks.md#machinecontrollerdown
         description: 'Controller controllers is controller-down. Cause: scaled-down. Run: machine-auditor explain controllers'
   - {alertname: MachineControllerDown, eval_time: 46m}

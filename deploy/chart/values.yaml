@@ -20,6 +20,8 @@ clusterApi:
 replicas: 1
 # Let it list Cluster API's bootstrap configs, for why a host has no boot data and before a release. They can hold join tokens; only their status is used.
 readBootstrapConfigs: true
+# The API groups of Cluster API providers that have their own, such as [rke.cattle.io, rke-machine.cattle.io]. It may list every kind in them.
+providerGroups: []
 # The config file of docs/configuration.md.
 config: {}
 # More flags, such as [--selector=machine.openshift.io/cluster-api-machine-role=worker].

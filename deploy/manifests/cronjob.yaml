@@ -75,10 +75,17 @@ rules:
   resources: [certificatesigningrequests]
   verbs: [list]
 - apiGroups: [cluster.x-k8s.io]
-  resources: [machines, machinesets, machinehealthchecks, clusters]
+  resources: [machines, machinesets, machinehealthchecks, clusters, machinedeployments, machinepools]
   verbs: [list]
-- apiGroups: [infrastructure.cluster.x-k8s.io]
+- apiGroups: [infrastructure.cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
   resources: ['*']
+  verbs: [list]
+- apiGroups: [hypershift.openshift.io]
+  resources: [hostedclusters, hostedcontrolplanes, nodepools]
+  verbs: [list]
+# For Cluster API's controllers, which can be in any namespace.
+- apiGroups: [apps]
+  resources: [deployments]
   verbs: [list]
 - apiGroups: [metal3.io]
   resources: [baremetalhosts]
@@ -116,7 +123,7 @@ metadata:
     app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: [machine.openshift.io]
-  resources: [machines, machinesets, machinehealthchecks]
+  resources: [machines, machinesets, machinehealthchecks, controlplanemachinesets]
   verbs: [get, list]
 - apiGroups: [ipam.cluster.x-k8s.io]
   resources: [ipaddressclaims]

@@ -81,10 +81,17 @@ rules:
   resources: [certificatesigningrequests]
   verbs: [list]
 - apiGroups: [cluster.x-k8s.io]
-  resources: [machines, machinesets, machinehealthchecks, clusters]
+  resources: [machines, machinesets, machinehealthchecks, clusters, machinedeployments, machinepools]
   verbs: [list]
-- apiGroups: [infrastructure.cluster.x-k8s.io]
+- apiGroups: [infrastructure.cluster.x-k8s.io, controlplane.cluster.x-k8s.io]
   resources: ['*']
+  verbs: [list]
+- apiGroups: [hypershift.openshift.io]
+  resources: [hostedclusters, hostedcontrolplanes, nodepools]
+  verbs: [list]
+# For Cluster API's controllers, which can be in any namespace.
+- apiGroups: [apps]
+  resources: [deployments]
   verbs: [list]
 - apiGroups: [metal3.io]
   resources: [baremetalhosts]
@@ -122,7 +129,7 @@ metadata:
     app.kubernetes.io/name: machine-auditor
 rules:
 - apiGroups: [machine.openshift.io]
-  resources: [machines, machinesets, machinehealthchecks]
+  resources: [machines, machinesets, machinehealthchecks, controlplanemachinesets]
   verbs: [get, list]
 - apiGroups: [ipam.cluster.x-k8s.io]
   resources: [ipaddressclaims]
@@ -558,6 +565,55 @@ spec:
         summary: A Cluster API infrastructure machine has lost its Machine.
         runbook_url: docs/runbooks.md#machineorphaninframachine
         description: *finding
+    - alert: MachineClusterUnreachable
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="cluster-stuck", severity="critical"})
+      labels: {severity: critical}
+      annotations:
+        summary: A workload cluster's API server cannot be reached.
+        runbook_url: docs/runbooks.md#machineclusterunreachable
+        description: *finding
+    - alert: MachineClusterStuck
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="cluster-stuck", severity="warning"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A Cluster is stuck being created or deleted.
+        runbook_url: docs/runbooks.md#machineclusterstuck
+        description: *finding
+    - alert: MachineControlPlaneStuck
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="control-plane-stuck", severity="warning"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A control plane is short, has failed, or has stopped rolling out.
+        runbook_url: docs/runbooks.md#machinecontrolplanestuck
+        description: *finding
+    - alert: MachinePoolStuck
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="pool-stuck", severity="warning"})
+      for: 10m
+      labels: {severity: warning}
+      annotations:
+        summary: A pool of workers is short, has failed, or has stopped rolling out.
+        runbook_url: docs/runbooks.md#machinepoolstuck
+        description: *finding
+    - alert: MachineDegraded
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="machine-degraded", severity="warning"})
+      for: 15m
+      labels: {severity: warning}
+      annotations:
+        summary: A Running Machine has a lasting bad condition.
+        runbook_url: docs/runbooks.md#machinedegraded
+        description: *finding
     - alert: MachineStateStale
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
@@ -604,7 +660,7 @@ spec:
           (machine_auditor:finding:info{check="controller-down"})
       labels: {severity: warning}
       annotations:
-        summary: The machine controller is not running.
+        summary: A controller that Machines depend on does not work.
         runbook_url: docs/runbooks.md#machinecontrollerdown
         description: *finding
     - alert: MachineAuditorCloudUnreadable

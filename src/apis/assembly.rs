@@ -69,7 +69,12 @@ impl Assembly {
                         .extend(hold.map(|hold| (name, hold)));
                 }
                 Parsed::Upgrade(message) => snapshot.upgrade = Some(message),
-                Parsed::Cluster(cluster) => self.clusters.push(cluster),
+                Parsed::Cluster(cluster, owner) => {
+                    self.clusters.push(cluster);
+                    snapshot.owners.extend(owner.map(|owner| *owner));
+                }
+                Parsed::Owner(owner) => snapshot.owners.push(*owner),
+                Parsed::Provider(provider) => snapshot.providers.push(*provider),
                 Parsed::Link(link) => self.links.push(*link),
                 Parsed::Agent(agent) => self.agents.push(*agent),
                 Parsed::MetalHost(host) => snapshot.metal_hosts.push(*host),
@@ -81,15 +86,8 @@ impl Assembly {
 
     /// Gives the audited cluster, and the workload clusters with their Machines alone.
     /// Call it once Machines, Nodes, Clusters and Infrastructure are all in.
-    pub fn settle(self) -> (Snapshot, Vec<Snapshot>) {
-        self.settle_with_vacant(|_| false)
-    }
-
-    /// A Cluster that has no Machine is a workload cluster too, in the namespaces that `is_wanted` chooses.
-    pub fn settle_with_vacant(
-        mut self,
-        is_wanted: impl Fn(&str) -> bool,
-    ) -> (Snapshot, Vec<Snapshot>) {
+    /// A Cluster that has no Machine is a workload cluster too.
+    pub fn settle(mut self) -> (Snapshot, Vec<Snapshot>) {
         self.place_machines();
         self.hear_cluster_api_objects();
         self.drop_superseded_csrs();
@@ -98,8 +96,7 @@ impl Assembly {
         audited.machines.sort_by(|a, b| {
             (&a.meta.namespace, &a.meta.name).cmp(&(&b.meta.namespace, &b.meta.name))
         });
-        self.clusters
-            .retain(|cluster| is_wanted(&cluster.name.namespace));
+
         let vacant = vacant_clusters(&audited, self.clusters);
         let mut workloads = split_off_workloads(&mut audited);
         workloads.extend(vacant);
@@ -265,7 +262,10 @@ fn vacant_clusters(audited: &Snapshot, clusters: Vec<Cluster>) -> Vec<Snapshot> 
             |Cluster {
                  name, references, ..
              }| Snapshot {
-                vacancy: Some(Vacancy { references }),
+                vacancy: Some(Vacancy {
+                    references,
+                    former_cloud: None,
+                }),
                 ..Snapshot::of_workload(name)
             },
         )
@@ -449,7 +449,9 @@ pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>)
         Kind::Infrastructure => snapshot.infrastructure = None,
         Kind::ClusterVersion => snapshot.upgrade = None,
         Kind::BareMetalHosts => snapshot.metal_hosts.retain(|host| !is_asked(&host.meta)),
-        Kind::Clusters | Kind::InfraMachines | Kind::BootstrapConfigs | Kind::Agents => {}
+        Kind::Providers => snapshot.providers.clear(),
+        // No request after the lists is for these.
+        _ => {}
     }
     let mut assembly = Assembly::from(std::mem::take(snapshot));
     assembly.add(objects);

@@ -87,6 +87,7 @@ impl RawMachineSet {
             meta: metadata.meta(),
             api,
             cluster: spec.cluster_name,
+            deployment: metadata.owner().map(|owner| owner.name.clone()),
             wanted: spec.replicas.unwrap_or(1),
             counted: status.replicas,
             is_unseen: status.observed_generation < metadata.generation,

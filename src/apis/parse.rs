@@ -18,9 +18,21 @@ pub fn parse<'de, D: Deserializer<'de>>(kind: Kind, json: D) -> Result<Option<Pa
             Box::new(cluster_api::RawMachine::deserialize(json)?.into_model()),
             None,
         )),
-        Kind::Clusters => Some(Parsed::Cluster(
-            cluster_api::RawCluster::deserialize(json)?.into_model(),
-        )),
+        Kind::Clusters => {
+            let raw = cluster_api::RawOwner::deserialize(json)?;
+            let owner = raw.to_model(kind).map(Box::new);
+            Some(Parsed::Cluster(cluster_api::Cluster::of(&raw), owner))
+        }
+        Kind::MachineDeployments
+        | Kind::MachinePools
+        | Kind::ControlPlaneMachineSets
+        | Kind::HostedClusters
+        | Kind::NodePools
+        | Kind::ControlPlanes
+        | Kind::InfraOwners => {
+            let owner = cluster_api::RawOwner::deserialize(json)?.to_model(kind);
+            owner.map(Box::new).map(Parsed::Owner)
+        }
         Kind::InfraMachines => Some(Parsed::Link(Box::new(
             cluster_api::RawInfraMachine::deserialize(json)?.into_model(),
         ))),
@@ -46,7 +58,9 @@ pub fn parse<'de, D: Deserializer<'de>>(kind: Kind, json: D) -> Result<Option<Pa
         Kind::HealthChecks => Some(health_check(json, Api::MachineApi)?),
         Kind::ClusterApiHealthChecks => Some(health_check(json, Api::ClusterApi)?),
         Kind::Infrastructure => platform::RawInfrastructure::deserialize(json)?.into_object(),
-        Kind::Controller => platform::RawDeployment::deserialize(json)?.into_object(),
+        Kind::Controller | Kind::Providers => {
+            platform::RawDeployment::deserialize(json)?.into_object(kind)
+        }
         Kind::Namespace => platform::RawNamespace::deserialize(json)?.into_object(),
         Kind::ClusterVersion => platform::RawClusterVersion::deserialize(json)?.into_object(),
     })

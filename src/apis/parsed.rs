@@ -4,7 +4,7 @@ use crate::apis::cluster_api::{Agent, Cluster, Link};
 use crate::apis::openshift::ProviderFields;
 use crate::model::{
     Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, Machine, MachineSet,
-    MetalHost, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
+    MetalHost, Node, Owner, Pdb, PendingCsr, Pod, VolumeAttachment,
 };
 
 #[derive(Debug, Clone)]
@@ -30,7 +30,9 @@ pub enum Parsed {
         is_ending: bool,
     },
     Upgrade(String),
-    Cluster(Cluster),
+    Cluster(Cluster, Option<Box<Owner>>),
+    Owner(Box<Owner>),
+    Provider(Box<Controller>),
     Link(Box<Link>),
     Agent(Box<Agent>),
     MetalHost(Box<MetalHost>),

@@ -55,7 +55,9 @@ async fn explain_object(name: &str, input: &Input) -> Result<String, Failure> {
 
 fn explain_in(pass: &Pass, name: &str, policy: &Policy) -> Result<String, Failure> {
     let (hosts, terminal) = (pass.reading.host_records(policy), Terminal::of_stdout());
-    let text = explain::render(name, &pass.report, &hosts, terminal).map_err(Failure::Input)?;
+    let lineage = pass.reading.lineage(policy);
+    let text =
+        explain::render(name, &pass.report, &hosts, &lineage, terminal).map_err(Failure::Input)?;
     let ledgers = pass.reading.ledger_state.ledgers.as_ref();
     let note =
         ledgers.map(|ledgers| explain::note_on_ages(&ledgers.scheduled_ages, policy, terminal));

@@ -141,17 +141,16 @@ fn pass_over(
 fn tell_provenance(report: &mut Report, provenance: &Provenance) {
     if let Some(files) = &provenance.files {
         report.sources.push(SourceReport {
-            name: FILES_SOURCE.to_owned(),
-            status: files.status,
-            detail: files.detail.clone(),
+            hides_health: files.is_broken(),
+            ..SourceReport::new(FILES_SOURCE, files.status, &files.detail)
         });
     }
     if provenance.is_time_guessed {
-        report.sources.push(SourceReport {
-            name: CAPTURE_TIME_SOURCE.to_owned(),
-            status: SourceStatus::Skipped,
-            detail: "ages end at the newest timestamp in the files; set the time with --now"
-                .to_owned(),
-        });
+        let detail = "ages end at the newest timestamp in the files; set the time with --now";
+        report.sources.push(SourceReport::new(
+            CAPTURE_TIME_SOURCE,
+            SourceStatus::Skipped,
+            detail,
+        ));
     }
 }

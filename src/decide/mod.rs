@@ -26,6 +26,7 @@ pub use reads::after_lists::{Need, detail_reads, nodes_being_drained};
 pub use reads::before_write::{last_look_reads, reads_before_write, reads_to_revisit};
 pub use reads::declared::{ChainKey, Read, Request};
 pub use reads::suspects::reads_to_confirm;
+pub use views::lineage::lineage;
 pub use views::records::host_records;
 pub use views::rehearsal::{
     LocationProof, Rehearsal, Weight, location_proofs, rehearsal_reads, rehearse,

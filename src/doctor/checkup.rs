@@ -5,9 +5,10 @@ use std::sync::Arc;
 use super::read_only::{ReadOnly, ReadOnlyClouds};
 use super::{locations, permissions, workers};
 use crate::engine::{ApiServer, Auditor, Reading};
-use crate::kube::Client;
-use crate::kube::Documents;
-use crate::model::{Area, Checkup, ClusterId, Failure, Probe, Purpose};
+use crate::kube::{Client, Documents};
+use crate::model::{
+    Advice, Area, Cause, Check, Checkup, ClusterId, Command, Failure, Probe, Purpose, Report,
+};
 
 pub struct Doctor {
     api: Arc<ReadOnly<Client>>,
@@ -49,6 +50,7 @@ impl Doctor {
         let audit = Probe::new(Area::Kubernetes, "audit", "", Purpose::Reporting);
         match pass {
             Ok(pass) => {
+                probes.extend(controllers(&pass.report));
                 let mut reading = pass.reading;
                 cluster = pass.report.cluster;
                 let locations = locations::check(collector, &self.clouds, &reading).await;
@@ -94,6 +96,40 @@ fn failed_reads(reading: &Reading) -> impl Iterator<Item = Probe> {
             )
         })
     })
+}
+
+/// One that has only just gone down fails too, since it holds fixes from the first moment.
+fn controllers(report: &Report) -> Vec<Probe> {
+    let probe = |name: &str| {
+        Probe::new(
+            Area::Kubernetes,
+            "controller",
+            format!("controller {name}"),
+            Purpose::Fixing,
+        )
+    };
+    let findings = report
+        .findings
+        .iter()
+        .filter(|finding| finding.check == Check::CONTROLLER_DOWN);
+    let mut probes: Vec<Probe> = findings
+        .map(|finding| probe(&finding.object.name).failed(&finding.summary, finding.advice.clone()))
+        .collect();
+    for fault in report
+        .recent
+        .iter()
+        .filter(|fault| fault.check == Check::CONTROLLER_DOWN && fault.cause != Cause::IDLE)
+    {
+        let remedy = Advice::to_run(
+            "For more",
+            Command::auditor("explain").value(&fault.object.name),
+        );
+        probes.push(probe(&fault.object.name).failed(
+            format!("it has only just stopped working ({})", fault.cause),
+            remedy,
+        ));
+    }
+    probes
 }
 
 fn ledger(reading: &Reading) -> Option<Probe> {

@@ -8,8 +8,7 @@ use strum::VariantArray;
 use super::read_only::ReadOnly;
 use crate::clouds;
 use crate::engine::{HISTORY_NAME, LEDGER_NAME, name_for, own_namespace};
-use crate::kube::Client;
-use crate::kube::{Document, Permission, ReadError, kinds};
+use crate::kube::{Client, Document, Permission, ReadError, kinds};
 use crate::model::{
     AUDITOR, Area, CONTROLLER_NAME, ClusterId, Kind, Machine, Policy, Probe, Purpose, Scope,
 };
@@ -73,7 +72,9 @@ fn needs_of(kind: Kind, resource: &str, policy: &Policy, can_fix: bool) -> Vec<N
         name: name.to_owned(),
     };
     let read = match kind {
-        Kind::MachineSets | Kind::HealthChecks | Kind::IpClaims => to("list", home, ""),
+        Kind::MachineSets | Kind::HealthChecks | Kind::IpClaims | Kind::ControlPlaneMachineSets => {
+            to("list", home, "")
+        }
         Kind::Controller => to("get", home, CONTROLLER_NAME),
         Kind::Namespace => to("get", "", home),
         Kind::Infrastructure => to("get", "", "cluster"),
@@ -83,7 +84,9 @@ fn needs_of(kind: Kind, resource: &str, policy: &Policy, can_fix: bool) -> Vec<N
         Kind::BootstrapConfigs => Need::to_report(read).optional(
             "Without it, a Machine that never boots is explained less well, and a Cluster API Machine's own finalizer is never released. The chart grants it with readBootstrapConfigs=true.",
         ),
-        // They are read only for the Machine API's Machines.
+        // A pass that needs these has asked for them, which is checked too.
+Kind::Providers | Kind::ControlPlanes | Kind::InfraOwners => return Vec::new(),
+// They are read only for the Machine API's Machines.
         Kind::IpClaims if !can_fix => return Vec::new(),
         _ => Need::to_report(read),
     }];

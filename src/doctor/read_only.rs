@@ -12,8 +12,9 @@ use serde_json::Value;
 use crate::clouds::{Access, DeleteRight, Opened, Page, Resources, VmActor, VmLister, open};
 use crate::decide::{CloudWrite, ClusterWrite, Permit};
 use crate::engine::{ApiServer, Listing};
-use crate::kube::Client;
-use crate::kube::{Change, Document, Documents, Objects, Permission, ReadError, Secret, Wanted};
+use crate::kube::{
+    Change, Client, Document, Documents, Objects, Permission, ReadError, Secret, Wanted,
+};
 use crate::model::{
     Approval, CloudError, Instance, Kind, Machine, Query, Scope, Timestamp, WriteError,
 };

@@ -10,6 +10,8 @@ use super::reading::Reading;
 use super::stores::{HistoryStore, LedgerStore, prune_ledgers};
 use super::write::{Fixer, are_fresh, leave_finding_events, settle_intents};
 use crate::decide::{self, Decision, Facts, Task};
+use crate::engine::read::Lists;
+use crate::engine::stores::clusters_with_departures;
 use crate::model::{ClusterId, Failure, Finding, FixStatus, LedgerState, SourceReport, Survey};
 
 /// The fixes whose objects a later look reads. Any other that gets its turn is read before its write all the same.
@@ -49,6 +51,22 @@ impl Auditor {
             clouds.recall_rejections(&ledgers.rejected_logins);
         }
         Ok(store)
+    }
+
+    /// `namespace` is where the ledgers are.
+    pub(super) async fn lists(&self, namespace: &str) -> Result<Lists, Failure> {
+        let Collector { api, policy, .. } = &self.collector;
+        let mut lists = self.collector.lists().await?;
+        if let Some(existing) = lists.all_clusters(policy) {
+            for (name, cloud) in
+                clusters_with_departures(&**api, policy, namespace, &existing).await
+            {
+                if policy.manages(&name.namespace) {
+                    lists.add_gone(name, &cloud);
+                }
+            }
+        }
+        Ok(lists)
     }
 
     /// None if the look must begin with new lists. The caller releases the store.

@@ -302,7 +302,10 @@ impl<'a> Passes<'a> {
         let list = async move {
             let mut store = auditor.open_store(&ClusterId::Audited, "").await?;
             let listed_at = auditor.collector.api.uptime();
-            let lists = auditor.stop.interrupts(auditor.collector.lists()).await;
+            let lists = auditor
+                .stop
+                .interrupts(auditor.lists(&store.namespace))
+                .await;
             match lists.flatten() {
                 Ok(lists) => Ok(Done::Lists(Box::new(store), Box::new(lists), listed_at)),
                 Err(failure) => {

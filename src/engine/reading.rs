@@ -1,7 +1,7 @@
 //! What a pass has read, and the decisions that follow from it: one for each cluster.
 
 use crate::decide::{self, Decision, Facts};
-use crate::model::{HostRecords, LedgerState, Policy, Report, Survey, Timestamp};
+use crate::model::{Branch, HostRecords, LedgerState, Policy, Report, Survey, Timestamp};
 
 pub struct Reading {
     pub survey: Survey,
@@ -31,6 +31,10 @@ impl Reading {
         }
         report.sort_findings();
         (report, decisions)
+    }
+
+    pub fn lineage(&self, policy: &Policy) -> Vec<Branch> {
+        self.facts(policy).flat_map(decide::lineage).collect()
     }
 
     pub fn host_records(&self, policy: &Policy) -> Vec<HostRecords> {

@@ -97,6 +97,8 @@ stored_struct!(Inventory for model::Inventory {
 
 stored_struct!(ListingNotes for model::ListingNotes {
     terminated: BTreeSet<String>,
+    #[serde(default)]
+    last_words: BTreeMap<String, String>,
     power_error: Option<CloudError>,
     #[serde(default)]
     marks_error: Option<CloudError>,

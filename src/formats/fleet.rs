@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::report::Report;
 use crate::model;
+use crate::model::Health;
 
 const VERSION: u32 = 1;
 
@@ -25,6 +26,7 @@ enum Cluster<'a> {
     Unread {
         cluster: &'a str,
         context: Option<&'a str>,
+        health: Health,
         error: &'a str,
     },
 }
@@ -49,6 +51,7 @@ impl<'a> From<&'a model::ClusterResult> for Cluster<'a> {
             Err(error) => Self::Unread {
                 cluster: result.name(),
                 context,
+                health: result.health(),
                 error,
             },
         }

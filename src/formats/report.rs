@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::model::{
-    self, Action, Api, Cause, Check, FixStatus, Guard, Nature, ObjectKind, Reason, Severity,
-    SourceStatus, Timestamp,
+    self, Action, Api, Cause, Check, Evaluation, FixStatus, Guard, Health, Nature, ObjectKind,
+    Reason, Severity, SourceStatus, Timestamp,
 };
 
 const VERSION: u32 = 1;
@@ -15,6 +15,9 @@ pub struct Report<'a> {
     schema_version: u32,
     now: Timestamp,
     cluster: &'a str,
+    health: Health,
+    /// The names of the sources without which it cannot be `well`.
+    unseen: Vec<&'a str>,
     sources: Vec<Source<'a>>,
     checks: Vec<Evaluated>,
     findings: Vec<Finding<'a>>,
@@ -40,6 +43,7 @@ struct Source<'a> {
 struct Evaluated {
     name: Check,
     evaluated: bool,
+    applies: bool,
 }
 
 #[derive(Serialize)]
@@ -101,13 +105,16 @@ impl<'a> From<&'a model::Report> for Report<'a> {
             schema_version: VERSION,
             now: report.now,
             cluster: &report.cluster,
+            health: report.health(),
+            unseen: report.unseen().map(|source| source.name.as_str()).collect(),
             sources: report.sources.iter().map(source).collect(),
             checks: report
                 .checks
                 .iter()
-                .map(|&(name, _)| Evaluated {
+                .map(|&(name, evaluation)| Evaluated {
                     name,
-                    evaluated: report.is_evaluated(name),
+                    evaluated: evaluation == Evaluation::Complete,
+                    applies: evaluation != Evaluation::NotApplicable,
                 })
                 .collect(),
             findings: report.findings.iter().map(Finding::from).collect(),

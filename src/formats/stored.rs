@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::model::{
-    Action, Api, Labels, NamespacedName, NativeState, ObjectKind, PackedLabels, Phase, Provider,
-    ResourceKind, SourceStatus, State, StepResult, Timestamp, Word,
+    Action, Api, Kind, Labels, NamespacedName, NativeState, ObjectKind, PackedLabels, Phase,
+    Provider, ResourceKind, SourceStatus, State, StepResult, Timestamp, Word,
 };
 
 pub trait Stored<M>: Sized {
@@ -44,6 +44,7 @@ stored_as_is!(
     Word<ObjectKind>,
     Word<StepResult>,
     Api,
+    Kind,
     Phase,
     Provider,
     ResourceKind,

@@ -1,5 +1,7 @@
 //! The lists of VMs that the clouds' own command-line tools print.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::clouds::{self, ExportedVm, Format, aws};
@@ -12,11 +14,15 @@ fn formats() -> impl Iterator<Item = Format> {
 /// The list in `aws ec2 describe-instances`. The other tools print a bare array of VMs.
 pub const RESERVATIONS: &str = "Reservations";
 
+const MOST_LAST_WORDS: usize = 10_000;
+
 /// Reads the rows of one file, whose first tells its format.
 pub struct Rows<'a> {
     cluster: &'a str,
     format: Option<Format>,
     number: usize,
+    /// Why each VM that has been terminated was, by its id.
+    pub last_words: BTreeMap<String, String>,
 }
 
 impl<'a> Rows<'a> {
@@ -25,6 +31,7 @@ impl<'a> Rows<'a> {
             cluster,
             format: None,
             number: 0,
+            last_words: BTreeMap::new(),
         }
     }
 
@@ -38,6 +45,11 @@ impl<'a> Rows<'a> {
         let format = self.format.or_else(by_row).ok_or_else(unrecognised)?;
         self.format = Some(format);
         self.number += 1;
+        if let Some((id, words)) =
+            aws::export::last_words(row).filter(|_| self.last_words.len() < MOST_LAST_WORDS)
+        {
+            self.last_words.insert(text::clip(&id), text::clip(&words));
+        }
         (format.read)(row, self.cluster).map_err(|why| {
             text::clip(&format!(
                 "VM {} is not as `{}` prints it: {why}",

@@ -1,5 +1,6 @@
 //! The VMs from a file, for offline audits and for clouds with no adapter.
 
+use std::collections::BTreeMap;
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::PathBuf;
@@ -12,7 +13,9 @@ use crate::clouds;
 use crate::files::{self, Allowance, Ending, Fault, Limit, MemoryBudget, Sink, Text, Type};
 use crate::inventory::exports;
 use crate::model::time::parse_time;
-use crate::model::{CloudError, Disk, Failure, Instance, Inventory, Survey, parse_word, text};
+use crate::model::{
+    CloudError, Disk, Failure, Instance, Inventory, ListingNotes, Survey, parse_word, text,
+};
 
 const LARGEST_FILE: u64 = 1 << 30;
 const MOST_VMS: usize = 500_000;
@@ -54,6 +57,7 @@ struct FileVm {
 /// A file's VMs, and what it says of itself.
 #[derive(Default)]
 pub struct Listing {
+    last_words: BTreeMap<String, String>,
     instances: Vec<Instance>,
     /// How it shows that it leaves VMs out.
     gap: Option<String>,
@@ -80,6 +84,7 @@ impl InventoryFile {
             });
         let Listing {
             mut instances,
+            last_words,
             gap,
             is_complete,
         } = read.map_err(|why| Failure::Input(format!("{}: {why}", self.path.display())))?;
@@ -91,6 +96,10 @@ impl InventoryFile {
             origin: format!("file {name}"),
             error: gap.or(doubt).map(CloudError::incomplete),
             instances: instances.into(),
+            notes: ListingNotes {
+                last_words,
+                ..ListingNotes::default()
+            },
             ..Inventory::default()
         })
     }
@@ -118,7 +127,10 @@ pub fn parse(
             "it is empty, so the command that made it may have failed".to_owned(),
         ));
     }
-    Ok(reader.listing)
+    Ok(Listing {
+        last_words: reader.exported.last_words,
+        ..reader.listing
+    })
 }
 
 /// Reduces each row as it comes, so memory follows the VMs and not the file.

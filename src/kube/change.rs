@@ -4,7 +4,7 @@ use http::Method;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Permission;
+use super::permission::Permission;
 use super::{kinds, paths};
 use crate::model::{Kind, Meta, WriteError};
 

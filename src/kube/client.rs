@@ -20,8 +20,8 @@ use tokio::sync::{OnceCell, Semaphore};
 
 use super::change::Change;
 use super::clock::Clock;
-use super::connect::Origin;
 use super::documents::{Document, Documents, ReadError};
+use super::origin::Origin;
 use super::paths;
 use super::silence::{PROBE_AFTER, PROBE_DEADLINE, Silence};
 use crate::model::{AUDITOR, Timestamp, WriteError, text, with_causes};

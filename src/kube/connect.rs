@@ -1,8 +1,8 @@
 //! From a kubeconfig to a client.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::path::Path;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use kube::Config;
@@ -10,24 +10,9 @@ use kube::client::AuthError;
 use kube::config::{KubeConfigOptions, Kubeconfig, KubeconfigError};
 
 use super::client::Client;
+use super::origin::{KubeconfigFile, Origin};
 
 use crate::model::{Failure, text, with_causes};
-
-/// Where a client's settings came from, so that they can be read again.
-pub enum Origin {
-    Kubeconfig(KubeconfigFile),
-    Pod,
-}
-
-pub struct KubeconfigFile {
-    /// None: wherever kubectl would look.
-    path: Option<PathBuf>,
-    /// Fixed at the start. Somebody who switches the file's context must not point a daemon at another cluster.
-    context: Option<String>,
-    server: http::Uri,
-    /// Of the content that was last read, with that of the files which it names.
-    digest: AtomicU64,
-}
 
 pub(super) fn read(path: Option<&Path>) -> Result<Kubeconfig, KubeconfigError> {
     path.map_or_else(Kubeconfig::read, Kubeconfig::read_from)

@@ -2,13 +2,16 @@
 
 use strum::VariantArray;
 
-use crate::model::Kind;
+use crate::model::{Kind, Query};
 
 /// The infrastructure machines that leave the VM to an object of their own, each with that object's kind.
 pub const LEAVES: [(&str, &str); 2] = [
     ("OpenStackMachine", "OpenStackServer"),
     ("VSphereMachine", "VSphereVM"),
 ];
+
+/// On the Deployments of Cluster API's core and providers.
+pub const PROVIDER_LABEL: &str = "cluster.x-k8s.io/provider";
 
 pub struct KindInfo {
     /// Empty for the core group.
@@ -33,6 +36,8 @@ pub fn info(kind: Kind) -> KindInfo {
     let config = of("config.openshift.io", &["v1"]);
     let cluster_api = of("cluster.x-k8s.io", &["v1beta2", "v1beta1"]);
     let ipam = of("ipam.cluster.x-k8s.io", &["v1beta2", "v1beta1", "v1alpha1"]);
+    let hypershift = of("hypershift.openshift.io", &["v1beta1", "v1alpha1"]);
+    let infrastructure = of("infrastructure.cluster.x-k8s.io", &[]);
     let policy = of("policy", &["v1", "v1beta1"]);
     let storage = of("storage.k8s.io", &["v1"]);
     let certificates = of("certificates.k8s.io", &["v1", "v1beta1"]);
@@ -46,9 +51,20 @@ pub fn info(kind: Kind) -> KindInfo {
         Kind::ClusterApiMachineSets => cluster_api("MachineSet", "machinesets"),
         Kind::ClusterApiHealthChecks => cluster_api("MachineHealthCheck", "machinehealthchecks"),
         Kind::Clusters => cluster_api("Cluster", "clusters"),
+        Kind::MachineDeployments => cluster_api("MachineDeployment", "machinedeployments"),
+        Kind::MachinePools => cluster_api("MachinePool", "machinepools"),
+        Kind::HostedClusters => hypershift("HostedCluster", "hostedclusters"),
+        Kind::NodePools => hypershift("NodePool", "nodepools"),
+        Kind::ControlPlaneMachineSets => {
+            of("machine.openshift.io", &["v1"])("ControlPlaneMachineSet", "controlplanemachinesets")
+        }
         Kind::IpClaims => ipam("IPAddressClaim", "ipaddressclaims"),
         // Each provider adds a kind whose name ends so.
-        Kind::InfraMachines => of("infrastructure.cluster.x-k8s.io", &[])("Machine", "machines"),
+        Kind::InfraMachines => infrastructure("Machine", "machines"),
+        Kind::InfraOwners => infrastructure("Cluster", "clusters"),
+        Kind::ControlPlanes => {
+            of("controlplane.cluster.x-k8s.io", &[])("ControlPlane", "controlplanes")
+        }
         Kind::BootstrapConfigs => of("bootstrap.cluster.x-k8s.io", &[])("Config", "configs"),
         Kind::BareMetalHosts => of("metal3.io", &["v1alpha1"])("BareMetalHost", "baremetalhosts"),
         Kind::Agents => of("agent-install.openshift.io", &["v1beta1"])("Agent", "agents"),
@@ -57,7 +73,7 @@ pub fn info(kind: Kind) -> KindInfo {
         Kind::Events => core("Event", "events"),
         Kind::Namespace => core("Namespace", "namespaces"),
         Kind::PersistentVolumes => core("PersistentVolume", "persistentvolumes"),
-        Kind::Controller => of("apps", &["v1"])("Deployment", "deployments"),
+        Kind::Controller | Kind::Providers => of("apps", &["v1"])("Deployment", "deployments"),
         Kind::Pdbs => policy("PodDisruptionBudget", "poddisruptionbudgets"),
         Kind::VolumeAttachments => storage("VolumeAttachment", "volumeattachments"),
         Kind::Csrs => certificates("CertificateSigningRequest", "certificatesigningrequests"),
@@ -91,14 +107,42 @@ fn find(group: &str, word: &str, spelling: fn(&KindInfo) -> &'static str) -> Opt
     Kind::VARIANTS.iter().copied().find(|kind| {
         let info = info(*kind);
         let is_in_group = group.eq_ignore_ascii_case(info.group)
-            || (*kind == Kind::Events && group == "events.k8s.io");
+            || (*kind == Kind::Events && group == "events.k8s.io")
+// Managed and hosted control planes are among their providers' other kinds.
+|| (*kind == Kind::ControlPlanes && [Kind::InfraOwners, Kind::HostedClusters].iter().any(|other| group == self::info(*other).group));
+        let ends_with = |ending: &str| {
+            word.to_ascii_lowercase()
+                .ends_with(&ending.to_ascii_lowercase())
+        };
+        let is_pool = || ends_with(spelling(&self::info(Kind::MachinePools)));
         is_in_group
             && match kind {
                 Kind::InfraMachines if is_leaf(word) => true,
-                Kind::InfraMachines | Kind::BootstrapConfigs => word
-                    .to_ascii_lowercase()
-                    .ends_with(&spelling(&info).to_ascii_lowercase()),
+                Kind::InfraOwners if is_pool() => true,
+                _ if info.versions.is_empty() => ends_with(spelling(&info)),
                 _ => word.eq_ignore_ascii_case(spelling(&info)),
             }
     })
+}
+
+/// What a kind of a provider's own group may be to Cluster API, by its name. Only an object's owner can confirm that.
+pub fn by_name_alone(name: &str) -> Option<Kind> {
+    let endings = [
+        ("Machine", Kind::InfraMachines),
+        ("ControlPlane", Kind::ControlPlanes),
+        ("Cluster", Kind::InfraOwners),
+        ("MachinePool", Kind::InfraOwners),
+    ];
+    let mut fitting = endings
+        .into_iter()
+        .filter(|(ending, _)| name.ends_with(ending));
+    fitting.next().map(|(_, kind)| kind)
+}
+
+/// The query for one provider's kind, which may be in a group of its own.
+pub fn query_for(role: Kind, kind: &str, group: &str) -> Query {
+    match group.is_empty() || group == info(role).group {
+        true => Query::of_kind(role, kind),
+        false => Query::of_kind(role, &format!("{kind}.{group}")),
+    }
 }

@@ -53,7 +53,8 @@ impl Client {
             return Ok(("v1".to_owned(), info.plural.to_owned()));
         }
         if let Selection::OfKind(kind) | Selection::OneOfKind(kind, _) = &query.selection {
-            return self.locate_kind(info.group, kind).await;
+            let (kind, group) = kind.split_once('.').unwrap_or((kind, info.group));
+            return self.locate_kind(group, kind).await;
         }
         let group: APIGroup = self.read_json(&format!("/apis/{}", info.group)).await?;
         let served = |wanted: &&str| {
@@ -77,6 +78,7 @@ impl Client {
     }
 
     async fn locate_kind(&self, group: &str, kind: &str) -> Result<(String, String), ReadError> {
+        let group = escape(group);
         let versions = self
             .read_json::<APIGroup>(&format!("/apis/{group}"))
             .await?
@@ -134,6 +136,11 @@ impl Client {
             Selection::Sample => format!("limit={SAMPLE_SIZE}"),
             Selection::OnNode(node) => selecting("spec.nodeName", node),
             _ if query.kind == Kind::Events => selecting("involvedObject.kind!", "Pod"),
+            _ if query.kind == Kind::Providers => format!(
+                "{}&labelSelector={}",
+                self.parameters(None),
+                escape(kinds::PROVIDER_LABEL)
+            ),
             Selection::All | Selection::OfKind(_) => self.parameters(None),
         };
         let first_page = format!(

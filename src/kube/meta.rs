@@ -112,6 +112,14 @@ pub struct Reference {
     pub controller: Opt<bool>,
 }
 
+impl Reference {
+    /// Cluster API's v1beta2 names the group, and all before it the version too.
+    pub fn group(&self) -> &str {
+        let of_version = self.api_version.split_once('/');
+        of_version.map_or(&self.api_group, |(group, _)| group)
+    }
+}
+
 impl Metadata {
     pub fn meta(&self) -> Meta {
         Meta {

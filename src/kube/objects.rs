@@ -3,9 +3,8 @@
 use async_trait::async_trait;
 use serde_json::Value;
 
-use super::Client;
 use super::change::Change;
-use super::client::Secret;
+use super::client::{Client, Secret};
 use super::documents::{Documents, ReadError};
 use crate::model::WriteError;
 

@@ -1,6 +1,7 @@
 //! What only one of the two Machine APIs has.
 
 use super::chain::Chain;
+use super::reason_shapes::Fate;
 use serde::{Deserialize, Serialize};
 
 use super::advice::Advice;
@@ -156,12 +157,18 @@ pub struct Verbatim {
 pub struct ClusterApiFacts {
     pub infra_kind: String,
     pub infra_name: String,
+    /// Empty for the group that most providers share.
+    pub infra_group: String,
     /// The stage of the deletion that its controller says it is at, and in what words.
     pub reported_stage: Option<(DeletionStage, String)>,
     /// Its controller last saw its Node Ready.
     pub reported_ready: bool,
     /// What it says of a Node that it last saw unready, or found deleted.
     pub reported_unready: Option<Statement>,
+    /// It says that its controller cannot reach its Node's cluster.
+    pub cut_off: Option<Box<Statement>>,
+    /// What its provider says has become of its VM, and since when.
+    pub fate: Option<Box<(Fate, Statement)>>,
     /// The other objects of its chain: its bootstrap config, and whatever its infrastructure machine owns.
     pub links: Vec<ChainLink>,
     /// Its VM's id and state, as its provider records them.

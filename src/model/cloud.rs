@@ -38,6 +38,8 @@ pub struct Inventory {
 pub struct ListingNotes {
     /// The ids of VMs that the cloud itself says have been terminated.
     pub terminated: BTreeSet<String>,
+    /// Why each was, where the cloud says, by its id.
+    pub last_words: BTreeMap<String, String>,
     /// Why the VMs' power states, which come from a list of their own, are unknown.
     pub power_error: Option<CloudError>,
     /// Why the clusters' marks on the VMs are unknown.
@@ -49,6 +51,7 @@ pub struct ListingNotes {
 impl ListingNotes {
     pub fn extend(&mut self, more: Self) {
         self.terminated.extend(more.terminated);
+        self.last_words.extend(more.last_words);
         self.power_error = self.power_error.take().or(more.power_error);
         self.marks_error = self.marks_error.take().or(more.marks_error);
         self.unreachable_zones.extend(more.unreachable_zones);

@@ -18,7 +18,7 @@ pub enum Selection {
     Named(String),
     /// The pods of one Node.
     OnNode(String),
-    /// One of the kinds in a group that each provider adds to.
+    /// One of the kinds that each provider adds: `Kind`, or `Kind.group` outside the usual group.
     OfKind(String),
     /// One object of such a kind, by its kind and name.
     OneOfKind(String, String),
@@ -79,6 +79,10 @@ impl ReadResult {
 
     pub fn not_served() -> Self {
         Self::new(SourceStatus::Skipped, "not on this cluster")
+    }
+
+    pub fn not_collected() -> Self {
+        Self::new(SourceStatus::Skipped, "not collected")
     }
 
     pub fn switched_off() -> Self {

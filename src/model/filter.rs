@@ -48,6 +48,7 @@ impl Filter {
         let is_hidden = |finding: &mut Finding| {
             !self.admits(finding.check, finding.severity, &finding.machine_set)
         };
+        report.worst_hidden = report.worst();
         report.findings.extract_if(.., is_hidden).collect()
     }
 }

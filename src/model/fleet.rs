@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 
 use super::filter::Filter;
 use super::report::{Finding, HostRecords, Report, SourceReport};
-use super::vocabulary::{FixStatus, Severity, SourceStatus};
+use super::vocabulary::{FixStatus, Health, Severity, SourceStatus};
 
 /// Worst cluster first.
 pub struct Fleet {
@@ -32,20 +32,6 @@ pub struct Audited {
     pub hidden: Vec<Finding>,
 }
 
-/// How bad things are, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Health {
-    Well,
-    /// No finding, but a fault that may become one.
-    Recent,
-    Info,
-    /// No finding, but not everything could be read.
-    Unsure,
-    Warning,
-    Unread,
-    Critical,
-}
-
 impl Fleet {
     pub fn new(mut clusters: Vec<ClusterResult>) -> Self {
         clusters.sort_by_cached_key(|cluster| {
@@ -58,7 +44,7 @@ impl Fleet {
                 )
             });
             (
-                Reverse((cluster.health(), tally)),
+                Reverse((cluster.urgency(), tally)),
                 cluster.name().to_owned(),
                 cluster.context.clone(),
             )
@@ -96,9 +82,20 @@ impl ClusterResult {
         }
     }
 
+    /// One that could not be read at all comes after those with a critical finding, and before the rest.
+    fn urgency(&self) -> impl Ord + use<> {
+        let worst = self.audited().and_then(|audited| audited.report.worst());
+        (
+            worst == Some(Severity::Critical),
+            self.outcome.is_err(),
+            self.health(),
+            worst,
+        )
+    }
+
     pub fn health(&self) -> Health {
         self.audited()
-            .map_or(Health::Unread, |audited| audited.report.health())
+            .map_or(Health::Unknown, |audited| audited.report.health())
     }
 }
 
@@ -113,21 +110,7 @@ impl Audited {
     }
 }
 
-impl From<Severity> for Health {
-    fn from(severity: Severity) -> Self {
-        match severity {
-            Severity::Info => Self::Info,
-            Severity::Warning => Self::Warning,
-            Severity::Critical => Self::Critical,
-        }
-    }
-}
-
 impl Report {
-    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.iter().filter(|finding| finding.is_open())
-    }
-
     pub fn count(&self, severity: Severity) -> usize {
         self.open_findings()
             .filter(|finding| finding.severity == severity)
@@ -150,23 +133,11 @@ impl Report {
 
     pub fn broken_sources(&self) -> impl Iterator<Item = &SourceReport> {
         self.sources.iter().filter(|source| {
-            matches!(
-                source.status,
-                SourceStatus::Failed | SourceStatus::Incomplete
-            )
+            source.hides_health
+                || matches!(
+                    source.status,
+                    SourceStatus::Failed | SourceStatus::Incomplete
+                )
         })
-    }
-
-    pub fn health(&self) -> Health {
-        let found = self
-            .open_findings()
-            .map(|finding| Health::from(finding.severity));
-        let unseen = self.broken_sources().map(|_| Health::Unsure);
-        let young = self.recent.first().map(|_| Health::Recent);
-        found
-            .chain(unseen)
-            .chain(young)
-            .max()
-            .unwrap_or(Health::Well)
     }
 }

@@ -16,6 +16,8 @@ pub struct MachineSet {
     pub api: Api,
     /// The Cluster that it belongs to, in an API that has those.
     pub cluster: Option<String>,
+    /// The MachineDeployment that it belongs to.
+    pub deployment: Option<String>,
     pub wanted: u32,
     /// How many Machines its controller last counted.
     pub counted: Option<u32>,

@@ -22,6 +22,8 @@ const MAX_UNANSWERED: usize = 50;
 pub const MAX_RECORDS: usize = 400;
 pub const RECORDS_KEPT_FOR: SignedDuration = hours(24 * 7);
 pub const TRIES_BEFORE_GIVING_UP: u32 = 3;
+/// A VM that no pass has been able to see for this long is forgotten.
+const DEPARTURES_KEPT_FOR: SignedDuration = hours(24);
 const LONGEST_BACK_OFF: SignedDuration = minutes(10);
 
 /// All that is stored on one audited cluster.
@@ -60,6 +62,19 @@ pub struct Ledger {
     pub proven_scopes: BTreeMap<String, String>,
     /// The writes that were begun and whose answers were not seen, each as the history would have it.
     pub unanswered: Vec<(StepId, PastStep)>,
+    /// By id, the VMs that should go with their Machines. One that stays is a leak, whatever marks it lacks.
+    pub departures: BTreeMap<String, Departure>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Departure {
+    pub machine: String,
+    /// The name of its cloud.
+    pub cloud: String,
+    /// When its Machine was last seen.
+    pub left: Timestamp,
+    /// When either was.
+    pub seen: Timestamp,
 }
 
 /// An object's last turn at the detail reads.
@@ -227,6 +242,19 @@ impl Ledgers {
             .snapshots()
             .filter_map(Snapshot::workload_name)
             .collect();
+        // A workload cluster with no Machine names no scope. The audited cluster reads all that are shared.
+        let occupied = survey
+            .workloads
+            .iter()
+            .filter(|it| !it.machines.is_empty() || it.has_own_scopes());
+        let occupied: BTreeSet<_> = occupied.filter_map(Snapshot::workload_name).collect();
+        for (_, ledger) in self
+            .workloads
+            .iter_mut()
+            .filter(|(name, _)| !occupied.contains(name))
+        {
+            self.audited.departures.append(&mut ledger.departures);
+        }
         self.workloads
             .retain(|name, ledger| present.contains(name) || ledger.outlasts_its_cluster());
         for snapshot in &survey.workloads {
@@ -263,12 +291,16 @@ impl Ledger {
             && self.missing_vms.is_empty()
             && self.turns.is_empty()
             && self.unanswered.is_empty()
+            && self.departures.is_empty()
     }
 
     /// Something in it is pending, or worth reporting, even if its Cluster has gone. Each of these expires.
     pub fn outlasts_its_cluster(&self) -> bool {
         let matters = |record: &Record| record.cleanup.is_some() || !record.attempts.is_empty();
-        !self.sightings.is_empty() || !self.spent.is_empty() || self.records.values().any(matters)
+        !self.sightings.is_empty()
+            || !self.spent.is_empty()
+            || !self.departures.is_empty()
+            || self.records.values().any(matters)
     }
 
     /// A step is only ever tried again because its last try had no effect.
@@ -291,6 +323,8 @@ impl Ledger {
         self.spent.retain(|spend| age(spend.at) < hours(1));
         self.records
             .retain(|_, record| age(record.touched) < RECORDS_KEPT_FOR);
+        self.departures
+            .retain(|_, departure| age(departure.seen).abs() < DEPARTURES_KEPT_FOR);
         self.pass = self.pass.saturating_add(1);
         self.times_mut().for_each(|time| *time = now.min(*time));
     }

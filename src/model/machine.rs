@@ -137,6 +137,11 @@ impl Machine {
         self.pre_drain_hooks.iter().chain(&self.pre_terminate_hooks)
     }
 
+    /// It is a member of an external etcd cluster, and runs no kubelet.
+    pub fn needs_no_node(&self) -> bool {
+        self.node_ref.is_none() && self.labels.label("cluster.x-k8s.io/etcd-cluster").is_some()
+    }
+
     pub fn once_had_vm(&self) -> bool {
         self.vm.id.is_some()
             || self.provider_id.is_some()

@@ -53,6 +53,7 @@ impl Age {
     }
 
     pub const INSTANCE_LOST: Self = Self::new("instance-lost", minutes(5));
+    pub const CONTROLLER_DOWN: Self = Self::new("controller-down", minutes(10));
     pub const OUT_OF_SERVICE: Self = Self::new("out-of-service", minutes(5))
         .noting("for which a Node must have been unreachable before that fix");
     pub const STUCK_DELETING: Self =
@@ -90,6 +91,7 @@ impl Check {
     pub const ORPHAN_INSTANCE: Self = Self("orphan-instance");
     pub const LEAKED_RESOURCE: Self = Self("leaked-resource");
     pub const CLOUD_UNREADABLE: Self = Self("cloud-unreadable");
+    pub const CONTROLLER_DOWN: Self = Self("controller-down");
     pub const NODE_NOT_READY: Self = Self("node-not-ready");
 }
 
@@ -110,6 +112,7 @@ impl Cause {
     pub const INSTANCE_RUNNING: Self = Self("instance-running");
     pub const INSTANCE_DOWN: Self = Self("instance-down");
     pub const INSTANCE_BUILDING: Self = Self("instance-building");
+    pub const IDLE: Self = Self("idle");
     pub const STOPPED: Self = Self("stopped");
     pub const CREDENTIALS: Self = Self("credentials");
     pub const UNREACHABLE: Self = Self("unreachable");

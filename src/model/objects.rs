@@ -104,6 +104,10 @@ impl Node {
         }
     }
 
+    pub fn may_be_draining(&self) -> bool {
+        self.cordoned || self.update.is_some() || self.meta.deleted.is_some()
+    }
+
     pub fn is_uninitialized(&self) -> bool {
         self.taints
             .iter()
@@ -348,13 +352,40 @@ pub struct PendingCsr {
     pub created: Option<Timestamp>,
 }
 
-/// The machine controller's Deployment.
+/// The Deployment of a machine controller, or of one of Cluster API's providers.
 #[derive(Debug, Clone, Default)]
 pub struct Controller {
     pub meta: Meta,
     pub wanted: u32,
     pub available: u32,
     pub unavailable_since: Option<Timestamp>,
+    /// Which provider it is, as its label says: `cluster-api`, or such as `infrastructure-aws`.
+    pub provider: Option<String>,
+}
+
+impl Controller {
+    pub fn is_core(&self) -> bool {
+        self.provider
+            .as_deref()
+            .is_some_and(|name| ["cluster-api", "core-cluster-api"].contains(&name))
+    }
+
+    pub fn is_provider_of(&self, infra_kind: &str) -> bool {
+        let cloud = self
+            .provider
+            .as_ref()
+            .and_then(|name| name.strip_prefix("infrastructure-"));
+        cloud.is_some_and(|cloud| infra_kind.to_ascii_lowercase().starts_with(cloud))
+    }
+
+    /// To begin a sentence with.
+    pub fn title(&self) -> String {
+        match &self.provider {
+            Some(_) if self.is_core() => "Cluster API's core controller".to_owned(),
+            Some(name) => format!("The controller of provider {name}"),
+            None => "The machine controller".to_owned(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -382,6 +413,8 @@ pub struct Infrastructure {
     pub provider: Option<Provider>,
     /// Its workers' Machines live on another cluster.
     pub hosted: bool,
+    /// Its platform is one on which OpenShift makes no Machines.
+    pub is_without_machines: bool,
     /// The name of a sovereign cloud, or a universe domain.
     pub environment: String,
     /// URLs, by service or by server.

@@ -17,11 +17,12 @@ impl Reason {
                 let places = signs.iter().filter_map(|sign| find_sign(&message, sign));
                 Some((*reason, places.min()?))
             })
+            .or_else(|| Self::of_status_in(&message).filter(|_| called_the_cloud))
     }
 
     /// It can keep a host from being made, and never from being deleted.
     pub fn is_about_creation(self) -> bool {
-        !self.stops_a_controller() && self != Self::HostDown
+        !self.stops_a_controller() && !matches!(self, Self::HostDown | Self::InUse)
     }
 
     pub fn stops_a_controller(self) -> bool {
@@ -49,6 +50,13 @@ impl Reason {
             Self::Spot => {
                 "It is a spot or preemptible VM, which the cloud has reclaimed or will not sell."
             }
+            Self::InUse => {
+                "Something else still uses, or conflicts with, what the controller wants to change or delete."
+            }
+            Self::AlreadyExists => {
+                "The cloud already has something of the name that the controller wants to use."
+            }
+            Self::NoAddress => "It has not been given an IP address.",
             Self::HostDown => "Its host is off, in error or out of reach.",
             Self::CloudBusy => {
                 "The cloud throttles the controller, fails by itself, or cannot be reached."

@@ -53,6 +53,8 @@ pub const CAUSES: &Signs = &[
             "error getting bootstrap for",
             "error getting vm ignition",
             "datasecretgenerationfailed",
+            "missing certificate",
+            "missing crt data",
             "bootstraptemplatecloningfailed",
             "failed to resolve file source",
             "failed to read password from secrets",
@@ -271,6 +273,29 @@ pub const NOT_THE_CLOUD: [&str; 9] = [
 
 /// Many of these wrap whatever went wrong in a step, so they count only when nothing above does.
 pub const FAILED_STEPS: &Signs = &[
+    (
+        Reason::InUse,
+        &[
+            "inuse",
+            " in use",
+            "dependencyviolation",
+            "has dependencies",
+            "being used by",
+        ],
+    ),
+    (
+        Reason::AlreadyExists,
+        &["already exists", "alreadyexists", "is already used"],
+    ),
+    (
+        Reason::NoAddress,
+        &[
+            "waiting for ip",
+            "no ip address",
+            "no free ip",
+            "ipaddressclaim",
+        ],
+    ),
     (
         Reason::Credentials,
         &[

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::Meta;
 use super::advice::Advice;
 use super::api::{Api, DEFAULT_NAMESPACE};
 use super::cloud::VmIdentity;
 use super::history::History;
-use super::meta::NamespacedName;
+use super::meta::{Meta, NamespacedName};
 use super::names::{Cause, Check};
 use super::objection::{Objection, Verdict};
 use super::step::StepId;
@@ -18,6 +17,9 @@ use super::vocabulary::{
     Action, FixStatus, Guard, ObjectKind, Phase, Reason, Severity, SourceStatus,
 };
 use super::wanted::is_meant;
+
+/// The source that names what was seen, and is of an API that the auditor does not read.
+pub const UNAUDITED_SOURCE: &str = "other-apis";
 
 #[derive(Debug, Clone)]
 pub struct Report {
@@ -30,6 +32,10 @@ pub struct Report {
     /// The faults that are too young to count, oldest first.
     pub recent: Vec<Recent>,
     pub census: Census,
+    /// The worst that it had before a filter was applied.
+    pub worst_hidden: Option<Severity>,
+    /// What would read the VMs of the hosts whose cloud was not read, if it has any.
+    pub unread_cloud: Option<&'static str>,
     /// The fixes that were switched on.
     pub fixing: Vec<Action>,
     /// What is left to do, or to undo, after earlier fixes.
@@ -47,6 +53,9 @@ pub struct Census {
     /// The ids of the cluster's VMs, if any listing was read.
     pub instances: Option<BTreeSet<String>>,
     pub metal_hosts: usize,
+    pub hosts_down: usize,
+    /// The workload clusters whose Nodes are not in the count.
+    pub clusters_without_nodes: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -62,20 +71,35 @@ pub struct SourceReport {
     pub name: String,
     pub status: SourceStatus,
     pub detail: String,
+    /// Without it, the cluster cannot be called well.
+    pub hides_health: bool,
 }
 
 impl SourceReport {
-    pub fn failed(name: &str, detail: &str) -> Self {
+    pub fn new(name: impl Into<String>, status: SourceStatus, detail: impl Into<String>) -> Self {
         Self {
-            name: name.to_owned(),
-            status: SourceStatus::Failed,
-            detail: detail.to_owned(),
+            name: name.into(),
+            status,
+            detail: detail.into(),
+            hides_health: false,
+        }
+    }
+
+    pub fn failed(name: &str, detail: &str) -> Self {
+        Self::new(name, SourceStatus::Failed, detail)
+    }
+
+    pub fn hiding_health(self) -> Self {
+        Self {
+            hides_health: true,
+            ..self
         }
     }
 
     fn add_failure(&mut self, other: Self) {
         const LONGEST_DETAIL: usize = 4096;
         self.status = SourceStatus::Failed;
+        self.hides_health |= other.hides_health;
         if self.detail.len() < LONGEST_DETAIL && !self.detail.contains(&other.detail) {
             self.detail = format!("{}; {}", self.detail, other.detail);
         }
@@ -85,7 +109,7 @@ impl SourceReport {
 /// Whether a check's silence means that all is well. Over several clusters, the last in this order counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Evaluation {
-    /// Nothing that it looks at was asked for in this cluster.
+    /// The cluster has nothing of the kind that it looks at.
     NotApplicable,
     Complete,
     LacksData,
@@ -228,13 +252,21 @@ impl Finding {
 }
 
 impl Report {
+    pub fn open_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_open())
+    }
+
     pub fn is_evaluated(&self, check: Check) -> bool {
         self.checks.contains(&(check, Evaluation::Complete))
     }
 
+    /// The checks that apply, and lacked some of their data.
     pub fn unevaluated(&self) -> impl Iterator<Item = Check> {
-        let checks = self.checks.iter().map(|(check, _)| *check);
-        checks.filter(|check| !self.is_evaluated(*check))
+        let lacking = self
+            .checks
+            .iter()
+            .filter(|(_, evaluation)| *evaluation == Evaluation::LacksData);
+        lacking.map(|(check, _)| *check)
     }
 
     pub fn sort_findings(&mut self) {
@@ -257,7 +289,7 @@ impl Report {
         Some(all)
     }
 
-    /// Adds a workload cluster's report. A source or a scope that both have read is told once, at its worst.
+    /// Adds a workload cluster's report. A source, a scope or a controller that both have read is told once, at its worst.
     pub fn absorb(&mut self, other: Self) {
         for source in other.sources {
             match self
@@ -267,6 +299,7 @@ impl Report {
             {
                 Some(known) if known.status == SourceStatus::Complete => *known = source,
                 Some(known) if source.status == SourceStatus::Failed => known.add_failure(source),
+                Some(known) if source.hides_health && !known.hides_health => *known = source,
                 Some(_) => {}
                 None => self.sources.push(source),
             }
@@ -277,10 +310,15 @@ impl Report {
         for finding in other.findings {
             let is_told =
                 |known: &Finding| known.check == finding.check && known.object == finding.object;
-            if finding.object.kind != ObjectKind::Scope || !self.findings.iter().any(is_told) {
+            let is_shared = matches!(
+                finding.object.kind,
+                ObjectKind::Scope | ObjectKind::Controller
+            );
+            if !is_shared || !self.findings.iter().any(is_told) {
                 self.findings.push(finding);
             }
         }
+        self.unread_cloud = self.unread_cloud.or(other.unread_cloud);
         self.recent.extend(other.recent);
         self.cleanups.extend(other.cleanups);
         self.census.absorb(other.census);
@@ -303,6 +341,8 @@ impl Census {
         }
         self.ready_nodes += other.ready_nodes;
         self.metal_hosts += other.metal_hosts;
+        self.hosts_down += other.hosts_down;
+        self.clusters_without_nodes += other.clusters_without_nodes;
     }
 }
 

@@ -2,6 +2,8 @@
 
 use super::api::CONTROLLER_NAME;
 use super::chain::Site;
+use super::names::Provider;
+use super::owner::Owner;
 use super::scope::Scope;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,6 +45,9 @@ pub struct Snapshot {
     pub metal_hosts: Vec<MetalHost>,
     pub ip_claims: Vec<IpClaim>,
     pub controllers: Vec<Controller>,
+    /// Cluster API's core and providers, which serve every cluster.
+    pub providers: Vec<Controller>,
+    pub owners: Vec<Owner>,
     /// The hold annotation, by namespace.
     pub namespace_holds: BTreeMap<String, String>,
     /// The namespaces that are being deleted.
@@ -65,6 +70,8 @@ pub struct Snapshot {
 pub struct Vacancy {
     /// The kinds and names of its infrastructure cluster and its control plane.
     pub references: Vec<(String, String)>,
+    /// For a Cluster that has gone, and so has none: the cloud that its ledger remembers.
+    pub former_cloud: Option<Provider>,
 }
 
 /// A Machine of another namespace or cluster, reduced to what it owns.
@@ -117,7 +124,11 @@ impl Snapshot {
         let is_plain = |machine: &Machine| {
             machine.cluster_api().is_some_and(|facts| !facts.is_hosted) && !machine.mirrored
         };
-        let has_machines = self.is_workload() || !self.machines.is_empty();
+        let is_of_cluster_api = |owner: &Owner| owner.role == Kind::Clusters;
+        let has_machines = self.is_workload()
+            || !self.machines.is_empty()
+            || !self.providers.is_empty()
+            || self.owners.iter().any(is_of_cluster_api);
         match has_machines && self.infrastructure.is_none() && self.machines.iter().all(is_plain) {
             true => Client::Kubectl,
             false => Client::Oc,
@@ -129,6 +140,13 @@ impl Snapshot {
             ClusterId::Audited => None,
             ClusterId::Workload(name) => Some(name),
         }
+    }
+
+    /// It is only visited for the VMs that it may have left behind.
+    pub fn has_gone(&self) -> bool {
+        self.vacancy
+            .as_ref()
+            .is_some_and(|vacancy| vacancy.former_cloud.is_some())
     }
 
     /// Every object of the kind was read, in every namespace.
@@ -154,6 +172,7 @@ impl Snapshot {
                 .machine_sets
                 .iter()
                 .any(|set| is_named_after(&set.meta.name))
+                || self.owners.iter().any(|owner| owner.meta.name == *name)
                 || self.machines.iter().any(is_its))
     }
 
@@ -249,6 +268,12 @@ impl Survey {
                 .machine_sets
                 .extract_if(.., |set| is_its(&set.meta, &set.cluster));
             workload.machine_sets.extend(sets);
+            workload.providers.clone_from(&audited.providers);
+            workload.owners.extend(
+                audited
+                    .owners
+                    .extract_if(.., |owner| owner.belongs_to(name)),
+            );
             let checks = audited
                 .health_checks
                 .extract_if(.., |check| is_its(&check.meta, &check.cluster));

@@ -28,6 +28,9 @@ words!(
         Spot,
         HostDown,
         CloudBusy,
+        InUse,
+        AlreadyExists,
+        NoAddress,
     }
 );
 
@@ -36,6 +39,8 @@ words!(Severity {
     Warning,
     Critical
 });
+
+words!(Health { Well, Unknown, Ill });
 
 words!(Action {
     DeleteInstance,
@@ -143,6 +148,16 @@ words!(
         BootstrapConfigs,
         BareMetalHosts,
         Agents,
+        MachineDeployments,
+        MachinePools,
+        ControlPlaneMachineSets,
+        HostedClusters,
+        NodePools,
+        ControlPlanes,
+        /// What a provider keeps for a Cluster or a MachinePool.
+        InfraOwners,
+        /// The Deployments of Cluster API's core and providers.
+        Providers,
     }
 );
 
@@ -206,6 +221,13 @@ pub enum ObjectKind {
     MachineSet,
     MachineHealthCheck,
     Host,
+    Cluster,
+    HostedCluster,
+    ControlPlane,
+    ControlPlaneMachineSet,
+    MachineDeployment,
+    MachinePool,
+    NodePool,
 }
 
 impl Kind {
@@ -217,12 +239,26 @@ impl Kind {
         )
     }
 
+    /// Hosts hang from it. MachineSets have a model and checks of their own.
+    pub fn is_owner(self) -> bool {
+        matches!(
+            self,
+            Self::Clusters
+                | Self::MachineDeployments
+                | Self::MachinePools
+                | Self::ControlPlaneMachineSets
+                | Self::HostedClusters
+                | Self::NodePools
+                | Self::ControlPlanes
+                | Self::InfraOwners
+        )
+    }
+
     /// For a workload cluster, these are on the audited cluster's API server and not on its own.
     pub fn is_stored_with_machines(self) -> bool {
         matches!(
             self,
             Self::ClusterApiMachines
-                | Self::Clusters
                 | Self::InfraMachines
                 | Self::Events
                 | Self::ClusterApiMachineSets
@@ -230,7 +266,8 @@ impl Kind {
                 | Self::BootstrapConfigs
                 | Self::BareMetalHosts
                 | Self::Agents
-        )
+                | Self::Providers
+        ) || self.is_owner()
     }
 
     /// For a workload cluster, it is asked of the audited cluster's API server.

@@ -1,7 +1,7 @@
 //! How a person names an object on the command line.
 
 /// What `oc` and the reports call the things that can be asked about, in the singular.
-const KINDS: [&str; 16] = [
+const KINDS: [&str; 21] = [
     "machine",
     "ma",
     "node",
@@ -18,13 +18,29 @@ const KINDS: [&str; 16] = [
     "resource",
     "scope",
     "controller",
+    "machinedeployment",
+    "md",
+    "mp",
+    "kcp",
+    "cpms",
 ];
 
 /// `wanted` is the name alone, or has a kind or the object's own namespace before it. Another namespace never matches.
 pub fn is_meant(wanted: &str, namespace: &str, name: &str) -> bool {
     let is_kind = |word: &str| {
         let word = word.split('.').next().unwrap_or(word).to_ascii_lowercase();
-        KINDS.contains(&word.strip_suffix('s').unwrap_or(&word)) || KINDS.contains(&word.as_str())
+        let singular = word.strip_suffix('s').unwrap_or(&word);
+        // Each provider has kinds of its own.
+        let is_owner = [
+            "cluster",
+            "controlplane",
+            "controlplanemachineset",
+            "machinepool",
+            "nodepool",
+        ]
+        .iter()
+        .any(|ending| singular.ends_with(ending));
+        is_owner || KINDS.contains(&singular) || KINDS.contains(&word.as_str())
     };
     let fits = |prefix: &str| {
         prefix

@@ -6,7 +6,6 @@ use strum::VariantArray;
 
 use super::capture_time::{capture_time, doubt_about_span};
 use super::clusters::Cluster;
-use super::coverage::not_collected;
 use super::entry::Key;
 use super::objects::Objects;
 use super::parts::Part;
@@ -74,7 +73,7 @@ fn capture(cluster: Cluster, files: Option<ReadResult>) -> Capture {
             Some((_, parts)) => add_own_files(snapshot, std::mem::take(parts)),
             None => snapshot
                 .coverage
-                .record(Query::all(Kind::Nodes), not_collected()),
+                .record(Query::all(Kind::Nodes), ReadResult::not_collected()),
         }
     }
     Capture {
@@ -110,6 +109,12 @@ fn unpack(
     {
         objects.seen.kinds.remove(&Kind::Controller);
     }
+    if objects
+        .parsed()
+        .any(|object| matches!(object, Parsed::Provider(_)))
+    {
+        objects.seen.kinds.insert(Kind::Providers);
+    }
     let unlisted = namespaces_without_machines(&objects);
     let Objects {
         entries, mut seen, ..
@@ -122,7 +127,11 @@ fn unpack(
     }
     seen.results()
         .map(|(kind, result)| (Query::all(kind), result))
-        .chain(unlisted.into_iter().map(|query| (query, not_collected())))
+        .chain(
+            unlisted
+                .into_iter()
+                .map(|query| (query, ReadResult::not_collected())),
+        )
         .filter(|(query, _)| is_wanted(query.kind))
         .collect()
 }

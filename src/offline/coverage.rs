@@ -78,7 +78,7 @@ impl Seen {
             let result = match (self.gaps.get(&kind), self.partial.get(&kind)) {
                 (Some(gaps), _) => ReadResult::new(SourceStatus::Incomplete, text::list(gaps)),
                 _ if !self.kinds.contains(&kind) => {
-                    return is_common(kind).then(|| (kind, not_collected()));
+                    return is_common(kind).then(|| (kind, ReadResult::not_collected()));
                 }
                 (_, Some(why)) if !self.whole.contains(&kind) => {
                     ReadResult::new(SourceStatus::Incomplete, *why)
@@ -93,10 +93,7 @@ impl Seen {
 /// Of Kubernetes or OpenShift. Few clusters have the others, so a report does not say that those were not collected.
 fn is_common(kind: Kind) -> bool {
     let group = kinds::info(kind).group;
-    kind != Kind::Agents
+    !matches!(kind, Kind::Agents | Kind::Providers)
+        && !kind.is_owner()
         && (!group.contains('.') || group.ends_with(".k8s.io") || group.ends_with(".openshift.io"))
-}
-
-pub fn not_collected() -> ReadResult {
-    ReadResult::new(SourceStatus::Skipped, "not collected")
 }

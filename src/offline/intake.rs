@@ -228,6 +228,7 @@ impl<'a> Intake<'a> {
         }
         self.tally
             .note_unread_kinds(std::mem::take(&mut contents.unread_kinds));
+        self.tally.unaudited = self.tally.unaudited.take().or(contents.unaudited.take());
         for capture in std::mem::take(&mut contents.snapshots) {
             self.has_named_snapshot |= file.is_the_input();
             self.snapshots.push(Loaded {

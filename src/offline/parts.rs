@@ -30,11 +30,13 @@ pub struct Part {
 }
 
 impl Part {
-    /// It says something of Machines or Nodes, if only that there are none, or that a MachineSet has made none.
+    /// It says something of Machines or Nodes, if only that there are none, or that an owner has made none.
     pub fn has_hosts(&self) -> bool {
         let is_set = |kind| matches!(kind, Kind::MachineSets | Kind::ClusterApiMachineSets);
         let mut kinds = self.objects.seen.kinds.iter().copied();
-        kinds.any(|kind| kind.is_essential() || is_set(kind))
+        kinds.any(|kind| {
+            kind.is_essential() || is_set(kind) || (kind.is_owner() && kind != Kind::InfraOwners)
+        })
     }
 
     fn judge_coverage(&mut self) {

@@ -39,6 +39,8 @@ pub struct Tally {
     /// Within the files that were read.
     pub foreign_documents: usize,
     unread_kinds: BTreeSet<String>,
+    /// The hosts of another API that were seen.
+    pub unaudited: Option<String>,
     /// What may have held objects of any kind, and is not in the audit.
     pub lost: Unused,
     /// What somebody may have taken for objects.
@@ -100,10 +102,15 @@ impl Tally {
             ""
         };
         let is_whole = lost.is_none() && doubt.is_none();
-        let said: Vec<String> = [self.what_was_passed_over(), lost, doubt]
-            .into_iter()
-            .flatten()
-            .collect();
+        let said: Vec<String> = [
+            self.what_was_passed_over(),
+            self.what_is_not_audited(),
+            lost,
+            doubt,
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         let status = if is_whole {
             SourceStatus::Complete
         } else {
@@ -121,7 +128,18 @@ impl Tally {
         })
     }
 
+    fn what_is_not_audited(&self) -> Option<String> {
+        self.unaudited
+            .as_ref()
+            .map(|hosts| format!("the {hosts} are not audited"))
+    }
+
     pub fn why_nothing_was_found(&self) -> String {
+        if let Some(unaudited) = self.what_is_not_audited() {
+            return format!(
+                "{unaudited}: the auditor reads OpenShift's Machine API and Cluster API"
+            );
+        }
         let kinds = (!self.unread_kinds.is_empty())
             .then(|| format!("it holds {}", list(&self.unread_kinds)));
         let unusable = [&self.lost, &self.near_misses].map(|files| {

@@ -57,8 +57,34 @@ pub fn of_object(object: &Value) -> Typing {
     match (text_at(object, &["apiVersion"]), text_at(object, &["kind"])) {
         (_, "List") => Typing::List(None),
         ("", _) | (_, "") => by_fields(object).map_or(Typing::Missing, Typing::Read),
-        (api_version, kind) => of_type(api_version, kind),
+        (api_version, kind) => match of_type(api_version, kind) {
+            Typing::Unread => by_owner(kind, object).map_or(Typing::Unread, Typing::Read),
+            typing => typing,
+        },
     }
+}
+
+/// A provider can have an API group of its own. Its objects are then known by what Cluster API has put on them.
+fn by_owner(kind: &str, object: &Value) -> Option<Kind> {
+    let role = kinds::by_name_alone(kind)?;
+    let owners = at(object, &["metadata", "ownerReferences"]).and_then(Value::as_array);
+    let is_of_cluster_api =
+        |owner: &Value| text_at(owner, &["apiVersion"]).starts_with("cluster.x-k8s.io/");
+    let is_owned = owners.into_iter().flatten().any(is_of_cluster_api);
+    // One that has lost its Machine keeps the label, which a provider also puts on its VMs.
+    let is_labelled = at(
+        object,
+        &["metadata", "labels", "cluster.x-k8s.io/cluster-name"],
+    )
+    .is_some();
+    let is_left_behind =
+        role == Kind::InfraMachines && is_labelled && !kind.ends_with("VirtualMachine");
+    (is_owned || is_left_behind).then_some(role)
+}
+
+/// The hosts of another API, such as Gardener's or Karpenter's.
+pub fn is_of_another_machine_api(kind: &str) -> bool {
+    ["Machine", "NodeClaim"].contains(&kind.strip_suffix("List").unwrap_or(kind))
 }
 
 pub fn has_name(object: &Value) -> bool {
@@ -71,7 +97,7 @@ pub fn has_lost_its_type(object: &Value) -> bool {
     has_name(object) && (has("kind") || has("apiVersion") && (has("spec") || has("status")))
 }
 
-/// A Machine or a set of them as an installer or a repository has it: no API server has ever seen it.
+/// A Machine or an owner of Machines as an installer or a repository has it: no API server has ever seen it.
 pub fn is_manifest(kind: Kind, object: &Value) -> bool {
     let is_set = |value: &Value| !value.is_null() && value != 0;
     let has = |path: &[&str]| at(object, path).is_some_and(is_set);
@@ -82,7 +108,7 @@ pub fn is_manifest(kind: Kind, object: &Value) -> bool {
         "deletionTimestamp",
     ];
     let status = object.get("status").and_then(Value::as_object);
-    matches!(kinds::info(kind).name, "Machine" | "MachineSet")
+    (kind.is_owner() || matches!(kinds::info(kind).name, "Machine" | "MachineSet"))
         && !servers_fields.iter().any(|field| has(&["metadata", field]))
         && !has(&["spec", "providerID"])
         && !status.is_some_and(|status| status.values().any(is_set))

@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 
 use super::finding::{diagnosis, hanging, objection, what_to_do};
 use super::history;
+use super::phrases::kind_of_fault;
 use super::terminal::{Ink, Terminal};
 use crate::model::text::{count, list, printable};
 use crate::model::time::human;
-use crate::model::{Age, Finding, HostRecords, Policy, Report, SignedDuration, is_meant};
+use crate::model::{
+    Age, Branch, Finding, HostRecords, HostState, Policy, Report, SignedDuration, is_meant,
+};
 
 /// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
 pub fn render(
     wanted: &str,
     report: &Report,
     hosts: &[HostRecords],
+    lineage: &[Branch],
     terminal: Terminal,
 ) -> Result<String, String> {
     let short = wanted.rsplit('/').next().unwrap_or(wanted);
@@ -22,6 +26,9 @@ pub fn render(
         .iter()
         .map(|host| host_section(host, report, terminal))
         .collect();
+    if !lineage.is_empty() {
+        sections.push(lineage_section(lineage, report, terminal));
+    }
     let is_shown = |finding: &Finding| {
         matched
             .iter()
@@ -59,7 +66,7 @@ pub fn render(
     }
     if sections.is_empty() {
         return Err(not_found(
-            "no Machine, Node, VM, MachineSet or word of the manual",
+            "no Machine, Node, VM, owner of Machines or word of the manual",
             wanted,
             hosts,
         ));
@@ -83,6 +90,36 @@ pub fn not_found(no_such_thing: &str, wanted: &str, hosts: &[HostRecords]) -> St
         format!("; similar: {similar}")
     };
     printable(&format!("{no_such_thing} is named {wanted}{hint}"))
+}
+
+fn lineage_section(lineage: &[Branch], report: &Report, terminal: Terminal) -> String {
+    let mut text = String::new();
+    for branch in lineage {
+        let ink = if branch.is_well {
+            Ink::Plain
+        } else {
+            Ink::Yellow
+        };
+        text += &terminal.paragraph(
+            2 * branch.depth,
+            ink,
+            &format!("{}: {}", branch.title, branch.state),
+        );
+        // The findings of the object that was asked about follow in full.
+        for finding in report
+            .findings
+            .iter()
+            .filter(|finding| branch.depth > 0 && finding.object.id == branch.id)
+        {
+            let line = format!("{}: {}", kind_of_fault(finding), finding.summary);
+            text += &terminal.paragraph(
+                2 * branch.depth + 4,
+                Ink::of_severity(finding.severity),
+                &line,
+            );
+        }
+    }
+    text
 }
 
 fn machine_set_section(
@@ -137,7 +174,18 @@ fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> Stri
         .filter(|finding| host.ids.contains(&finding.object.id))
         .collect();
     if findings.is_empty() {
-        text += &format!("\n{}", terminal.paragraph(0, Ink::Green, "No findings."));
+        let (ink, verdict) = match host.state {
+            HostState::Ready => (Ink::Green, "No findings."),
+            HostState::Unknown => (
+                Ink::Yellow,
+                "No check has found a fault, and its Node was not read.",
+            ),
+            HostState::NotReady | HostState::Changing => (
+                Ink::Yellow,
+                "No check has found a fault, and it is not Ready.",
+            ),
+        };
+        text += &format!("\n{}", terminal.paragraph(0, ink, verdict));
     }
     findings.into_iter().fold(text, |text, finding| {
         text + "\n" + &finding_section(finding, report, terminal)

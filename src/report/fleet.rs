@@ -9,10 +9,11 @@ use super::tallies::{fleet_heading, hidden_line, unread_sources};
 use super::terminal::{Ink, Terminal, width_of};
 use crate::model::text::list;
 use crate::model::time::human;
-use crate::model::{ClusterResult, FixStatus, Fleet, Report, Severity};
+use crate::model::{ClusterResult, FixStatus, Fleet, Health, Report, Severity};
 
-const HEADER: [&str; 7] = [
+const HEADER: [&str; 8] = [
     "CLUSTER",
+    "HEALTH",
     "CRITICAL",
     "WARNING",
     "OLDEST",
@@ -21,7 +22,7 @@ const HEADER: [&str; 7] = [
     "CONTEXT",
 ];
 
-type Cells = [(Ink, String); 7];
+type Cells = [(Ink, String); 8];
 
 pub fn render(fleet: &Fleet, terminal: Terminal) -> String {
     let mut text = terminal.paragraph(0, Ink::Bold, &fleet_heading(fleet)) + "\n";
@@ -125,12 +126,18 @@ fn stacked([(_, name), figures @ .., _]: &Cells, terminal: Terminal) -> String {
         .filter(|((ink, _), _)| *ink != Ink::Faint)
         .map(|((_, figure), title)| format!("{} {figure}", title.to_lowercase()))
         .collect();
-    let line = if told.is_empty() {
-        "nothing critical, and no warning".to_owned()
-    } else {
-        told.join(", ")
-    };
+    let line = told.join(", ");
     terminal.paragraph(0, Ink::Bold, name) + &terminal.paragraph(2, Ink::Plain, &line)
+}
+
+fn health(cluster: &ClusterResult) -> String {
+    let lacks_cloud = cluster
+        .audited()
+        .is_some_and(|audited| audited.report.unread_cloud.is_some());
+    match cluster.health() {
+        Health::Well if lacks_cloud => "well, no VMs read".to_owned(),
+        health => health.to_string(),
+    }
 }
 
 fn cells(cluster: &ClusterResult) -> Cells {
@@ -146,6 +153,7 @@ fn cells(cluster: &ClusterResult) -> Cells {
     };
     [
         (Ink::Bold, cluster.name().to_owned()),
+        (Ink::of_health(cluster.health()), health(cluster)),
         critical,
         warning,
         oldest,

@@ -9,7 +9,8 @@ use strum::VariantArray;
 use super::counters;
 use crate::model::text::printable;
 use crate::model::{
-    Action, Finding, Fix, FixStatus, Phase, Provider, Report, Severity, SourceStatus, Timestamp,
+    Action, Evaluation, Finding, Fix, FixStatus, Health, Phase, Provider, Report, Severity,
+    SourceStatus, Timestamp,
 };
 
 /// The findings that get series of their own, worst and oldest first.
@@ -97,8 +98,18 @@ fn flag(is_set: bool) -> f64 {
     f64::from(u8::from(is_set))
 }
 
-pub fn of_run(run: &Run) -> String {
+/// Health is here, and not with the findings, since a pass that fails changes it.
+pub fn of_run(run: &Run, health: Health) -> String {
     let gauges = Gauges::default();
+    let states = Health::VARIANTS
+        .iter()
+        .map(|state| (vec![state.to_string()], flag(*state == health)));
+    gauges.add(
+        "health",
+        "The cluster's health: 1 for the one state that it is in.",
+        &["state"],
+        states,
+    );
     gauges.single(
         "last_pass_success",
         "Whether the latest pass completed.",
@@ -301,10 +312,11 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
     let evaluated = report
         .checks
         .iter()
+        .filter(|(_, evaluation)| *evaluation != Evaluation::NotApplicable)
         .map(|(check, _)| (vec![check.to_string()], flag(report.is_evaluated(*check))));
     gauges.add(
         "check_evaluated",
-        "Whether a check had all the data that it needs.",
+        "Whether a check had all the data that it needs. One that cannot apply has no series.",
         &["check"],
         evaluated,
     );

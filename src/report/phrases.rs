@@ -1,8 +1,13 @@
 //! The sentences that the table, the page and `explain` share.
 
+use std::collections::BTreeSet;
+
 use crate::model::text::{count, list};
 use crate::model::time::human;
-use crate::model::{Finding, FixStatus, Report, SourceStatus};
+use crate::model::{
+    Finding, FixStatus, Health, Object, ObjectKind, ReadResult, Report, SourceReport, SourceStatus,
+    UNAUDITED_SOURCE,
+};
 
 pub const FILES_SOURCE: &str = "files";
 pub const CAPTURE_TIME_SOURCE: &str = "capture-time";
@@ -31,6 +36,13 @@ pub fn heading(report: &Report) -> String {
     let nodes = census.nodes.map_or("Nodes not read".to_owned(), |all| {
         format!("{} ({} Ready)", count(all, "Node"), census.ready_nodes)
     });
+    let nodes = match census.clusters_without_nodes {
+        0 => nodes,
+        unread => format!(
+            "{nodes}, the Nodes of {} not read",
+            count(unread, "workload cluster")
+        ),
+    };
     let vms = census
         .instances
         .as_ref()
@@ -51,6 +63,65 @@ pub fn heading(report: &Report) -> String {
     )
 }
 
+/// The report's health, with what was not seen beside it. Only `well` says that there are no findings.
+pub fn health_line(report: &Report) -> String {
+    let unseen: BTreeSet<&str> = report
+        .unseen()
+        .filter_map(|source| source.name.split('/').next())
+        .collect();
+    let down = report.census.hosts_down;
+    let mut parts = Vec::new();
+    if report.health() == Health::Unknown && down > 0 {
+        parts.push(format!(
+            "{} down, with no warning yet.",
+            count(down, "host")
+        ));
+    }
+    if !unseen.is_empty() {
+        parts.push(format!("Not seen: {}.", list(unseen)));
+    }
+    if let Some(remedy) = report.unread_cloud {
+        parts.push(format!("VMs were not read ({remedy})."));
+    }
+    let is_spotless =
+        report.health() == Health::Well && report.worst().is_none() && report.findings.is_empty();
+    let verdict = match is_spotless {
+        true => "No findings. Health: well.".to_owned(),
+        false => format!("Health: {}.", report.health()),
+    };
+    [vec![verdict], parts].concat().join(" ")
+}
+
+/// Each workload cluster's Nodes are a source of their own, and there can be hundreds.
+pub fn source_names(names: &[&str]) -> String {
+    let (of_one, shared): (Vec<&str>, Vec<&str>) =
+        names.iter().partition(|name| name.starts_with("nodes/"));
+    let of_one = list(of_one);
+    shared
+        .into_iter()
+        .chain((!of_one.is_empty()).then_some(of_one.as_str()))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// A Node or a VM of a workload cluster is nothing without that cluster's name.
+pub fn in_cluster(object: &Object, name: String) -> String {
+    match (&object.cluster, object.kind) {
+        (Some(cluster), ObjectKind::Node | ObjectKind::Instance | ObjectKind::Resource) => {
+            format!("{name} in {cluster}")
+        }
+        _ => name,
+    }
+}
+
+/// Why a source was not read, with what would read it.
+pub fn gap_detail(source: &SourceReport) -> &str {
+    match source.detail == ReadResult::not_collected().detail {
+        true => "not collected; save them too, and pass them with --from",
+        false => &source.detail,
+    }
+}
+
 /// What silence in this report does not vouch for.
 pub fn caveats(report: &Report) -> Vec<String> {
     // A scope's error is a finding already.
@@ -61,23 +132,23 @@ pub fn caveats(report: &Report) -> Vec<String> {
                     .iter()
                     .any(|part| name.ends_with(part)))
     };
-    let broken = report.sources.iter().filter(|source| {
-        matches!(
-            source.status,
-            SourceStatus::Failed | SourceStatus::Incomplete
-        ) && !is_told(&source.name)
-    });
+    let broken = report
+        .broken_sources()
+        .filter(|source| !is_told(&source.name));
     // A collector leaves out several kinds for one reason.
     let mut by_reason: Vec<(&str, Vec<&str>)> = Vec::new();
     for source in broken {
-        match by_reason.iter_mut().find(|(why, _)| *why == source.detail) {
+        match by_reason
+            .iter_mut()
+            .find(|(why, _)| *why == gap_detail(source))
+        {
             Some((_, names)) => names.push(&source.name),
-            None => by_reason.push((&source.detail, vec![&source.name])),
+            None => by_reason.push((gap_detail(source), vec![&source.name])),
         }
     }
     let mut lines: Vec<String> = by_reason
         .into_iter()
-        .map(|(why, names)| format!("Not wholly read: {}: {why}", names.join(", ")))
+        .map(|(why, names)| format!("Not wholly read: {}: {why}", source_names(&names)))
         .collect();
     for source in report
         .sources
@@ -86,6 +157,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
     {
         match source.name.as_str() {
             FILES_SOURCE => lines.push(format!("Files: {}.", source.detail)),
+            UNAUDITED_SOURCE => lines.push(format!("Other APIs: {}.", source.detail)),
             CAPTURE_TIME_SOURCE => lines.push(format!("No capture time: {}.", source.detail)),
             _ => {}
         }

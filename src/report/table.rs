@@ -1,7 +1,7 @@
 //! The table: worst first, one fault behind many Machines once, and what `--fix` would do last.
 
 use super::groups::{Row, rows};
-use super::phrases::{age, caveats, fix_line, heading, kind_of_fault};
+use super::phrases::{age, caveats, fix_line, heading, health_line, in_cluster, kind_of_fault};
 use super::terminal::{Ink, Terminal, width_of};
 use crate::model::text::{count, list};
 use crate::model::{FixStatus, ObjectKind, Report};
@@ -27,7 +27,15 @@ fn cells(report: &Report, row: &Row<'_>) -> Cells {
             format!("{noun} {}", object.name)
         }
         ObjectKind::MachineHealthCheck => format!("MHC {}", object.name),
-        _ => object.name.clone(),
+        ObjectKind::Machine | ObjectKind::Resource | ObjectKind::Scope | ObjectKind::Controller => {
+            object.name.clone()
+        }
+        _ => format!("{noun} {}", object.full_name()),
+    };
+    let name = if members > 1 {
+        name
+    } else {
+        in_cluster(object, name)
     };
     let fix = first.fix.as_ref().map(|fix| {
         (
@@ -85,10 +93,10 @@ pub fn findings(report: &Report, terminal: Terminal) -> String {
     }
     let fits = widths.iter().map(|width| width + 2).sum::<usize>() - 2 <= terminal.width;
 
-    let mut text = terminal.paragraph(0, Ink::Bold, &heading(report)) + "\n";
-    if rows.is_empty() {
-        text += &terminal.paragraph(0, Ink::Green, "No findings.");
-    } else if fits {
+    let mut text = terminal.paragraph(0, Ink::Bold, &heading(report));
+    text += &terminal.paragraph(0, Ink::of_health(report.health()), &health_line(report));
+    text += if rows.is_empty() { "" } else { "\n" };
+    if fits && !rows.is_empty() {
         text += &terminal.row(&HEADER.map(|title| (Ink::Faint, title.to_owned())), &widths);
     }
     let indent = if fits {

@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 
 use crate::model::text::printable;
-use crate::model::{FixStatus, Severity};
+use crate::model::{FixStatus, Health, Severity};
 
 const PIPED_WIDTH: usize = 120;
 const NARROWEST: usize = 40;
@@ -30,6 +30,14 @@ impl Ink {
             Severity::Critical => Self::Red,
             Severity::Warning => Self::Yellow,
             Severity::Info => Self::Plain,
+        }
+    }
+
+    pub fn of_health(health: Health) -> Self {
+        match health {
+            Health::Well => Self::Green,
+            Health::Unknown => Self::Yellow,
+            Health::Ill => Self::Red,
         }
     }
 

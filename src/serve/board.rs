@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::routes::{Published, Render};
 use crate::engine::Passes;
-use crate::model::{Audited, ClusterId, Filter, Policy, Report};
+use crate::model::{Audited, ClusterId, Filter, Health, Policy, Report, SourceReport};
 use crate::report::metrics::{self, Run};
 use crate::report::{self, html};
 
@@ -87,15 +87,27 @@ impl Board {
         self.publish(Some(notice), run);
     }
 
+    /// After a pass that failed, the last report still has its findings, and is never `well`.
+    fn shown(&self, notice: Option<&str>) -> Option<Arc<Audited>> {
+        let mut audited = self.audited()?.clone();
+        if let Some(notice) = notice {
+            let source = SourceReport::failed("latest-pass", notice).hiding_health();
+            Arc::make_mut(&mut audited).report.sources.push(source);
+        }
+        Some(audited)
+    }
+
     fn publish(&self, notice: Option<&str>, run: &Run) {
-        let page = html::render_status(self.audited().map(Arc::as_ref), notice);
-        let json = self
-            .audited()
-            .cloned()
+        let shown = self.shown(notice);
+        let health = shown
+            .as_ref()
+            .map_or(Health::Unknown, |shown| shown.report.health());
+        let page = html::render_status(shown.as_deref(), notice);
+        let json = shown
             .map(|audited| -> Render { Box::new(move || report::json(&audited.report).into()) });
         self.publisher.send_replace(Published {
             metrics: (self.report().map(metrics::of_report).unwrap_or_default()
-                + &metrics::of_run(run))
+                + &metrics::of_run(run, health))
                 .into(),
             page: page.into(),
             report: json.map(LazyLock::new).map(Arc::new),

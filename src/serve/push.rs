@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE;
 use reqwest::{Client, Method, Url, redirect};
 
-use crate::model::{AUDITOR, Failure, Report, text, with_causes};
+use crate::model::{AUDITOR, Failure, Health, Report, text, with_causes};
 use crate::report::metrics::{self, Run};
 
 const DEADLINE: Duration = Duration::from_secs(15);
@@ -59,7 +59,10 @@ impl Gateway {
             self.send(Method::DELETE, UNKNOWN, "run", String::new())
                 .await?;
         }
-        self.send(Method::PUT, cluster, "run", metrics::of_run(run))
+        let health = report
+            .filter(|_| run.succeeded)
+            .map_or(Health::Unknown, Report::health);
+        self.send(Method::PUT, cluster, "run", metrics::of_run(run, health))
             .await
     }
 

@@ -296,7 +296,7 @@ fn one_apis_machines_do_not_stand_for_the_others() {
         .finds(&[]);
     let checks = report.0["checks"].as_array().unwrap();
     assert!(
-        checks.contains(&json!({"name": "orphan-node", "evaluated": false})),
+        checks.contains(&json!({"name": "orphan-node", "evaluated": false, "applies": true})),
         "{checks:?}"
     );
 }

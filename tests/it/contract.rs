@@ -248,15 +248,21 @@ fn the_first_released_snapshot_opens_whole() {
 fn leave_out_additions(report: &mut Value, released: &Value) {
     let old_checks = released["checks"].as_array().unwrap();
     let is_old = |name: &Value| old_checks.iter().any(|check| check["name"] == *name);
-    report.as_object_mut().unwrap().remove("recent").unwrap();
-    report["checks"]
-        .as_array_mut()
-        .unwrap()
-        .retain(|check| is_old(&check["name"]));
+    let keep_old_fields = |new: &mut Value, old: &Value| {
+        new.as_object_mut()
+            .unwrap()
+            .retain(|field, _| old.get(field).is_some())
+    };
+    keep_old_fields(report, released);
+    let checks = report["checks"].as_array_mut().unwrap();
+    checks.retain(|check| is_old(&check["name"]));
+    checks
+        .iter_mut()
+        .for_each(|check| keep_old_fields(check, &old_checks[0]));
     let findings = report["findings"].as_array_mut().unwrap();
     findings.retain(|finding| is_old(&finding["check"]));
     for finding in findings {
-        finding.as_object_mut().unwrap().remove("reason").unwrap();
+        keep_old_fields(finding, &released["findings"][0]);
     }
 }
 
@@ -350,6 +356,12 @@ fn the_last_releases_snapshot_gives_its_report_but_for_the_advice() {
             finding.as_object_mut().unwrap().remove("advice").unwrap();
         }
     }
+    leave_out_additions(&mut now, &then);
+    // That release counted this check as run on a cluster with no Cluster API.
+    let checks = then["checks"].as_array_mut().unwrap().iter_mut();
+    checks
+        .filter(|check| check["name"] == "orphan-infra-machine")
+        .for_each(|check| check["evaluated"] = false.into());
     assert_eq!(now, then);
 }
 

@@ -106,7 +106,7 @@ fn each_cluster_gets_a_row_and_one_that_is_down_hides_no_other() {
     assert_eq!(contexts(&run), ["down", "ill", "calm"]);
     let [unread, troubled, _] = clusters(&run).try_into().unwrap();
     let keys: Vec<&String> = unread.as_object().unwrap().keys().collect();
-    assert_eq!(keys, ["cluster", "context", "error"]);
+    assert_eq!(keys, ["cluster", "context", "error", "health"]);
     let alone = audit(&["--context=ill", "-ojson"]).report().0;
     let timeless = json!({"now": null, "context": null});
     assert_eq!(
@@ -227,7 +227,10 @@ fn a_fault_that_is_too_recent_is_filtered_too() {
             "{filter}"
         );
     }
-    let page = dump.run(&["audit", "-ohtml"]).stdout;
+    let page = Dump::new()
+        .machine(deleted(4))
+        .run(&["audit", "-ohtml"])
+        .stdout;
     assert!(page.contains("No findings yet") && page.contains("1 fault too recent to count"));
 }
 
@@ -296,6 +299,6 @@ fn filters_narrow_one_clusters_report_and_say_what_they_leave_out() {
         assert!(typo.stdout.contains("The filters leave out 2 findings."));
     }
     let emptied = dump.run(&["audit", "-ohtml", "--check=orphan-node"]).stdout;
-    assert!(emptied.contains("Nothing matches") && !emptied.contains("No findings"));
+    assert!(emptied.contains("Ill: ") && !emptied.contains("No findings"));
     assert_eq!(dump.run(&["audit", "--machineset=web"]).stderr, "");
 }

@@ -23,6 +23,7 @@ mod exports;
 mod files;
 mod fleet;
 mod hazards;
+mod health;
 mod hosts;
 mod hosts_live;
 mod live;

@@ -37,6 +37,10 @@ fn fits(finding: &Value, wanted: &Value) -> bool {
 fn faults(case: &str, row: &Value) -> Vec<String> {
     let mut arguments = vec!["audit", "-ojson"];
     arguments.extend(items(&row["args"]).iter().map(|it| it.as_str().unwrap()));
+    if let Some(refusal) = row["refusal"].as_str() {
+        run(case, &arguments).fails(2, &[refusal]);
+        return Vec::new();
+    }
     let report = run(case, &arguments).report();
     let is_found = |wanted: &&Value| {
         let recent = items(&report.0["recent"])
@@ -55,15 +59,14 @@ fn faults(case: &str, row: &Value) -> Vec<String> {
     let missing = items(&row["findings"])
         .iter()
         .filter(|wanted| !is_found(wanted));
-    let missing =
-        missing.map(|wanted| format!("{case}: no {wanted} in {:#}", report.0["findings"]));
+    let missing = missing.map(|wanted| format!("{case}: no {wanted} in {}", report.0["findings"]));
     missing
         .chain(
             report
                 .findings()
                 .iter()
                 .filter(is_unwanted)
-                .map(|it| format!("{case}: unwanted {it:#}")),
+                .map(|it| format!("{case}: unwanted {it}")),
         )
         .collect()
 }

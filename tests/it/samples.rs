@@ -63,6 +63,25 @@ fn the_drill_gives_exactly_its_expected_findings() {
 }
 
 #[test]
+fn real_must_gathers_are_well() {
+    let Some(folder) = optional_data("LAB_SAMPLES", "everything").map(|it| it.join("must-gather"))
+    else {
+        return;
+    };
+    let paths = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let gathers: Vec<_> = paths
+        .filter(|path| path.is_dir() || path.extension().is_some_and(|it| it == "gz"))
+        .collect();
+    assert_eq!(gathers.len(), 4);
+    for path in gathers {
+        let report = audit(&path).0;
+        assert_eq!(report["health"], "well", "{path:?}: {}", report["unseen"]);
+    }
+}
+
+#[test]
 fn real_must_gathers_are_clean_and_show_just_the_fault_edited_in() {
     let Some(folder) = optional_data("LAB_SAMPLES", "everything").map(|it| it.join("must-gather"))
     else {

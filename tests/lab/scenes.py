@@ -93,6 +93,7 @@ class Scene:
 
     def dump_flags(self, folder: Path) -> list[str]:
         empty = [("v1", "Pod"), ("v1", "PersistentVolume"), ("storage.k8s.io/v1", "VolumeAttachment")]
+        empty.append(("machine.openshift.io/v1beta1", "MachineSet"))
         lists = [{"apiVersion": version, "kind": f"{kind}List", "items": []} for version, kind in empty]
         path = folder / f"{self.name}.json"
         path.write_text("".join(map(json.dumps, [{"apiVersion": "v1", "kind": "List", "items": self.objects()}, *lists])))

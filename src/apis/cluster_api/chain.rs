@@ -82,11 +82,11 @@ impl<'a> Chains<'a> {
 }
 
 fn hear(machine: &mut Machine, link: &Link) {
-    let Link { kind, name, .. } = link;
+    let (kind, namespace, name) = link.path();
     if let Some(value) = &link.hold {
         machine
             .holds_around
-            .push(Hold::on(kind, &link.namespace, name, value));
+            .push(Hold::on(kind, namespace, name, value));
     }
     if link.paused {
         machine
@@ -119,10 +119,11 @@ fn hear(machine: &mut Machine, link: &Link) {
     }
     if let ApiFacts::ClusterApi(facts) = &mut machine.own {
         facts.reported_vm = link.vm.clone().or(facts.reported_vm.take());
-        if LEAVES.iter().any(|(_, leaf)| leaf == kind) {
+        facts.fate = link.fate.clone().map(Box::new).or(facts.fate.take());
+        if LEAVES.iter().any(|(_, leaf)| *leaf == kind) {
             facts.links.push(ChainLink {
-                kind: kind.clone(),
-                name: name.clone(),
+                kind: kind.to_owned(),
+                name: name.to_owned(),
                 depth: 2,
             });
         }

@@ -9,11 +9,12 @@ use super::providers::row_of;
 use super::status::Status;
 use crate::apis::metal::claim::{self, METAL3_MACHINE};
 use crate::clouds;
-use crate::clouds::{Described, Row, site_of};
+use crate::clouds::{Described, INFRASTRUCTURE_GROUP, Row, site_of};
 use crate::kube::kinds::LEAVES;
 use crate::kube::meta::{Metadata, Opt, message};
 use crate::model::{
-    HOLD_ANNOTATION, HostClaim, Part, RecordedState, Site, State, Statement, VmFacts, text,
+    Fate, HOLD_ANNOTATION, HostClaim, Meta, Part, RecordedState, Site, State, Statement, VmFacts,
+    text,
 };
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -21,8 +22,9 @@ use serde_json::{Value, json};
 #[derive(Debug, Clone)]
 pub struct Link {
     pub kind: String,
-    pub namespace: String,
-    pub name: String,
+    pub meta: Meta,
+    /// The Cluster of an infrastructure machine that should have a Machine.
+    pub claimed_by: Option<String>,
     /// The name of the object that owns it.
     pub owner: Option<String>,
     pub hold: Option<String>,
@@ -32,6 +34,7 @@ pub struct Link {
     pub held_by: Vec<String>,
     pub statements: Vec<Statement>,
     pub vm: Option<(String, RecordedState)>,
+    pub fate: Option<(Fate, Statement)>,
     pub metal: Option<HostClaim>,
     pub has_finalizers: bool,
     /// Present if it is of a provider that the auditor knows.
@@ -82,7 +85,7 @@ pub type Path<'a> = (&'a str, &'a str, &'a str);
 
 impl Link {
     pub fn path(&self) -> Path<'_> {
-        (&self.kind, &self.namespace, &self.name)
+        (&self.kind, &self.meta.namespace, &self.meta.name)
     }
 }
 
@@ -95,7 +98,10 @@ impl RawBootstrapConfig {
             status: self.status,
             spec: Value::Null,
         };
-        without_spec.into_model()
+        Link {
+            claimed_by: None,
+            ..without_spec.into_model()
+        }
     }
 }
 
@@ -163,7 +169,10 @@ impl RawInfraMachine {
     }
 
     pub fn into_model(self) -> Link {
-        let known = row_of(&self.kind).map(|row| self.known(row));
+        // Another group, such as the vSphere supervisor's, has kinds of the same names.
+        let group = self.api_version.split('/').next().unwrap_or_default();
+        let row = row_of(&self.kind).filter(|_| ["", INFRASTRUCTURE_GROUP].contains(&group));
+        let known = row.map(|row| self.known(row));
         let Self {
             kind,
             metadata,
@@ -178,11 +187,13 @@ impl RawInfraMachine {
         } else {
             1
         };
-        let statements = status.statements().into_iter().map(|said| Statement {
+        let signed = |said| Statement {
             by: by.clone(),
             depth,
             ..said
-        });
+        };
+        let statements: Vec<Statement> = status.statements().into_iter().map(signed).collect();
+        let state = status.instance_state.as_str().or(status.vm_state.as_str());
         let recorded = |text: String| {
             let meaning = clouds::adapter_named(&kind)
                 .map_or(State::Unknown, |adapter| (adapter.state)(&text));
@@ -194,18 +205,15 @@ impl RawInfraMachine {
         Link {
             known,
             has_finalizers: !metadata.finalizers.is_empty(),
-            statements: statements.collect(),
+            fate: fate(state, &statements).map(|(fate, said)| (fate, signed(said))),
+            claimed_by: claiming_cluster(&metadata),
+            statements,
             metal: (kind == METAL3_MACHINE).then(|| HostClaim {
                 name: claim::annotated_host(&metadata.annotations),
                 selector: claim::selector(spec.get("hostSelector").unwrap_or(&Value::Null)),
                 ..HostClaim::default()
             }),
-            vm: status
-                .instance_state
-                .as_str()
-                .or(status.vm_state.as_str())
-                .and_then(message)
-                .map(recorded),
+            vm: state.and_then(message).map(recorded),
             owner: metadata
                 .owner_references
                 .first()
@@ -219,8 +227,34 @@ impl RawInfraMachine {
                 Vec::new()
             },
             kind,
-            namespace: meta.namespace,
-            name: meta.name,
+            meta,
         }
     }
+}
+
+/// Some providers keep spare hosts as objects of a like kind, and those belong to no Cluster. A pool's need no Machine.
+fn claiming_cluster(metadata: &Metadata) -> Option<String> {
+    let owners = || metadata.owner_references.iter();
+    if metadata.labels.contains_key(POOL_LABEL)
+        || owners().any(|owner| owner.kind.ends_with("Pool"))
+    {
+        return None;
+    }
+    let had_machine = owners().any(|owner| *owner.kind == "Machine");
+    metadata
+        .label(CLUSTER_LABEL)
+        .or(had_machine.then(String::new))
+}
+
+/// By the VM's recorded state, or else by a condition's reason.
+fn fate(state: Option<&str>, statements: &[Statement]) -> Option<(Fate, Statement)> {
+    let complaints = || statements.iter().filter(|said| said.is_complaint());
+    let of_state = state.and_then(|state| {
+        let fate = Fate::of_state(state)?;
+        let best = complaints().max_by_key(|said| said.specificity()).cloned();
+        let words = format!("its state is {}", text::clip(state));
+        Some((fate, best.unwrap_or(Statement::of_words(&words))))
+    });
+    of_state
+        .or_else(|| complaints().find_map(|said| Some((Fate::of_code(&said.code)?, said.clone()))))
 }

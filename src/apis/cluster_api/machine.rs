@@ -102,13 +102,8 @@ fn is_of_control_plane(machine: &Metadata) -> bool {
 
 /// What the Machine alone says of its chain. Another group, such as the vSphere supervisor's, has kinds of the same names.
 fn unread_chain(machine: &Metadata, infra: &Reference) -> Option<Box<Chain>> {
-    let group = infra
-        .api_version
-        .split('/')
-        .next()
-        .filter(|group| !group.is_empty())
-        .unwrap_or(&infra.api_group);
-    row_of(&infra.kind).filter(|row| row.kind == *infra.kind && group == INFRASTRUCTURE_GROUP)?;
+    row_of(&infra.kind)
+        .filter(|row| row.kind == *infra.kind && infra.group() == INFRASTRUCTURE_GROUP)?;
     let mut defects = Vec::new();
     if !infra.namespace.is_empty() && *infra.namespace != *machine.namespace {
         defects.push((
@@ -176,6 +171,11 @@ impl RawMachine {
         let own = ClusterApiFacts {
             infra_kind: infra.kind.clone(),
             infra_name: infra.name.clone(),
+            infra_group: match infra.group() {
+                INFRASTRUCTURE_GROUP => String::new(),
+                group => group.to_owned(),
+            },
+            cut_off: status.cut_off().map(Box::new),
             reported_stage: deletion.and_then(|(reason, condition)| {
                 Some((
                     stage_of(reason)?,

@@ -12,7 +12,7 @@ use crate::apis::openshift::MIRROR_NAMESPACE;
 use crate::clouds::{Described, Row};
 use crate::model::{
     ApiFacts, BootConfig, Chain, ClusterApiFacts, ClusterState, Coverage, Defect, IpClaim, Kind,
-    Machine, MachineSet, NamespacedName, Part, Phase, Query, VmFacts,
+    Machine, MachineSet, NamespacedName, Part, Phase, Query, VmFacts, text,
 };
 
 pub struct Parts<'a> {
@@ -64,7 +64,12 @@ impl<'a> Parts<'a> {
                 .iter()
                 .map(|set| (set.meta.namespace.as_str(), set.meta.name.as_str()))
                 .collect(),
-            by_name: links.iter().map(|link| (link.path(), link)).collect(),
+            // An object of another group must not hide the known one of its kind and name.
+            by_name: links
+                .iter()
+                .filter(|link| link.known.is_some() || row_of(&link.kind).is_none())
+                .map(|link| (link.path(), link))
+                .collect(),
             leaves,
         }
     }
@@ -101,9 +106,13 @@ impl<'a> Parts<'a> {
             .collect();
         parts.sort_by_key(|((kind, ..), known)| *kind != known.part.kind);
         parts.retain(|(path, known)| named.insert(*path) && !known.is_in_pool);
-        parts
-            .into_iter()
-            .map(|(path, known)| stand_in(path, known))
+        let of_known = parts.into_iter().map(|(path, known)| stand_in(path, known));
+        let unknown = self
+            .links
+            .iter()
+            .filter(|link| link.known.is_none() && !named.contains(&link.path()));
+        of_known
+            .chain(unknown.filter_map(stand_in_of_any_provider))
             .collect()
     }
 
@@ -359,4 +368,21 @@ fn stand_in((kind, _, name): Path<'_>, known: &Known) -> Machine {
         meta,
         ..Machine::default()
     }
+}
+
+/// It has no chain, so it is only ever reported.
+fn stand_in_of_any_provider(link: &Link) -> Option<Machine> {
+    Some(Machine {
+        cluster: text::non_empty(Some(link.claimed_by.clone()?)),
+        own: ApiFacts::ClusterApi(ClusterApiFacts {
+            infra_kind: link.kind.clone(),
+            infra_name: link.meta.name.clone(),
+            is_stand_in: true,
+            ..ClusterApiFacts::default()
+        }),
+        meta: link.meta.clone(),
+        phase: Phase::Unknown,
+        finalizers: link.held_by.clone(),
+        ..Machine::default()
+    })
 }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::polarity::statement_of;
 use crate::kube::meta::{
     Addresses, Condition, Conditions, Opt, Reference, Side, Time, WithConditions, message,
 };
@@ -137,26 +138,30 @@ impl Status {
         })
     }
 
-    /// Its failure, and every condition that is not met, in both generations.
-    pub fn statements(&self) -> Vec<Statement> {
-        let is_unmet = |condition: &&Condition| {
-            !condition.is_true() && !NO_COMPLAINTS.contains(&condition.r#type.as_str())
-        };
-        // The new generation's Ready repeats the others, each on a line of its own.
-        let is_digest = |condition: &&Condition| {
-            *condition.r#type == "Ready" && condition.message.starts_with("* ")
-        };
-        let unmet = self
-            .conditions()
-            .filter(is_unmet)
-            .filter(|condition| !is_digest(condition))
-            .map(Condition::statement);
+    /// Its failure, and what every condition says, in both generations.
+    pub fn all_statements(&self) -> impl Iterator<Item = Statement> {
         let failure = self.failure().map(|words| Statement::of_words(&words));
         failure
             .into_iter()
-            .chain(unmet)
-            .filter(|said| !said.code.is_empty() || !said.words.is_empty())
-            .collect()
+            .chain(self.conditions().filter_map(statement_of))
+    }
+
+    /// Those of them that are news about a Machine or one of its parts.
+    pub fn statements(&self) -> Vec<Statement> {
+        // The new generation's Ready repeats the others, each on a line of its own.
+        let is_digest = |said: &Statement| said.topic == "Ready" && said.words.starts_with("* ");
+        let is_news =
+            |said: &Statement| !NO_COMPLAINTS.contains(&said.topic.as_str()) && !is_digest(said);
+        self.all_statements().filter(is_news).collect()
+    }
+
+    /// It says that its controller cannot reach its Node.
+    pub fn cut_off(&self) -> Option<Statement> {
+        let conditions = ["NodeReady", "NodeHealthy"].map(|kind| self.condition(kind));
+        let unmet = conditions.into_iter().flatten().filter(|it| !it.is_true());
+        unmet
+            .map(Condition::statement)
+            .find(Statement::is_about_the_connection)
     }
 
     /// NodeHealthy also fails for pressure on a Node that is Ready, and then names only that.

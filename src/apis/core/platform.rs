@@ -4,10 +4,10 @@ use serde::Deserialize;
 
 use crate::apis::parsed::Parsed;
 use crate::clouds;
+use crate::kube::kinds::PROVIDER_LABEL;
 use crate::kube::meta::{Conditions, Metadata, Opt, RawObject, WithConditions};
-
 use crate::model::{
-    CONTROLLER_NAME, Controller, HOLD_ANNOTATION, HOSTED_CONTROLLERS, Infrastructure,
+    CONTROLLER_NAME, Controller, HOLD_ANNOTATION, HOSTED_CONTROLLERS, Infrastructure, Kind,
 };
 
 pub type RawInfrastructure = RawObject<InfrastructureSpec, InfrastructureStatus>;
@@ -44,6 +44,7 @@ impl RawInfrastructure {
             name: status.infrastructure_name.0,
             provider: adapter.map(|adapter| adapter.provider),
             hosted: *status.control_plane_topology == "External",
+            is_without_machines: ["None", "External"].contains(&platform),
             ..described.unwrap_or_default()
         };
         (self.metadata.name == "cluster").then(|| Parsed::Infrastructure(Box::new(infrastructure)))
@@ -61,7 +62,7 @@ pub struct Replicas {
 }
 
 impl RawDeployment {
-    pub fn into_object(self) -> Option<Parsed> {
+    pub fn into_object(self, asked: Kind) -> Option<Parsed> {
         let unavailable = self
             .status
             .conditions
@@ -72,10 +73,18 @@ impl RawDeployment {
             wanted: self.spec.replicas.unwrap_or(1),
             available: *self.status.available_replicas,
             unavailable_since: unavailable.and_then(|condition| condition.last_transition_time.0),
+            provider: self.metadata.label(PROVIDER_LABEL),
         };
         let name = controller.meta.name.as_str();
-        (name == CONTROLLER_NAME || HOSTED_CONTROLLERS.contains(&name))
-            .then(|| Parsed::Controller(Box::new(controller)))
+        if asked == Kind::Controller
+            && (name == CONTROLLER_NAME || HOSTED_CONTROLLERS.contains(&name))
+        {
+            return Some(Parsed::Controller(Box::new(controller)));
+        }
+        controller
+            .provider
+            .is_some()
+            .then(|| Parsed::Provider(Box::new(controller)))
     }
 }
 

@@ -125,7 +125,8 @@ impl RawEvent {
         let is_of_a_chain = ["Machine", "MachineSet"]
             .iter()
             .any(|kind| about.kind.ends_with(kind))
-            || about.api_version.contains(".cluster.x-k8s.io/");
+            || about.api_version.contains("cluster.x-k8s.io/")
+            || about.api_version.starts_with("hypershift.openshift.io/");
         if !is_of_a_chain || *self.reporting_component == crate::model::AUDITOR {
             return None;
         }

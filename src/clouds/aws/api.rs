@@ -115,6 +115,7 @@ impl VmLister for Ec2 {
         let terminated = ended
             .map(|described| described.instance_id.to_ascii_lowercase())
             .collect();
+        let last_words = page.items.iter().filter_map(|it| it.last_words()).collect();
         let instances = page
             .items
             .into_iter()
@@ -123,6 +124,7 @@ impl VmLister for Ec2 {
         Ok(Page {
             notes: ListingNotes {
                 terminated,
+                last_words,
                 ..ListingNotes::default()
             },
             ..Page::new(instances, page.next)

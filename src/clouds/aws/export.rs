@@ -28,3 +28,9 @@ pub fn has_more(document: &Value) -> bool {
     let token = document.get("NextToken").and_then(Value::as_str);
     token.is_some_and(|token| !token.is_empty())
 }
+
+pub fn last_words(row: &Value) -> Option<(String, String)> {
+    row.pointer("/State/Name")
+        .filter(|state| *state == "terminated")?;
+    Described::deserialize(row).ok()?.last_words()
+}

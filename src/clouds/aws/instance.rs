@@ -124,6 +124,13 @@ impl Described {
         self.state.name == "terminated"
     }
 
+    /// A terminated instance's id, and EC2's own account of its end.
+    pub fn last_words(&self) -> Option<(String, String)> {
+        let message = self.state_reason.as_ref()?.message.as_deref()?;
+        let has_any = self.is_terminated() && !message.is_empty();
+        has_any.then(|| (self.instance_id.to_ascii_lowercase(), whole(message)))
+    }
+
     /// None for a terminated instance, which EC2 goes on listing for about an hour.
     pub fn into_instance(self, cluster: &str) -> Option<Instance> {
         if self.is_terminated() {

@@ -6,7 +6,11 @@ use crate::model::{Check, ObjectKind, Severity};
 
 fn is_down(host: &Host<'_>) -> bool {
     let has_lost_vm = host.vm_is_absent() && host.machine.once_had_vm();
-    has_lost_vm || host.is_down() || host.has_unready_node() || host.recorded_as_down().is_some()
+    has_lost_vm
+        || host.is_down()
+        || host.has_unready_node()
+        || host.recorded_as_down().is_some()
+        || host.fate().is_some()
 }
 
 /// Whether each control-plane host of the draft's cluster is down, if the draft is about one that is.

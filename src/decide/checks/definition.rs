@@ -36,8 +36,8 @@ fn has_machines(cluster: &Cluster<'_>) -> bool {
 
 pub fn needs_machines(cluster: &Cluster<'_>) -> Evaluation {
     match has_machines(cluster) {
-        true => Evaluation::Complete,
-        false => Evaluation::NotApplicable,
+        false if cluster.is_without_machines() => Evaluation::NotApplicable,
+        has_machines => Evaluation::complete_if(has_machines),
     }
 }
 
@@ -55,8 +55,13 @@ pub fn needs_nodes(cluster: &Cluster<'_>) -> Evaluation {
     }
 }
 
+/// Nothing suggests that it has any: its hosts, if it has some, are all on bare metal.
+fn has_no_vms(cluster: &Cluster<'_>) -> bool {
+    !cluster.saw_every_vm() && cluster.reported_hosts().all(|host| host.metal.is_some())
+}
+
 pub fn needs_machines_and_vms(cluster: &Cluster<'_>) -> Evaluation {
-    if cluster.reported_hosts().all(|host| host.scope.is_none()) && !cluster.saw_every_vm() {
+    if has_no_vms(cluster) {
         return Evaluation::NotApplicable;
     }
     Evaluation::complete_if(has_machines(cluster) && cluster.saw_every_vm())
@@ -80,7 +85,7 @@ pub fn needs_list_of_each_api(cluster: &Cluster<'_>, kind: fn(Api) -> Kind) -> E
 
 /// For what only a cluster's marks can show.
 pub fn needs_marks(cluster: &Cluster<'_>, has_data: bool) -> Evaluation {
-    match cluster.knows_marks() {
+    match cluster.knows_marks() && !(cluster.scopes.is_empty() && has_no_vms(cluster)) {
         true => Evaluation::complete_if(has_data),
         false => Evaluation::NotApplicable,
     }

@@ -7,7 +7,9 @@ use crate::decide::advice::way_past::fix_command;
 use crate::decide::fixes::Proposal;
 use crate::decide::guards::{is_dead, pods_objection_id, volume_remedy};
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Cause, Command, Hook, Instance, Machine, Reason, Statement, text};
+use crate::model::{
+    Advice, Cause, Command, Fate, Hook, Instance, Machine, Reason, Statement, text,
+};
 
 /// It may be draining or have finished long ago: a cap on reads left its pods unread.
 pub fn pods_await_their_turn(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
@@ -75,6 +77,9 @@ pub fn diagnosis(
             machine.api().wake_controller(&machine.meta.namespace),
         ),
         Cause::DRAIN_BLOCKED if host.is_down() => of_down_host(cluster, host, proposal),
+        Cause::DRAIN_BLOCKED if host.fate().is_some() && !machine.control_plane => {
+            of_host_said_down(cluster, host)
+        }
         Cause::DRAIN_BLOCKED
             if host
                 .node
@@ -176,6 +181,30 @@ fn of_silent_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     Diagnosis {
         summary: format!(
             "Its Node is unreachable, so its pods cannot end. {}",
+            of_pods.summary
+        ),
+        advice: advice.into(),
+        reason: Some(Reason::HostDown),
+        is_hopeless: true,
+        ..of_pods
+    }
+}
+
+/// As [`of_down_host`], where only its provider says so.
+fn of_host_said_down(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
+    let of_pods = drain::diagnosis(cluster, host);
+    let state = if host.said_to_be(Fate::Gone).is_some() {
+        "gone"
+    } else {
+        "stopped"
+    };
+    let advice = format!(
+        "Confirm in the cloud that the VM is {state}, and that it holds no data that you need. Its pods do not run then, so give the Machine a drain timeout, \
+   or the annotation machine.cluster.x-k8s.io/exclude-node-draining, and the deletion goes on."
+    );
+    Diagnosis {
+        summary: format!(
+            "Its provider says that its VM is {state}, so its pods cannot end. {}",
             of_pods.summary
         ),
         advice: advice.into(),

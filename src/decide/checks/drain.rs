@@ -2,7 +2,9 @@
 
 use super::diagnosis::Diagnosis;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Advice, Command, DeletionStage, Kind, Node, Pdb, Pod, SignedDuration, text};
+use crate::model::{
+    Advice, Command, DeletionStage, Kind, Machine, Node, Pdb, Pod, SignedDuration, text,
+};
 
 const PODS_EXPLAINED: usize = 5;
 const TERMINATION_OVERDUE: SignedDuration = SignedDuration::from_mins(5);
@@ -142,13 +144,39 @@ fn of_pod<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&'a 
 }
 
 pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
+    let name = host.machine.node_ref.as_ref().map_or("", |node| &node.name);
     match host.node {
-        Some(node) => of_node(cluster, node),
-        None => of_unseen_pods(
-            host.machine.node_ref.as_ref().map_or("", |node| &node.name),
-            false,
-        ),
+        Some(node) if !cluster.pods_to_evict(node).is_empty() => of_node(cluster, node),
+        node => by_its_controller(host.machine)
+            .unwrap_or_else(|| of_unseen_pods(node.map_or(name, |node| &node.meta.name))),
     }
+}
+
+/// Cluster API lists the pods that it cannot evict in a condition, each after a bullet.
+fn by_its_controller(machine: &Machine) -> Option<Diagnosis> {
+    let (_, words) = machine.reported_stage()?;
+    let pods = words
+        .split("* ")
+        .skip(1)
+        .filter(|line| line.starts_with("Pod"));
+    let pods: Vec<String> = pods
+        .take(PODS_EXPLAINED)
+        .map(|line| text::cut(line, 250))
+        .collect();
+    let (first, _) = pods.first()?.split_once(": ")?;
+    let advice = match words.contains("disruption budget") {
+        true => {
+            "Ask each workload's owner to add a replica, or to relax its budget. The drain then goes on by itself."
+        }
+        false => {
+            "Look at those pods in the workload cluster. The drain goes on by itself once they have ended."
+        }
+    };
+    Some(Diagnosis::new(
+        format!("Its controller cannot drain it. {}", pods.join("; ")),
+        first,
+        advice,
+    ))
 }
 
 pub fn is_held_by_a_budget(cluster: &Cluster<'_>, node: &Node) -> bool {
@@ -183,7 +211,7 @@ pub fn of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
         .iter()
         .map(|((obstacle, pdbs), pod)| of_pod(cluster, pod, *obstacle, pdbs));
     let Some(mut worst) = diagnoses.next() else {
-        return of_unseen_pods(&node.meta.name, cluster.knows_pods_of(node));
+        return of_unseen_pods(&node.meta.name);
     };
 
     worst.evidence.extend(
@@ -202,15 +230,11 @@ pub fn of_node(cluster: &Cluster<'_>, node: &Node) -> Diagnosis {
     worst
 }
 
-fn of_unseen_pods(node: &str, was_read: bool) -> Diagnosis {
+fn of_unseen_pods(node: &str) -> Diagnosis {
     let listing = Command::beside_nodes("get pods -A --field-selector")
         .value(&format!("spec.nodeName={node}"));
     Diagnosis::new(
-        if was_read {
-            "The drain has not finished."
-        } else {
-            "The drain has not finished; the Node's pods were not collected."
-        },
+        "The drain has not finished.",
         "",
         Advice::to_run(
             "See what is left on the Node, and which budget covers it",

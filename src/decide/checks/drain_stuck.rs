@@ -13,7 +13,7 @@ const AGE: Age = Age::new("drain-stuck", hours(1));
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "An update cannot drain a Node whose Machine is not deleting. It counts at once if a budget can never allow it, \
+    when: "An update, or the deletion of the Node itself, cannot drain a Node whose Machine is not deleting. It counts at once if a budget can never allow it, \
         or if the updater has given up. While its pods are still leaving, or its age is unknown, it is `info`. \
         The updaters that it knows are the Machine Config Operator, kured, Flatcar's, and any that says in a Machine's condition that it drains.",
     ages: &[AGE],
@@ -26,7 +26,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 };
 
 fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
-    let is_held_still = |node: &&Node| node.cordoned || node.update.is_some();
+    let is_held_still = |node: &&Node| node.may_be_draining();
     let hosts = cluster
         .hosts
         .iter()
@@ -44,7 +44,7 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
         .collect()
 }
 
-fn update_in_conditions(host: &Host<'_>) -> Option<Update> {
+pub fn update_in_conditions(host: &Host<'_>) -> Option<Update> {
     let said = host
         .machine
         .statements
@@ -67,8 +67,16 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node, host: Option<&Host<'_>>) -> Opti
         .update
         .as_deref()
         .cloned()
-        .or_else(|| update_in_conditions(host?))
-        .filter(|update| update.is_draining)?;
+        .filter(|update| update.is_draining)
+        .or_else(|| update_in_conditions(host?));
+    let waiter = match &update {
+        Some(update) => format!("An update by {}", update.by),
+        None => node
+            .meta
+            .deleted
+            .map(|_| "The Node's own deletion".to_owned())?,
+    };
+    let update = update.unwrap_or_default();
     let (knows_pods, has_given_up) = (cluster.knows_pods_of(node), update.drain_error.is_some());
     let has_pods = !cluster.pods_to_evict(node).is_empty();
     if knows_pods && !has_pods && !has_given_up {
@@ -77,7 +85,7 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node, host: Option<&Host<'_>>) -> Opti
     let diagnosis = drain::of_node(cluster, node);
     let is_certain = diagnosis.is_hopeless || has_given_up;
     let mut draft = Draft {
-        own_since: node.cordoned_at,
+        own_since: node.meta.deleted.or(node.cordoned_at),
         age: (!is_certain).then_some(AGE),
         is_read_early: true,
         evidence: diagnosis.evidence,
@@ -90,10 +98,7 @@ fn diagnose(cluster: &Cluster<'_>, node: &Node, host: Option<&Host<'_>>) -> Opti
             CHECK,
             Cause::DRAIN_BLOCKED,
             cluster.node_object(node),
-            format!(
-                "An update by {} waits for its drain. {}",
-                update.by, diagnosis.summary
-            ),
+            format!("{waiter} waits for its drain. {}", diagnosis.summary),
         )
     };
     draft.evidence.extend(

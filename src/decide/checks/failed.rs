@@ -74,17 +74,18 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         Cause::INSTANCE_RUNNING if host.nodes_known => {
             "It failed; its VM runs, but no Node is Ready on it.".to_owned()
         }
-        Cause::INSTANCE_RUNNING => {
-            "It failed, though its VM runs; its Node was not collected.".to_owned()
-        }
+        Cause::INSTANCE_RUNNING => "It failed, though its VM runs.".to_owned(),
         _ => match loss::of(host) {
             Some(loss) => format!("It failed. {loss}."),
             None => format!("It failed: {error}"),
         },
     };
     let never_created = cause == NEVER_CREATED;
-    let first = never_created
-        .then_some("Correct the cause in its MachineSet, or the next Machine fails too.");
+    let first = never_created.then_some(if machine.api().is_openshift() {
+        "Correct the cause in its MachineSet, or the next Machine fails too."
+    } else {
+        "Correct the cause in its template, or the next Machine fails too."
+    });
     let draft = Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
@@ -100,7 +101,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     if cause == Cause::INSTANCE_RUNNING {
         return Some(draft);
     }
-    let mut draft = draft.noting_a_reclaim(cluster, host);
+    let mut draft = draft
+        .noting_a_reclaim(cluster, host)
+        .citing_last_words(cluster, host);
     if cause != Cause::INSTANCE_GONE && draft.reason.is_none() && !machine.failed_on_lost_vm() {
         draft = draft.citing(said, cluster, Some(machine));
     }

@@ -4,7 +4,9 @@ use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vm
 use super::draft::{Draft, ManualStep};
 use super::metal::loss;
 use crate::decide::join::{Cluster, Host, Metal};
-use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Phase, Reason, State};
+use crate::model::{
+    Action, Advice, Age, Cause, Check, Evaluation, Fate, Phase, Reason, State, Statement,
+};
 
 const ERROR: Cause = Cause("error");
 
@@ -12,7 +14,11 @@ const CAUSES: &[Row<HostTest>] = &[
     Row(
         Cause::STOPPED,
         "Its VM is stopped, suspended or deallocated. Or its BareMetalHost is off, and its Node is not Ready.",
-        |_, host| host.vm_state() == Some(State::Stopped) || loss::is_switched_off(host),
+        |_, host| {
+            host.vm_state() == Some(State::Stopped)
+                || loss::is_switched_off(host)
+                || host.said_to_be(Fate::Stopped).is_some()
+        },
     ),
     Row(ERROR, "Its VM is in an error state.", |_, host| {
         host.vm_state() == Some(State::Error)
@@ -21,7 +27,7 @@ const CAUSES: &[Row<HostTest>] = &[
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::INSTANCE_DOWN,
-    when: "A Machine is Running, which only means that its VM exists, and that VM is down. Where `mark-out-of-service` is on and could free its pods, it counts sooner.",
+    when: "A Machine is Running, which only means that its VM exists, and that VM is down. Where the cloud was not read, the word of its Cluster API provider counts. Where `mark-out-of-service` is on and could free its pods, it counts sooner.",
     ages: &[Age::INSTANCE_DOWN, Age::OUT_OF_SERVICE],
     causes: || meanings(CAUSES),
     fixes: &[Action::MarkOutOfService],
@@ -53,8 +59,29 @@ fn is_all_metal(cluster: &Cluster<'_>) -> bool {
     cluster.reported_hosts().next().is_some() && cluster.reported_hosts().all(is_read)
 }
 
+fn by_its_provider(cluster: &Cluster<'_>, host: &Host<'_>, said: &Statement) -> Draft {
+    let state = host
+        .machine
+        .recorded_state()
+        .map_or("stopped", |state| &state.text);
+    let summary = format!("It says Running, but its provider records its VM as {state}.");
+    let draft = Draft {
+        reason: Some(Reason::HostDown),
+        own_since: said.since.or(host.quiet_since()),
+        age: Some(Age::INSTANCE_DOWN),
+        evidence: evidence_of_illness(cluster, host),
+        manual: ManualStep::StartVm
+            .by("Look at the VM in the cloud, find out who stopped it, and start it."),
+        ..Draft::about(host, Check::INSTANCE_DOWN, Cause::STOPPED, summary)
+    };
+    draft.noting_a_reclaim(cluster, host)
+}
+
 fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
+    if let Some(said) = host.said_to_be(Fate::Stopped) {
+        return Some(by_its_provider(cluster, host, said));
+    }
     let Some(seen) = host.seen() else {
         return loss::switched_off(cluster, host);
     };

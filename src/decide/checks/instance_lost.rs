@@ -3,11 +3,11 @@ use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vm
 use super::draft::Draft;
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
-use crate::model::{Action, Advice, Age, Cause, Check, Evaluation};
+use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Fate};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::INSTANCE_LOST,
-    when: "A Machine had a VM, which is now absent, and its controller has not noticed. On the control plane it is `critical`.",
+    when: "A Machine had a VM, which is now absent, and its controller has not noticed. Where the cloud was not read, the word of its Cluster API provider counts, for the finding and for no fix. On the control plane it is `critical`.",
     ages: &[Age::INSTANCE_LOST],
     causes: || {
         vec![(
@@ -23,9 +23,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         None => needs_machines_and_vms(cluster),
     },
     run: |cluster| {
-        let lost = cluster
-            .living()
-            .filter(|host| host.vm_is_absent() && host.machine.once_had_vm());
+        let lost = cluster.living().filter(|host| {
+            (host.vm_is_absent() && host.machine.once_had_vm())
+                || host.said_to_be(Fate::Gone).is_some()
+        });
         lost.map(|host| diagnose(cluster, host)).collect()
     },
 };
@@ -42,7 +43,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     };
     let who = (!host.machine.interruptible)
         .then_some("The cloud's activity log shows who deleted the VM.");
-    Draft {
+    let said = host.said_to_be(Fate::Gone);
+    let mut draft = Draft {
+        own_since: said.and_then(|said| said.since),
         severity: severity_of_loss(host.machine),
         began_by: host.quiet_since(),
         age: Some(Age::INSTANCE_LOST),
@@ -55,6 +58,10 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
                 .unwrap_or_else(|| fixes::mark_failed(cluster, host)),
         ),
         ..Draft::about(host, Check::INSTANCE_LOST, Cause::INSTANCE_GONE, summary)
-    }
-    .noting_a_reclaim(cluster, host)
+    };
+    draft.proposal.take_if(|_| said.is_some());
+    draft
+        .noting_a_reclaim(cluster, host)
+        .citing(said.cloned(), cluster, Some(host.machine))
+        .citing_last_words(cluster, host)
 }

@@ -18,6 +18,7 @@ mod falsely_failed;
 mod instance_down;
 mod instance_lost;
 mod leaked_resource;
+mod machine_degraded;
 mod machineset_short;
 mod metal;
 mod node_missing;
@@ -25,6 +26,7 @@ mod node_not_ready;
 mod orphan_instance;
 mod orphan_node;
 mod orphan_part;
+mod owners;
 mod reason;
 mod remediation_loop;
 mod remediation_stopped;
@@ -66,6 +68,10 @@ pub static CHECKS: &[CheckDefinition] = &[
     metal::host_unhealthy::DEFINITION,
     metal::orphan_host::DEFINITION,
     orphan_part::DEFINITION,
+    owners::cluster_stuck::DEFINITION,
+    owners::control_plane_stuck::DEFINITION,
+    owners::pool_stuck::DEFINITION,
+    machine_degraded::DEFINITION,
 ];
 
 pub fn all_ages() -> BTreeSet<Age> {

@@ -5,11 +5,11 @@ use super::diagnosis::Diagnosis;
 use super::draft::{Draft, ManualStep};
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
+use crate::model::{
+    Advice, Age, Cause, Check, Command, Kind, Machine, Node, PendingCsr, Phase, Reason, State, text,
+};
 
 use crate::model::time::minutes;
-use crate::model::{
-    Advice, Age, Cause, Check, Command, Kind, Machine, PendingCsr, Phase, Reason, State,
-};
 
 const NODE_DELETED: Cause = Cause("node-deleted");
 const NEVER_JOINED: Cause = Cause("never-joined");
@@ -31,6 +31,11 @@ const CAUSES: &[Row<HostTest<Option<Diagnosis>>>] = &[
         Cause::INSTANCE_DOWN,
         "Its VM is stopped or in error, as the cloud says or else as its Machine records.",
         down,
+    ),
+    Row(
+        Cause("node-unlinked"),
+        "It has no address to be matched by, and Nodes with no Machine and no providerID have joined since it was made.",
+        without_address,
     ),
     Row(
         NEVER_JOINED,
@@ -92,10 +97,38 @@ fn unlinked(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
     })
 }
 
+fn without_address(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
+    let machine = host.machine;
+    if !machine.addresses.is_empty() {
+        return None;
+    }
+    let is_unlinked = |node: &&&Node| {
+        node.provider_id.is_none()
+            && node.api().is_none()
+            && node.meta.created > machine.meta.created
+    };
+    let nodes = text::list(
+        cluster
+            .strays
+            .iter()
+            .filter(is_unlinked)
+            .map(|node| &node.meta.name),
+    );
+    let summary = format!(
+        "It has no address to be matched by. Node {nodes} has joined since, with no Machine and no providerID."
+    );
+    let advice = "Do not delete it. Find which Node is on its host, and give that Node the Machine's providerID.";
+    (!nodes.is_empty()).then(|| Diagnosis::new(summary, "", advice))
+}
+
 fn unapproved(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
     let PendingCsr { name, node, .. } = pending_csr(cluster, host.machine)?;
     let advice = Advice::to_run(
-        "The machine-approver's log says why it did not approve. If the request is genuine",
+        if host.machine.api().is_openshift() {
+            "The machine-approver's log says why it did not approve. If the request is genuine"
+        } else {
+            "If the request is genuine"
+        },
         Command::beside_nodes("adm certificate approve").value(name),
     );
     let summary = format!("CSR {name} for Node {node} has not been approved.");
@@ -112,7 +145,9 @@ fn down(_: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
     } else {
         let state = &host.recorded_as_down()?.text;
         let summary = format!("Its Machine records its VM as {state}, so no Node has joined.");
-        Diagnosis::new(summary, "", "Look at the VM in the cloud, and start it.")
+        let advice =
+            (!host.machine.interruptible).then_some("Look at the VM in the cloud, and start it.");
+        Diagnosis::new(summary, "", advice.map(Advice::new).unwrap_or_default())
     };
     Some(Diagnosis {
         reason: Some(Reason::HostDown),
@@ -124,10 +159,21 @@ fn never_joined(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
     let summary = if host.nodes_known {
         "No Node has joined from its VM."
     } else {
-        "No Node is linked to it; the Nodes were not collected."
+        "No Node is linked to it."
     };
-    let advice =
-        "Read the VM's console: it must fetch its boot configuration and reach the API server.";
+    let is_serving_peer =
+        |peer: &Host<'_>| peer.machine.control_plane && peer.machine.node_ref.is_some();
+    let is_first = host.machine.control_plane
+        && host.machine.cluster_api().is_some()
+        && !cluster.hosts.iter().any(is_serving_peer);
+    let advice = match is_first {
+        true => {
+            "It is the first control-plane host, so its API server has never come up. Read its boot log, and check that the control-plane endpoint leads to it."
+        }
+        false => {
+            "Read the VM's console: it must fetch its boot configuration and reach the API server."
+        }
+    };
     let mut diagnosis = Diagnosis::new(summary, "", advice);
     if !cluster.snapshot.has_all(Kind::Csrs) {
         diagnosis
@@ -142,6 +188,10 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let (cause, diagnosis) = first_found(CAUSES, |test| test(cluster, host))?;
     let manual = match cause {
         NODE_DELETED => replace(host, "Otherwise: "),
+        Cause::INSTANCE_DOWN if machine.interruptible => replace(
+            host,
+            "Replace the Machine, since a spot VM may never start again. ",
+        ),
         Cause::INSTANCE_DOWN if host.seen().is_some() => {
             ManualStep::StartVm.by("Start the VM in the cloud.")
         }
@@ -161,6 +211,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         ..Draft::about(host, Check::NODE_MISSING, cause, diagnosis.summary)
     };
     Some(match diagnosis.reason {
+        Some(Reason::HostDown) if machine.interruptible => draft.noting_a_reclaim(cluster, host),
         Some(reason) => draft.because(reason, cluster, Some(machine)),
         None if had_one => draft.noting_a_reclaim(cluster, host),
         None if cause == NEVER_JOINED => {

@@ -1,4 +1,6 @@
-use super::advice::vm_line;
+use std::collections::HashSet;
+
+use super::advice::{node_state, vm_line};
 use super::causes::{Row, first_found, meanings};
 use super::definition::{CheckDefinition, needs_marks};
 use super::draft::{Draft, ManualStep};
@@ -7,10 +9,11 @@ use crate::decide::join::{Cluster, ScopeView, Seen, Vm};
 use crate::decide::reads::declared::Read;
 use crate::model::time::minutes;
 use crate::model::{
-    Action, Advice, Age, Cause, Check, Instance, Object, ObjectKind, VmFacts, text,
+    Action, Advice, Age, Cause, Check, Departure, Instance, Object, ObjectKind, VmFacts, text,
 };
 
 const BOOTSTRAP: Cause = Cause("bootstrap");
+const OUTLIVED: Cause = Cause("outlived");
 const AGE: Age = Age::new("orphan-instance", minutes(30));
 
 /// Gives the summary.
@@ -48,10 +51,12 @@ const CAUSES: &[Row<Test>] = &[
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::ORPHAN_INSTANCE,
-    when: "A VM carries this cluster's mark, and no Machine of either API and no Node claims it. \
+    when: "A VM carries this cluster's mark, and no Machine of either API and no Node claims it; or it has outlived a Machine that the ledger saw deleting. \
            Templates, Karpenter's VMs and hosted clusters are left out.",
     ages: &[AGE, Age::DELETE_ORPHAN],
-    causes: || meanings(CAUSES),
+    causes: || {
+        [meanings(CAUSES), vec![(OUTLIVED, "It has no mark, or has a Node, and the ledger saw its Machine go. It is only reported.")]].concat()
+    },
     fixes: &[Action::DeleteOrphan],
     reads: &[Read::Vm],
     exclusive: false,
@@ -76,11 +81,16 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         )
     },
     run: |cluster| {
-        cluster
-            .unclaimed_vms()
-            .into_iter()
+        let marked = cluster.unclaimed_vms().into_iter();
+        let mut drafts: Vec<Draft> = marked
             .filter_map(|(view, seen)| diagnose(cluster, view, seen))
-            .collect()
+            .collect();
+        let told: HashSet<String> = drafts.iter().map(|draft| draft.object.id.clone()).collect();
+        let outlived = cluster
+            .outlived_vms()
+            .filter(|(seen, _)| !told.contains(&seen.instance.id));
+        drafts.extend(outlived.map(|(seen, departure)| of_outlived(cluster, seen, departure)));
+        drafts
     },
 };
 
@@ -90,6 +100,39 @@ fn marks_nothing(cluster: &Cluster<'_>, view: &ScopeView<'_>) -> bool {
     let vms = ready.flat_map(|node| view.with_id(node.vm_id.as_deref().unwrap_or_default()));
     let mut marks = vms.filter_map(|seen| seen.instance.owned).peekable();
     marks.peek().is_some() && marks.all(|is_marked| !is_marked)
+}
+
+fn of_outlived(cluster: &Cluster<'_>, seen: Seen<'_>, departure: &Departure) -> Draft {
+    let vm = seen.instance;
+    let whose = if cluster.snapshot.has_gone() {
+        " and its Cluster"
+    } else {
+        ""
+    };
+    let mut summary = format!(
+        "This VM has outlived its Machine, {}{whose}, and nothing will delete it.",
+        departure.machine
+    );
+    let mut advice = "If nobody needs it, check its disks, stop it, and remove it in the cloud.";
+    if let Some(node) = cluster.nodes_on(&vm.id).first() {
+        summary += &format!(
+            " Node {} is on it, and is {}.",
+            node.meta.name,
+            node_state(node)
+        );
+        advice = "If nobody needs it, drain its Node and check its disks. Then stop it, remove it in the cloud, and delete the Node.";
+    }
+    let object = cluster.placed(Object::new(ObjectKind::Instance, &vm.name, &vm.id));
+    Draft {
+        own_since: Some(departure.left),
+        age: Some(AGE),
+        evidence: vec![
+            vm_line(&Vm::Present(seen)),
+            format!("It is in {}.", seen.inventory.name()),
+        ],
+        advice: advice.into(),
+        ..Draft::new(Check::ORPHAN_INSTANCE, OUTLIVED, object, summary)
+    }
 }
 
 fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Option<Draft> {

@@ -5,7 +5,7 @@ use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::declared::Read;
-use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Kind, Part, Query, ReadResult};
+use crate::model::{Action, Advice, Age, Api, Cause, Check, Evaluation, Kind, Part, Query};
 
 const CHECK: Check = Check("orphan-infra-machine");
 
@@ -21,7 +21,7 @@ const CAUSES: &[Row<HostTest>] = &[
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "An infrastructure machine has no Machine, or an OpenStackServer or a VSphereVM has neither. That is what removing a Machine's finalizer by hand \
+    when: "An infrastructure machine of any provider has no Machine, or an OpenStackServer or a VSphereVM has neither. That is what removing a Machine's finalizer by hand \
            leaves: a provider deletes nothing without the Machine. Pools and paused Clusters are left out.",
     ages: &[Age::ORPHAN_INFRA_MACHINE],
     causes: || meanings(CAUSES),
@@ -44,24 +44,28 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 };
 
 fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
-    let mut machines = cluster.hosts.iter().map(|host| host.machine);
-    if machines.clone().all(|machine| machine.api().is_openshift()) {
-        return Evaluation::Complete;
+    let coverage = &cluster.snapshot.coverage;
+    let is_read = |kind| {
+        coverage
+            .of_kind(kind)
+            .is_some_and(|list| list.is_whole() || list.is_not_served())
+    };
+    match cluster.uses(Api::ClusterApi) {
+        true => Evaluation::complete_if(
+            is_read(Kind::ClusterApiMachines) && is_read(Kind::InfraMachines),
+        ),
+        false => Evaluation::NotApplicable,
     }
-    Evaluation::complete_if(
-        machines.any(|machine| machine.chain().is_some())
-            && cluster
-                .snapshot
-                .coverage
-                .of_kind(Kind::InfraMachines)
-                .is_some_and(ReadResult::is_whole),
-    )
 }
 
 fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     let machine = host.machine;
     let parts = machine.chain().map_or(&[][..], |chain| &chain.parts);
-    let title = parts.last().map(Part::title).unwrap_or_default();
+    let title = parts
+        .last()
+        .map(Part::title)
+        .or(machine.infra_object())
+        .unwrap_or_default();
     let cause = first_cause(CAUSES, |test| test(cluster, host))?;
     let (fate, advice) = match cause {
         Cause::INSTANCE_GONE if machine.is_deleting() => {
@@ -80,7 +84,8 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
             "Look for its VM in the cloud before you remove its finalizer, or the VM is left behind.",
         ),
     };
-    let is_releasable = cause == Cause::INSTANCE_GONE && machine.is_deleting();
+    let is_releasable =
+        cause == Cause::INSTANCE_GONE && machine.chain().is_some() && machine.is_deleting();
     let (advice, manual) = if cause == Cause::INSTANCE_GONE && !machine.is_deleting() {
         (Advice::default(), ManualStep::Release.by(advice))
     } else {

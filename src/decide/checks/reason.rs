@@ -17,12 +17,15 @@ pub fn of_creation(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Statement> 
 
 /// For one that has got past that, so that an error from back then is not blamed.
 pub fn of_later_life(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Statement> {
-    let is_current = |event: &Event| {
-        event
-            .last_seen
-            .is_none_or(|seen| after(seen, EVENT_STAYS_CURRENT) >= cluster.now)
-    };
-    most_specific(statements(cluster, host, &is_current))
+    most_specific(statements(cluster, host, &|event| {
+        is_current(cluster, event)
+    }))
+}
+
+pub fn is_current(cluster: &Cluster<'_>, event: &Event) -> bool {
+    event
+        .last_seen
+        .is_none_or(|seen| after(seen, EVENT_STAYS_CURRENT) >= cluster.now)
 }
 
 /// For a deletion that has reached its VM.
@@ -113,7 +116,12 @@ impl Draft {
             &said.by
         };
         if !self.summary.contains(&quote) {
-            self.summary = format!("{} {who} says: {quote}", self.summary);
+            let stop = if self.summary.ends_with(['.', '…']) {
+                ""
+            } else {
+                "."
+            };
+            self.summary = format!("{}{stop} {who} says: {quote}", self.summary);
         }
         if said.words.is_empty() || !self.evidence.iter().any(|line| line.contains(&said.words)) {
             self.evidence.push(format!("{who} says {}", said.in_full()));
@@ -155,6 +163,25 @@ impl Draft {
             reason: Some(reason),
             ..self
         }
+    }
+
+    /// Adds why the cloud ended its VM, where the cloud says.
+    pub(super) fn citing_last_words(mut self, cluster: &Cluster<'_>, host: &Host<'_>) -> Self {
+        let id = host.vm_id.or(host.machine.recorded_vm_id());
+        let mut notes = cluster.scopes.iter().map(|view| &view.inventory.notes);
+        let Some(words) = notes.find_map(|notes| notes.last_words.get(id?)) else {
+            return self;
+        };
+        let said = Statement {
+            by: "The cloud".to_owned(),
+            ..Statement::of_words(words)
+        };
+        if host.machine.node_ref.is_none() && !host.machine.interruptible {
+            self.advice = Advice::new(
+                "Its VM died at launch, so a replacement will fail too until what the cloud names is put right.",
+            );
+        }
+        self.citing(Some(said), cluster, Some(host.machine))
     }
 
     /// For a host whose VM is gone or off.
@@ -206,6 +233,9 @@ fn remedy(reason: Reason, namespace: &str, machine: Option<&Machine>) -> Advice 
         ),
         Reason::Spot => "Nobody did this, and it will happen again. Have a MachineHealthCheck replace spot Machines, or use other capacity.".into(),
         Reason::CloudBusy => "See the cloud's status and rate limits, and the controller's way to it. The controller tries again by itself.".into(),
-        Reason::HostDown => Advice::default(),
+        Reason::InUse => "Find what still uses the resource that the error names, and remove or detach that. The controller tries again by itself.".into(),
+Reason::AlreadyExists => "Find whose the resource of that name is. If it was left behind, remove it; otherwise use another name. The controller tries again by itself.".into(),
+Reason::NoAddress => "See that its network's DHCP server answers, or that its IP pool has a free address. It goes on by itself once it has one.".into(),
+Reason::HostDown => Advice::default(),
     }
 }

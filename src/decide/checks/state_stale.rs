@@ -7,7 +7,7 @@ use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::decide::reads::declared::Read;
 use crate::model::time::minutes;
-use crate::model::{Action, Age, Cause, Check, Phase, State};
+use crate::model::{Action, Age, Api, Cause, Check, Evaluation, Phase, State};
 
 const STATE_CHANGED: Cause = Cause("state-changed");
 const AGE: Age = Age::new("state-stale", minutes(15));
@@ -31,7 +31,10 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     fixes: &[Action::MarkUnknown],
     reads: &[Read::MissingVm],
     exclusive: false,
-    evaluation: needs_machines,
+    evaluation: |cluster| match cluster.uses(Api::MachineApi) {
+        true => needs_machines(cluster),
+        false => Evaluation::NotApplicable,
+    },
     run: |cluster| {
         cluster
             .living()

@@ -328,6 +328,9 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
             .map(|(_, words)| format!("The controller is at: {words}")),
     );
     evidence.extend(chain_diagnosis::evidence(cluster, host));
+    if cause == Cause::DRAIN_BLOCKED && !host.node.is_some_and(|node| cluster.knows_pods_of(node)) {
+        evidence.push("The Node's pods were not collected.".to_owned());
+    }
     if let Some(message) = &cluster.snapshot.upgrade
         && is_waiting
     {

@@ -1,6 +1,6 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::reads::declared::{Read, controller_queries};
-use crate::model::{Guard, Selection};
+use crate::model::{Age, Guard, Selection};
 
 const UNREAD: Rule = Rule::unknown(
     "controller-unread",
@@ -11,19 +11,54 @@ const DOWN: Rule = Rule::hazard(
     "Bring the machine controller back. It may then finish by itself.",
 );
 
+const IDLE: Rule = Rule::hazard(
+    "controller-idle",
+    "Restart the machine controller. It may then finish by itself.",
+)
+.waivable();
+
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::ControllerUp,
-    passes_when: "The machine controller's Deployment, if there is one, has an available replica.",
+    passes_when: "The machine controller's Deployment, if there is one, has an available replica and is not idle. Under Cluster API, so have the core's and the provider's.",
     reads: &[Read::Controller],
-    rules: &[UNREAD, DOWN],
+    rules: &[UNREAD, DOWN, IDLE],
     test: Test::Anything(test),
 };
 
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
-    let snapshot = case.cluster.snapshot;
+    let (cluster, snapshot) = (case.cluster, case.cluster.snapshot);
+    if let Some(machine) = case.target.host().map(|host| host.machine) {
+        for provider in cluster
+            .providers_of(machine)
+            .filter(|provider| provider.available == 0)
+        {
+            objections.raise_about(
+                &DOWN,
+                &provider.meta.name,
+                format!(
+                    "Deployment {} has no available replica",
+                    provider.meta.path()
+                ),
+            );
+        }
+        let neglect = cluster.neglect(machine.api());
+        if let Some(neglect) =
+            neglect.filter(|neglect| cluster.is_older(Some(neglect.since), Age::CONTROLLER_DOWN))
+        {
+            objections.raise_about(
+                &IDLE,
+                &neglect.controller.meta.name,
+                format!(
+                    "the machine controller runs, and has ignored Machine {}",
+                    neglect.machine.meta.name
+                ),
+            );
+        }
+    }
     for query in controller_queries(case.cluster, case.target) {
-        let Selection::Named(name) = &query.selection else {
-            continue;
+        let name = match &query.selection {
+            Selection::Named(name) => name,
+            _ => "providers",
         };
         if snapshot.coverage.is_broken(&query) {
             objections.raise_about(

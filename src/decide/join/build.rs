@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::cluster::Cluster;
 use super::host::{Host, Vm};
 use super::index::{Index, known_vm_id};
+use super::kin::Kin;
 use super::proof::{Vouched, prove};
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
@@ -39,6 +40,8 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
         linked_nodes: Default::default(),
         strays_by_name: Default::default(),
         names_of_unlinked: Default::default(),
+        kin: Kin::of(snapshot),
+        neglect: Default::default(),
     };
     let mut hosts: Vec<Host<'_>> = snapshot
         .machines
@@ -67,6 +70,7 @@ pub fn join(facts: Facts<'_>) -> Cluster<'_> {
     }
     cluster.strays = find_strays(&cluster, &hosts);
     cluster.hosts = hosts;
+    cluster.neglect = cluster.find_neglect();
     cluster
 }
 

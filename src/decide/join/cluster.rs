@@ -8,14 +8,16 @@ use strum::VariantArray;
 
 use super::host::{Host, Vm};
 use super::identifiers::Directory;
-use super::index::{Groups, Index, MOST_PDBS_OF_A_POD, Owner};
+use super::index::{Claimant, Groups, Index, MOST_PDBS_OF_A_POD};
+use super::kin::Kin;
 use super::matches::Place;
 use super::scope_view::ScopeView;
 use super::tally::Tally;
 use crate::decide::facts::Facts;
 use crate::model::{
-    Api, Audience, Chain, Client, CloudErrorKind, ClusterState, Event, Instance, Kind, Machine,
-    Node, Object, Pdb, Pod, Provider, Query, ReadResult,
+    Api, Audience, Chain, Client, CloudErrorKind, ClusterState, Controller, Event, Instance, Kind,
+    Machine, Node, Object, Pdb, Pod, Provider, Query, ReadResult, Selection, SourceStatus,
+    Timestamp,
 };
 
 pub struct Cluster<'a> {
@@ -42,6 +44,17 @@ pub struct Cluster<'a> {
     /// Indexes into `strays`.
     pub(super) strays_by_name: OnceCell<HashMap<String, usize>>,
     pub(super) names_of_unlinked: OnceCell<HashSet<String>>,
+    pub(super) kin: Kin<'a>,
+    /// At most one for each API.
+    pub(super) neglect: Vec<Neglect<'a>>,
+}
+
+/// The oldest Machine that a controller has ignored since the last one that it acted on.
+#[derive(Clone, Copy)]
+pub struct Neglect<'a> {
+    pub controller: &'a Controller,
+    pub machine: &'a Machine,
+    pub since: Timestamp,
 }
 
 impl<'a> Deref for Cluster<'a> {
@@ -167,17 +180,17 @@ impl<'a> Cluster<'a> {
         members(&self.index.nodes_by_vm, vm_id)
     }
 
-    pub fn owners_named(&self, name: &str) -> &[Owner<'a>] {
+    pub fn owners_named(&self, name: &str) -> &[Claimant<'a>] {
         members(&self.index.owners_by_name, name)
     }
 
     /// The Machines whose provider would delete a resource of this name.
-    pub fn owners_of_resource(&self, name: &str) -> &[Owner<'a>] {
+    pub fn owners_of_resource(&self, name: &str) -> &[Claimant<'a>] {
         members(&self.index.owners_by_leftover, name)
     }
 
     /// The Machines that claim a VM: by id, by UID or, with no id to rely on, by name.
-    pub fn claimants(&self, vm: &Instance) -> Vec<Owner<'a>> {
+    pub fn claimants(&self, vm: &Instance) -> Vec<Claimant<'a>> {
         let by_id = members(&self.index.owners_by_vm, &vm.id);
         let by_uid = vm
             .machine_uid
@@ -267,7 +280,7 @@ impl<'a> Cluster<'a> {
             .node
             .and_then(|node| node.machine.as_ref())
             .map(|named| self.owners_named(&named.path.name));
-        let is_other = |owner: &&Owner<'a>| {
+        let is_other = |owner: &&Claimant<'a>| {
             !owner.is(host.machine)
                 && owner.meta.deleted.is_none()
                 && owner.meta.namespace == host.machine.meta.namespace
@@ -335,17 +348,40 @@ impl<'a> Cluster<'a> {
             .filter_map(|api| coverage.of_kind(api.row().machines))
     }
 
+    /// It is an OpenShift that has no Machines of its own, by its platform or because it is hosted.
+    pub fn is_without_machines(&self) -> bool {
+        let infrastructure = self.snapshot.infrastructure.as_ref();
+        self.hosts.is_empty()
+            && infrastructure.is_some_and(|it| it.is_without_machines || it.hosted)
+    }
+
+    /// The API is served, or some of its objects were read.
+    pub fn uses(&self, api: Api) -> bool {
+        let list = self.snapshot.coverage.of_kind(api.row().machines);
+        list.is_some_and(|list| list.status != SourceStatus::Skipped)
+            || self.hosts.iter().any(|host| host.machine.api() == api)
+            || self.snapshot.owners.iter().any(|owner| owner.api() == api)
+    }
+
     /// Something that a guard reads was asked for and not given, as against files that never had it.
     pub fn has_failed_list(&self) -> bool {
         *self.has_failed_list.get_or_init(|| {
-            let only_explains = |kind| {
-                matches!(
-                    kind,
-                    Kind::Events | Kind::Pdbs | Kind::Csrs | Kind::ClusterVersion | Kind::Agents
-                )
+            let only_explains = |query: &Query| match (query.kind, &query.selection) {
+                (
+                    Kind::Events
+                    | Kind::Pdbs
+                    | Kind::Csrs
+                    | Kind::ClusterVersion
+                    | Kind::Agents
+                    | Kind::Providers,
+                    _,
+                ) => true,
+                // No fix applies to a provider that has a group of its own.
+                (Kind::InfraMachines, Selection::OfKind(kind)) => kind.contains('.'),
+                (kind, _) => kind.is_owner() && kind != Kind::Clusters,
             };
             let mut lists = self.snapshot.coverage.iter();
-            lists.any(|(query, result)| result.is_broken() && !only_explains(query.kind))
+            lists.any(|(query, result)| result.is_broken() && !only_explains(query))
         })
     }
 

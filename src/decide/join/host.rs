@@ -3,8 +3,8 @@
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
 use crate::model::{
-    Api, CloudError, Key, Machine, MetalHost, Node, Object, ObjectKind, RecordedState, State,
-    Timestamp,
+    Api, CloudError, Fate, Key, Machine, MetalHost, Node, Object, ObjectKind, Phase, RecordedState,
+    State, Statement, Timestamp,
 };
 
 pub struct Host<'a> {
@@ -187,7 +187,44 @@ impl<'a> Host<'a> {
     /// It has joined, and is Ready.
     pub fn is_well(&self) -> bool {
         let is_said_ready = !self.nodes_known && !self.has_unready_node();
-        self.machine.node_ref.is_some() && (self.node_is_ready() || is_said_ready)
+        let has_joined = self.machine.node_ref.is_some() && (self.node_is_ready() || is_said_ready);
+        has_joined || (self.machine.needs_no_node() && self.machine.phase == Phase::Running)
+    }
+
+    /// What its provider says has become of its VM, where neither the cloud nor a kubelet says otherwise. No write rests on it.
+    pub fn fate(&self) -> Option<&'a (Fate, Statement)> {
+        let is_unknown =
+            matches!(self.vm, Vm::Unknown(_)) && self.metal.is_none() && !self.kubelet_reports();
+        let has_run = self.machine.node_ref.is_some() || self.machine.phase == Phase::Running;
+        self.machine
+            .cluster_api()?
+            .fate
+            .as_deref()
+            .filter(|_| is_unknown && has_run)
+    }
+
+    pub fn said_to_be(&self, wanted: Fate) -> Option<&'a Statement> {
+        self.fate()
+            .filter(|(fate, _)| *fate == wanted)
+            .map(|(_, said)| said)
+    }
+
+    /// Its controller says that it cannot reach its Node's cluster.
+    pub fn cut_off(&self) -> Option<&'a Statement> {
+        self.machine.cluster_api()?.cut_off.as_deref()
+    }
+
+    /// It should be serving, and some record says that it is not.
+    pub fn is_failing(&self) -> bool {
+        let should_serve = matches!(
+            self.machine.phase,
+            Phase::Running | Phase::Unknown | Phase::Failed
+        );
+        let is_in_doubt = self.is_down()
+            || self.vm_is_absent()
+            || self.fate().is_some()
+            || self.cut_off().is_some();
+        should_serve && (!self.is_well() || is_in_doubt || self.machine.phase == Phase::Failed)
     }
 
     /// With the cloud unread, its provider's record that its VM is stopped or in error. It serves only to explain.

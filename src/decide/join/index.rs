@@ -24,25 +24,25 @@ pub fn group<K: Hash + Eq, T>(pairs: impl Iterator<Item = (K, T)>) -> Groups<K, 
 
 /// A Machine of any namespace or cluster, as a possible owner of a VM or a resource.
 #[derive(Clone, Copy)]
-pub struct Owner<'a> {
+pub struct Claimant<'a> {
     pub meta: &'a Meta,
     pub vm: &'a VmFacts,
     pub is_unreadable: bool,
 }
 
-impl Owner<'_> {
+impl Claimant<'_> {
     pub fn is(&self, machine: &Machine) -> bool {
         std::ptr::eq(self.meta, &machine.meta)
     }
 }
 
 pub struct Index<'a> {
-    pub owners: Vec<Owner<'a>>,
-    pub owners_by_vm: Groups<&'a str, Owner<'a>>,
-    pub owners_by_name: Groups<&'a str, Owner<'a>>,
-    pub owners_by_uid: HashMap<&'a str, Owner<'a>>,
+    pub owners: Vec<Claimant<'a>>,
+    pub owners_by_vm: Groups<&'a str, Claimant<'a>>,
+    pub owners_by_name: Groups<&'a str, Claimant<'a>>,
+    pub owners_by_uid: HashMap<&'a str, Claimant<'a>>,
     /// The Machines whose provider would delete a resource of this name.
-    pub owners_by_leftover: Groups<&'a str, Owner<'a>>,
+    pub owners_by_leftover: Groups<&'a str, Claimant<'a>>,
     /// Indexes into the snapshot's Machines, by their namespace and their owner's name.
     pub machines_by_owner: Groups<(&'a str, &'a str), usize>,
     /// By namespace and name.
@@ -64,24 +64,24 @@ impl<'a> Index<'a> {
     pub fn build(facts: Facts<'a>) -> Self {
         let snapshot = facts.snapshot;
         let pdbs = PdbIndex::new(snapshot.pdbs.iter());
-        let here = snapshot.machines.iter().map(|machine| Owner {
+        let here = snapshot.machines.iter().map(|machine| Claimant {
             meta: &machine.meta,
             vm: &machine.vm,
             is_unreadable: machine.unreadable.is_some(),
         });
-        let elsewhere = snapshot.claims.iter().map(|claim| Owner {
+        let elsewhere = snapshot.claims.iter().map(|claim| Claimant {
             meta: &claim.meta,
             vm: &claim.vm,
             is_unreadable: claim.is_unreadable,
         });
-        let owners: Vec<Owner<'a>> = here.chain(elsewhere).collect();
+        let owners: Vec<Claimant<'a>> = here.chain(elsewhere).collect();
         let all = || owners.iter().copied();
-        let names = |owner: Owner<'a>| {
+        let names = |owner: Claimant<'a>| {
             std::iter::once(&owner.meta.name)
                 .chain(&owner.vm.alias)
                 .map(move |name| (name.as_str(), owner))
         };
-        let leftovers = |owner: Owner<'a>| {
+        let leftovers = |owner: Claimant<'a>| {
             owner
                 .vm
                 .leftovers

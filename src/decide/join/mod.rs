@@ -2,11 +2,15 @@
 
 mod build;
 mod cluster;
+mod controllers;
+mod departures;
+mod family;
 mod forecast;
 mod holds;
 mod host;
 mod identifiers;
 mod index;
+mod kin;
 mod lookalikes;
 mod loose;
 mod matches;
@@ -23,6 +27,8 @@ mod waiver;
 
 pub use build::join;
 pub use cluster::Cluster;
+pub use departures::Sequel;
+pub use family::Family;
 pub use forecast::{Change, Forecast};
 pub use holds::{hold_on_metal_host, hold_on_node, machine_set_query};
 pub use host::{Form, Host, Metal, Vm};

@@ -43,11 +43,7 @@ impl<'a> Target<'a> {
                     .or(first)
                     .map(|(view, seen)| Self::Vm(view, seen))
             }
-            ObjectKind::Scope
-            | ObjectKind::Controller
-            | ObjectKind::MachineSet
-            | ObjectKind::MachineHealthCheck
-            | ObjectKind::Host => None,
+            _ => None,
         }
     }
 

@@ -1,4 +1,5 @@
 //! What a pass leaves in the ledger and the history.
 
+mod departures;
 pub mod effects;
 pub mod sightings;

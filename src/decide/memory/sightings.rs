@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::departures::Departures;
 use crate::decide::checks::Draft;
 use crate::decide::fixes;
 use crate::decide::gate::had_no_effect;
@@ -19,6 +20,7 @@ pub struct Observations {
     /// Each Machine that recorded no id, with that of the VM which is surely its own.
     learned_ids: Vec<(Meta, String)>,
     finished_cleanups: Vec<String>,
+    departures: Departures,
     /// The object ids and steps of the tries that changed nothing.
     pub ineffective_attempts: Vec<(String, StepId)>,
     /// The ids of the Ready Nodes' VMs that their scopes miss.
@@ -79,6 +81,7 @@ impl Observations {
                 .map(|(host, id)| (host.machine.meta.clone(), id.to_owned()))
                 .collect(),
             finished_cleanups: fixes::finished_cleanups(cluster),
+            departures: Departures::of(cluster),
             ineffective_attempts: ineffective_attempts
                 .map(|(id, step)| (id.clone(), step.id()))
                 .collect(),
@@ -126,13 +129,17 @@ impl Observations {
     }
 
     pub fn is_uneventful(&self) -> bool {
-        self.faults.is_empty() && self.missing_vms.is_empty() && self.learned_ids.is_empty()
+        self.faults.is_empty()
+            && self.missing_vms.is_empty()
+            && self.learned_ids.is_empty()
+            && self.departures.is_empty()
     }
 
     pub fn enter(&self, ledger: &mut Ledger) {
         self.enter_sightings(ledger);
         self.enter_missing_vms(ledger);
         self.enter_turns(ledger);
+        self.departures.enter(ledger);
         self.enter_surroundings(ledger);
         for (machine, vm_id) in &self.learned_ids {
             ledger.learn_id(&machine.key(), &machine.name, vm_id, self.now);

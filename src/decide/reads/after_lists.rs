@@ -328,7 +328,7 @@ pub fn nodes_being_drained(facts: Facts<'_>) -> BTreeSet<String> {
         .snapshot
         .nodes
         .iter()
-        .filter(|node| node.cordoned || node.update.is_some());
+        .filter(|node| node.may_be_draining());
     deleting
         .flat_map(|host| Target::Machine(host).nodes(cluster))
         .chain(updating)

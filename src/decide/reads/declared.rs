@@ -151,6 +151,7 @@ impl Read {
         let nodes = || target.nodes(cluster).into_iter();
         match self {
             Self::Machine => machine
+                .filter(|machine| !machine.is_stand_in())
                 .map(|machine| {
                     Query::named(machine.api().row().machines, &machine.meta.name).within(namespace)
                 })
@@ -286,6 +287,9 @@ pub fn controller_queries<'a>(cluster: &'a Cluster<'a>, target: Target<'a>) -> V
             (!cluster.snapshot.is_workload()).then(|| controller_query(cluster)),
         );
     };
+    if machine.controller_names().is_empty() {
+        return vec![Query::all(Kind::Providers)];
+    }
     let names = machine.controller_names().iter();
     names
         .map(|name| Query::named(Kind::Controller, name).within(&machine.meta.namespace))

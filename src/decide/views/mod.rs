@@ -1,5 +1,7 @@
 //! What is shown beside the findings. No write rests on any of it.
 
+pub mod lineage;
 pub mod records;
 pub mod rehearsal;
 pub mod summary;
+mod unseen;

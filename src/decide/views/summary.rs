@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 
 use crate::decide::checks::CHECKS;
 use crate::decide::join::{Cluster, Host, ScopeView};
-use crate::model::time::whole_seconds;
+use crate::model::time::{minutes, whole_seconds};
 use crate::model::{
-    Cause, Census, Check, CloudError, ClusterId, Finding, Kind, MAX_POD_LISTS, Phase, Recent,
-    Report, SourceReport, SourceStatus, text,
+    Cause, Census, Check, CloudError, ClusterId, Finding, Kind, MAX_POD_LISTS, Node, Phase,
+    ReadResult, Recent, Report, SignedDuration, SourceReport, SourceStatus, UNAUDITED_SOURCE, text,
 };
+
+use super::unseen;
+
+const JOINS_WITHIN: SignedDuration = minutes(5);
 
 pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, mut recent: Vec<Recent>) -> Report {
     recent.extend(just_lost(cluster));
@@ -26,41 +30,44 @@ pub fn report(cluster: &Cluster<'_>, findings: Vec<Finding>, mut recent: Vec<Rec
         fixing: cluster.policy.fixes.iter().copied().collect(),
         cleanups: Vec::new(),
         history: None,
+        worst_hidden: None,
+        unread_cloud: unseen::cloud(cluster),
     };
     report.sort_findings();
     report
 }
 
-fn source(
-    name: impl Into<String>,
-    status: SourceStatus,
-    detail: impl Into<String>,
-) -> SourceReport {
-    SourceReport {
-        name: name.into(),
-        status,
-        detail: detail.into(),
-    }
-}
-
 fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
     let snapshot = cluster.snapshot;
     let mut sources = Vec::new();
-    for kind in snapshot.coverage.kinds() {
+    let unseen = unseen::kinds(cluster);
+    for kind in snapshot.coverage.kinds().union(&unseen).copied() {
         let name = match &snapshot.cluster {
-            ClusterId::Workload(workload) if kind == Kind::Nodes => format!("{kind}/{workload}"),
-            ClusterId::Workload(workload) if kind == Kind::Controller => {
+            ClusterId::Workload(workload) if matches!(kind, Kind::Nodes | Kind::Controller) => {
                 format!("{kind}/{workload}")
             }
             // The findings that need another of a workload cluster's lists say so when it is lacking.
             ClusterId::Workload(_) if !kind.is_stored_with_machines() => continue,
             _ => kind.to_string(),
         };
-        sources.extend(
-            snapshot
-                .coverage
-                .of_kind(kind)
-                .map(|result| source(name, result.status, &result.detail)),
+        let result = snapshot
+            .coverage
+            .of_kind(kind)
+            .cloned()
+            .unwrap_or_else(ReadResult::not_collected);
+        sources.push(SourceReport {
+            hides_health: unseen.contains(&kind),
+            ..SourceReport::new(name, result.status, result.detail)
+        });
+    }
+    if unseen::is_empty(cluster) && unseen.is_empty() {
+        sources.push(
+            SourceReport::new(
+                "hosts",
+                SourceStatus::Skipped,
+                "there is no Machine and no Node",
+            )
+            .hiding_health(),
         );
     }
     let unreadable = snapshot.machines.iter().filter_map(|machine| {
@@ -72,14 +79,35 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
     });
     let unreadable = text::list(unreadable);
     if !unreadable.is_empty() {
-        sources.push(source(
+        sources.push(SourceReport::new(
             "provider-specs",
             SourceStatus::Incomplete,
             format!("malformed, so never fixed: {unreadable}"),
         ));
     }
+    let managers: BTreeSet<&String> = snapshot
+        .nodes
+        .iter()
+        .filter(|node| node.cluster.is_none())
+        .flat_map(|node| &node.managed_by)
+        .collect();
+    if !managers.is_empty() {
+        let detail = format!(
+            "some Nodes are managed by {}, whose own objects are not audited",
+            text::list(managers)
+        );
+        sources.push(SourceReport::new(
+            UNAUDITED_SOURCE,
+            SourceStatus::Skipped,
+            detail,
+        ));
+    }
     if cluster.scopes.is_empty() && !snapshot.is_workload() {
-        sources.push(source("cloud", SourceStatus::Skipped, "no VMs were read"));
+        sources.push(SourceReport::new(
+            "cloud",
+            SourceStatus::Skipped,
+            "no VMs were read",
+        ));
     }
     sources.extend(cluster.scopes.iter().flat_map(scope_sources));
     if !snapshot.unread.is_empty() {
@@ -88,7 +116,9 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
             "a cap was reached ({} look-ups, set by maxLookups, and the pods of {MAX_POD_LISTS} Nodes); left unverified for a later pass: {waiting}",
             cluster.policy.max_lookups
         );
-        sources.push(source("follow-ups", SourceStatus::Incomplete, detail));
+        sources.push(
+            SourceReport::new("follow-ups", SourceStatus::Incomplete, detail).hiding_health(),
+        );
     }
     let unanswered = cluster
         .unconfirmed()
@@ -97,13 +127,14 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
     if !unconfirmed.is_empty() {
         let detail =
             format!("not in the cloud's listing, and no direct look-up could tell: {unconfirmed}");
-        sources.push(source("look-ups", SourceStatus::Incomplete, detail));
+        sources
+            .push(SourceReport::new("look-ups", SourceStatus::Incomplete, detail).hiding_health());
     }
     sources.extend(
         cluster
             .memory
             .error
-            .map(|error| source("ledger", SourceStatus::Failed, error)),
+            .map(|error| SourceReport::new("ledger", SourceStatus::Failed, error)),
     );
     sources
 }
@@ -137,10 +168,10 @@ fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
         ),
         Some((_, why)) => (SourceStatus::Failed, format!("{}: {why}", inventory.origin)),
     };
-    let mut sources = vec![source(&name, status, detail)];
+    let mut sources = vec![SourceReport::new(&name, status, detail)];
     if inventory.error.is_none() {
         let failed = |part: &str, error: &CloudError| {
-            source(
+            SourceReport::new(
                 format!("{name}/{part}"),
                 SourceStatus::Failed,
                 &error.detail,
@@ -163,7 +194,7 @@ fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
         sources.extend(marks_error.map(|error| failed("marks", error)));
         let zones = text::list(&inventory.notes.unreachable_zones);
         sources.extend((!zones.is_empty()).then(|| {
-            source(
+            SourceReport::new(
                 format!("{name}/zones"),
                 SourceStatus::Incomplete,
                 format!("the cloud could not reach {zones}"),
@@ -206,6 +237,28 @@ fn census(cluster: &Cluster<'_>) -> Census {
         .is_some_and(|list| list.status != SourceStatus::Skipped);
     census.nodes = were_read.then_some(nodes.len());
     census.ready_nodes = nodes.iter().filter(|node| node.ready).count();
+    let is_down = |host: &&Host<'_>| host.is_failing() || cluster.is_missing_under_ready_node(host);
+    // A Node that has only just registered is on its way.
+    let is_new = |node: &Node| {
+        !node.unreachable
+            && node
+                .meta
+                .created
+                .is_some_and(|created| cluster.age_of(created) < JOINS_WITHIN)
+    };
+    let strays_down = cluster
+        .strays
+        .iter()
+        .filter(|node| !node.ready && !is_new(node));
+    let is_joining = |host: &&Host<'_>| host.node.is_some_and(|node| !node.ready && is_new(node));
+    census.hosts_down = cluster
+        .living()
+        .filter(is_down)
+        .filter(|host| !is_joining(host))
+        .count()
+        + strays_down.count();
+    census.clusters_without_nodes =
+        usize::from(cluster.snapshot.is_workload() && unseen::lacks_nodes(cluster));
     census.metal_hosts = cluster.audited_metal_hosts().count();
     let listed = cluster
         .scopes

@@ -10,8 +10,10 @@ use crate::apis::Assembly;
 use crate::apis::cluster_api::AGENT_MACHINE;
 use crate::apis::cluster_api::providers::{row_of, rows};
 use crate::decide::ChainKey;
-use crate::kube::ReadError;
-use crate::model::{ChainLink, Kind, Machine, Phase, Query, ReadResult, Selection, SourceStatus};
+use crate::kube::{ReadError, kinds};
+use crate::model::{
+    ChainLink, Kind, Machine, Phase, Query, ReadResult, Selection, Snapshot, SourceStatus,
+};
 
 fn one_of_kind(group: Kind, link: &ChainLink) -> Query {
     Query::select(
@@ -41,11 +43,41 @@ impl Collector {
             .machines
             .iter()
             .filter(|machine| machine.is_deleting() || machine.phase != Phase::Running);
+        let named = snapshot
+            .machines
+            .iter()
+            .filter_map(Machine::cluster_api)
+            .filter(|facts| !facts.infra_kind.is_empty());
+        let owners = [
+            Kind::Clusters,
+            Kind::MachineDeployments,
+            Kind::MachinePools,
+            Kind::HostedClusters,
+            Kind::NodePools,
+            Kind::Providers,
+        ];
         let queries: BTreeSet<Query> = known
             .map(|kind| Query::of_kind(Kind::InfraMachines, kind))
+            .chain(named.map(|facts| {
+                kinds::query_for(Kind::InfraMachines, &facts.infra_kind, &facts.infra_group)
+            }))
             .chain(unwell.flat_map(|machine| self.what_explains(machine)))
-            .chain([Query::all(Kind::Clusters)])
+            .chain(owners.map(Query::all))
             .collect();
+        for query in queries {
+            absorb(assembly, self.ask(query).await);
+        }
+        self.read_parts(assembly).await;
+    }
+
+    /// The kinds that the owners refer to, whichever providers they are of.
+    async fn read_parts(&self, assembly: &mut Assembly) {
+        let Snapshot {
+            owners, coverage, ..
+        } = &assembly.snapshot;
+        let parts = owners.iter().flat_map(|owner| &owner.parts);
+        let queries = parts.map(|part| kinds::query_for(part.role, &part.kind, &part.group));
+        let queries: BTreeSet<Query> = queries.filter(|query| !coverage.has(query)).collect();
         for query in queries {
             absorb(assembly, self.ask(query).await);
         }
@@ -63,11 +95,8 @@ impl Collector {
         } else {
             machine.node_ref.is_none()
         };
-        let mut queries = vec![Query::of_kind(Kind::InfraMachines, &facts.infra_kind)];
-        if is_wanted && let Some(config) = boot_config(machine) {
-            queries.insert(0, Query::of_kind(Kind::BootstrapConfigs, &config.kind));
-        }
-        queries
+        let config = boot_config(machine).filter(|_| is_wanted);
+        Vec::from_iter(config.map(|config| Query::of_kind(Kind::BootstrapConfigs, &config.kind)))
     }
 
     /// The Cluster is read last. A move pauses it before it deletes anything, so whatever is seen deleting is seen paused.

@@ -33,11 +33,11 @@ fn group_of_vacant(vacancy: &Vacancy) -> Option<Group> {
     let mut rows = rows().filter_map(|row| row.cloud.as_ref());
     rows.find_map(|row| {
         let mut references = vacancy.references.iter();
-        let site_object = references.find(|(kind, _)| row.site_kinds.contains(&kind.as_str()))?;
-        Some(Group {
+        let site_object = references.find(|(kind, _)| row.site_kinds.contains(&kind.as_str()));
+        (site_object.is_some() || vacancy.former_cloud == Some(row.provider)).then(|| Group {
             row,
             chain: Chain {
-                site_object: Some(site_object.clone()),
+                site_object: site_object.cloned(),
                 ..Chain::default()
             },
             is_hosted: vacancy

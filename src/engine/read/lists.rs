@@ -1,6 +1,11 @@
 //! What every pass reads, healthy or not.
 
 use super::turns::namespace_of;
+use crate::apis::cluster_api::providers::rows;
+use crate::model::{
+    Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Machine,
+    NamespacedName, Policy, Query, ReadResult, Selection, Snapshot, Survey, Vacancy,
+};
 use std::collections::BTreeSet;
 use std::time::Duration;
 
@@ -10,10 +15,6 @@ use super::scopes;
 use crate::apis::Assembly;
 use crate::decide::share_file;
 use crate::kube::ReadError;
-use crate::model::{
-    Api, CONTROLLER_NAME, Claim, ClusterId, DEFAULT_NAMESPACE, Failure, Inventory, Kind, Machine,
-    Query, Selection, Snapshot, Survey,
-};
 
 /// Each request has a deadline too. This one catches an endless run of slow pages.
 const DEADLINE: Duration = Duration::from_secs(600);
@@ -30,6 +31,35 @@ pub struct Lists {
     pub survey: Survey,
     /// The workload clusters that are read and fixed on their own, with only what is stored beside their Machines.
     pub separate: Vec<Snapshot>,
+}
+
+impl Lists {
+    /// None unless some could have a ledger of their own, and the lists show them all.
+    pub fn all_clusters(&self, policy: &Policy) -> Option<BTreeSet<ClusterId>> {
+        let audited = &self.survey.audited;
+        let knows_all =
+            audited.has_all(Kind::ClusterApiMachines) && audited.has_all(Kind::Clusters);
+        let snapshots = self.survey.snapshots().chain(&self.separate);
+        (knows_all && policy.may_manage_any_namespace())
+            .then(|| snapshots.map(|snapshot| snapshot.cluster.clone()).collect())
+    }
+
+    /// Adds a Cluster that has gone, to be visited for the VMs that it may have left in this cloud.
+    pub fn add_gone(&mut self, name: NamespacedName, cloud: &str) {
+        let mut providers = rows().filter_map(|row| Some(row.cloud.as_ref()?.provider));
+        let Some(provider) = providers.find(|provider| provider.0 == cloud) else {
+            return;
+        };
+        let mut snapshot = Snapshot::of_workload(name);
+        snapshot.vacancy = Some(Vacancy {
+            references: Vec::new(),
+            former_cloud: Some(provider),
+        });
+        snapshot
+            .coverage
+            .record(Query::all(Kind::ClusterApiMachines), ReadResult::complete());
+        self.separate.push(snapshot);
+    }
 }
 
 impl Collector {
@@ -74,8 +104,7 @@ impl Collector {
         }
         self.read_chains(&mut assembly).await;
 
-        let (mut audited, workloads) =
-            assembly.settle_with_vacant(|namespace| self.manages(namespace));
+        let (mut audited, workloads) = assembly.settle();
         keep_only_claims_outside(&mut audited, namespace);
         let mut survey = Survey::new(audited, workloads);
         let is_separate = |snapshot: &mut Snapshot| self.manages(namespace_of(snapshot));
@@ -117,6 +146,7 @@ impl Collector {
         let queries = [
             Query::all(Kind::MachineSets).within(namespace),
             Query::all(Kind::HealthChecks).within(namespace),
+            Query::all(Kind::ControlPlaneMachineSets).within(namespace),
             Query::all(Kind::ClusterApiMachineSets),
             Query::all(Kind::ClusterApiHealthChecks),
             Query::all(Kind::Csrs),
@@ -228,7 +258,7 @@ fn keep_only_claims_outside(snapshot: &mut Snapshot, namespace: &str) {
         .extend(outside.map(|machine| Claim::of(&machine, &ClusterId::Audited)));
 }
 
-/// Without whole lists every VM would look ownerless, so the pass ends here.
+/// Without whole lists every VM would look ownerless, and every fault healed, so the pass ends here.
 fn check_essentials(
     machines: &Listed,
     cluster_api_machines: &Listed,
@@ -241,8 +271,8 @@ fn check_essentials(
         (Err(ReadError::NotFound), Err(ReadError::NotFound), _) => Err(Failure::Runtime(
             "this cluster has no CRD machines.machine.openshift.io and no CRD machines.cluster.x-k8s.io, so it has no Machines to audit; check the context".to_owned(),
         )),
-        (Err(ReadError::NotFound), Err(error), _) => cannot("Cluster API Machines", error),
-        (Err(error), ..) if *error != ReadError::NotFound => cannot("Machines", error),
+(Err(error), ..) if *error != ReadError::NotFound => cannot("Machines", error),
+(_, Err(error), _) if *error != ReadError::NotFound => cannot("Cluster API Machines", error),
         (.., Err(error)) => cannot("Nodes", error),
         _ => Ok(()),
     }

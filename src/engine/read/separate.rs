@@ -13,8 +13,8 @@ use super::turns::namespace_of;
 use crate::apis::openshift::MIRROR_NAMESPACE;
 use crate::decide::keep_relevant;
 use crate::model::{
-    CloudError, CloudErrorKind, ClusterId, Failure, Inventory, Kind, LedgerState, NamespacedName,
-    Policy, Query, Rivals, Site, Snapshot, Survey,
+    CloudError, CloudErrorKind, ClusterId, Failure, Inventory, Kind, Ledger, LedgerState,
+    NamespacedName, Policy, Query, Rivals, Snapshot, Survey,
 };
 
 const DEADLINE_FOR_A_CLOUD: Duration = Duration::from_secs(60);
@@ -45,8 +45,7 @@ impl SharedReads {
         let snapshots = || lists.survey.snapshots().chain(&lists.separate);
         let quotas =
             snapshots().map(|snapshot| (namespace_of(snapshot).to_owned(), Quota::new(policy)));
-        let knows_all =
-            audited.has_all(Kind::ClusterApiMachines) && audited.has_all(Kind::Clusters);
+
         let nobody = Snapshot::default();
         Self {
             listed_at,
@@ -55,11 +54,7 @@ impl SharedReads {
                 .iter()
                 .map(|snapshot| snapshot.cluster.clone())
                 .collect(),
-            all_workloads: (knows_all && policy.may_manage_any_namespace()).then(|| {
-                snapshots()
-                    .map(|snapshot| snapshot.cluster.clone())
-                    .collect()
-            }),
+            all_workloads: lists.all_clusters(policy),
             rivals: Rivals::of(if lists.separate.is_empty() {
                 &nobody
             } else {
@@ -120,15 +115,19 @@ impl Collector {
             let (query, listed) = self.ask(query).await;
             file(snapshot, Answered::List(query, listed));
         }
-        self.read_nodes(snapshot, shared.end).await;
-
-        let remembered = ledger_state
-            .memory_of(&snapshot.cluster)
-            .ledger
-            .map(|ledger| ledger.site.clone());
+        if !snapshot.has_gone() {
+            self.read_nodes(snapshot, shared.end).await;
+        }
+        let ledger = ledger_state.memory_of(&snapshot.cluster).ledger;
         snapshot.inventories = self
-            .read_clouds_of(snapshot, name, &remembered.unwrap_or_default(), shared.end)
+            .read_clouds_of(snapshot, name, ledger, shared.end)
             .await;
+        if snapshot.has_gone() {
+            // Its credentials usually go with it, and that is no fault.
+            snapshot
+                .inventories
+                .retain(|inventory| inventory.error.is_none());
+        }
         shared.rivals.hand_to(snapshot);
     }
 
@@ -150,13 +149,8 @@ impl Collector {
         let mut inventories = Vec::new();
         for name in clusters {
             inventories.extend(
-                self.read_clouds_of(
-                    audited,
-                    &name,
-                    &Site::new(),
-                    Instant::now() + DEADLINE_FOR_ALL,
-                )
-                .await,
+                self.read_clouds_of(audited, &name, None, Instant::now() + DEADLINE_FOR_ALL)
+                    .await,
             );
         }
         inventories
@@ -166,9 +160,18 @@ impl Collector {
         &self,
         snapshot: &mut Snapshot,
         name: &NamespacedName,
-        remembered: &Site,
+        ledger: Option<&Ledger>,
         end: Instant,
     ) -> Vec<Inventory> {
+        let remembered = &ledger.map(|ledger| ledger.site.clone()).unwrap_or_default();
+        let departed = ledger.iter().flat_map(|ledger| ledger.departures.keys());
+        let wanted: Vec<String> = self
+            .policy
+            .witnesses
+            .iter()
+            .chain(departed)
+            .cloned()
+            .collect();
         let deadline = end.min(Instant::now() + DEADLINE_FOR_A_CLOUD);
         let found = timeout_at(deadline, self.discover(snapshot, name, remembered))
             .await
@@ -202,7 +205,7 @@ impl Collector {
                 origin,
                 ..listed
             };
-            keep_relevant(snapshot, &self.policy.witnesses, &mut inventory);
+            keep_relevant(snapshot, &wanted, &mut inventory);
             inventories.push(inventory);
         }
         inventories

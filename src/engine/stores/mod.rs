@@ -7,4 +7,4 @@ mod pruning;
 
 pub use history::{HISTORY_NAME, HistoryStore, read_history};
 pub use ledger::{LEDGER_NAME, LedgerStore, name_for, own_namespace};
-pub use pruning::prune_ledgers;
+pub use pruning::{clusters_with_departures, prune_ledgers};

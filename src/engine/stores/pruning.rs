@@ -1,15 +1,76 @@
-//! Deletes the ledger and the Lease of a Cluster that has gone, once the ledger holds nothing that still matters.
+//! The ledgers of Clusters that have gone: which still name VMs, and the deletion of those that hold nothing that matters.
 
 use std::collections::BTreeSet;
 
 use super::config_map::ConfigMap;
 use super::ledger::{LEDGER_NAME, decode, name_for};
 use crate::kube::{Document, Documents, Lease, ReadError};
-use crate::model::{AUDITOR, ClusterId, Policy};
+use crate::model::{AUDITOR, ClusterId, NamespacedName, Policy};
 
 const MOST_IN_A_PASS: usize = 50;
 
-/// `namespace` is where the ledgers are. Every ledger has a Lease, and those are the smaller to list.
+/// Each as `NAMESPACE.NAME`. `namespace` is where the ledgers are. Every ledger has a Lease, and those are the smaller to list.
+async fn gone_clusters(
+    api: &dyn Documents,
+    policy: &Policy,
+    namespace: &str,
+    existing: &BTreeSet<ClusterId>,
+) -> Result<Vec<String>, String> {
+    let in_use: BTreeSet<String> = existing
+        .iter()
+        .map(|cluster| name_for(AUDITOR, cluster))
+        .collect();
+    let leases = api
+        .names(Document::Lease, namespace)
+        .await
+        .map_err(|error| error.to_string())?;
+    let unused = leases.iter().filter(|lease| !in_use.contains(*lease));
+    let is_managed = |cluster: &&str| {
+        cluster
+            .split_once('.')
+            .is_some_and(|(namespace, _)| policy.manages(namespace))
+    };
+    let prefix = format!("{AUDITOR}.");
+    Ok(unused
+        .filter_map(|lease| lease.strip_prefix(&prefix))
+        .filter(is_managed)
+        .map(str::to_owned)
+        .collect())
+}
+
+/// The Clusters that have gone and may have left VMs behind, each with the name of its cloud.
+pub async fn clusters_with_departures(
+    api: &dyn Documents,
+    policy: &Policy,
+    namespace: &str,
+    existing: &BTreeSet<ClusterId>,
+) -> Vec<(NamespacedName, String)> {
+    let mut found = Vec::new();
+    for cluster in gone_clusters(api, policy, namespace, existing)
+        .await
+        .unwrap_or_default()
+    {
+        let stored = api
+            .get(
+                Document::ConfigMap,
+                namespace,
+                &format!("{LEDGER_NAME}.{cluster}"),
+            )
+            .await;
+        let Some(mut ledgers) = stored
+            .ok()
+            .and_then(|stored| decode(&ConfigMap(stored)).ok())
+        else {
+            continue;
+        };
+        ledgers.begin_pass(api.now(), policy.forget_after);
+        if let Some((_, departure)) = ledgers.audited.departures.pop_first() {
+            found.push((NamespacedName::from_path(&ledgers.cluster), departure.cloud));
+        }
+    }
+    found
+}
+
 pub async fn prune_ledgers(
     api: &dyn Documents,
     policy: &Policy,
@@ -17,21 +78,10 @@ pub async fn prune_ledgers(
     namespace: &str,
     existing: &BTreeSet<ClusterId>,
 ) -> Result<(), String> {
-    let in_use: BTreeSet<String> = existing
-        .iter()
-        .map(|cluster| name_for(AUDITOR, cluster))
-        .collect();
-    let leases = api.names(Document::Lease, namespace).await;
     let mut pruned = 0;
-    for lease in leases.map_err(|error| error.to_string())? {
-        let Some(cluster) = lease.strip_prefix(&format!("{AUDITOR}.")) else {
-            continue;
-        };
-        let is_managed = cluster
-            .split_once('.')
-            .is_some_and(|(namespace, _)| policy.manages(namespace));
-        if is_managed && !in_use.contains(&lease) && pruned < MOST_IN_A_PASS {
-            pruned += usize::from(prune(api, policy, holder, namespace, cluster).await?);
+    for cluster in gone_clusters(api, policy, namespace, existing).await? {
+        if pruned < MOST_IN_A_PASS {
+            pruned += usize::from(prune(api, policy, holder, namespace, &cluster).await?);
         }
     }
     Ok(())

@@ -53,6 +53,15 @@ stored_struct!(Ledger for model::Ledger {
     /// By `step key, object id`.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     unanswered: BTreeMap<String, Step>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    departures: BTreeMap<String, Departure>,
+});
+
+stored_struct!(Departure for model::Departure {
+    machine: String,
+    cloud: String,
+    left: Timestamp,
+    seen: Timestamp,
 });
 
 stored_struct!(Turn for model::Turn {
@@ -370,7 +379,7 @@ pub(super) mod tests {
         }
         later["workloads"] = json!({"fleet/edge": {
             "created": at, "pass": 1, "records": {}, "spent": [],
-            "sightings": {"pool-stuck/p": sighting, "failed/y": sighting},
+            "sightings": {"later-check/p": sighting, "failed/y": sighting},
         }});
 
         let mut ledgers = read(later.clone()).unwrap();
@@ -396,7 +405,7 @@ pub(super) mod tests {
         }
         assert_eq!(
             new["workloads"]["fleet/edge"]["sightings"],
-            json!({"pool-stuck/p": sighting})
+            json!({"later-check/p": sighting})
         );
         assert!(read(new).is_ok());
     }

@@ -10,6 +10,7 @@ use super::objects::{
     Controller, Event, HealthCheck, Infrastructure, IpClaim, LocalVolume, MachineSet, Node, Pdb,
     PendingCsr, Pod, VolumeAttachment,
 };
+use super::owner::Owner;
 use crate::formats::cloud::Inventory;
 use crate::formats::stored::{Stored, stored_struct};
 use crate::model::{self, ClusterId, Kind, NamespacedName, Snapshot, Survey};
@@ -57,6 +58,10 @@ stored_struct!(Clusters {
     metal_hosts: Vec<MetalHost>,
     ip_claims: Vec<IpClaim>,
     controller: Option<Controller>,
+    #[serde(default)]
+    providers: Vec<Controller>,
+    #[serde(default)]
+    owners: Vec<Owner>,
     /// What the workload clusters have of the fields that hold only the audited cluster's.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     workloads: BTreeMap<String, Workload>,
@@ -196,6 +201,8 @@ impl Clusters {
             health_checks: pool(survey, |snapshot| &snapshot.health_checks),
             metal_hosts: Stored::store(&audited.metal_hosts),
             ip_claims: Stored::store(&audited.ip_claims),
+            providers: Stored::store(&audited.providers),
+            owners: pool(survey, |snapshot| &snapshot.owners),
             controller: audited.controllers.first().map(Controller::store),
             workloads: survey
                 .workloads
@@ -221,6 +228,8 @@ impl Clusters {
                 health_checks: self.health_checks.load(),
                 metal_hosts: self.metal_hosts.load(),
                 ip_claims: self.ip_claims.load(),
+                providers: self.providers.load(),
+                owners: self.owners.load(),
                 controllers: self.controller.into_iter().map(Controller::load).collect(),
                 namespace_holds: self.namespace_holds,
                 upgrade: self.upgrade,

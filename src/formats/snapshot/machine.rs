@@ -68,6 +68,12 @@ stored_struct!(ClusterApiLinks for ClusterApiFacts {
     infra_kind: String,
     infra_name: String,
     #[serde(default)]
+    infra_group: String,
+    #[serde(default)]
+    cut_off: Option<Box<Statement>>,
+    #[serde(default)]
+    fate: Option<Box<(Fate, Statement)>>,
+    #[serde(default)]
     links: Vec<ChainLink>,
     #[serde(default)]
     reported_unready: Option<Statement>,
@@ -162,6 +168,7 @@ stored_struct!(Claim {
     unreadable: bool
 });
 
+stored_enum!(Fate for model::Fate { Gone, Stopped });
 stored_enum!(ControllerKey for model::ControllerKey { Id, Name, MachineUidThenName });
 
 stored_enum!(DeletionStage for model::DeletionStage {

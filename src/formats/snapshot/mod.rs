@@ -7,6 +7,7 @@ mod coverage;
 mod machine;
 mod metal;
 mod objects;
+mod owner;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

@@ -91,6 +91,8 @@ stored_struct!(Statement for model::Statement {
     words: String,
     since: Option<Timestamp>,
     is_wait: bool,
+    #[serde(default)]
+    is_aside: bool,
 });
 
 stored_struct!(Taint for model::Taint {
@@ -253,6 +255,8 @@ stored_struct!(MachineSet for model::MachineSet {
     cluster: Option<String>,
     wanted: u32,
     counted: Option<u32>,
+    #[serde(default)]
+    deployment: Option<String>,
     is_unseen: bool,
     refusal: Option<Statement>,
     hold: Option<Statement>,
@@ -265,6 +269,8 @@ stored_struct!(Controller for model::Controller {
     wanted: u32,
     available: u32,
     unavailable_since: Option<Timestamp>,
+    #[serde(default)]
+    provider: Option<String>,
 });
 
 stored_struct!(IpClaim for model::IpClaim {
@@ -278,6 +284,8 @@ stored_struct!(Infrastructure for model::Infrastructure {
     name: String,
     provider: Option<Provider>,
     hosted: bool,
+    #[serde(default)]
+    is_without_machines: bool,
     environment: String,
     endpoints: BTreeMap<String, String>,
     places: Vec<(String, String)>,

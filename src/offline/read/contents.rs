@@ -15,6 +15,8 @@ pub struct Contents {
     /// The kinds that it began to show, even of an object that is broken.
     pub met: BTreeSet<Kind>,
     pub unread_kinds: BTreeSet<String>,
+    /// The hosts of another API that it has.
+    pub unaudited: Option<String>,
     /// How many objects and lists, of any kind.
     pub count: usize,
     pub has_list: bool,

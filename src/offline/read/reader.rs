@@ -14,6 +14,8 @@ use crate::offline::clues;
 use crate::offline::typing::{self, Typing, at, conditions, text_at};
 use crate::progress;
 
+use crate::kube::kinds;
+
 /// After this many values that are no objects, and none that is, the file is a log or some other data.
 const PATIENCE: usize = 100;
 const MOST_KINDS_NAMED: usize = 20;
@@ -63,8 +65,14 @@ impl Sink for Reader<'_> {
             {
                 true
             }
+            // Only its metadata shows whether it is a provider's.
+            Typing::Unread
+                if kinds::by_name_alone(kind.strip_suffix("List").unwrap_or(kind)).is_some() =>
+            {
+                true
+            }
             Typing::Unread => {
-                self.pass_over(kind);
+                self.pass_over(api_version, kind);
                 false
             }
             _ => true,
@@ -103,7 +111,7 @@ impl Sink for Reader<'_> {
                 Ok(())
             }
             (Typing::Unread, _) => {
-                self.pass_over(text_at(&item, &["kind"]));
+                self.pass_over_object(&item);
                 Ok(())
             }
             (Typing::Garbled, _) => Err(no_valid_type(&item)),
@@ -164,7 +172,7 @@ impl<'a> Reader<'a> {
     fn add(&mut self, kind: Kind, mut object: Value) -> Result<(), Fault> {
         progress::show(|| format!("Reading {kind} {}", text_at(&object, &["metadata", "name"])));
         if !self.path.is_empty() && typing::is_manifest(kind, &object) {
-            self.pass_over("manifests");
+            self.pass_over("", "manifests");
             return Ok(());
         }
         // Each provider has its own kind of infrastructure machine, and Machines refer to them by it.
@@ -185,7 +193,18 @@ impl<'a> Reader<'a> {
         self.contents.objects.add(kind, &object, self.kept)
     }
 
-    fn pass_over(&mut self, kind: &str) {
+    fn pass_over_object(&mut self, object: &Value) {
+        self.pass_over(text_at(object, &["apiVersion"]), text_at(object, &["kind"]));
+    }
+
+    fn pass_over(&mut self, api_version: &str, kind: &str) {
+        if typing::is_of_another_machine_api(kind) && self.contents.unaudited.is_none() {
+            let group = api_version.split('/').next().unwrap_or_default();
+            self.contents.unaudited = Some(text::clip(&format!(
+                "{}s of {group}",
+                kind.trim_end_matches("List")
+            )));
+        }
         self.list.typed += 1;
         self.contents.count += 1;
         self.contents.is_cluster_info |= kind == "ReplicationControllerList";
@@ -244,7 +263,7 @@ impl<'a> Reader<'a> {
             Typing::Missing if unknown > 0 && has_objects => Err(no_valid_type(&last_unknown)),
             Typing::Missing if !has_objects => self.foreign(document),
             Typing::Unread | Typing::Read(_) => {
-                self.pass_over(text_at(document, &["kind"]));
+                self.pass_over_object(document);
                 Ok(())
             }
             _ => {
@@ -294,7 +313,7 @@ impl<'a> Reader<'a> {
             Typing::Read(kind) => self.add(kind, document),
             Typing::List(_) => Err(lacks("its list has no items field")),
             Typing::Unread => {
-                self.pass_over(text_at(&document, &["kind"]));
+                self.pass_over_object(&document);
                 Ok(())
             }
             Typing::Garbled => Err(no_valid_type(&document)),

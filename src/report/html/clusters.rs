@@ -3,12 +3,12 @@
 use maud::{Markup, html};
 
 use super::faults;
-use super::glance::tone;
 use super::scene::{Scene, row_anchor};
+use super::verdict::Verdict;
 use crate::model::text::count;
 use crate::model::time::human;
-use crate::model::{ClusterResult, FixStatus, Fleet, Health, Report, Severity};
-use crate::report::phrases::{caveats, heading};
+use crate::model::{ClusterResult, FixStatus, Fleet, Report, Severity};
+use crate::report::phrases::{caveats, heading, health_line};
 use crate::report::tallies::unread_sources;
 
 const TITLES: [&str; 5] = ["Critical", "Warning", "Oldest", "Held", "Unreadable"];
@@ -22,7 +22,8 @@ pub fn section(fleet: &Fleet, scenes: &[Scene<'_>]) -> Markup {
     let (mut shown, mut folded, mut folded_names) = (Vec::new(), Vec::new(), Vec::new());
     for cluster in &fleet.clusters {
         let row = row(cluster, cluster.audited().and_then(|_| scenes_left.next()));
-        if fleet.clusters.len() > MOST_ROWS && cluster.health() == Health::Well {
+        if fleet.clusters.len() > MOST_ROWS && Verdict::of_cluster(cluster) <= Verdict::WithoutCloud
+        {
             folded.push(row);
             folded_names.push(names(cluster));
         } else {
@@ -68,7 +69,7 @@ fn row(cluster: &ClusterResult, scene: Option<&Scene<'_>>) -> Markup {
     html! {
         details.holder data-name=(names(cluster)) {
             summary.cluster {
-                span.dot.(tone(cluster.health())) {
+                span.dot.(Verdict::of_cluster(cluster).tone()) {
                     b { (cluster.name()) }
                     @if let Some(context) = context { " " span.note { (context) } }
                     " " span.matches {}
@@ -80,7 +81,7 @@ fn row(cluster: &ClusterResult, scene: Option<&Scene<'_>>) -> Markup {
             div.inside id=(row_anchor(cluster)) {
                 @if let Err(why) = &cluster.outcome { p.notice { "It could not be read: " (why) } }
                 @if let Some(scene) = scene {
-                    p.note { (heading(scene.report)) }
+                    p.note { (heading(scene.report)) ". " (health_line(scene.report)) }
                     @if !scene.faults.is_empty() { div.panel { (faults::list(scene)) } }
                     @for line in caveats(scene.report) { p.note { (line) } }
                 }

@@ -8,7 +8,7 @@ use super::glance::{Line, card};
 use super::scene::Scene;
 use crate::model::text::{count, list};
 use crate::model::{Check, Fleet, Report, SourceStatus};
-use crate::report::phrases::{CAPTURE_TIME_SOURCE, FILES_SOURCE};
+use crate::report::phrases::{CAPTURE_TIME_SOURCE, FILES_SOURCE, gap_detail, source_names};
 
 const ANCHOR: &str = "unchecked";
 
@@ -31,7 +31,7 @@ pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> 
         // A collector leaves out several kinds for one reason.
         let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for source in report.broken_sources().chain(guessed_time) {
-            let names = by_reason.entry(&source.detail).or_default();
+            let names = by_reason.entry(gap_detail(source)).or_default();
             names.push(&source.name);
         }
         for (detail, names) in by_reason {
@@ -54,7 +54,7 @@ pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> 
         tone: "unread",
         title: match names.as_slice() {
             [CAPTURE_TIME_SOURCE] => "No capture time".to_owned(),
-            names => format!("Not wholly read: {}", names.join(", ")),
+            names => format!("Not wholly read: {}", source_names(names)),
         },
         detail: detail.to_owned(),
         clusters,

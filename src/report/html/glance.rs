@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::scene::{Scene, title};
-use crate::model::Health;
+use super::verdict::Verdict;
 
 /// So that three cards fit on a phone's screen.
 pub const CARD_LINES: usize = 3;
@@ -57,33 +57,6 @@ pub fn tiles(tiles: &[Tile]) -> Markup {
     }
 }
 
-/// The class that gives it its colour.
-pub fn tone(health: Health) -> &'static str {
-    match health {
-        Health::Well => "well",
-        Health::Recent => "zero",
-        Health::Info => "info",
-        Health::Unsure | Health::Unread => "unread",
-        Health::Warning => "warning",
-        Health::Critical => "critical",
-    }
-}
-
-/// A report that a filter has emptied must not pass for a healthy one.
-pub fn verdict(health: Health, is_filtered: bool) -> Markup {
-    let words = match health {
-        Health::Well if is_filtered => return html! { span.verdict.zero { "Nothing matches" } },
-        Health::Well => "No findings",
-        Health::Recent => "No findings yet",
-        Health::Info => "Info only",
-        Health::Unsure if !is_filtered => "No warning in what was read",
-        Health::Unsure | Health::Unread => "Not wholly read",
-        Health::Warning => "Warning",
-        Health::Critical => "Critical",
-    };
-    html! { span.verdict.(tone(health)) { (words) } }
-}
-
 /// A card's line is cut to fit, so each leads to the whole story.
 pub struct Line {
     pub tone: &'static str,
@@ -128,7 +101,7 @@ pub fn worst(scenes: &[Scene<'_>]) -> Vec<Line> {
         let cluster = scene.label().filter(|name| !title.starts_with(name));
         let places: Vec<&str> = cluster.into_iter().chain(scene.place_of(fault)).collect();
         Line {
-            tone: tone(first.severity.into()),
+            tone: Verdict::of_severity(first.severity).tone(),
             title: if places.is_empty() {
                 title
             } else {

@@ -13,13 +13,16 @@ mod map;
 mod past;
 mod recent;
 mod scene;
+mod verdict;
 
 use maud::{Markup, html};
 
 use super::phrases::fix_line;
 use super::tallies::hidden_line;
 use crate::model::text::count;
-use crate::model::{Audited, FixStatus, Fleet, Health, Report, Severity};
+use crate::model::{Audited, FixStatus, Fleet, Report, Severity};
+use crate::report::html::verdict::Verdict;
+use crate::report::phrases::health_line;
 use frame::Kind;
 use gaps::Gap;
 use glance::Tile;
@@ -47,7 +50,7 @@ pub fn render_fleet(fleet: &Fleet) -> String {
     let scenes: Vec<Scene<'_>> = fleet.clusters.iter().filter_map(Scene::in_fleet).collect();
     let reports = || fleet.audited().map(|audited| &audited.report);
     let title = count(fleet.clusters.len(), "cluster");
-    let health = fleet.clusters.iter().map(|cluster| cluster.health()).max();
+    let verdict = fleet.clusters.iter().map(Verdict::of_cluster).max();
     let facts = [count(reports().map(machines).sum(), "Machine")];
     let gaps = gaps::find(&scenes, Some(fleet));
     let read = Tile::share(
@@ -57,7 +60,7 @@ pub fn render_fleet(fleet: &Fleet) -> String {
         "unread",
     );
     let body = html! {
-        (heading(&title, &scenes, health.unwrap_or(Health::Well), &facts))
+        (heading(&title, &scenes, verdict.unwrap_or(Verdict::Unknown), &facts))
         (first_screen(&scenes, &gaps, read))
         (clusters::section(fleet, &scenes))
         (map::section(&scenes))
@@ -86,7 +89,7 @@ fn cluster(scene: Scene<'_>) -> Markup {
     let scenes = std::slice::from_ref(&scene);
     let gaps = gaps::find(scenes, None);
     html! {
-        (heading(scene.name, scenes, report.health(), &facts))
+        (heading(scene.name, scenes, Verdict::of(report), &facts))
         (first_screen(scenes, &gaps, nodes))
         @if !report.findings.is_empty() {
             section {
@@ -104,7 +107,7 @@ fn cluster(scene: Scene<'_>) -> Markup {
     }
 }
 
-fn heading(title: &str, scenes: &[Scene<'_>], health: Health, facts: &[String]) -> Markup {
+fn heading(title: &str, scenes: &[Scene<'_>], verdict: Verdict, facts: &[String]) -> Markup {
     let time = scenes.iter().map(|scene| scene.report.now).max();
     let hidden = scenes.iter().map(|scene| scene.hidden.len()).sum();
     html! {
@@ -113,12 +116,13 @@ fn heading(title: &str, scenes: &[Scene<'_>], health: Health, facts: &[String]) 
                 "machine-auditor"
                 @if let Some(time) = time { " · " (time.strftime("%Y-%m-%d %H:%M UTC")) }
             }
-            h1 { (title) " " (glance::verdict(health, hidden > 0)) }
+            h1 { (title) " " (verdict.badge()) }
             p.note {
                 (facts.join(" · "))
                 @if let Some(line) = recent::line(scenes) { " · " a href={ "#" (line.anchor) } { (line.title) } }
             }
         }
+        @if let ([scene], Verdict::Unknown) = (scenes, verdict) { p.notice.mild { (health_line(scene.report)) } }
         @if let Some(line) = hidden_line(hidden) { p.notice.mild { (line) } }
     }
 }

@@ -10,6 +10,7 @@ use crate::model::{
     Timestamp,
 };
 use crate::report::groups::{Row, rows};
+use crate::report::phrases::in_cluster;
 
 pub struct Scene<'a> {
     pub name: &'a str,
@@ -158,7 +159,7 @@ fn noun(kind: ObjectKind) -> String {
 }
 
 pub fn object_name(object: &Object) -> String {
-    match object.kind {
+    let name = match object.kind {
         ObjectKind::Machine if object.namespace != DEFAULT_NAMESPACE => {
             format!("{}/{}", object.namespace, object.name)
         }
@@ -168,5 +169,6 @@ pub fn object_name(object: &Object) -> String {
         }
         ObjectKind::Machine | ObjectKind::Scope | ObjectKind::Resource => object.name.clone(),
         kind => format!("{} {}", noun(kind), object.name),
-    }
+    };
+    in_cluster(object, name)
 }

@@ -180,10 +180,17 @@ impl World {
     }
 
     pub fn create(&mut self, kind: &str, namespace: &str, name: &str, body: Value) -> Value {
+        let group = if kind.starts_with("OpenStack") {
+            "infrastructure.cluster.x-k8s.io"
+        } else {
+            "sim"
+        };
         let metadata = json!({"name": name, "namespace": namespace, "uid": format!("uid-{}", self.unique()), "creationTimestamp": "2026-01-01T00:00:00Z"});
         self.truth.objects.insert(
             path(kind, namespace, name),
-            Arc::new(json!({"apiVersion": "sim/v1", "kind": kind, "metadata": metadata})),
+            Arc::new(
+                json!({"apiVersion": format!("{group}/v1"), "kind": kind, "metadata": metadata}),
+            ),
         );
         self.patch(kind, namespace, name, body);
         self.truth.get(kind, namespace, name).unwrap().clone()

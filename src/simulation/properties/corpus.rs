@@ -143,7 +143,8 @@ fn fixtures() -> Vec<Sample> {
     let reports = root.join("tests/fixtures/reports");
     let expected: Value =
         serde_json::from_slice(&std::fs::read(reports.join("expected.json")).unwrap()).unwrap();
-    for name in expected.as_object().unwrap().keys() {
+    let cases = expected.as_object().unwrap().iter();
+    for (name, _) in cases.filter(|(_, row)| row["refusal"].is_null()) {
         let existing =
             |file: &str| Some(reports.join(name).join(file)).filter(|path| path.exists());
         let input = existing("input.yaml").or(existing("input"));

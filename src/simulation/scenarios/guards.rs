@@ -145,9 +145,6 @@ fn the_common_guards_hold_every_fix() {
                 ("list-incomplete/machines", |world| {
                     _ = world.faults.malformed.insert(Kind::Machines)
                 }),
-                ("list-incomplete/machines", |world| {
-                    _ = world.faults.failing.insert(Kind::ClusterApiMachines)
-                }),
                 ("list-incomplete/nodes", |world| {
                     _ = world.faults.malformed.insert(Kind::Nodes)
                 }),

@@ -246,3 +246,50 @@ fn only_a_gone_clusters_ledger_is_pruned_and_each_that_cannot_be_written_is_name
         "{run:?}"
     );
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn an_unmarked_vm_that_outlives_its_machine_and_its_cluster_is_told_until_it_goes() {
+    let fleet = Fleet::start(&CRDS);
+    let (tenant, fake) = vacant_tenant(&fleet, "leaking", OpenStack::default());
+    let mut unmarked = ["left", "moved"].map(Fake::vm);
+    unmarked
+        .iter_mut()
+        .for_each(|vm| (vm.cluster, vm.created) = (None, jiff::Timestamp::UNIX_EPOCH));
+    let [left, moved] = unmarked.map(|vm| fake.dialect.provider_id(&fake.add(vm)));
+    tenant.node("left", &left, json!({"metadata": {"annotations": null}}));
+    let paused = json!({"metadata": {"annotations": {"cluster.x-k8s.io/paused": ""}}});
+    let hosts = [
+        tenant.stuck("left", &left, &parts(), json!({})),
+        tenant.stuck("moved", &moved, &parts(), paused),
+    ];
+    let remember = || {
+        fleet
+            .run(&["audit", "--remember", "-ojson"], json!({}))
+            .report()
+    };
+    remember();
+    let strip = |object: &Value| {
+        drop(
+            fleet
+                .management
+                .patch(object, json!({"metadata": {"finalizers": null}})),
+        )
+    };
+    hosts.iter().flat_map(|host| &host.0).for_each(strip);
+    let report = remember();
+    assert_eq!(report.lines(), ["left orphan-instance/outlived"]);
+    report.says("orphan-instance", &["is on it, and is Ready"]);
+
+    strip(&fleet.management.delete(&tenant.cluster));
+    remember().says("orphan-instance", &["and its Cluster"]);
+    fake.world().vms.clear();
+    assert_eq!(remember().lines(), [""; 0]);
+    assert!(
+        !fleet
+            .management
+            .list(LEDGERS)
+            .iter()
+            .any(|it| it.to_string().contains("departures"))
+    );
+}

@@ -8,10 +8,11 @@ use crate::deployment::{read, read_yaml};
 use crate::support::repository;
 use crate::support::run::{Run, auditor};
 
-const CASES: [&str; 3] = [
+const CASES: [&str; 4] = [
     "alerts/tests/findings.yaml",
     "alerts/tests/hosts.yaml",
     "alerts/tests/lifecycle.yaml",
+    "alerts/tests/owners.yaml",
 ];
 
 fn alerts() -> Vec<Value> {

@@ -160,14 +160,25 @@ impl Provider {
             .into_iter()
             .for_each(|object| drop(cluster.create(object)));
 
-        let core = ["machines", "machinesets", "machinehealthchecks", "clusters"]
-            .map(|plural| format!("/apis/{CORE}/{plural}"));
+        let core = [
+            "machines",
+            "machinesets",
+            "machinehealthchecks",
+            "clusters",
+            "machinedeployments",
+        ]
+        .map(|plural| format!("/apis/{CORE}/{plural}"));
         let own = [
             format!(
                 "/apis/{GROUP}/v1beta1/{}machines",
                 self.prefix.to_lowercase()
             ),
             format!("/apis/{GROUP}/{}", self.leaves),
+            format!(
+                "/apis/{GROUP}/v1beta1/{}clusters",
+                self.prefix.to_lowercase()
+            ),
+            "/apis/apps/v1/deployments".to_owned(),
         ];
         let management = Management(Controllers::start(&cluster, Vec::new));
         let drill = Drill {

@@ -13,7 +13,7 @@ use crate::support::objects::*;
 
 const PROVIDER: &str = "cluster-api-vsphere";
 
-fn with_workers(count: usize) -> Option<(Drill<VCenter>, Vec<String>, Management)> {
+pub fn with_workers(count: usize) -> Option<(Drill<VCenter>, Vec<String>, Management)> {
     supplied(&[CORE_PROGRAM, PROVIDER])?;
     let vcenter = VCenter::with_template();
     let server = format!("127.0.0.1:{}", vcenter.port);

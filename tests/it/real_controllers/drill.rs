@@ -264,7 +264,8 @@ impl<C: Cloud> Drill<C> {
         let deadline = Instant::now() + LONGEST_STAGE;
         loop {
             let report = self.audit();
-            let recording = Recording::new(&expected, self.cloud.vms(), self.objects());
+            let mut recording = Recording::new(&expected, self.cloud.vms(), self.objects());
+            recording.ages = self.config.get("ages").cloned();
             let fault = match report.lines() == expected {
                 true => recording.fault(),
                 false => Some(format!(

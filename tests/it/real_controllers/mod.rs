@@ -5,6 +5,7 @@ mod cluster_api;
 mod cluster_api_openstack;
 mod cluster_api_vsphere;
 mod drill;
+mod health;
 mod kubelet;
 mod openshift;
 mod openshift_openstack;

@@ -43,6 +43,9 @@ pub fn no_waiting() -> Value {
 pub struct Recording {
     now: String,
     findings: Vec<String>,
+    /// The drill's own, beside those of [`no_waiting`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ages: Option<Value>,
     vms: Vec<Value>,
     /// Those of the cluster that has the Machines, and then those of any workload cluster.
     objects: Vec<Vec<Value>>,
@@ -62,6 +65,7 @@ impl Recording {
         Self {
             now: format!("{:.0}", jiff::Timestamp::now()),
             findings: findings.iter().filter(is_in_files).cloned().collect(),
+            ages: None,
             vms: vms.into_iter().map(row).collect(),
             objects: objects
                 .into_iter()
@@ -78,9 +82,10 @@ impl Recording {
             path
         };
         let mut command = auditor(["audit", "-ojson", "--now", &self.now]);
-        command
-            .arg("--config")
-            .arg(file("config.json", no_waiting()));
+        command.arg("--config").arg(file(
+            "config.json",
+            no_waiting().with(json!({"ages": self.ages.clone().unwrap_or(json!({}))})),
+        ));
         let inventory = json!({"schemaVersion": 1, "complete": true, "instances": self.vms});
         command.arg("--inventory").arg(file("vms.json", inventory));
         for (index, items) in self.objects.iter().enumerate() {

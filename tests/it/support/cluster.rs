@@ -118,7 +118,7 @@ impl Cluster {
     /// Plain Kubernetes.
     pub fn bare() -> Self {
         let (server, folder) = (ApiServer::take(), tempfile::tempdir().unwrap());
-        for name in ["ca.crt", "apiserver.crt", "apiserver.key"] {
+        for name in ["ca.crt", "leaf.crt", "apiserver.crt", "apiserver.key"] {
             fs::copy(server.path(name), folder.path().join(name)).unwrap();
         }
         let cluster = Self {

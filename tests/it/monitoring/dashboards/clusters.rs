@@ -195,5 +195,7 @@ pub fn second(time: &Value) -> i64 {
 
 pub fn checks_not_run(report: &Report) -> usize {
     let checks = report.0["checks"].as_array().unwrap().iter();
-    checks.filter(|check| check["evaluated"] == false).count()
+    checks
+        .filter(|check| check["applies"] == true && check["evaluated"] == false)
+        .count()
 }

@@ -131,6 +131,12 @@ fn assert_findings(panels: &mut Panels<'_>, clusters: &ThreeClusters, reports: &
     panels.is("Drains stuck", 1);
     panels.is("Remediation loops", 0);
     panels.is("Certificates pending", 0);
+    panels.is("Machines degraded", 0);
+    panels.is("Controllers down", 0);
+    for name in ["Clusters stuck", "Control planes stuck", "Pools stuck"] {
+        panels.is(name, 0);
+    }
+    panels.is("Not well", 4);
 }
 
 /// The seven fixes from before the first scrape are not of this time range, and the restart loses none of the rest.

@@ -1,0 +1,202 @@
+//! Clusters, control planes and pools, and the conditions of Machines.
+
+use serde_json::{Value, json};
+
+use super::estate::{Estate, ago, says};
+use crate::support::objects::Edit;
+
+const PROBE_FAILED: [&str; 4] = [
+    "RemoteConnectionProbe",
+    "False",
+    "ProbeFailed",
+    "Remote connection probe failed",
+];
+const NO_SUBNET: [&str; 4] = [
+    "NetworkReady",
+    "False",
+    "NetworkFailed",
+    "got 409: the subnet has a port",
+];
+
+fn deleted(minutes: i64) -> Value {
+    json!({"metadata": {"deletionTimestamp": ago(minutes), "finalizers": ["example.com/held"]}})
+}
+
+fn rolling_out() -> Estate {
+    Estate::new().edit(
+        "MachineDeployment",
+        says(["RollingOut", "True", "RollingOut", ""], 300),
+    )
+}
+
+#[test]
+fn a_cluster_that_is_out_of_reach_is_one_critical_finding_after_ten_minutes() {
+    let down = |minutes| {
+        Estate::new()
+            .without("Node")
+            .edit("Cluster", says(PROBE_FAILED, minutes))
+            .edit("MachineDeployment", json!({"status": {"readyReplicas": 0}}))
+    };
+    down(9).is("unknown", &[]);
+    down(11).is("ill", &["edge cluster-stuck/unreachable critical"]);
+}
+
+#[test]
+fn its_machines_alone_can_say_so_if_they_all_do() {
+    let cut_off = || says(["NodeReady", "Unknown", "ConnectionDown", ""], 60);
+    for missing in ["Node", "Cluster"] {
+        let estate = || Estate::new().without("Node").without(missing);
+        estate()
+            .edit("Machine", cut_off())
+            .is("ill", &["edge cluster-stuck/unreachable critical"]);
+        estate()
+            .edit("Machine/worker", cut_off())
+            .is("unknown", &[]);
+    }
+}
+
+#[test]
+fn a_cluster_that_was_never_up_is_not_called_unreachable() {
+    let unborn = says(PROBE_FAILED, 60).with(json!({"status": {"phase": "Provisioning"}}));
+    let estate = Estate::new()
+        .edit("Cluster", unborn)
+        .edit("AcmeCluster", says(NO_SUBNET, 60));
+    let report = estate.is("ill", &["edge cluster-stuck/provisioning warning"]);
+    report.says(
+        "cluster-stuck",
+        &[
+            "AcmeCluster edge says",
+            "in-use",
+            "Cluster edge > AcmeCluster edge",
+        ],
+    );
+}
+
+#[test]
+fn a_deleting_cluster_speaks_for_its_pools() {
+    let estate = Estate::new()
+        .edit("Cluster", deleted(60))
+        .edit("MachineDeployment", deleted(60));
+    estate.is("ill", &["edge cluster-stuck/deleting warning"]);
+    Estate::new()
+        .edit("MachineDeployment", deleted(60))
+        .is("ill", &["edge-md pool-stuck/deleting warning"]);
+}
+
+#[test]
+fn a_rollout_is_stuck_only_once_it_has_stopped_moving() {
+    let made = |minutes| json!({"metadata": {"creationTimestamp": ago(minutes)}});
+    rolling_out()
+        .edit("Machine/worker", made(29))
+        .is("well", &[]);
+    rolling_out()
+        .edit("Machine/worker", made(31))
+        .is("ill", &["edge-md pool-stuck/rollout warning"]);
+    let on_delete = json!({"spec": {"rollout": {"strategy": {"type": "OnDelete"}}}});
+    rolling_out()
+        .edit("MachineDeployment", on_delete)
+        .is("well", &[]);
+}
+
+#[test]
+fn a_rollout_that_is_paused_or_waits_for_a_young_drain_is_info() {
+    rolling_out()
+        .edit("Cluster", json!({"spec": {"paused": true}}))
+        .is("well", &["edge-md pool-stuck/rollout info"]);
+    let draining = says(["Deleting", "True", "DrainingNode", ""], 40)
+        .with(json!({"metadata": {"deletionTimestamp": ago(40)}}));
+    rolling_out().edit("Machine/worker", draining).is(
+        "well",
+        &[
+            "edge-md pool-stuck/rollout info",
+            "worker stuck-deleting/drain-blocked info",
+        ],
+    );
+}
+
+#[test]
+fn a_control_plane_of_any_kind_is_judged_by_its_counts_and_its_own_word() {
+    let cases = [
+        (json!({"status": {"replicas": 2}}), "rollout"),
+        (json!({"spec": {"replicas": 3}}), "short"),
+        (json!({"status": {"failureMessage": "no quorum"}}), "failed"),
+        (says(["StoreDegraded", "True", "Full", ""], 60), "failed"),
+    ];
+    for (patch, cause) in cases {
+        Estate::new().edit("AcmeControlPlane", patch).is(
+            "ill",
+            &[&format!("edge-cp control-plane-stuck/{cause} warning")],
+        );
+    }
+    Estate::new()
+        .edit(
+            "AcmeControlPlane",
+            says(["StoreDegraded", "False", "Fine", ""], 60),
+        )
+        .is("well", &[]);
+}
+
+#[test]
+fn a_condition_that_only_adds_up_another_fault_is_not_told_again() {
+    let unready = says(["Ready", "False", "NotReady", ""], 60);
+    let estate = Estate::new()
+        .edit("Cluster", unready)
+        .edit("AcmeControlPlane", json!({"spec": {"replicas": 3}}));
+    estate.is("ill", &["edge-cp control-plane-stuck/short warning"]);
+}
+
+#[test]
+fn a_lasting_condition_of_a_running_machine_is_told_unless_it_is_harmless() {
+    let with = |topic, minutes| {
+        Estate::new().edit(
+            "AcmeMachine/worker",
+            says([topic, "False", "Lost", ""], minutes),
+        )
+    };
+    with("LoadBalancerAttached", 29).is("well", &[]);
+    with("LoadBalancerAttached", 31).is("ill", &["worker machine-degraded/condition warning"]);
+    with("VMLiveMigratable", 31).is("well", &["worker machine-degraded/condition info"]);
+}
+
+#[test]
+fn a_providers_word_that_a_vm_is_gone_counts_unless_its_kubelet_reports_and_brings_no_fix() {
+    let gone = || {
+        Estate::new().edit(
+            "AcmeMachine/worker",
+            json!({"status": {"instanceState": "terminated"}}),
+        )
+    };
+    let report = gone()
+        .without("Node")
+        .is("ill", &["worker instance-lost/instance-gone warning"]);
+    assert_eq!(report.fixes(), [""; 0]);
+    gone().is("well", &[]);
+}
+
+#[test]
+fn an_infrastructure_machine_of_any_provider_can_be_an_orphan() {
+    let estate = Estate::new()
+        .without("Machine/worker")
+        .without("Node/worker")
+        .without("MachineSet")
+        .without("MachineDeployment");
+    estate
+        .is("ill", &["worker orphan-infra-machine/unverified warning"])
+        .says("orphan-infra-machine", &["AcmeMachine worker"]);
+}
+
+#[test]
+fn explain_shows_the_way_down() {
+    let text = Estate::new()
+        .edit("AcmeCluster", says(NO_SUBNET, 5))
+        .run(&["explain", "cluster/edge"])
+        .ok()
+        .stdout;
+    for line in [
+        "Cluster edge: no complaint\n  AcmeCluster edge: got 409",
+        "\n  MachineDeployment edge-md: 1 of 1 replica, 1 ready\n    Machine worker: Running",
+        "too young to count",
+    ] {
+        assert!(text.contains(line), "{text}");
+    }
+}
