@@ -1,10 +1,10 @@
-# An example: merge its routes and inhibit rules into your own configuration, and put in your own receivers.
+# An example: merge its routes into your own configuration, and put in your own receivers.
 route:
   receiver: nobody
   routes:
   - matchers:
     # By name, since OpenShift has alerts of its own that begin with Machine.
-    - &ours 'alertname =~ "Machine(Auditor.+|StuckDeleting|ControlPlaneLost|DeletionSlow|FalselyFailed|Failed|InstanceLost|StuckProvisioning|NodeMissing|InstanceDown|NodeNotReady|SetShort|RemediationStopped|RemediationLoop|DrainStuck|CsrPending|HostUnhealthy|OrphanHost|OrphanInfraMachine|ClusterUnreachable|ClusterStuck|ControlPlaneStuck|PoolStuck|Degraded|StateStale|OrphanNode|OrphanInstance|LeakedResource|ControllerDown)"'
+    - &ours 'alertname =~ "Machine(Auditor.+|StuckDeleting|ControlPlaneLost|Outage|WorkloadDown|CommonCause|DeletionSlow|FalselyFailed|Failed|InstanceLost|StuckProvisioning|NodeMissing|InstanceDown|NodeNotReady|SetShort|RemediationStopped|RemediationLoop|DrainStuck|CsrPending|HostUnhealthy|OrphanHost|OrphanInfraMachine|ClusterUnreachable|ClusterStuck|ControlPlaneStuck|PoolStuck|Degraded|StateStale|OrphanNode|OrphanInstance|LeakedResource|ControllerDown)"'
     - 'severity = "critical"'
     receiver: pager
     # One fault behind many Machines is one page.
@@ -18,12 +18,6 @@ route:
     group_wait: 5m
     group_interval: 30m
     repeat_interval: 24h
-
-inhibit_rules:
-# With the controller down, Machines that it has not got to are no news. Pages still go out.
-- source_matchers: ['alertname = "MachineControllerDown"']
-  target_matchers: ['alertname =~ "MachineDeletionSlow|MachineStuckProvisioning"']
-  equal: [cluster, cluster_name, namespace]
 
 receivers:
 - name: nobody

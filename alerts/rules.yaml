@@ -8,7 +8,7 @@ groups:
   - record: machine_auditor:finding:info
     expr: |
       max by (cluster, cluster_name, namespace, check, cause, severity, kind, resource_namespace, name,
-              machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason) (
+              machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason, caused_by, workloads_down) (
         machine_auditor_stuck_info
         or (
           machine_auditor:finding:info
@@ -17,11 +17,11 @@ groups:
         )
       )
 
-  # The auditor has already aged each finding, so a page needs no `for`.
+  # The auditor has already aged each finding, so a page needs no `for`. A finding that another explains has `caused_by`, and only that root fires.
   - alert: MachineStuckDeleting
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-deleting", severity="critical"})
+        (machine_auditor:finding:info{check="stuck-deleting", severity="critical", caused_by=""})
     labels: {severity: critical}
     annotations:
       summary: A Machine is stuck deleting and needs a person.
@@ -34,6 +34,7 @@ groups:
         {{- $labels.kind }} {{ with $labels.resource_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $labels.check }}
         {{- with printf "machine_auditor_stuck_duration_seconds{%s}" $object | query }} for {{ first . | value | humanizeDuration }}{{ end }}.
         {{- with printf "machine_auditor:finding:info{%s}" $object | query }}{{ $it := (first .).Labels }} Cause: {{ $it.cause }}.
+        {{- with $it.workloads_down }} No ready pod: {{ . }}.{{ end }}
         {{- with $it.reason }} Reason: {{ . }}.{{ end }}
         {{- with $it.blocker }} Blocker: {{ . }}.{{ end }}
         {{- with $it.fix }} Fix: {{ . }}, {{ $it.fix_status }}{{ with $it.held_by }} by {{ . }}{{ end }}.{{ end }}
@@ -48,18 +49,48 @@ groups:
   - alert: MachineControlPlaneLost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical"})
+        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical", caused_by="", workloads_down=""})
     labels: {severity: critical}
     annotations:
       summary: A control-plane host has failed or is down.
       runbook_url: docs/runbooks.md#machinecontrolplanelost
       description: *finding
 
+  - alert: MachineOutage
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="outage", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: Most hosts of a zone or a MachineSet are down.
+      runbook_url: docs/runbooks.md#machineoutage
+      description: *finding
+
+  - alert: MachineWorkloadDown
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check!~"outage|stuck-deleting", workloads_down!="", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: A host is down, and a workload has no ready pod left.
+      runbook_url: docs/runbooks.md#machineworkloaddown
+      description: *finding
+
+  - alert: MachineCommonCause
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check=~"controller-down|cloud-unreadable", severity="critical", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: A dead controller or rejected credentials are behind a critical fault.
+      runbook_url: docs/runbooks.md#machinecommoncause
+      description: *finding
+
   # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
   - alert: MachineDeletionSlow
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-deleting", severity="warning"})
+        (machine_auditor:finding:info{check="stuck-deleting", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -71,7 +102,7 @@ groups:
   - alert: MachineFalselyFailed
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="falsely-failed", severity="warning"})
+        (machine_auditor:finding:info{check="falsely-failed", severity="warning", caused_by=""})
     labels: {severity: warning}
     annotations:
       summary: A Machine is Failed although its Node is Ready.
@@ -81,7 +112,7 @@ groups:
   - alert: MachineFailed
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="failed", severity="warning"})
+        (machine_auditor:finding:info{check="failed", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -92,7 +123,7 @@ groups:
   - alert: MachineInstanceLost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="instance-lost", severity="warning"})
+        (machine_auditor:finding:info{check="instance-lost", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -103,7 +134,7 @@ groups:
   - alert: MachineStuckProvisioning
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical"})
+        (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -114,7 +145,7 @@ groups:
   - alert: MachineNodeMissing
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="node-missing", severity!="critical"})
+        (machine_auditor:finding:info{check="node-missing", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -125,7 +156,7 @@ groups:
   - alert: MachineInstanceDown
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="instance-down", severity!="critical"})
+        (machine_auditor:finding:info{check="instance-down", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -136,7 +167,7 @@ groups:
   - alert: MachineNodeNotReady
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="node-not-ready", severity="warning"})
+        (machine_auditor:finding:info{check="node-not-ready", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -147,7 +178,7 @@ groups:
   - alert: MachineSetShort
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="machineset-short", severity="warning"})
+        (machine_auditor:finding:info{check="machineset-short", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -158,7 +189,7 @@ groups:
   - alert: MachineRemediationStopped
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="remediation-stopped", severity="warning"})
+        (machine_auditor:finding:info{check="remediation-stopped", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -169,7 +200,7 @@ groups:
   - alert: MachineRemediationLoop
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="remediation-loop", severity="warning"})
+        (machine_auditor:finding:info{check="remediation-loop", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -180,7 +211,7 @@ groups:
   - alert: MachineDrainStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="drain-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="drain-stuck", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -191,7 +222,7 @@ groups:
   - alert: MachineCsrPending
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="csr-pending", severity="warning"})
+        (machine_auditor:finding:info{check="csr-pending", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -202,7 +233,7 @@ groups:
   - alert: MachineHostUnhealthy
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="host-unhealthy"})
+        (machine_auditor:finding:info{check="host-unhealthy", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -213,7 +244,7 @@ groups:
   - alert: MachineOrphanHost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-host"})
+        (machine_auditor:finding:info{check="orphan-host", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -224,7 +255,7 @@ groups:
   - alert: MachineOrphanInfraMachine
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-infra-machine"})
+        (machine_auditor:finding:info{check="orphan-infra-machine", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -235,7 +266,7 @@ groups:
   - alert: MachineClusterUnreachable
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cluster-stuck", severity="critical"})
+        (machine_auditor:finding:info{check="cluster-stuck", severity="critical", caused_by=""})
     labels: {severity: critical}
     annotations:
       summary: A workload cluster's API server cannot be reached.
@@ -245,7 +276,7 @@ groups:
   - alert: MachineClusterStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cluster-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="cluster-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -256,7 +287,7 @@ groups:
   - alert: MachineControlPlaneStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="control-plane-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="control-plane-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -267,7 +298,7 @@ groups:
   - alert: MachinePoolStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="pool-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="pool-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -278,7 +309,7 @@ groups:
   - alert: MachineDegraded
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="machine-degraded", severity="warning"})
+        (machine_auditor:finding:info{check="machine-degraded", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -289,7 +320,7 @@ groups:
   - alert: MachineStateStale
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="state-stale"})
+        (machine_auditor:finding:info{check="state-stale", caused_by=""})
     for: 30m
     labels: {severity: info}
     annotations:
@@ -300,7 +331,7 @@ groups:
   - alert: MachineOrphanNode
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-node"})
+        (machine_auditor:finding:info{check="orphan-node", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -311,7 +342,7 @@ groups:
   - alert: MachineOrphanInstance
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-instance"})
+        (machine_auditor:finding:info{check="orphan-instance", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -322,7 +353,7 @@ groups:
   - alert: MachineLeakedResource
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="leaked-resource"})
+        (machine_auditor:finding:info{check="leaked-resource", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -333,7 +364,7 @@ groups:
   - alert: MachineControllerDown
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="controller-down"})
+        (machine_auditor:finding:info{check="controller-down", severity!="critical", caused_by=""})
     labels: {severity: warning}
     annotations:
       summary: A controller that Machines depend on does not work.
@@ -343,7 +374,7 @@ groups:
   - alert: MachineAuditorCloudUnreadable
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cloud-unreadable"})
+        (machine_auditor:finding:info{check="cloud-unreadable", severity!="critical", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:

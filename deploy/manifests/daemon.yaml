@@ -360,7 +360,7 @@ spec:
     - record: machine_auditor:finding:info
       expr: |
         max by (cluster, cluster_name, namespace, check, cause, severity, kind, resource_namespace, name,
-                machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason) (
+                machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason, caused_by, workloads_down) (
           machine_auditor_stuck_info
           or (
             machine_auditor:finding:info
@@ -368,11 +368,11 @@ spec:
             and on (cluster, cluster_name, namespace) last_over_time(machine_auditor_last_success_timestamp_seconds[6h])
           )
         )
-    # The auditor has already aged each finding, so a page needs no `for`.
+    # The auditor has already aged each finding, so a page needs no `for`. A finding that another explains has `caused_by`, and only that root fires.
     - alert: MachineStuckDeleting
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="stuck-deleting", severity="critical"})
+          (machine_auditor:finding:info{check="stuck-deleting", severity="critical", caused_by=""})
       labels: {severity: critical}
       annotations:
         summary: A Machine is stuck deleting and needs a person.
@@ -385,6 +385,7 @@ spec:
           {{- $labels.kind }} {{ with $labels.resource_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $labels.check }}
           {{- with printf "machine_auditor_stuck_duration_seconds{%s}" $object | query }} for {{ first . | value | humanizeDuration }}{{ end }}.
           {{- with printf "machine_auditor:finding:info{%s}" $object | query }}{{ $it := (first .).Labels }} Cause: {{ $it.cause }}.
+          {{- with $it.workloads_down }} No ready pod: {{ . }}.{{ end }}
           {{- with $it.reason }} Reason: {{ . }}.{{ end }}
           {{- with $it.blocker }} Blocker: {{ . }}.{{ end }}
           {{- with $it.fix }} Fix: {{ . }}, {{ $it.fix_status }}{{ with $it.held_by }} by {{ . }}{{ end }}.{{ end }}
@@ -398,17 +399,44 @@ spec:
     - alert: MachineControlPlaneLost
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical"})
+          (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical", caused_by="", workloads_down=""})
       labels: {severity: critical}
       annotations:
         summary: A control-plane host has failed or is down.
         runbook_url: docs/runbooks.md#machinecontrolplanelost
         description: *finding
+    - alert: MachineOutage
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check="outage", caused_by=""})
+      labels: {severity: critical}
+      annotations:
+        summary: Most hosts of a zone or a MachineSet are down.
+        runbook_url: docs/runbooks.md#machineoutage
+        description: *finding
+    - alert: MachineWorkloadDown
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check!~"outage|stuck-deleting", workloads_down!="", caused_by=""})
+      labels: {severity: critical}
+      annotations:
+        summary: A host is down, and a workload has no ready pod left.
+        runbook_url: docs/runbooks.md#machineworkloaddown
+        description: *finding
+    - alert: MachineCommonCause
+      expr: |
+        max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+          (machine_auditor:finding:info{check=~"controller-down|cloud-unreadable", severity="critical", caused_by=""})
+      labels: {severity: critical}
+      annotations:
+        summary: A dead controller or rejected credentials are behind a critical fault.
+        runbook_url: docs/runbooks.md#machinecommoncause
+        description: *finding
     # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
     - alert: MachineDeletionSlow
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="stuck-deleting", severity="warning"})
+          (machine_auditor:finding:info{check="stuck-deleting", severity="warning", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -419,7 +447,7 @@ spec:
     - alert: MachineFalselyFailed
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="falsely-failed", severity="warning"})
+          (machine_auditor:finding:info{check="falsely-failed", severity="warning", caused_by=""})
       labels: {severity: warning}
       annotations:
         summary: A Machine is Failed although its Node is Ready.
@@ -428,7 +456,7 @@ spec:
     - alert: MachineFailed
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="failed", severity="warning"})
+          (machine_auditor:finding:info{check="failed", severity="warning", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -438,7 +466,7 @@ spec:
     - alert: MachineInstanceLost
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="instance-lost", severity="warning"})
+          (machine_auditor:finding:info{check="instance-lost", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -448,7 +476,7 @@ spec:
     - alert: MachineStuckProvisioning
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical"})
+          (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -458,7 +486,7 @@ spec:
     - alert: MachineNodeMissing
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="node-missing", severity!="critical"})
+          (machine_auditor:finding:info{check="node-missing", severity!="critical", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -468,7 +496,7 @@ spec:
     - alert: MachineInstanceDown
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="instance-down", severity!="critical"})
+          (machine_auditor:finding:info{check="instance-down", severity!="critical", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -478,7 +506,7 @@ spec:
     - alert: MachineNodeNotReady
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="node-not-ready", severity="warning"})
+          (machine_auditor:finding:info{check="node-not-ready", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -488,7 +516,7 @@ spec:
     - alert: MachineSetShort
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="machineset-short", severity="warning"})
+          (machine_auditor:finding:info{check="machineset-short", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -498,7 +526,7 @@ spec:
     - alert: MachineRemediationStopped
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="remediation-stopped", severity="warning"})
+          (machine_auditor:finding:info{check="remediation-stopped", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -508,7 +536,7 @@ spec:
     - alert: MachineRemediationLoop
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="remediation-loop", severity="warning"})
+          (machine_auditor:finding:info{check="remediation-loop", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -518,7 +546,7 @@ spec:
     - alert: MachineDrainStuck
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="drain-stuck", severity="warning"})
+          (machine_auditor:finding:info{check="drain-stuck", severity="warning", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -528,7 +556,7 @@ spec:
     - alert: MachineCsrPending
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="csr-pending", severity="warning"})
+          (machine_auditor:finding:info{check="csr-pending", severity="warning", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -538,7 +566,7 @@ spec:
     - alert: MachineHostUnhealthy
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="host-unhealthy"})
+          (machine_auditor:finding:info{check="host-unhealthy", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -548,7 +576,7 @@ spec:
     - alert: MachineOrphanHost
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="orphan-host"})
+          (machine_auditor:finding:info{check="orphan-host", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -558,7 +586,7 @@ spec:
     - alert: MachineOrphanInfraMachine
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="orphan-infra-machine"})
+          (machine_auditor:finding:info{check="orphan-infra-machine", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -568,7 +596,7 @@ spec:
     - alert: MachineClusterUnreachable
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="cluster-stuck", severity="critical"})
+          (machine_auditor:finding:info{check="cluster-stuck", severity="critical", caused_by=""})
       labels: {severity: critical}
       annotations:
         summary: A workload cluster's API server cannot be reached.
@@ -577,7 +605,7 @@ spec:
     - alert: MachineClusterStuck
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="cluster-stuck", severity="warning"})
+          (machine_auditor:finding:info{check="cluster-stuck", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -587,7 +615,7 @@ spec:
     - alert: MachineControlPlaneStuck
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="control-plane-stuck", severity="warning"})
+          (machine_auditor:finding:info{check="control-plane-stuck", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -597,7 +625,7 @@ spec:
     - alert: MachinePoolStuck
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="pool-stuck", severity="warning"})
+          (machine_auditor:finding:info{check="pool-stuck", severity="warning", caused_by=""})
       for: 10m
       labels: {severity: warning}
       annotations:
@@ -607,7 +635,7 @@ spec:
     - alert: MachineDegraded
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="machine-degraded", severity="warning"})
+          (machine_auditor:finding:info{check="machine-degraded", severity="warning", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:
@@ -617,7 +645,7 @@ spec:
     - alert: MachineStateStale
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="state-stale"})
+          (machine_auditor:finding:info{check="state-stale", caused_by=""})
       for: 30m
       labels: {severity: info}
       annotations:
@@ -627,7 +655,7 @@ spec:
     - alert: MachineOrphanNode
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="orphan-node"})
+          (machine_auditor:finding:info{check="orphan-node", caused_by=""})
       for: 30m
       labels: {severity: warning}
       annotations:
@@ -637,7 +665,7 @@ spec:
     - alert: MachineOrphanInstance
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="orphan-instance"})
+          (machine_auditor:finding:info{check="orphan-instance", caused_by=""})
       for: 30m
       labels: {severity: warning}
       annotations:
@@ -647,7 +675,7 @@ spec:
     - alert: MachineLeakedResource
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="leaked-resource"})
+          (machine_auditor:finding:info{check="leaked-resource", caused_by=""})
       for: 30m
       labels: {severity: warning}
       annotations:
@@ -657,7 +685,7 @@ spec:
     - alert: MachineControllerDown
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="controller-down"})
+          (machine_auditor:finding:info{check="controller-down", severity!="critical", caused_by=""})
       labels: {severity: warning}
       annotations:
         summary: A controller that Machines depend on does not work.
@@ -666,7 +694,7 @@ spec:
     - alert: MachineAuditorCloudUnreadable
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check="cloud-unreadable"})
+          (machine_auditor:finding:info{check="cloud-unreadable", severity!="critical", caused_by=""})
       for: 15m
       labels: {severity: warning}
       annotations:

@@ -254,7 +254,7 @@ async fn snapshot(input: &Input) -> Result<String, Failure> {
     // A dump has every pod in the cluster. Only those that could ever explain a deletion are passed on.
     let drained: Vec<_> = reading
         .facts(&policy)
-        .map(decide::nodes_being_drained)
+        .map(decide::nodes_whose_pods_matter)
         .collect();
     for (snapshot, nodes) in reading.survey.snapshots_mut().zip(drained) {
         let short = PdbIndex::new(snapshot.pdbs.iter().filter(|pdb| pdb.is_short()));

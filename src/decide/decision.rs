@@ -9,6 +9,8 @@ use super::views::summary;
 use super::{advice, checks, fixes};
 use crate::model::{Ledger, Report};
 
+use super::story;
+
 pub struct Decision {
     plans: Vec<Plan>,
     observations: Observations,
@@ -42,6 +44,7 @@ pub fn decide(facts: Facts<'_>) -> (Report, Decision) {
             recent.push(draft.into_recent(facts));
         }
     }
+    story::tell(&cluster, &mut findings);
     (
         Report {
             cleanups,

@@ -11,6 +11,7 @@ mod join;
 mod memory;
 mod permit;
 mod reads;
+mod story;
 mod views;
 
 pub use checks::{CHECKS, CheckDefinition, all_ages};
@@ -22,7 +23,7 @@ pub use guards::{PODS_REMAIN, guard_definition};
 pub use join::{keep_relevant, share_file};
 pub use memory::effects::effects_of_unanswered;
 pub use permit::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit, Permitted};
-pub use reads::after_lists::{Need, detail_reads, nodes_being_drained};
+pub use reads::after_lists::{Need, detail_reads, nodes_whose_pods_matter};
 pub use reads::before_write::{last_look_reads, reads_before_write, reads_to_revisit};
 pub use reads::declared::{ChainKey, Read, Request};
 pub use reads::suspects::reads_to_confirm;

@@ -47,6 +47,29 @@ struct Evaluated {
 }
 
 #[derive(Serialize)]
+struct Root<'a> {
+    check: Check,
+    object: Object<'a>,
+}
+
+#[derive(Serialize)]
+struct Impact<'a> {
+    pods: usize,
+    volumes: usize,
+    workloads: Vec<Workload<'a>>,
+}
+
+#[derive(Serialize)]
+struct Workload<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
+    ready: Option<usize>,
+    wanted: Option<usize>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 struct Finding<'a> {
     check: Check,
     cause: Cause,
@@ -58,6 +81,8 @@ struct Finding<'a> {
     evidence: &'a [String],
     advice: String,
     fix: Option<Fix<'a>>,
+    caused_by: Option<Root<'a>>,
+    impact: Option<Impact<'a>>,
 }
 
 #[derive(Serialize)]
@@ -158,6 +183,11 @@ impl<'a> From<&'a model::Finding> for Finding<'a> {
             evidence: &finding.evidence,
             advice: finding.advice.to_string(),
             fix: finding.fix.as_ref().map(Fix::from),
+            caused_by: finding.caused_by.as_ref().map(|root| Root {
+                check: root.check,
+                object: Object::from(&root.object),
+            }),
+            impact: finding.impact.as_ref().map(Impact::from),
         }
     }
 }
@@ -180,6 +210,26 @@ impl<'a> From<&'a model::Fix> for Fix<'a> {
             held_by: fix.held_by(),
             detail: &fix.detail,
             objections: objections.collect(),
+        }
+    }
+}
+
+impl<'a> From<&'a model::Impact> for Impact<'a> {
+    fn from(impact: &'a model::Impact) -> Self {
+        let workload = |workload: &'a model::Workload| {
+            let (ready, wanted) = workload.readiness.unzip();
+            Workload {
+                kind: &workload.kind,
+                namespace: &workload.namespace,
+                name: &workload.name,
+                ready,
+                wanted,
+            }
+        };
+        Self {
+            pods: impact.pods,
+            volumes: impact.volumes,
+            workloads: impact.workloads.iter().map(workload).collect(),
         }
     }
 }

@@ -92,6 +92,9 @@ impl Check {
     pub const LEAKED_RESOURCE: Self = Self("leaked-resource");
     pub const CLOUD_UNREADABLE: Self = Self("cloud-unreadable");
     pub const CONTROLLER_DOWN: Self = Self("controller-down");
+    pub const OUTAGE: Self = Self("outage");
+    pub const CLUSTER_STUCK: Self = Self("cluster-stuck");
+    pub const MACHINESET_SHORT: Self = Self("machineset-short");
     pub const NODE_NOT_READY: Self = Self("node-not-ready");
 }
 

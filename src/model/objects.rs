@@ -104,6 +104,10 @@ impl Node {
         }
     }
 
+    pub fn zone(&self) -> Option<&str> {
+        self.labels.label("topology.kubernetes.io/zone")
+    }
+
     pub fn may_be_draining(&self) -> bool {
         self.cordoned || self.update.is_some() || self.meta.deleted.is_some()
     }
@@ -153,6 +157,8 @@ pub struct Pod {
     /// Empty until it is scheduled.
     pub node: String,
     pub unready: bool,
+    /// The kind and name of what keeps it running.
+    pub workload: Option<(String, String)>,
     pub labels: Labels,
     pub finalizers: Vec<String>,
 }
@@ -350,42 +356,6 @@ pub struct PendingCsr {
     /// It is for the kubelet's own server. The other kind is what a kubelet joins and logs in with.
     pub is_serving: bool,
     pub created: Option<Timestamp>,
-}
-
-/// The Deployment of a machine controller, or of one of Cluster API's providers.
-#[derive(Debug, Clone, Default)]
-pub struct Controller {
-    pub meta: Meta,
-    pub wanted: u32,
-    pub available: u32,
-    pub unavailable_since: Option<Timestamp>,
-    /// Which provider it is, as its label says: `cluster-api`, or such as `infrastructure-aws`.
-    pub provider: Option<String>,
-}
-
-impl Controller {
-    pub fn is_core(&self) -> bool {
-        self.provider
-            .as_deref()
-            .is_some_and(|name| ["cluster-api", "core-cluster-api"].contains(&name))
-    }
-
-    pub fn is_provider_of(&self, infra_kind: &str) -> bool {
-        let cloud = self
-            .provider
-            .as_ref()
-            .and_then(|name| name.strip_prefix("infrastructure-"));
-        cloud.is_some_and(|cloud| infra_kind.to_ascii_lowercase().starts_with(cloud))
-    }
-
-    /// To begin a sentence with.
-    pub fn title(&self) -> String {
-        match &self.provider {
-            Some(_) if self.is_core() => "Cluster API's core controller".to_owned(),
-            Some(name) => format!("The controller of provider {name}"),
-            None => "The machine controller".to_owned(),
-        }
-    }
 }
 
 #[derive(Debug, Clone, Default)]

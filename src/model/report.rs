@@ -9,6 +9,7 @@ use super::advice::Advice;
 use super::api::{Api, DEFAULT_NAMESPACE};
 use super::cloud::VmIdentity;
 use super::history::History;
+use super::impact::Impact;
 use super::meta::{Meta, NamespacedName};
 use super::names::{Cause, Check};
 use super::objection::{Objection, Verdict};
@@ -146,6 +147,21 @@ pub struct Finding {
     pub is_healed: bool,
     /// It is too young to count before this, and is told only because a person asked about its object.
     pub counts_from: Option<Timestamp>,
+    /// The findings that would explain it, the likeliest first. One may be in another cluster's report, or in none.
+    pub suspected_roots: Vec<Root>,
+    /// The one of those that is in this report.
+    pub caused_by: Option<Root>,
+    /// How many findings it explains.
+    pub followers: usize,
+    /// None where its host is not down, or its pods were not read.
+    pub impact: Option<Impact>,
+}
+
+/// Another finding, by its check and its object.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Root {
+    pub check: Check,
+    pub object: Object,
 }
 
 /// What a finding is about.
@@ -239,10 +255,19 @@ impl Finding {
         !self.is_past && !self.is_healed
     }
 
-    /// Worst first, then oldest. A Machine that only waits for the control plane follows the one that it waits for.
+    pub fn workloads_down(&self) -> usize {
+        self.impact.iter().flat_map(Impact::down).count()
+    }
+
+    /// Worst first, then by harm, then oldest. A Machine that only waits for the control plane follows the one that it waits for.
     fn rank<'a>(&'a self, checks: &[(Check, Evaluation)]) -> impl Ord + use<'a> {
         (
-            std::cmp::Reverse(self.severity),
+            std::cmp::Reverse((
+                self.severity,
+                self.caused_by.is_none(),
+                self.followers,
+                self.workloads_down(),
+            )),
             self.reason == Some(Reason::ControlPlane),
             self.since.unwrap_or(Timestamp::MAX),
             checks.iter().position(|(check, _)| *check == self.check),
@@ -270,6 +295,7 @@ impl Report {
     }
 
     pub fn sort_findings(&mut self) {
+        self.settle_roots();
         let checks = &self.checks;
         self.findings
             .sort_by(|a, b| a.rank(checks).cmp(&b.rank(checks)));

@@ -2,6 +2,7 @@
 
 use super::api::CONTROLLER_NAME;
 use super::chain::Site;
+use super::controller::Controller;
 use super::names::Provider;
 use super::owner::Owner;
 use super::scope::Scope;
@@ -15,8 +16,7 @@ use super::machine::Machine;
 use super::meta::{ClusterId, Meta, NamespacedName};
 use super::metal::MetalHost;
 use super::objects::{
-    Controller, Event, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod,
-    VolumeAttachment,
+    Event, Infrastructure, IpClaim, LocalVolume, Node, Pdb, PendingCsr, Pod, VolumeAttachment,
 };
 use super::vm_facts::VmFacts;
 use super::vocabulary::Kind;

@@ -228,6 +228,7 @@ pub enum ObjectKind {
     MachineDeployment,
     MachinePool,
     NodePool,
+    Zone,
 }
 
 impl Kind {

@@ -1,8 +1,8 @@
-//! One object in full: its three records, its timeline, each guard's verdict, and what to do by hand.
+//! One object in full: what is wrong and what to do, then its fix, the evidence, its three records and its timeline.
 
 use std::collections::BTreeMap;
 
-use super::finding::{diagnosis, hanging, objection, what_to_do};
+use super::finding::{evidence, hanging, headline, objection, what_to_do};
 use super::history;
 use super::phrases::kind_of_fault;
 use super::terminal::{Ink, Terminal};
@@ -156,18 +156,7 @@ fn machine_set_section(
 }
 
 fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> String {
-    let mut text = side_by_side(host, terminal);
-    if !host.timeline.is_empty() {
-        text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Timeline"));
-    }
-    for (time, what) in &host.timeline {
-        let when = format!(
-            "{} {:>7} ago",
-            time.strftime("%m-%d %H:%M"),
-            human(report.now.duration_since(*time))
-        );
-        text += &hanging(terminal, Ink::Faint, &when, what);
-    }
+    let mut text = terminal.paragraph(0, Ink::Bold, &host.name);
     let findings: Vec<&Finding> = report
         .findings
         .iter()
@@ -187,9 +176,22 @@ fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> Stri
         };
         text += &format!("\n{}", terminal.paragraph(0, ink, verdict));
     }
-    findings.into_iter().fold(text, |text, finding| {
-        text + "\n" + &finding_section(finding, report, terminal)
-    })
+    for finding in findings {
+        text += &format!("\n{}", finding_section(finding, report, terminal));
+    }
+    text += &format!("\n{}", side_by_side(host, terminal));
+    if !host.timeline.is_empty() {
+        text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Timeline"));
+    }
+    for (time, what) in &host.timeline {
+        let when = format!(
+            "{} {:>7} ago",
+            time.strftime("%m-%d %H:%M"),
+            human(report.now.duration_since(*time))
+        );
+        text += &hanging(terminal, Ink::Faint, &when, what);
+    }
+    text
 }
 
 fn side_by_side(host: &HostRecords, terminal: Terminal) -> String {
@@ -232,7 +234,7 @@ fn side_by_side(host: &HostRecords, terminal: Terminal) -> String {
 }
 
 fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> String {
-    let mut text = diagnosis(finding, report, terminal);
+    let mut text = headline(finding, report, terminal) + &what_to_do(finding, terminal);
     if let Some(fix) = &finding.fix {
         let why = if fix.held_by().is_empty() {
             format!(": {}", fix.detail)
@@ -246,9 +248,6 @@ fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> St
             &format!("Fix {} is {}{why}", fix.action, fix.status),
         );
         for verdict in &fix.verdicts {
-            if verdict.objections.is_empty() {
-                text += &hanging(terminal, Ink::Green, "ok   ", &verdict.guard.to_string());
-            }
             text.extend(
                 verdict
                     .objections
@@ -256,8 +255,19 @@ fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> St
                     .map(|raised| objection(verdict.guard, raised, terminal)),
             );
         }
+        let passed = fix
+            .verdicts
+            .iter()
+            .filter(|verdict| verdict.objections.is_empty());
+        let passed: Vec<String> = passed.map(|verdict| verdict.guard.to_string()).collect();
+        if !passed.is_empty() {
+            text += &hanging(terminal, Ink::Green, "ok   ", &passed.join(", "));
+        }
     }
-    text + &what_to_do(finding, terminal)
+    if !finding.evidence.is_empty() {
+        text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Evidence"));
+    }
+    text + &evidence(finding, terminal)
 }
 
 /// Where the scheduled auditor goes by other ages, it pages and fixes at other times than this output suggests.

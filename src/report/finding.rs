@@ -4,7 +4,7 @@ use super::phrases::{age, kind_of_fault};
 use super::terminal::{Ink, Terminal};
 use crate::model::text::printable;
 use crate::model::time::human;
-use crate::model::{Advice, Finding, Guard, Objection, Report};
+use crate::model::{Advice, Finding, Guard, Impact, Objection, Report, text};
 
 /// A label, and text that wraps clear of it.
 pub fn hanging(terminal: Terminal, ink: Ink, label: &str, text: &str) -> String {
@@ -15,6 +15,19 @@ pub fn hanging(terminal: Terminal, ink: Ink, label: &str, text: &str) -> String 
 
 /// What is wrong, and the evidence.
 pub fn diagnosis(finding: &Finding, report: &Report, terminal: Terminal) -> String {
+    headline(finding, report, terminal) + &evidence(finding, terminal)
+}
+
+pub fn evidence(finding: &Finding, terminal: Terminal) -> String {
+    finding
+        .evidence
+        .iter()
+        .map(|line| hanging(terminal, Ink::Faint, "-", line))
+        .collect()
+}
+
+/// What is wrong, what it hurts, and what explains it.
+pub fn headline(finding: &Finding, report: &Report, terminal: Terminal) -> String {
     let lasting = finding
         .since
         .map(|_| format!(", for {}", age(report, finding)))
@@ -27,13 +40,25 @@ pub fn diagnosis(finding: &Finding, report: &Report, terminal: Terminal) -> Stri
         None => finding.severity.to_string(),
     };
     let title = format!("{} ({weight}{lasting})", kind_of_fault(finding));
-    let evidence = finding
-        .evidence
-        .iter()
-        .map(|line| hanging(terminal, Ink::Faint, "-", line));
+    let impact = finding.impact.as_ref().and_then(Impact::sentence);
+    let root = finding.caused_by.as_ref().map(|root| {
+        format!(
+            "It follows from {} of {} {}. Start there.",
+            root.check, root.object.kind, root.object.name
+        )
+    });
+    let followers = (finding.followers > 0).then(|| {
+        format!(
+            "It explains {}.",
+            text::count(finding.followers, "other finding")
+        )
+    });
+    let notes = [impact, root, followers].into_iter().flatten();
     terminal.paragraph(0, Ink::of_severity(finding.severity), &title)
         + &terminal.paragraph(2, Ink::Bold, &finding.summary)
-        + &evidence.collect::<String>()
+        + &notes
+            .map(|note| terminal.paragraph(2, Ink::Plain, &note))
+            .collect::<String>()
 }
 
 pub fn objection(guard: Guard, objection: &Objection, terminal: Terminal) -> String {

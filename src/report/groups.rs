@@ -1,9 +1,12 @@
 //! One fault, one row: how the table and the page gather findings.
 
+use std::collections::BTreeMap;
 use std::collections::{BTreeSet, HashMap};
 
 use crate::model::text::without_numbers;
-use crate::model::{Action, Cause, Check, Finding, FixStatus, Guard, ObjectKind, Reason, Severity};
+use crate::model::{
+    Action, Cause, Check, Finding, FixStatus, Guard, ObjectKind, Reason, Root, Severity,
+};
 
 /// Two findings with one reason are one fault. With no reason, two that read alike may be chance.
 const SMALLEST_GROUP: usize = 3;
@@ -16,12 +19,15 @@ pub struct Row<'a> {
     pub members: Vec<&'a Finding>,
     /// The `state-stale` findings of its members that only repeat it.
     pub echoes: Vec<&'a Finding>,
+    /// It stands under the root that explains it.
+    pub follows: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 struct RowKey<'a> {
     kind: (Check, Cause, Severity, ObjectKind),
     what: What<'a>,
+    root: Option<&'a str>,
     fix: Option<(Action, FixStatus, Vec<Guard>)>,
 }
 
@@ -34,6 +40,8 @@ enum What<'a> {
 
 fn fault_of(finding: &Finding) -> RowKey<'_> {
     let what = match finding.reason {
+        // A root is a story of its own.
+        _ if finding.followers > 0 => What::Words(&finding.object.id),
         Some(reason) => What::Reason(reason, finding.object.cluster.as_deref()),
         // With no named blocker, only the very same words make it the same fault.
         None if finding.blocker.is_empty() => What::Words(&finding.summary),
@@ -47,6 +55,10 @@ fn fault_of(finding: &Finding) -> RowKey<'_> {
             finding.object.kind,
         ),
         what,
+        root: finding
+            .caused_by
+            .as_ref()
+            .map(|root| root.object.id.as_str()),
         fix: finding
             .fix
             .as_ref()
@@ -107,7 +119,40 @@ pub fn rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Row<'a>>
             first,
             members,
             echoes,
+            follows: false,
         });
+    }
+    under_their_roots(rows)
+}
+
+/// A filter can have taken a root away. Its followers then stand by themselves.
+fn under_their_roots(rows: Vec<Row<'_>>) -> Vec<Row<'_>> {
+    let roots: BTreeSet<Root> = rows
+        .iter()
+        .filter(|row| row.first.followers > 0)
+        .map(|row| row.first.as_root())
+        .collect();
+    let mut followers: BTreeMap<Root, Vec<Row<'_>>> = BTreeMap::new();
+    let mut leaders = Vec::new();
+    for row in rows {
+        match row
+            .first
+            .caused_by
+            .clone()
+            .filter(|root| roots.contains(root))
+        {
+            Some(root) => followers.entry(root).or_default().push(Row {
+                follows: true,
+                ..row
+            }),
+            None => leaders.push(row),
+        }
+    }
+    let mut rows = Vec::new();
+    for leader in leaders {
+        let its_own = followers.remove(&leader.first.as_root());
+        rows.push(leader);
+        rows.extend(its_own.into_iter().flatten());
     }
     rows
 }
@@ -134,6 +179,16 @@ impl<'a> Row<'a> {
             .take(MOST_SUMMARIES)
             .map(|finding| finding.summary.as_str())
             .collect()
+    }
+
+    /// What its worst member hurts.
+    pub fn impact_note(&self) -> Option<String> {
+        let sentence = self.first.impact.as_ref()?.sentence()?;
+        match self.members.len() {
+            1 => Some(sentence),
+            _ => (self.first.workloads_down() > 0)
+                .then(|| format!("{}: {sentence}", self.first.object.name)),
+        }
     }
 
     /// What is left to say of the findings that were folded in.

@@ -9,8 +9,8 @@ use strum::VariantArray;
 use super::counters;
 use crate::model::text::printable;
 use crate::model::{
-    Action, Evaluation, Finding, Fix, FixStatus, Health, Phase, Provider, Report, Severity,
-    SourceStatus, Timestamp,
+    Action, Evaluation, Finding, Fix, FixStatus, Health, Impact, Phase, Provider, Report, Severity,
+    SourceStatus, Timestamp, Workload, text,
 };
 
 /// The findings that get series of their own, worst and oldest first.
@@ -24,7 +24,7 @@ const OBJECT_LABELS: [&str; 6] = [
     "resource_namespace",
     "name",
 ];
-const DETAIL_LABELS: [&str; 8] = [
+const DETAIL_LABELS: [&str; 10] = [
     "machine_set",
     "blocker",
     "fix",
@@ -33,6 +33,8 @@ const DETAIL_LABELS: [&str; 8] = [
     "api",
     "resource_cluster",
     "reason",
+    "caused_by",
+    "workloads_down",
 ];
 
 /// How a pass went, whether or not it gave a report.
@@ -178,11 +180,9 @@ pub fn of_report(report: &Report) -> String {
         &["cluster_name", "fix_mode"],
         [(vec![report.cluster.clone(), fix_mode.to_owned()], 1.0)],
     );
-    let open: Vec<&Finding> = report
-        .findings
-        .iter()
-        .filter(|finding| finding.is_open())
-        .collect();
+    let mut open: Vec<&Finding> = report.open_findings().collect();
+    // The followers of one outage must not take the series of what pages by itself.
+    open.sort_by_key(|finding| finding.caused_by.is_some());
     add_objects(&gauges, report, &open);
     add_counts(&gauges, report, &open);
     add_census(&gauges, report);
@@ -274,6 +274,18 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
                 .reason
                 .map(|reason| reason.to_string())
                 .unwrap_or_default(),
+            finding
+                .caused_by
+                .as_ref()
+                .map(|root| format!("{}/{}", root.check, root.object.name))
+                .unwrap_or_default(),
+            text::list(
+                finding
+                    .impact
+                    .iter()
+                    .flat_map(Impact::down)
+                    .map(Workload::path),
+            ),
         ];
         ([labels(finding), more.to_vec()].concat(), 1.0)
     });
@@ -284,10 +296,14 @@ fn add_objects(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         &detail_labels,
         details,
     );
-    let dropped = open.len().saturating_sub(MOST_OBJECTS) as f64;
+    let dropped = open
+        .iter()
+        .skip(MOST_OBJECTS)
+        .filter(|finding| finding.caused_by.is_none())
+        .count() as f64;
     gauges.single(
         "stuck_series_dropped",
-        "Findings left out of the per-object series by their cap.",
+        "Findings that no other explains, and that the cap on per-object series left out.",
         Some(dropped),
     );
 }

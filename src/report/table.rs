@@ -37,6 +37,11 @@ fn cells(report: &Report, row: &Row<'_>) -> Cells {
     } else {
         in_cluster(object, name)
     };
+    let name = if row.follows {
+        format!("└ {name}")
+    } else {
+        name
+    };
     let fix = first.fix.as_ref().map(|fix| {
         (
             Ink::of_fix(fix.status),
@@ -57,6 +62,10 @@ fn details(terminal: Terminal, indent: usize, row: &Row<'_>) -> String {
     let mut text: String = summaries
         .map(|summary| terminal.paragraph(indent, Ink::Plain, summary))
         .collect();
+    text.extend(
+        row.impact_note()
+            .map(|note| terminal.paragraph(indent, Ink::Plain, &note)),
+    );
     if row.members.len() > 1 {
         let names = list(row.members.iter().map(|finding| &finding.object.name));
         text += &terminal.paragraph(indent, Ink::Plain, &names);

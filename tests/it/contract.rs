@@ -296,6 +296,13 @@ fn a_released_snapshot_gives_the_report_that_its_release_gave() {
         }
     }
     leave_out_additions(&mut report, &released);
+    // Within a severity, a root now comes first.
+    for report in [&mut report, &mut released] {
+        report["findings"]
+            .as_array_mut()
+            .unwrap()
+            .sort_by_key(|it| it["object"]["id"].to_string());
+    }
     // That release took one Machine's missing Secret for a doubt about the whole cloud.
     let switched_off = [
         "instance-lost",

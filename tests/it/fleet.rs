@@ -120,9 +120,16 @@ fn each_cluster_gets_a_row_and_one_that_is_down_hides_no_other() {
         .lines()
         .map(|line| line.split_whitespace().collect())
         .collect();
-    assert_eq!(rows[3], ["down", "-", "-", "-", "-", "everything", "down"]);
-    assert_eq!(rows[4][..3], [CLUSTER, "0", "2"], "{table}");
-    assert_eq!(rows[5], ["calm-4d8qz", "0", "0", "-", "0", "-", "calm"]);
+    assert_eq!(
+        rows[3],
+        ["down", "unknown", "-", "-", "-", "-", "everything", "down"]
+    );
+    assert_eq!(rows[4][..4], [CLUSTER, "ill", "0", "2"], "{table}");
+    // It has no Machine and no Node.
+    assert_eq!(
+        rows[5],
+        ["calm-4d8qz", "unknown", "0", "0", "-", "0", "hosts", "calm"]
+    );
     assert!(
         table.contains(&full("f")) && table.contains("503"),
         "{table}"

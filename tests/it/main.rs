@@ -36,5 +36,6 @@ mod real_openstack;
 mod real_vsphere;
 mod reports;
 mod samples;
+mod stories;
 mod support;
 mod weather;

@@ -176,7 +176,7 @@ fn explain_answers_for_a_young_fault_a_machine_set_and_every_word() {
     }
     let named_like_a_cause = dump
         .and(node("x", "").with(json!({"metadata": {"name": "bootstrap", "annotations": null}})));
-    assert!(explain(&named_like_a_cause, "bootstrap").starts_with("MACHINE NODE VM"));
+    assert!(explain(&named_like_a_cause, "bootstrap").contains("MACHINE NODE VM"));
 }
 
 #[test]

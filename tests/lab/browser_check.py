@@ -72,7 +72,7 @@ def it_fits(browser: Browser, audit: Audit) -> None:
     for viewport in (DESKTOP, PHONE):
         tab = opened(browser, audit.url, viewport)
         width, height = tab.size()
-        assert tab.page.locator(".finding").count() == 300 and tab.page.locator("details[open]").count() == 0
+        assert tab.page.locator(".finding").count() == 301 and tab.page.locator("details[open]").count() == 0
         assert width == viewport["width"] and height < 3 * viewport["height"], (viewport, width, height)
         for part in tab.page.locator(".tiles, .card").all():
             expect(part).to_be_in_viewport(ratio=1)
@@ -94,7 +94,7 @@ def the_map_shows_the_outage(browser: Browser, audit: Audit, scene: Scene) -> No
         expect(panel.locator("h3 small")).to_have_text(f"{sum(not it.is_well for it in hosts)} of {len(hosts)} in trouble")
         expect(panel.locator(".pool p")).to_have_text(["control plane", *(f"{it}-{zone[-2:]}" for it in ("batch", "gpu", "infra", "worker"))])
     expect(page.locator(".outage h3 > span")).to_have_text([ZONES[1]])
-    expect(page.get_by_role("link", name=f"240 Machines in {ZONES[1]}")).to_be_visible()
+    expect(page.locator(".card a").first).to_have_text(f"Zone {ZONES[1]}")
 
 
 def it_filters_opens_copies_and_links(browser: Browser, audit: Audit) -> None:
@@ -102,9 +102,9 @@ def it_filters_opens_copies_and_links(browser: Browser, audit: Audit) -> None:
     page, words = tab.page, tab.page.get_by_label("Filter by text")
     shown = page.locator(".finding:not([hidden])")
     page.get_by_label("Filter by severity").select_option("Critical")
-    expect(page.locator("#shown")).to_have_text("18 of 300 findings")
+    expect(page.locator("#shown")).to_have_text("19 of 301 findings")
     expect(page.locator(".cells a:not(.dim)")).to_have_count(18)
-    expect(page.locator("summary.row:visible")).to_have_count(1)
+    expect(page.locator("summary.row:visible")).to_have_count(2)
     page.get_by_label("Filter by severity").select_option("")
     page.get_by_label("Filter by check").select_option("stuck-deleting")
     expect(shown).to_have_count(24)
@@ -197,10 +197,10 @@ def an_outage_shows_before_it_counts(browser: Browser, audit: Audit) -> None:
     page = opened(browser, audit.url).page
     expect(page.locator(".cells .young")).to_have_count(8)
     expect(page.locator(".outage h3 > span")).to_have_text([ZONES[0]])
-    link = page.get_by_role("link", name="8 faults too recent to count")
+    link = page.get_by_role("link", name="9 faults too recent to count")
     expect(link).to_be_in_viewport()
     link.click()
-    expect(page.locator("#recent .kind:visible")).to_have_text(["node-not-ready/instance-running"] * 8)
+    expect(page.locator("#recent .kind:visible")).to_have_text(["node-not-ready/instance-running"] * 8 + ["outage/hosts-down"])
 
 
 def each_workload_cluster_has_its_own_map(browser: Browser, audit: Audit) -> None:

@@ -9,7 +9,7 @@ groups:
   - record: machine_auditor:finding:info
     expr: |
       max by (cluster, cluster_name, namespace, check, cause, severity, kind, resource_namespace, name,
-              machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason) (
+              machine_set, blocker, fix, fix_status, held_by, api, resource_cluster, reason, caused_by, workloads_down) (
         machine_auditor_stuck_info
         or (
           machine_auditor:finding:info
@@ -18,11 +18,11 @@ groups:
         )
       )
 
-  # The auditor has already aged each finding, so a page needs no `for`.
+  # The auditor has already aged each finding, so a page needs no `for`. A finding that another explains has `caused_by`, and only that root fires.
   - alert: MachineStuckDeleting
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-deleting", severity="critical"})
+        (machine_auditor:finding:info{check="stuck-deleting", severity="critical", caused_by=""})
     labels: {severity: critical}
     annotations:
       summary: A Machine is stuck deleting and needs a person.
@@ -35,6 +35,7 @@ groups:
         {{- $labels.kind }} {{ with $labels.resource_namespace }}{{ . }}/{{ end }}{{ $labels.name }} is {{ $labels.check }}
         {{- with printf "machine_auditor_stuck_duration_seconds{%s}" $object | query }} for {{ first . | value | humanizeDuration }}{{ end }}.
         {{- with printf "machine_auditor:finding:info{%s}" $object | query }}{{ $it := (first .).Labels }} Cause: {{ $it.cause }}.
+        {{- with $it.workloads_down }} No ready pod: {{ . }}.{{ end }}
         {{- with $it.reason }} Reason: {{ . }}.{{ end }}
         {{- with $it.blocker }} Blocker: {{ . }}.{{ end }}
         {{- with $it.fix }} Fix: {{ . }}, {{ $it.fix_status }}{{ with $it.held_by }} by {{ . }}{{ end }}.{{ end }}
@@ -49,18 +50,48 @@ groups:
   - alert: MachineControlPlaneLost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical"})
+        (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical", caused_by="", workloads_down=""})
     labels: {severity: critical}
     annotations:
       summary: A control-plane host has failed or is down.
       runbook_url: docs/runbooks.md#machinecontrolplanelost
       description: *finding
 
+  - alert: MachineOutage
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check="outage", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: Most hosts of a zone or a MachineSet are down.
+      runbook_url: docs/runbooks.md#machineoutage
+      description: *finding
+
+  - alert: MachineWorkloadDown
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check!~"outage|stuck-deleting", workloads_down!="", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: A host is down, and a workload has no ready pod left.
+      runbook_url: docs/runbooks.md#machineworkloaddown
+      description: *finding
+
+  - alert: MachineCommonCause
+    expr: |
+      max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
+        (machine_auditor:finding:info{check=~"controller-down|cloud-unreadable", severity="critical", caused_by=""})
+    labels: {severity: critical}
+    annotations:
+      summary: A dead controller or rejected credentials are behind a critical fault.
+      runbook_url: docs/runbooks.md#machinecommoncause
+      description: *finding
+
   # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
   - alert: MachineDeletionSlow
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-deleting", severity="warning"})
+        (machine_auditor:finding:info{check="stuck-deleting", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -72,7 +103,7 @@ groups:
   - alert: MachineFalselyFailed
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="falsely-failed", severity="warning"})
+        (machine_auditor:finding:info{check="falsely-failed", severity="warning", caused_by=""})
     labels: {severity: warning}
     annotations:
       summary: A Machine is Failed although its Node is Ready.
@@ -82,7 +113,7 @@ groups:
   - alert: MachineFailed
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="failed", severity="warning"})
+        (machine_auditor:finding:info{check="failed", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -93,7 +124,7 @@ groups:
   - alert: MachineInstanceLost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="instance-lost", severity="warning"})
+        (machine_auditor:finding:info{check="instance-lost", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -104,7 +135,7 @@ groups:
   - alert: MachineStuckProvisioning
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical"})
+        (machine_auditor:finding:info{check="stuck-provisioning", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -115,7 +146,7 @@ groups:
   - alert: MachineNodeMissing
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="node-missing", severity!="critical"})
+        (machine_auditor:finding:info{check="node-missing", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -126,7 +157,7 @@ groups:
   - alert: MachineInstanceDown
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="instance-down", severity!="critical"})
+        (machine_auditor:finding:info{check="instance-down", severity!="critical", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -137,7 +168,7 @@ groups:
   - alert: MachineNodeNotReady
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="node-not-ready", severity="warning"})
+        (machine_auditor:finding:info{check="node-not-ready", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -148,7 +179,7 @@ groups:
   - alert: MachineSetShort
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="machineset-short", severity="warning"})
+        (machine_auditor:finding:info{check="machineset-short", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -159,7 +190,7 @@ groups:
   - alert: MachineRemediationStopped
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="remediation-stopped", severity="warning"})
+        (machine_auditor:finding:info{check="remediation-stopped", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -170,7 +201,7 @@ groups:
   - alert: MachineRemediationLoop
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="remediation-loop", severity="warning"})
+        (machine_auditor:finding:info{check="remediation-loop", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -181,7 +212,7 @@ groups:
   - alert: MachineDrainStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="drain-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="drain-stuck", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -192,7 +223,7 @@ groups:
   - alert: MachineCsrPending
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="csr-pending", severity="warning"})
+        (machine_auditor:finding:info{check="csr-pending", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -203,7 +234,7 @@ groups:
   - alert: MachineHostUnhealthy
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="host-unhealthy"})
+        (machine_auditor:finding:info{check="host-unhealthy", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -214,7 +245,7 @@ groups:
   - alert: MachineOrphanHost
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-host"})
+        (machine_auditor:finding:info{check="orphan-host", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -225,7 +256,7 @@ groups:
   - alert: MachineOrphanInfraMachine
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-infra-machine"})
+        (machine_auditor:finding:info{check="orphan-infra-machine", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -236,7 +267,7 @@ groups:
   - alert: MachineClusterUnreachable
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cluster-stuck", severity="critical"})
+        (machine_auditor:finding:info{check="cluster-stuck", severity="critical", caused_by=""})
     labels: {severity: critical}
     annotations:
       summary: A workload cluster's API server cannot be reached.
@@ -246,7 +277,7 @@ groups:
   - alert: MachineClusterStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cluster-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="cluster-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -257,7 +288,7 @@ groups:
   - alert: MachineControlPlaneStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="control-plane-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="control-plane-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -268,7 +299,7 @@ groups:
   - alert: MachinePoolStuck
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="pool-stuck", severity="warning"})
+        (machine_auditor:finding:info{check="pool-stuck", severity="warning", caused_by=""})
     for: 10m
     labels: {severity: warning}
     annotations:
@@ -279,7 +310,7 @@ groups:
   - alert: MachineDegraded
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="machine-degraded", severity="warning"})
+        (machine_auditor:finding:info{check="machine-degraded", severity="warning", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:
@@ -290,7 +321,7 @@ groups:
   - alert: MachineStateStale
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="state-stale"})
+        (machine_auditor:finding:info{check="state-stale", caused_by=""})
     for: 30m
     labels: {severity: info}
     annotations:
@@ -301,7 +332,7 @@ groups:
   - alert: MachineOrphanNode
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-node"})
+        (machine_auditor:finding:info{check="orphan-node", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -312,7 +343,7 @@ groups:
   - alert: MachineOrphanInstance
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="orphan-instance"})
+        (machine_auditor:finding:info{check="orphan-instance", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -323,7 +354,7 @@ groups:
   - alert: MachineLeakedResource
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="leaked-resource"})
+        (machine_auditor:finding:info{check="leaked-resource", caused_by=""})
     for: 30m
     labels: {severity: warning}
     annotations:
@@ -334,7 +365,7 @@ groups:
   - alert: MachineControllerDown
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="controller-down"})
+        (machine_auditor:finding:info{check="controller-down", severity!="critical", caused_by=""})
     labels: {severity: warning}
     annotations:
       summary: A controller that Machines depend on does not work.
@@ -344,7 +375,7 @@ groups:
   - alert: MachineAuditorCloudUnreadable
     expr: |
       max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-        (machine_auditor:finding:info{check="cloud-unreadable"})
+        (machine_auditor:finding:info{check="cloud-unreadable", severity!="critical", caused_by=""})
     for: 15m
     labels: {severity: warning}
     annotations:

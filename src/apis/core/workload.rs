@@ -23,6 +23,20 @@ pub struct PodStatus {
     phase: Opt<String>,
 }
 
+/// A Deployment names each of its ReplicaSets after itself and the hash of its template. A Job is meant to end.
+fn workload_of(pod: &Metadata) -> Option<(String, String)> {
+    let owner = pod.owner().filter(|owner| *owner.kind != "Job")?;
+    let hash = pod
+        .label("pod-template-hash")
+        .filter(|_| *owner.kind == "ReplicaSet");
+    Some(
+        match hash.and_then(|hash| owner.name.strip_suffix(&format!("-{hash}"))) {
+            Some(name) => ("Deployment".to_owned(), name.to_owned()),
+            None => (owner.kind.clone(), owner.name.clone()),
+        },
+    )
+}
+
 impl RawPod {
     /// Only the pods that a drain would evict, once they are on a Node, are kept.
     pub fn into_object(self) -> Option<Parsed> {
@@ -36,6 +50,7 @@ impl RawPod {
             meta: metadata.meta(),
             node: self.spec.0.node_name.0,
             unready: !self.status.conditions.is_true("Ready"),
+            workload: workload_of(&metadata),
             labels: metadata.labels.0,
             finalizers: metadata.finalizers.0,
         };

@@ -2,7 +2,7 @@ use super::causes::{Row, meanings};
 use super::definition::CheckDefinition;
 use super::draft::Draft;
 use crate::decide::join::ScopeView;
-use crate::model::{Cause, Check, CloudErrorKind, Evaluation, Object, ObjectKind};
+use crate::model::{Cause, Check, CloudErrorKind, Evaluation};
 
 /// The join decides which applies, because the guards need that too. So each row has advice in place of a test.
 const CAUSES: &[Row<&str>] = &[
@@ -73,20 +73,7 @@ fn diagnose(view: &ScopeView<'_>) -> Option<Draft> {
         let row = CAUSES.iter().find(|Row(known, ..)| known == cause);
         row.map_or("", |Row(.., advice)| advice)
     };
-    let namespace = inventory
-        .scope
-        .as_ref()
-        .map(|scope| scope.credential.namespace.clone())
-        .unwrap_or_default();
-    let id = if namespace.is_empty() {
-        inventory.name()
-    } else {
-        format!("{namespace}/{}", inventory.name())
-    };
-    let object = Object {
-        namespace,
-        ..Object::new(ObjectKind::Scope, inventory.name(), id)
-    };
+    let object = view.object();
     Some(Draft {
         evidence: vec![format!("Read with {}.", inventory.origin)],
         advice: advice.into(),

@@ -82,11 +82,7 @@ fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
 }
 
 fn draft(controller: &Controller, cause: Cause, what: &str) -> Draft {
-    let meta = &controller.meta;
-    let object = Object {
-        namespace: meta.namespace.clone(),
-        ..Object::new(ObjectKind::Controller, &meta.name, meta.key())
-    };
+    let object = controller.object();
     Draft {
         age: Some(Age::CONTROLLER_DOWN),
         evidence: vec![

@@ -194,6 +194,10 @@ impl Draft {
             machine_set: self.machine_set,
             is_past: false,
             is_healed: false,
+            suspected_roots: Vec::new(),
+            caused_by: None,
+            followers: 0,
+            impact: None,
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::model::{
     Advice, Age, Cause, Check, Command, Event, MachineSet, Query, Severity, Statement, text,
 };
 
-const CHECK: Check = Check("machineset-short");
+const CHECK: Check = Check::MACHINESET_SHORT;
 const CREATE_REFUSED: Cause = Cause("create-refused");
 const CREATE_HELD: Cause = Cause("create-held");
 const AGE: Age = Age::new("machineset-short", minutes(20));

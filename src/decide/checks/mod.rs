@@ -26,6 +26,7 @@ mod node_not_ready;
 mod orphan_instance;
 mod orphan_node;
 mod orphan_part;
+mod outage;
 mod owners;
 mod reason;
 mod remediation_loop;
@@ -72,6 +73,7 @@ pub static CHECKS: &[CheckDefinition] = &[
     owners::control_plane_stuck::DEFINITION,
     owners::pool_stuck::DEFINITION,
     machine_degraded::DEFINITION,
+    outage::DEFINITION,
 ];
 
 pub fn all_ages() -> BTreeSet<Age> {

@@ -214,6 +214,18 @@ impl<'a> Host<'a> {
         self.machine.cluster_api()?.cut_off.as_deref()
     }
 
+    pub fn zone(&self) -> Option<&'a str> {
+        self.machine.zone().or(self.node.and_then(Node::zone))
+    }
+
+    /// It has served, and its Node does not now, as against a fault of its records alone.
+    pub fn is_out(&self) -> bool {
+        let has_lost_its_vm = self.is_down() || self.vm_is_absent() || self.fate().is_some();
+        self.machine.node_ref.is_some()
+            && !self.node_is_ready()
+            && (self.has_unready_node() || has_lost_its_vm)
+    }
+
     /// It should be serving, and some record says that it is not.
     pub fn is_failing(&self) -> bool {
         let should_serve = matches!(

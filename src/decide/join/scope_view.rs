@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use super::index::{Groups, group};
-use crate::model::{Answer, Cause, Instance, Inventory, Key, Machine, Provider, Resource, State};
+use crate::model::{
+    Answer, Cause, Instance, Inventory, Key, Machine, Object, ObjectKind, Provider, Resource, State,
+};
 
 pub struct ScopeView<'a> {
     pub inventory: &'a Inventory,
@@ -136,6 +138,24 @@ impl<'a> ScopeView<'a> {
         view.ports_up_on_unseen =
             group(ports.filter_map(|port| Some((view.unseen_user_of(port)?, port))));
         view
+    }
+
+    pub fn object(&self) -> Object {
+        let inventory = self.inventory;
+        let namespace = inventory
+            .scope
+            .as_ref()
+            .map(|scope| scope.credential.namespace.clone())
+            .unwrap_or_default();
+        let id = if namespace.is_empty() {
+            inventory.name()
+        } else {
+            format!("{namespace}/{}", inventory.name())
+        };
+        Object {
+            namespace,
+            ..Object::new(ObjectKind::Scope, inventory.name(), id)
+        }
     }
 
     pub fn is_file(&self) -> bool {

@@ -9,7 +9,9 @@ use crate::decide::fixes::{self, LEFTOVERS, Proposal, fix_definition_for};
 use crate::decide::join::{Cluster, Target, join};
 use crate::decide::reads::declared::{Read, Request, events_query};
 use crate::model::time::after;
-use crate::model::{Check, Node, Object, Phase, Snapshot, Timestamp};
+use crate::model::{Check, Node, Object, Phase, Query, Snapshot, Timestamp};
+
+use crate::decide::story::impact;
 
 /// How many passes' budgets of confirmed fixes are read ahead of the rest.
 const BUDGETS_READ_AHEAD: usize = 2;
@@ -44,9 +46,16 @@ enum Class {
     Confirmed,
     Promising,
     ByTurns,
+    /// It only adds to what is told.
+    ForImpact,
 }
 
 impl Need {
+    /// Nothing is left unverified if a cap cuts it short.
+    pub fn is_optional(&self) -> bool {
+        self.rank.class == Class::ForImpact
+    }
+
     /// No cap applies to what a person has asked about.
     pub fn is_named(&self) -> bool {
         self.rank.class == Class::NamedByPerson
@@ -67,7 +76,11 @@ pub fn detail_reads(facts: Facts<'_>) -> Vec<Need> {
         by_object: BTreeMap::new(),
         confirmed_left,
     };
+    let mut told = Vec::new();
     for draft in checks::run_all(cluster) {
+        if draft.is_old_enough(facts) || cluster.is_explained(&draft.object) {
+            told.push(draft.object.clone());
+        }
         if is_worth_reading(&draft, facts) || cluster.is_explained(&draft.object) {
             needs.add_draft(&draft);
         }
@@ -116,6 +129,7 @@ pub fn detail_reads(facts: Facts<'_>) -> Vec<Need> {
             needs.rank(Class::ByTurns, &object.id),
         );
     }
+    needs.add_impact(impact::reads(cluster, told.iter()));
     // Only Events can show that a young Machine is the latest of many.
     for host in cluster
         .living()
@@ -202,6 +216,26 @@ impl<'a> Needs<'a> {
             ..self.rank(class, id)
         };
         self.add(&draft.object, target, reads, rank).is_promising |= is_promising;
+    }
+
+    fn add_impact(&mut self, queries: BTreeSet<Query>) {
+        let is_asked = |request: &Request| {
+            self.by_object
+                .values()
+                .any(|need| need.requests.contains(request))
+        };
+        let requests = queries.into_iter().map(Request::List);
+        let requests = requests
+            .filter(|request| !is_answered(self.cluster.snapshot, request) && !is_asked(request))
+            .collect();
+        let object_id = "impact".to_owned();
+        let need = Need {
+            rank: self.rank(Class::ForImpact, &object_id),
+            requests,
+            is_promising: false,
+            object_id,
+        };
+        self.by_object.insert(need.object_id.clone(), need);
     }
 
     /// One list answers for a whole namespace, and no cap applies to it.
@@ -318,8 +352,8 @@ fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
     }
 }
 
-/// The names of the Nodes whose pods could explain a deletion or an update.
-pub fn nodes_being_drained(facts: Facts<'_>) -> BTreeSet<String> {
+/// The names of the Nodes whose pods could explain a deletion or an update, or show the impact of a host that is down.
+pub fn nodes_whose_pods_matter(facts: Facts<'_>) -> BTreeSet<String> {
     let cluster = &join(facts);
     let deleting = cluster
         .reported_hosts()
@@ -333,5 +367,6 @@ pub fn nodes_being_drained(facts: Facts<'_>) -> BTreeSet<String> {
         .flat_map(|host| Target::Machine(host).nodes(cluster))
         .chain(updating)
         .map(|node| node.meta.name.clone())
+        .chain(impact::nodes_involved(cluster))
         .collect()
 }

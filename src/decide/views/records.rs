@@ -1,11 +1,11 @@
 //! Each host's Machine, Node and VM side by side, for `explain` and the HTML page.
 
+use std::collections::HashMap;
+
 use crate::decide::checks::node_state;
 use crate::decide::facts::Facts;
 use crate::decide::join::{Cluster, Host, Metal, Vm, join};
-use crate::model::{
-    Column, HostRecords, HostState, Labelled, Machine, Node, Phase, Timestamp, text,
-};
+use crate::model::{Column, HostRecords, HostState, Machine, Node, Phase, Timestamp, text};
 
 pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
     let cluster = &join(facts);
@@ -17,7 +17,7 @@ pub fn host_records(facts: Facts<'_>) -> Vec<HostRecords> {
             name: node.meta.name.clone(),
             ids: vec![node.meta.key()],
             machine_set: None,
-            zone: zone_of(node).map(str::to_owned),
+            zone: node.zone().map(str::to_owned),
             workload_cluster: node.cluster.clone(),
             is_control_plane: node.control_plane,
             state: readiness(node),
@@ -60,7 +60,14 @@ fn timeline(moments: impl IntoIterator<Item = Moment>) -> Vec<(Timestamp, String
         .into_iter()
         .filter_map(|(time, what)| Some((time?, what)))
         .collect();
+    // Of what was said again and again, the last time is enough.
     dated.sort_by_key(|(time, _)| *time);
+    let last: HashMap<String, Timestamp> = dated
+        .iter()
+        .map(|(time, what)| (what.clone(), *time))
+        .collect();
+    dated.retain(|(time, what)| last.get(what) == Some(time));
+    dated.dedup();
     dated
 }
 
@@ -137,10 +144,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
             )
             .collect(),
         machine_set: machine.machine_set.clone(),
-        zone: machine
-            .zone()
-            .or(host.node.and_then(zone_of))
-            .map(str::to_owned),
+        zone: host.zone().map(str::to_owned),
         workload_cluster: machine.workload_cluster(),
         is_control_plane: machine.control_plane,
         state: state_of(host),
@@ -157,10 +161,6 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
                 .chain(attempts),
         ),
     }
-}
-
-fn zone_of(node: &Node) -> Option<&str> {
-    node.labels.label("topology.kubernetes.io/zone")
 }
 
 fn readiness(node: &Node) -> HostState {

@@ -131,10 +131,11 @@ impl Collector {
             needs = self.needs(snapshots, ledger_state);
         }
         for (index, need) in needs.into_iter().filter(|(_, need)| {
-            !need
-                .requests
-                .iter()
-                .any(|request| quota.has_given_up_on(request))
+            !need.is_optional()
+                && !need
+                    .requests
+                    .iter()
+                    .any(|request| quota.has_given_up_on(request))
         }) {
             if let Some(snapshot) = snapshots.get_mut(index) {
                 snapshot.turns_taken.remove(&need.object_id);

@@ -105,6 +105,8 @@ stored_struct!(Pod for model::Pod {
     node: String,
     #[serde(default)]
     unready: bool,
+#[serde(default, skip_serializing_if = "Option::is_none")]
+workload: Option<(String, String)>,
     labels: Labels,
     finalizers: Vec<String>,
 });

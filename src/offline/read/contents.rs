@@ -28,6 +28,8 @@ pub struct Contents {
     pub captured: Option<Timestamp>,
     /// It is that of `cluster-info dump`, which by default leaves out most namespaces.
     pub is_cluster_info: bool,
+    /// It is one of the files of `clusterctl move`, which saves every object by itself.
+    pub is_of_a_move: bool,
 }
 
 impl Contents {
@@ -49,7 +51,7 @@ impl Contents {
             seen.everywhere
                 .extend(seen.listed.iter().filter(|kind| !has_items(kind)));
         }
-        if self.count == 1 && !self.has_list && depth <= 2 {
+        if self.count == 1 && !self.has_list && depth <= 2 && !self.is_of_a_move {
             seen.alone.extend(&seen.kinds);
         }
     }

@@ -53,7 +53,7 @@ fn forget_what_is_masked(object: &mut Value) {
     }
 }
 
-fn is_saved_by_clusterctl(object: &Value, path: &str) -> bool {
+pub fn is_saved_by_clusterctl(object: &Value, path: &str) -> bool {
     let parts = [
         &["kind"][..],
         &["metadata", "namespace"],

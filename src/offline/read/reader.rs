@@ -186,6 +186,7 @@ impl<'a> Reader<'a> {
             fields.entry("kind").or_insert_with(|| listed.into());
         }
         quirks::undo(kind, &mut object, self.path);
+        self.contents.is_of_a_move |= quirks::is_saved_by_clusterctl(&object, self.path);
         self.lack = late_field_lacking(kind, &object);
         self.list.typed += 1;
         self.contents.count += 1;

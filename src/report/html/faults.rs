@@ -56,7 +56,7 @@ pub fn list(scene: &Scene<'_>) -> Markup {
     let owner = scene.row.as_deref().unwrap_or_default();
     html! {
         @if unlisted > 0 {
-            p.note { "This page leaves out " (count(unlisted, "finding")) ", which are in its counts and in /report.json." }
+            p.note { "This page leaves out " (count(unlisted, "finding")) ", which are in its counts and in the JSON report." }
         }
         @for fault in shown { (row(scene, fault)) }
         @if !rest.is_empty() {
@@ -76,6 +76,7 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
         summary.row {
             (severity(first))
             span.what {
+                @if fault.follows { span.note { "└ " } }
                 b { (title(fault)) }
                 @if let Some(place) = scene.place_of(fault) { " in " (place) }
                 " " code.kind {
@@ -91,6 +92,7 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
                 span.age { (scene.age(first.since)) }
             }
             @for summary in fault.summaries() { " " span.why { (summary) } }
+            @if let Some(note) = fault.impact_note() { " " span.why { (note) } }
             @if let Some(note) = fault.echo_note() { " " span.why.note { (note) } }
         }
     };

@@ -93,9 +93,14 @@ pub fn worst(scenes: &[Scene<'_>]) -> Vec<Line> {
     let mut faults: Vec<_> = scenes
         .iter()
         .flat_map(|scene| scene.faults.iter().map(move |fault| (scene, fault)))
-        .filter(|(_, fault)| fault.first.is_open())
+        .filter(|(_, fault)| fault.first.is_open() && !fault.follows)
         .collect();
-    faults.sort_by_key(|(_, fault)| Reverse((fault.first.severity, fault.members.len())));
+    faults.sort_by_key(|(_, fault)| {
+        Reverse((
+            fault.first.severity,
+            fault.members.len() + fault.first.followers,
+        ))
+    });
     let lines = faults.into_iter().map(|(scene, fault)| {
         let (first, title) = (fault.first, title(fault));
         let cluster = scene.label().filter(|name| !title.starts_with(name));

@@ -32,7 +32,7 @@ pub fn render(audited: &Audited) -> String {
     frame::page(
         Kind::File,
         &audited.report.cluster,
-        cluster(Scene::alone(audited)),
+        cluster(Scene::alone(audited).abridged()),
     )
 }
 

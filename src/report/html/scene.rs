@@ -58,7 +58,7 @@ impl<'a> Scene<'a> {
         }
     }
 
-    /// For a page that is fetched again and again. It lists the first few of each of the worst faults.
+    /// So that a page stays small, it lists the first few of each of the worst faults.
     pub fn abridged(self) -> Self {
         const MOST_OBJECTS: usize = 500;
         const MOST_OF_A_FAULT: usize = 50;

@@ -293,3 +293,36 @@ fn an_unmarked_vm_that_outlives_its_machine_and_its_cluster_is_told_until_it_goe
             .any(|it| it.to_string().contains("departures"))
     );
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_dead_provider_holds_its_own_machines_fixes_and_lost_credentials_are_a_root() {
+    let fleet = Fleet::start(&CRDS);
+    let (tenant, fake) = tenant(&fleet, "fleet");
+    tenant.stuck(
+        "w",
+        &fake.dialect.provider_id(&fake.add(Fake::vm("w"))),
+        &parts(),
+        json!({}),
+    );
+    let with_dead = |name| {
+        fleet
+            .management
+            .create(crate::health::estate::provider(name, 0));
+        objections(&fleet.audit(json!({})), "w")
+    };
+    assert_eq!(with_dead("infrastructure-aws"), [""; 0]);
+    assert_eq!(
+        with_dead("infrastructure-openstack"),
+        ["controller-down/infrastructure-openstack-manager"]
+    );
+
+    fleet
+        .management
+        .call("DELETE", "/api/v1/namespaces/fleet/secrets/cloud", None);
+    let report = fleet.audit(json!({}));
+    assert_eq!(
+        report.finding("stuck-deleting")["causedBy"]["check"],
+        "cloud-unreadable"
+    );
+}

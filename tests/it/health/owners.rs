@@ -115,6 +115,15 @@ fn a_rollout_that_is_paused_or_waits_for_a_young_drain_is_info() {
 }
 
 #[test]
+fn a_pool_that_is_scaled_to_zero_is_well_whatever_it_says() {
+    let empty = says(["Available", "False", "NoReplicas", ""], 60)
+        .with(json!({"spec": {"replicas": 0}, "status": {"replicas": 0}}));
+    Estate::new()
+        .edit("MachineDeployment", empty)
+        .is("well", &[]);
+}
+
+#[test]
 fn a_control_plane_of_any_kind_is_judged_by_its_counts_and_its_own_word() {
     let cases = [
         (json!({"status": {"replicas": 2}}), "rollout"),

@@ -199,3 +199,51 @@ fn in_each_mode_a_stuck_machine_pages_once_with_its_cause_and_resolves_when_heal
         );
     }
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_dead_zone_is_one_page_and_a_host_that_outlasts_it_pages_with_its_workload() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let mut nodes = Vec::new();
+    for name in ["z0", "z1", "z2"] {
+        let vm = fake.add(Fake::vm(name));
+        cluster.create(
+            fake.machine(&vm)
+                .with(json!({"metadata": {"labels": {"machine.openshift.io/zone": "east"}}})),
+        );
+        nodes.push(fake.node(&vm));
+        cluster.create(fake.node(&vm).with(crate::support::objects::not_ready()));
+    }
+    cluster.create(crate::stories::replica("db-0", "z0", "StatefulSet", "db"));
+    let address = format!("127.0.0.1:{}", free_port());
+    let _daemon = Daemon::start(&mut cluster.auditor(&[
+        "serve",
+        "--schedule=@every 1s",
+        "--listen",
+        &address,
+    ]));
+    let scrapes = json!([{"job_name": "daemon", "static_configs": [{"targets": [address], "labels": {"cluster": "daemon"}}]}]);
+    let stack = Stack::start(&crate::deployment::read_yaml("alerts/rules.yaml"), &scrapes);
+    let page = eventually("a page", || stack.pages("daemon").pop());
+    assert!(
+        text(&page["annotations"]["description"]).contains("Zone east is outage"),
+        "{page}"
+    );
+    assert_eq!(firing(&stack, "daemon").len(), 1);
+
+    for node in &nodes[1..] {
+        let status = format!("{}/status", crate::support::cluster::path_of(node));
+        cluster
+            .call("PATCH", &status, Some(&json!({"status": node["status"]})))
+            .json();
+    }
+    let is_of_the_host = |page: &Value| page["labels"]["alertname"] == "MachineWorkloadDown";
+    let page = eventually("the host's page", || {
+        stack.pages("daemon").into_iter().find(is_of_the_host)
+    });
+    assert!(
+        page.to_string().contains("No ready pod: default/db."),
+        "{page}"
+    );
+}

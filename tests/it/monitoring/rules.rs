@@ -8,11 +8,12 @@ use crate::deployment::{read, read_yaml};
 use crate::support::repository;
 use crate::support::run::{Run, auditor};
 
-const CASES: [&str; 4] = [
+const CASES: [&str; 5] = [
     "alerts/tests/findings.yaml",
     "alerts/tests/hosts.yaml",
     "alerts/tests/lifecycle.yaml",
     "alerts/tests/owners.yaml",
+    "alerts/tests/roots.yaml",
 ];
 
 fn alerts() -> Vec<Value> {

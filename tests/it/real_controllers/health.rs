@@ -99,12 +99,17 @@ fn a_pool_with_no_template_and_a_cluster_that_cannot_go_are_told() {
 
     let named = |api_version: &str, kind: &str| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": CLUSTER, "namespace": TENANT}});
     let site = named(&format!("{GROUP}/v1beta1"), "VSphereCluster");
-    drill.cluster.patch(
-        &site,
-        json!({"metadata": {"finalizers": ["example.com/held"]}}),
-    );
+    let secret = named("v1", "Secret").with(json!({"metadata": {"name": "cloud"}}));
+    for held in [site, secret] {
+        drill.cluster.patch(
+            &held,
+            json!({"metadata": {"finalizers": ["example.com/held"]}}),
+        );
+    }
     drill.cluster.delete(&named(CORE, "Cluster"));
     drill.await_gone(&full("cp"));
+    // A real workload cluster's API server goes with its control plane, and takes the Nodes with it.
+    drill.workload.call("DELETE", "/api/v1/nodes", None);
     let report = drill.stage(
         "cluster-api-cluster-held",
         &[(CLUSTER, "cluster-stuck/deleting")],

@@ -11,12 +11,17 @@ use crate::support::repository;
 use crate::support::run::{Report, Run, auditor};
 
 const FOLDER: &str = "tests/fixtures/drills";
-/// An inventory that has neither marks nor ports, and cannot be refused, shows none of these.
+/// An inventory that has neither marks nor ports, cannot be refused and is proven only by a Ready Node, differs from the cloud in these.
 const ONLY_LIVE: [&str; 3] = [
     " orphan-instance/",
     " leaked-resource/",
     " cloud-unreadable/",
 ];
+
+fn in_files(lines: &[String]) -> Vec<String> {
+    let is_in_files = |line: &&String| !ONLY_LIVE.iter().any(|check| line.contains(check));
+    lines.iter().filter(is_in_files).cloned().collect()
+}
 
 /// Every fault counts at once, but for a host that is still being made.
 pub fn no_waiting() -> Value {
@@ -61,10 +66,10 @@ impl Recording {
             json!({"id": id, "name": vm.name, "state": state})
         };
         let plain = |object: Value| object.with(json!({"metadata": {"managedFields": null}}));
-        let is_in_files = |line: &&String| !ONLY_LIVE.iter().any(|check| line.contains(check));
+
         Self {
             now: format!("{:.0}", jiff::Timestamp::now()),
-            findings: findings.iter().filter(is_in_files).cloned().collect(),
+            findings: in_files(findings),
             ages: None,
             vms: vms.into_iter().map(row).collect(),
             objects: objects
@@ -101,7 +106,7 @@ impl Recording {
     pub fn fault(&self) -> Option<String> {
         let report = self.replay();
         let sources = report.0["sources"].to_string();
-        let is_right = report.lines() == self.findings && !sources.contains("malformed");
+        let is_right = in_files(&report.lines()) == self.findings && !sources.contains("malformed");
         (!is_right).then(|| {
             format!(
                 "from files {:?}, and live {:?}; {sources}",
@@ -133,6 +138,19 @@ fn every_recorded_stage_gives_from_files_what_it_gave_live() {
     for path in files {
         let recording: Recording = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         assert_eq!(recording.fault(), None, "{}", path.display());
+    }
+}
+
+/// A live drill is over before a lasting condition could count.
+#[test]
+fn what_the_real_controllers_leave_on_a_healthy_cluster_is_still_no_finding_a_day_later() {
+    for name in ["cluster-api-owners-well", "cluster-api-rolled-out"] {
+        let path = repository(FOLDER).join(format!("{name}.json"));
+        let mut recording: Recording = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        let later = recording.now.parse::<jiff::Timestamp>().unwrap()
+            + jiff::SignedDuration::from_hours(24);
+        recording.now = later.to_string();
+        assert_eq!(recording.replay().0["health"], "well", "{name}");
     }
 }
 

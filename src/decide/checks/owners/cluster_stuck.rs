@@ -11,7 +11,7 @@ use crate::model::{
     Severity, Statement,
 };
 
-const CHECK: Check = Check("cluster-stuck");
+const CHECK: Check = Check::CLUSTER_STUCK;
 const AGE: Age = Age::new("cluster-stuck", minutes(30));
 const UNREACHABLE_AGE: Age =
     Age::new("cluster-unreachable", minutes(10)).noting("for a cluster that cannot be reached");

@@ -132,11 +132,17 @@ fn assert_findings(panels: &mut Panels<'_>, clusters: &ThreeClusters, reports: &
     panels.is("Remediation loops", 0);
     panels.is("Certificates pending", 0);
     panels.is("Machines degraded", 0);
-    panels.is("Controllers down", 0);
-    for name in ["Clusters stuck", "Control planes stuck", "Pools stuck"] {
-        panels.is(name, 0);
+
+    // None of the three clusters has these.
+    for name in [
+        "Clusters stuck",
+        "Control planes stuck",
+        "Pools stuck",
+        "Controllers down",
+    ] {
+        panels.shows(name, &[], [""; 0]);
     }
-    panels.is("Not well", 4);
+    panels.is("Not well", 3);
 }
 
 /// The seven fixes from before the first scrape are not of this time range, and the restart loses none of the rest.
