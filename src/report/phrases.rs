@@ -37,6 +37,7 @@ pub fn heading(report: &Report) -> String {
         format!("{} ({} Ready)", count(all, "Node"), census.ready_nodes)
     });
     let nodes = match census.clusters_without_nodes {
+        _ if census.nodes.is_none() => nodes,
         0 => nodes,
         unread => format!(
             "{nodes}, the Nodes of {} not read",

@@ -106,8 +106,11 @@ fn the_gauges_tell_of_a_silent_api_server_while_the_pass_still_hangs() {
         "--schedule=@every 2s",
     ]));
     daemon.shows("/metrics", "machine_auditor_last_pass_success 1");
+    daemon.shows("/metrics", r#"machine_auditor_health{state="well"} 1"#);
     proxy.hook(|_| Some(Reply::Hang));
     daemon.shows("/metrics", "machine_auditor_last_pass_success 0");
+    daemon.shows("/metrics", r#"machine_auditor_health{state="unknown"} 1"#);
+    assert!(daemon.get("/").text.contains("Health unknown"));
     assert!(daemon.get("/").text.contains("has stopped answering"));
     assert!(
         !json!(daemon.log()).to_string().contains("pass failed"),

@@ -4,8 +4,12 @@ use crate::kube::meta::Condition;
 use crate::model::{Statement, names_a_failure, words_of};
 
 /// A condition that is named after one of these is true while something is going on, or has been asked for.
-const EVENTS: [&str; 11] = [
+const EVENTS: [&str; 15] = [
     "Paused",
+    "Suspended",
+    "Hibernated",
+    "Down",
+    "Deprecated",
     "Enabled",
     "Active",
     "Required",
@@ -17,6 +21,21 @@ const EVENTS: [&str; 11] = [
     "Computed",
     "Remediated",
 ];
+/// A condition that ends with one of these is true while something is wrong.
+const FAULTS: [&str; 11] = [
+    "Failing",
+    "Pressure",
+    "Unavailable",
+    "Unreachable",
+    "Conflict",
+    "Expired",
+    "Missing",
+    "Lost",
+    "Invalid",
+    "Throttled",
+    "Drifted",
+];
+
 /// Reasons for which a condition that is false is no fault.
 const MEANT: [&str; 5] = [
     "AsExpected",
@@ -27,7 +46,7 @@ const MEANT: [&str; 5] = [
 ];
 
 enum Polarity {
-    /// `Ready`, `EtcdClusterHealthy`
+    /// `Ready`, `EtcdClusterHealthy`, `NoDiskPressure`
     GoodIfTrue,
     /// `Degraded`, `RateLimitExceeded`
     BadIfTrue,
@@ -40,17 +59,15 @@ fn polarity(topic: &str) -> Polarity {
     let last = last.unwrap_or_default();
     let is_ongoing = |word: &str| word.ends_with("ing") && word != "Running";
     let is_a_state = ["Ready", "Available", "Healthy", "Succeeded"].contains(&last);
-    if is_a_state {
-        Polarity::GoodIfTrue
-    } else if names_a_failure(topic)
-        || ["Failing", "Pressure", "Unavailable", "Unreachable"].contains(&last)
-    {
-        Polarity::BadIfTrue
-    } else if EVENTS.contains(&last)
+    let is_an_activity = EVENTS.contains(&last)
         || is_ongoing(last)
         || first.is_some_and(is_ongoing)
-        || topic.ends_with("InProgress")
-    {
+        || topic.ends_with("InProgress");
+    if is_a_state || first == Some("No") {
+        Polarity::GoodIfTrue
+    } else if names_a_failure(topic) || FAULTS.contains(&last) {
+        Polarity::BadIfTrue
+    } else if is_an_activity {
         Polarity::Activity
     } else {
         Polarity::GoodIfTrue

@@ -124,6 +124,79 @@ fn a_pool_that_is_scaled_to_zero_is_well_whatever_it_says() {
 }
 
 #[test]
+fn a_cluster_that_waits_for_a_rollout_which_moves_is_not_stuck() {
+    let pending = says(
+        [
+            "TopologyReconciled",
+            "False",
+            "MachineDeploymentsUpgradePending",
+            "",
+        ],
+        300,
+    );
+    let made = json!({"metadata": {"creationTimestamp": ago(5)}});
+    rolling_out()
+        .edit("Cluster", pending.clone())
+        .edit("Machine/worker", made)
+        .is("well", &[]);
+    Estate::new()
+        .edit("Cluster", pending)
+        .is("ill", &["edge cluster-stuck/provisioning warning"]);
+}
+
+#[test]
+fn a_condition_points_the_way_that_its_name_does() {
+    let bad_while = [
+        ("NoDiskPressure", "False"),
+        ("CIDRConflict", "True"),
+        ("LicenseExpired", "True"),
+        ("VpcReconciled", "False"),
+    ];
+    for (topic, bad) in bad_while {
+        for status in ["True", "False"] {
+            let report = Estate::new()
+                .edit("AcmeCluster", says([topic, status, "Seen", ""], 60))
+                .run(&["audit", "-ojson"])
+                .report();
+            assert_eq!(
+                report.findings().len(),
+                usize::from(status == bad),
+                "{topic} {status}"
+            );
+        }
+    }
+}
+
+#[test]
+fn an_active_control_plane_machine_set_is_judged_too() {
+    let set = |state, status: Value| {
+        json!({
+         "apiVersion": "machine.openshift.io/v1", "kind": "ControlPlaneMachineSet",
+         "metadata": {"name": "cluster", "namespace": "openshift-machine-api", "creationTimestamp": "2025-01-01T00:00:00Z"},
+         "spec": {"replicas": 3, "state": state},
+         "status": json!({"replicas": 3, "readyReplicas": 3, "updatedReplicas": 3, "conditions": [{"type": "Error", "status": "False"}]}).with(status),
+        })
+    };
+    let lines = |state, status| {
+        crate::support::dump::Dump::new()
+            .and(set(state, status))
+            .audit()
+            .lines()
+    };
+    let degraded = json!({"conditions": [{"type": "Degraded", "status": "True", "reason": "FailedReplacement", "lastTransitionTime": "2025-06-01T00:00:00Z"}]});
+    assert_eq!(lines("Active", json!({})), [""; 0]);
+    assert_eq!(
+        lines("Active", json!({"replicas": 4})),
+        ["cluster control-plane-stuck/rollout"]
+    );
+    assert_eq!(
+        lines("Active", degraded.clone()),
+        ["cluster control-plane-stuck/failed"]
+    );
+    assert_eq!(lines("Inactive", degraded), [""; 0]);
+}
+
+#[test]
 fn a_control_plane_of_any_kind_is_judged_by_its_counts_and_its_own_word() {
     let cases = [
         (json!({"status": {"replicas": 2}}), "rollout"),

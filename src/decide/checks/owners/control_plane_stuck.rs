@@ -1,4 +1,3 @@
-use super::replicas::{FAILED, ROLLOUT, SHORT};
 use super::trouble::Test;
 use super::{replicas, trouble};
 use crate::decide::checks::causes::{Row, meanings};
@@ -13,22 +12,10 @@ const CHECK: Check = Check("control-plane-stuck");
 const AGE: Age = Age::new("control-plane-stuck", minutes(30));
 
 const CAUSES: &[Row<Test>] = &[
-    Row(FAILED, "It has a failure message.", replicas::failure),
-    Row(
-        ROLLOUT,
-        "It has Machines that are out of date, or more than it wants, and none has been made or deleted since.",
-        replicas::rollout,
-    ),
-    Row(
-        SHORT,
-        "It has fewer replicas than it wants, none that is ready, or more that are not ready than its Machines account for.",
-        replicas::short,
-    ),
-    Row(
-        FAILED,
-        "It has some other bad condition.",
-        trouble::complaint,
-    ),
+    replicas::FAILURE,
+    replicas::ROLLOUT,
+    replicas::SHORT,
+    replicas::COMPLAINT,
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {

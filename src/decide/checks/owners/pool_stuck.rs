@@ -1,4 +1,3 @@
-use super::replicas::{FAILED, ROLLOUT, SHORT};
 use super::trouble::Test;
 use super::{replicas, trouble};
 use crate::decide::checks::causes::{Row, meanings};
@@ -18,22 +17,10 @@ const CAUSES: &[Row<Test>] = &[
         "It has a `deletionTimestamp`.",
         trouble::deleting,
     ),
-    Row(FAILED, "It has a failure message.", replicas::failure),
-    Row(
-        ROLLOUT,
-        "It has Machines that are out of date, or more than it wants, and none has been made or deleted since.",
-        replicas::rollout,
-    ),
-    Row(
-        SHORT,
-        "It has fewer replicas than it wants, none that is ready, or more that are not ready than its Machines account for.",
-        replicas::short,
-    ),
-    Row(
-        FAILED,
-        "It has some other bad condition.",
-        trouble::complaint,
-    ),
+    replicas::FAILURE,
+    replicas::ROLLOUT,
+    replicas::SHORT,
+    replicas::COMPLAINT,
 ];
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {

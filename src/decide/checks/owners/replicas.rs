@@ -3,13 +3,27 @@
 use super::account;
 use super::account::Account;
 use super::cluster_stuck::lost_contact;
-use super::trouble::Trouble;
+use super::trouble::{Test, Trouble, complaint};
+use crate::decide::checks::causes::Row;
 use crate::decide::join::{Cluster, Family};
 use crate::model::{Cause, Kind, Node, Owner, Reason, Replicas, Severity, Timestamp, text};
 
-pub const FAILED: Cause = Cause("failed");
-pub const ROLLOUT: Cause = Cause("rollout");
-pub const SHORT: Cause = Cause("short");
+pub const FAILURE: Row<Test> = Row(Cause("failed"), "It has a failure message.", failure);
+pub const ROLLOUT: Row<Test> = Row(
+    Cause("rollout"),
+    "It has Machines that are out of date, or more than it wants, and none has been made or deleted since.",
+    rollout,
+);
+pub const SHORT: Row<Test> = Row(
+    Cause("short"),
+    "It has fewer replicas than it wants, none that is ready, or more that are not ready than its Machines account for.",
+    short,
+);
+pub const COMPLAINT: Row<Test> = Row(
+    Cause("failed"),
+    "It has some other bad condition.",
+    complaint,
+);
 
 const UNINITIALIZED: &str = "node.cluster.x-k8s.io/uninitialized";
 
@@ -52,7 +66,7 @@ fn counted(cluster: &Cluster<'_>, family: &Family<'_>, lead: &str) -> Trouble {
     trouble
 }
 
-pub fn failure<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
+fn failure<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
     let of_provider = family
         .beneath
         .iter()
@@ -67,7 +81,7 @@ pub fn failure<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
     ))
 }
 
-pub fn rollout<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
+fn rollout<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
     let owner = family.owner;
     let Replicas {
         wanted, present, ..
@@ -89,7 +103,7 @@ pub fn rollout<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trou
     Some(trouble)
 }
 
-pub fn short<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
+fn short<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
     let owner = family.owner;
     let Replicas {
         wanted,

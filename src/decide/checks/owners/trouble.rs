@@ -86,7 +86,7 @@ pub fn deleting<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Tro
 
 /// A bad condition of its own, or of an object that its provider keeps for it. One that only adds up the trouble of
 /// something beneath it is left to that.
-pub fn complaint<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
+pub fn complaint<'a>(cluster: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble> {
     let is_its_own =
         |owner: &Owner| owner.role == Kind::InfraOwners || std::ptr::eq(owner, family.owner);
     let has_trouble_beneath = family.unwell_hosts().next().is_some()
@@ -94,13 +94,15 @@ pub fn complaint<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble>
             .beneath
             .iter()
             .any(|(owner, _)| !is_its_own(owner) && !owner.looks_well());
+    // A Cluster has conditions that wait for a rollout, such as TopologyReconciled. The rollout is judged by itself.
+    let is_rolling_out = family.beneath.iter().any(|(owner, _)| owner.is_rolling_out);
     let mut complaints = Vec::new();
     for (owner, _) in speakers(family).filter(|(owner, _)| is_its_own(owner)) {
         let may_be_an_echo = has_trouble_beneath && owner.role != Kind::InfraOwners;
         complaints.extend(
             owner
                 .complaints()
-                .filter(|said| !(may_be_an_echo && said.is_summary())),
+                .filter(|said| !(may_be_an_echo && (said.is_summary() || is_rolling_out))),
         );
     }
     let first = complaints
@@ -115,9 +117,14 @@ pub fn complaint<'a>(_: &'a Cluster<'a>, family: &Family<'a>) -> Option<Trouble>
     } else {
         Severity::Warning
     };
-    Some(Trouble {
+    let trouble = Trouble {
         severity,
         ..Trouble::new(summary, first.since)
+    };
+    Some(if first.is_wait {
+        trouble.by_steps(cluster, family)
+    } else {
+        trouble
     })
 }
 
