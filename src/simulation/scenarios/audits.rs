@@ -41,7 +41,7 @@ pub fn objections(report: &Report) -> Vec<String> {
 }
 
 #[test]
-fn the_daemons_page_lists_part_of_an_outage_and_a_saved_page_all_of_it() {
+fn a_page_lists_only_part_of_a_large_outage() {
     let stage = Stage::with(|world| world.ripe_for(Action::Revive));
     let mut report = stage.pass();
     let finding = report.findings.remove(0);
@@ -60,11 +60,12 @@ fn the_daemons_page_lists_part_of_an_outage_and_a_saved_page_all_of_it() {
         render(&Audited::new(report, Vec::new(), &Filter::default()))
     };
     let status = |audited: &Audited| html::render_status(Some(audited), None);
-    assert!(page_of(500, status).contains("host-499-name"));
-    assert!(page_of(501, html::render).contains("host-500-name"));
-    let abridged = page_of(501, status);
-    assert!(abridged.contains("host-49-name") && !abridged.contains("host-50-name"));
-    assert!(abridged.contains("This page leaves out 451 findings"));
+    for render in [status, html::render] {
+        assert!(page_of(500, render).contains("host-499-name"));
+        let abridged = page_of(501, render);
+        assert!(abridged.contains("host-49-name") && !abridged.contains("host-50-name"));
+        assert!(abridged.contains("This page leaves out 451 findings"));
+    }
 }
 
 #[test]
