@@ -130,7 +130,7 @@ fn of_outlived(cluster: &Cluster<'_>, seen: Seen<'_>, departure: &Departure) -> 
             vm_line(&Vm::Present(seen)),
             format!("It is in {}.", seen.inventory.name()),
         ],
-        advice: advice.into(),
+        manual: ManualStep::DeleteOrphan.by(advice),
         ..Draft::new(Check::ORPHAN_INSTANCE, OUTLIVED, object, summary)
     }
 }

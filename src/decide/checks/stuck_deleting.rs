@@ -288,6 +288,8 @@ fn manual_step(host: &Host<'_>, cause: Cause) -> Option<ManualStep> {
         _ if chain.is_some_and(|chain| chain.has(Defect::Moving)) => None,
         Cause::INSTANCE_GONE if !host.machine.control_plane => Some(ManualStep::Release),
         Cause::INVALID_MACHINE | Cause::PAUSED => Some(ManualStep::ResumeDeletion),
+        // Its advice is to skip the drain.
+        Cause::DRAIN_BLOCKED if host.fate().is_some() => Some(ManualStep::ResumeDeletion),
         _ => chain
             .filter(|chain| chain.lacks_owner)
             .map(|_| ManualStep::ResumeDeletion),

@@ -123,10 +123,13 @@ impl Collector {
             .read_clouds_of(snapshot, name, ledger, shared.end)
             .await;
         if snapshot.has_gone() {
-            // Its credentials usually go with it, and that is no fault.
-            snapshot
-                .inventories
-                .retain(|inventory| inventory.error.is_none());
+            // Its credentials usually go with it, and that is no fault. An outage is one: it may hide a VM.
+            snapshot.inventories.retain(|inventory| {
+                !inventory
+                    .error
+                    .as_ref()
+                    .is_some_and(CloudError::is_about_credentials)
+            });
         }
         shared.rivals.hand_to(snapshot);
     }

@@ -279,10 +279,17 @@ fn an_unmarked_vm_that_outlives_its_machine_and_its_cluster_is_told_until_it_goe
     hosts.iter().flat_map(|host| &host.0).for_each(strip);
     let report = remember();
     assert_eq!(report.lines(), ["left orphan-instance/outlived"]);
-    report.says("orphan-instance", &["is on it, and is Ready"]);
+    report.says(
+        "orphan-instance",
+        &["is on it, and is Ready", "Do not stop or delete the VM yet"],
+    );
 
     strip(&fleet.management.delete(&tenant.cluster));
     remember().says("orphan-instance", &["and its Cluster"]);
+    fake.world()
+        .once
+        .push((Call::FirstPage, Reply::text(200, "garbled")));
+    assert_eq!(remember().0["health"], "ill");
     fake.world().vms.clear();
     assert_eq!(remember().lines(), [""; 0]);
     assert!(

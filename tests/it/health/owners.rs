@@ -256,6 +256,37 @@ fn a_providers_word_that_a_vm_is_gone_counts_unless_its_kubelet_reports_and_brin
 }
 
 #[test]
+fn a_hold_withholds_the_advice_to_skip_the_drain_of_a_vm_that_is_said_to_be_stopped() {
+    let draining = says(["Deleting", "True", "DrainingNode", ""], 90)
+        .with(deleted(90))
+        .with(json!({"metadata": {"finalizers": ["machine.cluster.x-k8s.io"]}}));
+    for (annotations, is_advised) in [
+        (json!({}), true),
+        (json!({"machine-auditor.io/hold": ""}), false),
+    ] {
+        let estate = Estate::new()
+            .without("Node")
+            .edit(
+                "AcmeMachine/worker",
+                json!({"status": {"instanceState": "stopped"}}),
+            )
+            .edit(
+                "Machine/worker",
+                draining
+                    .clone()
+                    .with(json!({"metadata": {"annotations": annotations}})),
+            );
+        let report = estate.run(&["audit", "-ojson"]).report();
+        let advice = report.finding("stuck-deleting")["advice"].to_string();
+        assert_eq!(
+            advice.contains("exclude-node-draining"),
+            is_advised,
+            "{advice}"
+        );
+    }
+}
+
+#[test]
 fn an_infrastructure_machine_of_any_provider_can_be_an_orphan() {
     let estate = Estate::new()
         .without("Machine/worker")
