@@ -24,6 +24,8 @@ mod report;
 
 mod offline;
 
+mod logs;
+
 mod apis;
 
 mod formats;

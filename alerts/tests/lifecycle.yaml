@@ -167,7 +167,7 @@ tests:
       exp_annotations:
         summary: A fix was tried and failed.
         runbook_url: docs/runbooks.md#machineauditorfixfailed
-        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed. Run: machine-auditor fix w-1'
+        description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed. Run: machine-auditor explain w-1'
 
 - name: what the auditor cannot read or show; a cloud has an alert of its own
   interval: 1m

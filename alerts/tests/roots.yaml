@@ -33,7 +33,7 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, check: outage, kind: Zone, name: zone-a}
       exp_annotations:
-        summary: Most hosts of a zone or a MachineSet are down.
+        summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
         runbook_url: docs/runbooks.md#machineoutage
         description: 'Zone zone-a is outage. Cause: hosts-down. Run: machine-auditor explain zone-a'
   - {alertname: MachineOutage, eval_time: 46m}

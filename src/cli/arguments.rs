@@ -19,7 +19,7 @@ Examples:
   machine-auditor audit --all-contexts             a row for every cluster in the kubeconfig
   machine-auditor explain prod-x7k2p-worker-9qv4t  why one Machine is stuck, and what to do
   machine-auditor fix prod-x7k2p-worker-9qv4t      show the plan, ask, and see the fix through
-  machine-auditor history --since 24h              what was fixed overnight
+  machine-auditor history --since 24h              what happened overnight
   machine-auditor doctor                           prove permissions, trust and guards
   machine-auditor audit --fix --wait               apply the safe fixes, and see them through
   machine-auditor serve --remember                 audit every 5 minutes and export /metrics
@@ -80,9 +80,9 @@ pub enum Command {
         )]
         listen: SocketAddr,
     },
-    /// Show an object's three records, its timeline and each guard's verdict; or what a word in a table or an alert means
+    /// Say what is wrong with an object, what that hurts, whether it will be healed, and what to do; or what a word means
     Explain {
-        /// A Machine, Node, VM or MachineSet; or a check, cause, fix, guard, objection or alert, such as stuck-deleting
+        /// A Machine, Node, VM, pod, PersistentVolume or any owner of Machines; or a check, cause, fix, guard, objection or alert, such as stuck-deleting
         name: String,
         #[command(flatten)]
         input: Input,
@@ -90,7 +90,7 @@ pub enum Command {
     /// Show the plan for one object, whatever its age, ask, and see the fix through
     #[command(after_help = FIX_EXIT_CODES)]
     Fix(Fix),
-    /// Show what the auditor has done in the last 30 days
+    /// Show the findings of the last 30 days, what ended each, and what the auditor has done
     History(History),
     /// Prove the permissions, the clouds and the guards before an incident needs them. It changes nothing
     #[command(after_help = DOCTOR_EXIT_CODES)]
@@ -168,9 +168,9 @@ pub struct Fix {
 
 #[derive(Args)]
 pub struct History {
-    /// Only the steps on this Machine, Node or VM
+    /// Only what is about this object
     pub name: Option<String>,
-    /// Only the steps of this last while, such as 24h
+    /// Only this last while, such as 24h
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     pub since: Option<SignedDuration>,
     /// The form of the output

@@ -33,7 +33,7 @@ pub async fn run(command: Command) -> Result<ExitCode, Failure> {
         Command::Serve { audit, listen } => serve(&audit, listen).await?,
         Command::Explain { name, input } => print(&explain::explain(&name, &input).await?)?,
         Command::Fix(arguments) => fix::run(&arguments).await?,
-        Command::History(arguments) => print(&explain::history(&arguments).await?)?,
+        Command::History(arguments) => print(&super::history::history(&arguments).await?)?,
         Command::Doctor(arguments) => return doctor::run(&arguments).await,
         Command::Snapshot(input) => print(&snapshot(&input).await?)?,
         Command::Completions { shell } => {
@@ -52,6 +52,7 @@ fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Fai
         .forget_after
         .max(SignedDuration::try_from(interval * 3).unwrap_or_default());
     if policy.remember {
+        policy.schedule = interval.try_into().ok();
         // It runs unattended, so its files are not where the reader of its advice is.
         (policy.invocation.config, policy.invocation.kubeconfig) = (None, None);
     }
@@ -219,7 +220,9 @@ fn warn_of_names_not_fixed(pass: &Pass, policy: &Policy) {
 
 async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), Failure> {
     let Audit { input, output, .. } = arguments;
-    let policy = scheduled_policy(arguments, output.schedule.longest_gap(Timestamp::now()))?;
+    let interval = output.schedule.longest_gap(Timestamp::now());
+    let mut policy = scheduled_policy(arguments, interval)?;
+    policy.schedule = interval.try_into().ok().filter(|_| policy.keeps_ledger());
     if !input.from.is_empty() {
         return Err(Failure::Input(
             "serve needs a live cluster; for a page from files, use audit --from PATH -o html"

@@ -140,7 +140,12 @@ impl ContextAuditor {
             .await?
             .map_err(|_| too_slow("its login program"))?
             .map_err(Failure::Runtime)?;
-        let auditor = auditor_on(client, &self.input, policy.clone(), self.stop.clone());
+        let auditor = auditor_on(
+            client.into(),
+            &self.input,
+            policy.clone(),
+            self.stop.clone(),
+        );
         let mut pass = timeout_at(deadline, auditor.pass()).await;
         if let Ok(Ok(pass)) = &mut pass {
             let _ = timeout_at(deadline, self.view.add_history(pass, &auditor)).await;

@@ -8,6 +8,7 @@ mod doctor;
 mod explain;
 mod files;
 mod fix;
+mod history;
 mod log;
 mod room;
 mod session;

@@ -46,18 +46,13 @@ pub fn inventory_file(input: &Input) -> Option<InventoryFile> {
 
 pub async fn live_auditor(input: &Input, policy: Policy) -> Result<Auditor, Failure> {
     let api = connect(&input.connection).await?;
-    Ok(auditor_on(api, input, policy, Stop::on_signal()?))
+    Ok(auditor_on(Arc::new(api), input, policy, Stop::on_signal()?))
 }
 
-pub fn auditor_on(api: Client, input: &Input, policy: Policy, stop: Stop) -> Auditor {
+pub fn auditor_on(api: Arc<Client>, input: &Input, policy: Policy, stop: Stop) -> Auditor {
     let host = std::env::var("HOSTNAME").unwrap_or_else(|_| AUDITOR.to_owned());
     Auditor {
-        collector: Collector::new(
-            Arc::new(api),
-            policy,
-            Box::new(clouds::open),
-            inventory_file(input),
-        ),
+        collector: Collector::new(api, policy, Box::new(clouds::open), inventory_file(input)),
         holder: format!("{host}_{:08x}", fastrand::u32(..)),
         stop,
     }

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 
 use crate::decide::{CloudWrite, Permit};
+use crate::model::Activity;
+use crate::model::VmIdentity;
 use crate::model::{
     CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError, text,
 };
@@ -31,6 +33,11 @@ pub trait VmLister: Send + Sync {
     /// At least those of them that have these names.
     async fn resources_named(&self, _names: &BTreeSet<String>) -> Resources {
         self.resources().await
+    }
+
+    /// What has been done lately to the VM with this id and incarnation, and by whom.
+    async fn activity(&self, _vm: &VmIdentity) -> Result<Activity, CloudError> {
+        Ok(Activity::default())
     }
 
     /// Asks whether these credentials may delete the VM, by a dry run or a query.

@@ -21,12 +21,14 @@ pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, fix_definition};
 pub use gate::{Awaited, Intent, Place, Task, Wake};
 pub use guards::{PODS_REMAIN, guard_definition};
 pub use join::{keep_relevant, share_file};
+pub use memory::chronicle::Look;
 pub use memory::effects::effects_of_unanswered;
 pub use permit::{CloudWrite, ClusterWrite, Expiry, MachineChange, Permit, Permitted};
 pub use reads::after_lists::{Need, detail_reads, nodes_whose_pods_matter};
 pub use reads::before_write::{last_look_reads, reads_before_write, reads_to_revisit};
-pub use reads::declared::{ChainKey, Read, Request};
+pub use reads::declared::{ChainKey, Read, Request, events_query};
 pub use reads::suspects::reads_to_confirm;
+pub use views::asked::{LogQuery, log_query, node_under};
 pub use views::lineage::lineage;
 pub use views::records::host_records;
 pub use views::rehearsal::{

@@ -12,6 +12,8 @@ use super::write::{Fixer, are_fresh, leave_finding_events, settle_intents};
 use crate::decide::{self, Decision, Facts, Task};
 use crate::engine::read::Lists;
 use crate::engine::stores::clusters_with_departures;
+use crate::model::Report;
+use crate::model::Scheduled;
 use crate::model::{ClusterId, Failure, Finding, FixStatus, LedgerState, SourceReport, Survey};
 
 /// The fixes whose objects a later look reads. Any other that gets its turn is read before its write all the same.
@@ -58,9 +60,11 @@ impl Auditor {
         let Collector { api, policy, .. } = &self.collector;
         let mut lists = self.collector.lists().await?;
         if let Some(existing) = lists.all_clusters(policy) {
-            for (name, cloud) in
-                clusters_with_departures(&**api, policy, namespace, &existing).await
-            {
+            let departed = clusters_with_departures(&**api, policy, namespace, &existing).await;
+            // Only an auditor that keeps the ledgers needs the right to list them.
+            lists.survey.audited.departures_error =
+                departed.error.filter(|_| policy.keeps_ledger());
+            for (name, cloud) in departed.clusters {
                 if policy.manages(&name.namespace) {
                     lists.add_gone(name, &cloud);
                 }
@@ -148,7 +152,10 @@ impl Auditor {
             now: api.now(),
         };
         let (mut report, mut decisions) = reading.decide(policy);
-        if self.remember(store, &reading.survey, &decisions).await {
+        if self
+            .remember(store, &reading.survey, &report, &decisions)
+            .await
+        {
             next_number = store.pass_number().map(|number| number.saturating_add(1));
             if decisions
                 .iter()
@@ -221,6 +228,7 @@ impl Auditor {
         &self,
         store: &mut LedgerStore<'_>,
         survey: &Survey,
+        report: &Report,
         decisions: &[Decision],
     ) -> bool {
         if !store.state.holds_lease {
@@ -234,7 +242,8 @@ impl Auditor {
                 }
             }
             ledgers.rejected_logins = clouds.rejections(survey);
-            if policy.remember {
+            if let Some(interval) = policy.schedule {
+                ledgers.scheduled = Some(Scheduled::of(report, interval));
                 let ages = decide::all_ages()
                     .into_iter()
                     .map(|age| (age, policy.age(age)));

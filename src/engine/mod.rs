@@ -2,6 +2,7 @@
 
 mod api_server;
 mod auditor;
+mod chronicle;
 mod cluster;
 mod live;
 mod outcome;
@@ -19,4 +20,4 @@ pub use pace::Pace;
 pub use pass::Passes;
 pub use read::Collector;
 pub use reading::Reading;
-pub use stores::{HISTORY_NAME, LEDGER_NAME, name_for, own_namespace, read_history};
+pub use stores::{HISTORY_NAME, LEDGER_NAME, name_for, own_namespace, read_history, read_ledgers};

@@ -107,6 +107,8 @@ impl<'a> Passes<'a> {
         let result = self.advance(pace).await;
         if result.is_err() {
             self.drain().await;
+        } else {
+            self.record_findings().await;
         }
         result.map(drop)
     }
@@ -114,9 +116,12 @@ impl<'a> Passes<'a> {
     /// Runs the later looks. Whatever ends them, the result tells all that was done.
     pub async fn finish(mut self, pace: Pace) -> Result<Pass, Failure> {
         while self.await_work(pace).await {
-            if let Err(failure) = self.advance(pace).await {
-                let why = printable(&failure.to_string());
-                tracing::warn!("a later look failed: {why}");
+            match self.advance(pace).await {
+                Ok(_) => self.record_findings().await,
+                Err(failure) => {
+                    let why = printable(&failure.to_string());
+                    tracing::warn!("a later look failed: {why}");
+                }
             }
         }
         let gave_up = if pace == Pace::UntilSettled {
@@ -133,6 +138,20 @@ impl<'a> Passes<'a> {
         self.gone.iter().for_each(|gone| pass.inherit(gone));
         pass.failures.extend(gave_up.map(|why| (Subject::Run, why)));
         Ok(pass)
+    }
+
+    /// Enters in the history what the looks that are kept have found.
+    pub async fn record_findings(&self) {
+        let passes: Vec<&Pass> = self.looks().filter_map(|(_, look)| look).collect();
+        let name = |cluster: &ClusterId| match cluster {
+            ClusterId::Audited => String::new(),
+            ClusterId::Workload(name) => name.to_string(),
+        };
+        let clusters = self.clusters.keys().map(name).collect();
+        let record = self
+            .auditor
+            .record_findings(&self.namespace, &passes, &clusters);
+        let _ = self.auditor.stop.interrupts(record).await;
     }
 
     /// Lets the looks that have begun come to their end.

@@ -93,6 +93,26 @@ stored_struct!(Inventory for model::Inventory {
     notes: ListingNotes,
     by_id: BTreeMap<String, Answer>,
     by_name: BTreeMap<String, Answer>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    activity: BTreeMap<String, Activity>,
+});
+
+stored_struct!(Activity for model::Activity {
+    operations: Vec<Operation>,
+    host_fault: Option<String>,
+    error: Option<CloudError>,
+});
+
+stored_struct!(Operation for model::Operation {
+    at: Option<Timestamp>,
+    name: String,
+    by: String,
+    failure: Option<String>,
+});
+
+stored_struct!(Hypervisor for model::Hypervisor {
+    name: String,
+    fault: Option<String>,
 });
 
 stored_struct!(ListingNotes for model::ListingNotes {
@@ -103,6 +123,8 @@ stored_struct!(ListingNotes for model::ListingNotes {
     #[serde(default)]
     marks_error: Option<CloudError>,
     unreachable_zones: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    hypervisors: BTreeMap<String, Hypervisor>,
 });
 
 impl Default for ListingNotes {
@@ -134,6 +156,8 @@ stored_struct!(Instance for model::Instance {
     must_power_off: bool,
     data_disks: Option<Vec<Disk>>,
     fault: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    hypervisor: Option<String>,
     #[serde(default)]
     addresses: Vec<String>,
 });

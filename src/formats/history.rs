@@ -1,12 +1,16 @@
 //! The history. Version 2 has the form of version 1, and may hold words and fields that its reader does not know.
 //! `history -o json` prints its steps in the same form.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::stored::{Stored, stored_struct};
 use super::unknown;
 use super::unusable::{Unusable, version_of};
+use crate::model::Ender;
+use crate::model::Severity;
 use crate::model::{self, Action, History, ObjectKind, StepResult, Timestamp, Word};
 
 const VERSION: u64 = 2;
@@ -15,6 +19,8 @@ const LISTING_VERSION: u64 = 1;
 stored_struct!(File {
     schema_version: u64,
     steps: Vec<Step>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    findings: BTreeMap<String, Finding>,
     totals: Vec<Total>,
     heals: Heals,
 });
@@ -34,6 +40,26 @@ stored_struct!(Step for model::PastStep {
     stuck_since: Option<Timestamp>,
     by: String,
     waiver: Option<Waiver>,
+});
+
+stored_struct!(Finding for model::PastFinding {
+    cluster: String,
+    kind: Word<ObjectKind>,
+    namespace: String,
+    name: String,
+    id: String,
+    check: String,
+    cause: String,
+    severity: Option<Word<Severity>>,
+    summary: String,
+    began: Timestamp,
+    end: Option<End>,
+});
+
+stored_struct!(End for model::End {
+    at: Timestamp,
+    by: Word<Ender>,
+    detail: String,
 });
 
 stored_struct!(Waiver for model::UsedWaiver {
@@ -63,6 +89,7 @@ fn to_json(history: &History) -> Value {
     let file = File {
         schema_version: VERSION,
         steps: Stored::store(&history.steps),
+        findings: Stored::store(&history.findings),
         totals: history.totals.clone().into_iter().map(total).collect(),
         heals: Stored::store(&history.heals),
     };
@@ -83,6 +110,7 @@ pub fn read(text: &str) -> Result<History, Unusable> {
     let key_of = |total: &Total| (total.action.clone(), total.result.clone());
     let mut history = History {
         steps: file.steps.load(),
+        findings: file.findings.load(),
         totals: file
             .totals
             .iter()
@@ -107,11 +135,16 @@ pub fn read(text: &str) -> Result<History, Unusable> {
 pub struct Listing {
     schema_version: u64,
     steps: Vec<Step>,
+    findings: Vec<Finding>,
 }
 
-pub fn listing(steps: &[&model::PastStep]) -> Listing {
+pub fn listing(steps: &[&model::PastStep], findings: &[&model::PastFinding]) -> Listing {
     Listing {
         schema_version: LISTING_VERSION,
+        findings: findings
+            .iter()
+            .map(|finding| Finding::store(finding))
+            .collect(),
         steps: steps.iter().map(|step| Step::store(step)).collect(),
     }
 }
@@ -141,8 +174,8 @@ mod tests {
         assert_eq!(rewritten(&history), old);
         let listed = include_str!("../../tests/fixtures/release-3cfb926/history.json");
         assert_eq!(
-            json!(listing(&Vec::from_iter(&history.steps))),
-            serde_json::from_str::<Value>(listed).unwrap()
+            json!(listing(&Vec::from_iter(&history.steps), &[]))["steps"],
+            serde_json::from_str::<Value>(listed).unwrap()["steps"]
         );
     }
 

@@ -3,6 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use crate::model::Ender;
+use crate::model::FixStatus;
+use crate::model::Severity;
 use crate::model::{
     Action, Api, Kind, Labels, NamespacedName, NativeState, ObjectKind, PackedLabels, Phase,
     Provider, ResourceKind, SourceStatus, State, StepResult, Timestamp, Word,
@@ -41,6 +44,9 @@ stored_as_is!(
 stored_as_is!(
     Action,
     Word<Action>,
+    Word<Ender>,
+    Word<FixStatus>,
+    Word<Severity>,
     Word<ObjectKind>,
     Word<StepResult>,
     Api,

@@ -112,6 +112,7 @@ impl Client {
                 if matches!(
                     query.kind,
                     Kind::Nodes
+                        | Kind::Pods
                         | Kind::ClusterApiMachines
                         | Kind::Clusters
                         | Kind::MachineSets

@@ -10,6 +10,7 @@ mod documents;
 pub mod kinds;
 mod lease;
 mod lists;
+mod logs;
 pub mod meta;
 mod objects;
 mod origin;

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::activity::Activity;
+use super::activity::Hypervisor;
 use super::errors::CloudError;
 use super::scope::Scope;
 use super::vm_facts::VmFacts;
@@ -31,6 +33,8 @@ pub struct Inventory {
     pub notes: ListingNotes,
     pub by_id: BTreeMap<String, Answer>,
     pub by_name: BTreeMap<String, Answer>,
+    /// By the id of each suspect VM that it was asked for.
+    pub activity: BTreeMap<String, Activity>,
 }
 
 /// What a whole listing of VMs says beside them.
@@ -46,12 +50,15 @@ pub struct ListingNotes {
     pub marks_error: Option<CloudError>,
     /// The zones that it leaves out.
     pub unreachable_zones: BTreeSet<String>,
+    /// By id, where the cloud tells more of them than that.
+    pub hypervisors: BTreeMap<String, Hypervisor>,
 }
 
 impl ListingNotes {
     pub fn extend(&mut self, more: Self) {
         self.terminated.extend(more.terminated);
         self.last_words.extend(more.last_words);
+        self.hypervisors.extend(more.hypervisors);
         self.power_error = self.power_error.take().or(more.power_error);
         self.marks_error = self.marks_error.take().or(more.marks_error);
         self.unreachable_zones.extend(more.unreachable_zones);
@@ -177,6 +184,8 @@ pub struct Instance {
     /// Its disks other than the boot disk. None: they were not read.
     pub data_disks: Option<Vec<Disk>>,
     pub fault: Option<String>,
+    /// The id of the hypervisor that it is on, or was on last.
+    pub hypervisor: Option<String>,
     /// Its IP addresses and host names, as far as the cloud's listing gives them.
     pub addresses: Vec<String>,
 }
@@ -295,7 +304,7 @@ impl Resource {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct VmIdentity {
     /// Empty for a Machine that has no VM and recorded none.
     pub id: String,

@@ -1,9 +1,11 @@
-//! What the auditor has done on a cluster: its latest steps, and totals that outlast them.
+//! What has happened on a cluster: its latest findings, the auditor's latest steps, and totals that outlast those.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::past_finding::PastFinding;
 use super::time::hours;
 use super::vocabulary::{Action, ObjectKind, StepResult};
 use super::wanted::is_meant;
@@ -18,6 +20,8 @@ pub const HEAL_BUCKETS: [u64; 7] = [300, 900, 1200, 1800, 3600, 14_400, 86_400];
 pub struct History {
     /// Oldest first.
     pub steps: Vec<PastStep>,
+    /// By [`PastFinding::key`].
+    pub findings: BTreeMap<String, PastFinding>,
     pub totals: BTreeMap<(Word<Action>, Word<StepResult>), u64>,
     pub heals: Heals,
     pub unknowns: Unknowns,
@@ -84,6 +88,26 @@ impl PastStep {
 }
 
 impl History {
+    /// Drops this many findings: those that ended first, and then the latest to begin. No step makes room for one.
+    pub fn shed_findings(&mut self, count: usize) {
+        let mut order = Vec::from_iter(&self.findings);
+        order.sort_by_key(|(_, past)| {
+            (
+                past.is_open(),
+                past.end.as_ref().map(|end| end.at),
+                Reverse(past.began),
+            )
+        });
+        let keys: Vec<String> = order
+            .into_iter()
+            .take(count)
+            .map(|(key, _)| key.clone())
+            .collect();
+        for key in keys {
+            self.findings.remove(&key);
+        }
+    }
+
     /// It grows with each step that is added.
     pub fn progress(&self) -> impl Ord + use<> {
         let latest = self.steps.iter().map(|step| step.at).max();

@@ -1,6 +1,7 @@
 //! What the auditor remembers between passes: a ledger for each cluster.
 
 use super::chain::Site;
+use super::scheduled::Scheduled;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{SignedDuration, Timestamp};
@@ -37,8 +38,9 @@ pub struct Ledgers {
     pub workloads: BTreeMap<NamespacedName, Ledger>,
     /// By the credential's namespace and the scope's name.
     pub rejected_logins: BTreeMap<String, RejectedLogin>,
-    /// The ages that the scheduled auditor goes by, for `explain` to compare with its own.
+    /// The ages that the scheduled auditor goes by, and so `explain` too.
     pub scheduled_ages: BTreeMap<Age, SignedDuration>,
+    pub scheduled: Option<Scheduled>,
     pub unknowns: Unknowns,
 }
 

@@ -46,6 +46,11 @@ pub struct NamespacedName {
 }
 
 impl NamespacedName {
+    /// A Deployment's pods have its name, a hash and a few random letters.
+    pub fn names_pod(&self, pod: &str) -> bool {
+        pod.rsplitn(3, '-').nth(2) == Some(&self.name)
+    }
+
     pub fn new(namespace: impl Into<String>, name: impl Into<String>) -> Self {
         Self {
             namespace: namespace.into(),

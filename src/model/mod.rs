@@ -1,5 +1,6 @@
 //! Plain data, shared by every other layer. How any of it is stored is the business of `formats`.
 
+mod activity;
 mod advice;
 mod api;
 mod approval;
@@ -27,6 +28,7 @@ mod namespaces;
 mod objection;
 mod objects;
 mod owner;
+mod past_finding;
 mod pdb_index;
 mod policy;
 mod quote;
@@ -36,6 +38,7 @@ mod reason_signs;
 mod report;
 mod rivals;
 mod roots;
+mod scheduled;
 mod scope;
 mod selector;
 mod snapshot;
@@ -48,6 +51,7 @@ mod vocabulary;
 mod wanted;
 mod word;
 
+pub use activity::*;
 pub use advice::*;
 pub use api::*;
 pub use approval::*;
@@ -74,11 +78,13 @@ pub use names::*;
 pub use objection::*;
 pub use objects::*;
 pub use owner::*;
+pub use past_finding::*;
 pub use pdb_index::*;
 pub use policy::*;
 pub use reason_shapes::{Fate, names_a_failure, words_of};
 pub use report::*;
 pub use rivals::*;
+pub use scheduled::*;
 pub use scope::*;
 pub use selector::*;
 pub use snapshot::*;

@@ -40,6 +40,8 @@ pub struct Policy {
     pub invocation: Invocation,
     pub selector: Option<Selector>,
     pub remember: bool,
+    /// The longest gap between two passes, for an auditor that runs unattended and keeps the ledger.
+    pub schedule: Option<SignedDuration>,
     /// Leave an Event on each Machine with a finding, once an hour.
     pub finding_events: bool,
     pub confirm_after: SignedDuration,
@@ -84,6 +86,7 @@ impl Default for Policy {
             interval: minutes(5),
             selector: None,
             remember: false,
+            schedule: None,
             finding_events: false,
             confirm_after: minutes(2),
             forget_after: minutes(90),

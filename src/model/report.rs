@@ -181,6 +181,8 @@ pub struct Fix {
     pub status: FixStatus,
     /// Why it has that status, in plain words.
     pub detail: String,
+    /// When that could change, if time alone can change it.
+    pub until: Option<Timestamp>,
     pub verdicts: Vec<Verdict>,
     pub vm: VmIdentity,
     /// Its own steps, and then those of the fixes that would follow it.

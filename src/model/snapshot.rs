@@ -54,6 +54,8 @@ pub struct Snapshot {
     pub ending_namespaces: BTreeSet<String>,
     /// A workload cluster's, as this pass found it, for its ledger to keep.
     pub site: Site,
+    /// Why the ledgers of the Clusters that have gone were not all read. No file stores it.
+    pub departures_error: Option<String>,
     /// It is a workload cluster that has no Machine.
     pub vacancy: Option<Vacancy>,
     /// The ClusterVersion's message, while an upgrade runs.

@@ -113,6 +113,20 @@ words!(
     }
 );
 
+words!(
+    /// What ended a finding.
+    Ender {
+        Auditor,
+        HealthCheck,
+        /// Its object was deleted, by nobody that is known.
+        Deletion,
+        /// Its object has another finding now.
+        AnotherFinding,
+        /// It is no longer found, and nothing says why.
+        Unknown,
+    }
+);
+
 words!(SourceStatus {
     Complete,
     Incomplete,
@@ -229,6 +243,7 @@ pub enum ObjectKind {
     MachinePool,
     NodePool,
     Zone,
+    Hypervisor,
 }
 
 impl Kind {

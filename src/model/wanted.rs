@@ -1,7 +1,8 @@
 //! How a person names an object on the command line.
 
 /// What `oc` and the reports call the things that can be asked about, in the singular.
-const KINDS: [&str; 22] = [
+const KINDS: [&str; 23] = [
+    "hypervisor",
     "zone",
     "machine",
     "ma",

@@ -15,6 +15,7 @@ mod lenient;
 mod objects;
 mod parts;
 mod paths;
+mod pod_logs;
 mod read;
 mod tally;
 mod typing;
@@ -27,6 +28,7 @@ use crate::model::Failure;
 use intake::{Found, Intake};
 
 pub use capture::Loaded;
+pub use pod_logs::read_logs;
 
 /// Reads every path, and gives one capture for each cluster in them.
 pub fn load(paths: &[PathBuf], kept: &mut MemoryBudget) -> Result<Vec<Loaded>, Failure> {

@@ -1,77 +1,227 @@
-//! One object in full: what is wrong and what to do, then its fix, the evidence, its three records and its timeline.
+//! One object for somebody who was just woken: what is wrong, what it hurts, whether it will be healed, and what to do.
+//! The evidence follows.
 
 use std::collections::BTreeMap;
 
 use super::finding::{evidence, hanging, headline, objection, what_to_do};
-use super::history;
+use super::outlook::{self, Watcher};
 use super::phrases::kind_of_fault;
 use super::terminal::{Ink, Terminal};
+use super::{history, records};
+use crate::logs::Excerpt;
 use crate::model::text::{count, list, printable};
 use crate::model::time::human;
 use crate::model::{
-    Age, Branch, Finding, HostRecords, HostState, Policy, Report, SignedDuration, is_meant,
+    Age, Branch, Finding, Fix, HostRecords, HostState, NamespacedName, Policy, Report,
+    SignedDuration, is_meant,
 };
 
-/// `wanted` is a name or an id, and may start with a kind or a namespace: `node/NAME`.
-pub fn render(
-    wanted: &str,
-    report: &Report,
-    hosts: &[HostRecords],
-    lineage: &[Branch],
-    terminal: Terminal,
-) -> Result<String, String> {
-    let short = wanted.rsplit('/').next().unwrap_or(wanted);
-    let matched: Vec<&HostRecords> = hosts.iter().filter(|host| host.goes_by(wanted)).collect();
-    let mut sections: Vec<String> = matched
-        .iter()
-        .map(|host| host_section(host, report, terminal))
-        .collect();
-    if !lineage.is_empty() {
-        sections.push(lineage_section(lineage, report, terminal));
-    }
-    let is_shown = |finding: &Finding| {
-        matched
+pub struct Explanation<'a> {
+    /// A name or an id, which may start with a kind or a namespace: `node/NAME`.
+    pub wanted: &'a str,
+    pub report: &'a Report,
+    pub hosts: &'a [HostRecords],
+    pub lineage: &'a [Branch],
+    pub watcher: Watcher,
+    /// Those of the workload clusters that have ledgers of their own.
+    pub own_watchers: BTreeMap<NamespacedName, Watcher>,
+    /// By the Machine's id.
+    pub logs: BTreeMap<String, Excerpt>,
+    pub terminal: Terminal,
+}
+
+impl Explanation<'_> {
+    /// None if nothing has that name, or ever had.
+    pub fn render(&self) -> Option<String> {
+        let Self {
+            wanted,
+            report,
+            hosts,
+            terminal,
+            ..
+        } = *self;
+        let short = wanted.rsplit('/').next().unwrap_or(wanted);
+        let matched: Vec<&HostRecords> = hosts.iter().filter(|host| host.goes_by(wanted)).collect();
+        let mut sections: Vec<String> = matched.iter().map(|host| self.host(host)).collect();
+        let is_shown = |finding: &Finding| {
+            matched
+                .iter()
+                .any(|host| host.ids.contains(&finding.object.id))
+        };
+        let others = report
+            .findings
             .iter()
-            .any(|host| host.ids.contains(&finding.object.id))
-    };
-    let others = report
-        .findings
-        .iter()
-        .filter(|finding| finding.object.goes_by(wanted) && !is_shown(finding));
-    sections.extend(others.map(|finding| finding_section(finding, report, terminal)));
-    let members: Vec<&HostRecords> = hosts
-        .iter()
-        .filter(|host| {
+            .filter(|finding| finding.object.goes_by(wanted) && !is_shown(finding));
+        sections.extend(others.map(|finding| {
+            let title = format!("{} {}", finding.object.kind, finding.object.full_name());
+            format!(
+                "{}\n{}",
+                terminal.paragraph(0, Ink::Bold, &title),
+                self.finding(finding)
+            )
+        }));
+        if !self.lineage.is_empty() {
+            sections.push(lineage_section(self.lineage, report, terminal));
+        }
+        let is_member = |host: &&HostRecords| {
             host.machine_set
                 .as_ref()
                 .is_some_and(|set| is_meant(wanted, &host.namespace, set))
-        })
-        .collect();
-    if !members.is_empty() {
-        sections.push(machine_set_section(short, &members, report, terminal));
-    }
-    let past: Vec<_> = report
-        .history
-        .iter()
-        .flat_map(|history| &history.steps)
-        .filter(|step| step.is_about(wanted))
-        .collect();
-    if !past.is_empty() {
-        let title = if sections.is_empty() {
-            format!("{short} no longer exists. The auditor did this:")
-        } else {
-            "The auditor did this:".to_owned()
         };
-        sections.push(terminal.paragraph(0, Ink::Bold, &title) + &history::render(&past, terminal));
+        let members: Vec<&HostRecords> = hosts.iter().filter(is_member).collect();
+        if !members.is_empty() {
+            sections.push(machine_set_section(short, &members, report, terminal));
+        }
+        sections.extend(self.past(short, !sections.is_empty()));
+        (!sections.is_empty()).then(|| sections.join("\n"))
     }
-    if sections.is_empty() {
-        return Err(not_found(
-            "no Machine, Node, VM, owner of Machines or word of the manual",
-            wanted,
-            hosts,
-        ));
+
+    fn past(&self, name: &str, is_found: bool) -> Option<String> {
+        let history = self.report.history.as_ref()?;
+        let steps: Vec<_> = history
+            .steps
+            .iter()
+            .filter(|step| step.is_about(self.wanted))
+            .collect();
+        let is_above = |id: &str, check: &str| {
+            self.report
+                .findings
+                .iter()
+                .any(|finding| finding.object.id == id && finding.check.0 == check)
+        };
+        let mut findings: Vec<_> = history
+            .findings
+            .values()
+            .filter(|past| past.is_told() && past.is_about(self.wanted))
+            .collect();
+        findings.retain(|past| !past.is_open() || !is_above(&past.id, &past.check));
+        let title = match findings.iter().any(|past| past.is_open()) {
+            _ if steps.is_empty() && findings.is_empty() => return None,
+            true => format!(
+                "The scheduled auditor last saw a fault in {name} that does not show from here. It may have just ended, or that auditor has other credentials or another --config."
+            ),
+            false if is_found => "History".to_owned(),
+            false => format!(
+                "{name} no longer exists, or no longer has a finding. This is what happened:"
+            ),
+        };
+        Some(
+            self.terminal.paragraph(0, Ink::Bold, &title)
+                + &history::render(&steps, &findings, self.terminal),
+        )
     }
-    Ok(sections.join("\n"))
+
+    fn host(&self, host: &HostRecords) -> String {
+        let terminal = self.terminal;
+        let mut text = terminal.paragraph(0, Ink::Bold, &host.name);
+        let findings: Vec<&Finding> = self
+            .report
+            .findings
+            .iter()
+            .filter(|finding| host.ids.contains(&finding.object.id))
+            .collect();
+        if findings.is_empty() {
+            let (ink, verdict) = match host.state {
+                HostState::Ready => (Ink::Green, "No findings."),
+                HostState::Unknown => (
+                    Ink::Yellow,
+                    "No check has found a fault, and its Node was not read.",
+                ),
+                HostState::NotReady | HostState::Changing => (
+                    Ink::Yellow,
+                    "No check has found a fault, and it is not Ready.",
+                ),
+            };
+            text += &format!("\n{}", terminal.paragraph(0, ink, verdict));
+        }
+        text.extend(
+            findings
+                .into_iter()
+                .map(|finding| format!("\n{}", self.finding(finding))),
+        );
+        text.extend(
+            host.ids
+                .iter()
+                .filter_map(|id| self.logs.get(id))
+                .map(|excerpt| self.log(excerpt)),
+        );
+        text + "\n"
+            + &records::records(host, terminal)
+            + &records::timeline(host, self.report.now, terminal)
+    }
+
+    fn finding(&self, finding: &Finding) -> String {
+        let (object, terminal) = (&finding.object, self.terminal);
+        let cluster = object
+            .cluster
+            .as_ref()
+            .map(|name| NamespacedName::new(&object.namespace, name));
+        let watcher = cluster
+            .and_then(|name| self.own_watchers.get(&name))
+            .unwrap_or(&self.watcher);
+        let mut text = headline(finding, self.report, terminal);
+        text += &self.heading("Will it be healed?");
+        text += &terminal.paragraph(
+            2,
+            Ink::Plain,
+            &outlook::of(finding, watcher, self.report.now),
+        );
+        text += &what_to_do(finding, terminal);
+        text.extend(
+            finding
+                .fix
+                .iter()
+                .map(|fix| self.guards(fix, &finding.advice.to_string())),
+        );
+        if !finding.evidence.is_empty() {
+            text += &self.heading("Evidence");
+        }
+        text + &evidence(finding, terminal)
+    }
+
+    fn guards(&self, fix: &Fix, told: &str) -> String {
+        let (held, all) = (fix.held_by().len(), fix.verdicts.len());
+        let title = match held {
+            0 => format!("Fix {}: all {all} guards pass", fix.action),
+            _ => format!("Fix {} is held by {held} of its {all} guards", fix.action),
+        };
+        let objections = fix
+            .objections()
+            .map(|(guard, raised)| objection(guard, raised, told, self.terminal));
+        self.heading(&title) + &objections.collect::<String>()
+    }
+
+    fn log(&self, excerpt: &Excerpt) -> String {
+        let terminal = self.terminal;
+        let mut text = String::new();
+        for line in &excerpt.lines {
+            let ago = line
+                .at
+                .map(|time| format!(", {} ago", human(self.report.now.duration_since(time))));
+            let repeats = (line.count > 1).then(|| format!(", {} times", line.count));
+            let words = format!(
+                "{}{}{}: {}",
+                line.source,
+                ago.unwrap_or_default(),
+                repeats.unwrap_or_default(),
+                line.words
+            );
+            text += &hanging(terminal, Ink::Faint, "-", &words);
+        }
+        let note = match &excerpt.error {
+            Some(why) => format!("Not all of it was read: {why}"),
+            None if excerpt.logs_read == 0 => return String::new(),
+            None if excerpt.lines.is_empty() => {
+                "It has no recent error about this Machine.".to_owned()
+            }
+            None => return self.heading("The controller's log") + &text,
+        };
+        self.heading("The controller's log") + &text + &terminal.paragraph(2, Ink::Faint, &note)
+    }
+
+    fn heading(&self, title: &str) -> String {
+        format!("\n{}", self.terminal.paragraph(0, Ink::Bold, title))
+    }
 }
 
 pub fn not_found(no_such_thing: &str, wanted: &str, hosts: &[HostRecords]) -> String {
@@ -155,121 +305,6 @@ fn machine_set_section(
     text
 }
 
-fn host_section(host: &HostRecords, report: &Report, terminal: Terminal) -> String {
-    let mut text = terminal.paragraph(0, Ink::Bold, &host.name);
-    let findings: Vec<&Finding> = report
-        .findings
-        .iter()
-        .filter(|finding| host.ids.contains(&finding.object.id))
-        .collect();
-    if findings.is_empty() {
-        let (ink, verdict) = match host.state {
-            HostState::Ready => (Ink::Green, "No findings."),
-            HostState::Unknown => (
-                Ink::Yellow,
-                "No check has found a fault, and its Node was not read.",
-            ),
-            HostState::NotReady | HostState::Changing => (
-                Ink::Yellow,
-                "No check has found a fault, and it is not Ready.",
-            ),
-        };
-        text += &format!("\n{}", terminal.paragraph(0, ink, verdict));
-    }
-    for finding in findings {
-        text += &format!("\n{}", finding_section(finding, report, terminal));
-    }
-    text += &format!("\n{}", side_by_side(host, terminal));
-    if !host.timeline.is_empty() {
-        text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Timeline"));
-    }
-    for (time, what) in &host.timeline {
-        let when = format!(
-            "{} {:>7} ago",
-            time.strftime("%m-%d %H:%M"),
-            human(report.now.duration_since(*time))
-        );
-        text += &hanging(terminal, Ink::Faint, &when, what);
-    }
-    text
-}
-
-fn side_by_side(host: &HostRecords, terminal: Terminal) -> String {
-    let width = (terminal.width.min(150) - 4) / 3;
-    let third = host.third_record().to_uppercase();
-    let columns = [
-        ("MACHINE", &host.machine),
-        ("NODE", &host.node),
-        (third.as_str(), &host.vm),
-    ]
-    .map(|(title, column)| {
-        let head = [
-            (Ink::Faint, title),
-            (Ink::Bold, &column.state),
-            (Ink::Plain, &column.name),
-        ];
-        let lines = head
-            .into_iter()
-            .chain(column.facts.iter().map(|fact| (Ink::Plain, fact.as_str())));
-        lines
-            .flat_map(|(ink, text)| {
-                Terminal::wrap(text, width)
-                    .into_iter()
-                    .map(move |line| (ink, line))
-            })
-            .collect::<Vec<_>>()
-    });
-    let height = columns.iter().map(Vec::len).max().unwrap_or_default();
-    let cells = |line: usize| {
-        columns.each_ref().map(|column| {
-            column
-                .get(line)
-                .cloned()
-                .unwrap_or((Ink::Plain, String::new()))
-        })
-    };
-    (0..height)
-        .map(|line| terminal.row(&cells(line), &[width; 3]))
-        .collect()
-}
-
-fn finding_section(finding: &Finding, report: &Report, terminal: Terminal) -> String {
-    let mut text = headline(finding, report, terminal) + &what_to_do(finding, terminal);
-    if let Some(fix) = &finding.fix {
-        let why = if fix.held_by().is_empty() {
-            format!(": {}", fix.detail)
-        } else {
-            String::new()
-        };
-        text += "\n";
-        text += &terminal.paragraph(
-            0,
-            Ink::of_fix(fix.status),
-            &format!("Fix {} is {}{why}", fix.action, fix.status),
-        );
-        for verdict in &fix.verdicts {
-            text.extend(
-                verdict
-                    .objections
-                    .iter()
-                    .map(|raised| objection(verdict.guard, raised, terminal)),
-            );
-        }
-        let passed = fix
-            .verdicts
-            .iter()
-            .filter(|verdict| verdict.objections.is_empty());
-        let passed: Vec<String> = passed.map(|verdict| verdict.guard.to_string()).collect();
-        if !passed.is_empty() {
-            text += &hanging(terminal, Ink::Green, "ok   ", &passed.join(", "));
-        }
-    }
-    if !finding.evidence.is_empty() {
-        text += &format!("\n{}", terminal.paragraph(0, Ink::Bold, "Evidence"));
-    }
-    text + &evidence(finding, terminal)
-}
-
 /// Where the scheduled auditor goes by other ages, it pages and fixes at other times than this output suggests.
 pub fn note_on_ages(
     scheduled: &BTreeMap<Age, SignedDuration>,
@@ -292,7 +327,7 @@ pub fn note_on_ages(
         return String::new();
     }
     let note = format!(
-        "The scheduled auditor goes by other ages: {}. Pass its --config to see what it sees.",
+        "The scheduled auditor goes by other ages: {}. Leave out your own to see what it sees.",
         ages.join("; ")
     );
     format!("\n{}", terminal.paragraph(0, Ink::Yellow, &note))

@@ -61,7 +61,8 @@ pub fn headline(finding: &Finding, report: &Report, terminal: Terminal) -> Strin
             .collect::<String>()
 }
 
-pub fn objection(guard: Guard, objection: &Objection, terminal: Terminal) -> String {
+/// Its remedy is left out if `told` has it already.
+pub fn objection(guard: Guard, objection: &Objection, told: &str, terminal: Terminal) -> String {
     let waivable = if objection.waivable && !objection.is_waived {
         ", waivable"
     } else {
@@ -73,6 +74,9 @@ pub fn objection(guard: Guard, objection: &Objection, terminal: Terminal) -> Str
     );
     match objection.is_waived {
         true => hanging(terminal, Ink::Red, "WAIVED", &line),
+        false if told.contains(&objection.remedy.to_string()) => {
+            hanging(terminal, Ink::Yellow, "HOLDS", &line)
+        }
         false => {
             hanging(terminal, Ink::Yellow, "HOLDS", &line) + &advice(&objection.remedy, 9, terminal)
         }

@@ -21,6 +21,10 @@ pub struct Row<'a> {
     pub echoes: Vec<&'a Finding>,
     /// It stands under the root that explains it.
     pub follows: bool,
+    /// What is wrong, whoever its members are and whatever their severity and their fix have come to.
+    pub identity: String,
+    /// How many rows before it have the same.
+    pub namesakes_before: usize,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -36,6 +40,18 @@ enum What<'a> {
     /// Within one cluster: two workload clusters have two accounts.
     Reason(Reason, Option<&'a str>),
     Words(&'a str),
+}
+
+impl RowKey<'_> {
+    fn identity(&self) -> String {
+        let (check, cause, ..) = self.kind;
+        match self.what {
+            What::Reason(reason, cluster) => {
+                format!("{check} {cause} {reason} {}", cluster.unwrap_or_default())
+            }
+            What::Words(words) => format!("{check} {cause} {words}"),
+        }
+    }
 }
 
 fn fault_of(finding: &Finding) -> RowKey<'_> {
@@ -99,6 +115,7 @@ pub fn rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Row<'a>>
         by_fault.entry(fault_of(finding)).or_default().push(finding);
     }
     let mut rows = Vec::new();
+    let mut groups: HashMap<String, usize> = HashMap::new();
     for first in own {
         let fault = fault_of(first);
         let smallest = if first.reason.is_some() {
@@ -115,7 +132,13 @@ pub fn rows<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Vec<Row<'a>>
         let echoes = repeated
             .filter_map(|finding| echoes.remove(finding.object.id.as_str()))
             .collect();
+        let identity = fault.identity();
+        let namesakes = groups.entry(identity.clone()).or_default();
+        let namesakes_before = *namesakes;
+        *namesakes += usize::from(members.len() > 1);
         rows.push(Row {
+            identity,
+            namesakes_before,
             first,
             members,
             echoes,

@@ -123,6 +123,34 @@ pub fn gap_detail(source: &SourceReport) -> &str {
     }
 }
 
+/// Why some checks lacked their data, in sentences.
+pub fn what_checks_lacked(report: &Report) -> String {
+    let is_lacking = |source: &&SourceReport| {
+        source.hides_health
+            || matches!(
+                source.status,
+                SourceStatus::Failed | SourceStatus::Incomplete
+            )
+    };
+    let lacking: BTreeSet<&str> = report
+        .sources
+        .iter()
+        .filter(is_lacking)
+        .filter_map(|source| source.name.split('/').next())
+        .collect();
+    let of_sources =
+        (!lacking.is_empty()).then(|| format!("These were not wholly read: {}.", list(lacking)));
+    let of_cloud = report
+        .unread_cloud
+        .map(|remedy| format!("The VMs were not read ({remedy})."));
+    match Vec::from_iter(of_cloud.into_iter().chain(of_sources)).join(" ") {
+        none if none.is_empty() => {
+            "The input lacks the kinds of object that they look at.".to_owned()
+        }
+        sentences => sentences,
+    }
+}
+
 /// What silence in this report does not vouch for.
 pub fn caveats(report: &Report) -> Vec<String> {
     // A scope's error is a finding already.

@@ -47,7 +47,7 @@ pub fn of_fix(fix: &Fix, terminal: Terminal) -> String {
     }
     text.extend(
         fix.objections()
-            .map(|(guard, raised)| objection(guard, raised, terminal)),
+            .map(|(guard, raised)| objection(guard, raised, "", terminal)),
     );
     text
 }

@@ -104,6 +104,10 @@ impl Terminal {
             .collect()
     }
 
+    pub fn caution(self, text: &str) -> String {
+        self.paragraph(0, Ink::Yellow, text)
+    }
+
     /// Cells padded to their columns' widths.
     pub fn row(self, cells: &[(Ink, String)], widths: &[usize]) -> String {
         let padded = cells.iter().zip(widths).map(|((ink, text), width)| {

@@ -104,8 +104,9 @@ impl Daemon<'_> {
             }
             log_failures(passes);
             board.take_looks(passes, &auditor.collector.policy);
-            passes.drop_settled_looks();
             board.show_pass(&run);
+            passes.record_findings().await;
+            passes.drop_settled_looks();
             board
                 .report()
                 .inspect(|report| log(report, duration, is_follow_up));

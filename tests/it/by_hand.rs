@@ -260,7 +260,7 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
     assert!(
         explained
             .replace('\n', " ")
-            .contains("stuck-deleting is 7m there and 15m here"),
+            .contains("other ages: out-of-service is 5m there and 1s here."),
         "{explained}"
     );
 }

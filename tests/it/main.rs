@@ -28,6 +28,7 @@ mod hosts;
 mod hosts_live;
 mod live;
 mod monitoring;
+mod night;
 mod output;
 mod pages;
 mod real_aws;

@@ -111,7 +111,7 @@ fn explain_shows_each_guards_verdict_and_the_pages() {
         "Timeline",
         "HOLDS  no-hold: the Machine has",
         "HOLDS  idle: Node",
-        "ok     whole-lists, controller-up,",
+        "is held by 2 of its 14 guards",
         "What to do",
     ] {
         assert!(text.contains(words), "no {words:?} in:\n{text}");

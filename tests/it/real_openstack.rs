@@ -272,7 +272,13 @@ fn a_server_in_error_is_explained_and_its_machine_released() {
     let stuck = cluster.create(new_machine("w-1", &provider_spec()));
     let report = cluster.audit(&["--remember", "-ojson"]).report();
     assert_eq!(report.lines(), ["w-1 stuck-provisioning/instance-error"]);
-    report.says("stuck-provisioning", &["No valid host"]);
+    report.says(
+        "stuck-provisioning",
+        &[
+            "No valid host",
+            &format!("create by user {} failed", project.user_id),
+        ],
+    );
 
     project.destroy(&server);
     cluster.delete(&stuck);

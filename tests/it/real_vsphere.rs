@@ -114,9 +114,13 @@ impl VCenter {
 
     /// As an administrator would, from outside the cluster.
     pub fn destroy(&self, name: &str) {
+        self.run_tasks(name, &["PowerOffVM_Task", "Destroy_Task"]);
+    }
+
+    pub fn run_tasks(&self, name: &str, tasks: &[&str]) {
         let path = format!("<inventoryPath>/DC0/vm/{name}</inventoryPath>");
         let reference = self.call("FindByInventoryPath", "SearchIndex", "SearchIndex", &path);
-        for task in ["PowerOffVM_Task", "Destroy_Task"] {
+        for task in tasks {
             self.call(task, "VirtualMachine", &reference, "");
         }
     }

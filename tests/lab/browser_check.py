@@ -2,12 +2,14 @@
 
 browser_check.py report BINARY
 browser_check.py daemon URL NAME COMMAND...   (COMMAND ends the finding about NAME, and leaves another)
+browser_check.py changes FOLDER               (of the daemon's pages, each named after the Machines that are stuck in it)
 """
 import functools
 import json
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from browser import DESKTOP, PHONE, Tab, chromium
@@ -73,7 +75,7 @@ def it_fits(browser: Browser, audit: Audit) -> None:
         tab = opened(browser, audit.url, viewport)
         width, height = tab.size()
         assert tab.page.locator(".finding").count() == 301 and tab.page.locator("details[open]").count() == 0
-        assert width == viewport["width"] and height < 3 * viewport["height"], (viewport, width, height)
+        assert width == viewport["width"] and height < 4 * viewport["height"], (viewport, width, height)
         for part in tab.page.locator(".tiles, .card").all():
             expect(part).to_be_in_viewport(ratio=1)
         critical = sum(it["severity"] == "critical" for it in audit.findings)
@@ -143,7 +145,7 @@ def it_filters_opens_copies_and_links(browser: Browser, audit: Audit) -> None:
     targets = page.evaluate("[...document.links].map(it => it.hash.slice(1))")
     assert len(ids) == len(set(ids)) and set(targets) <= set(ids)
     page.goto(f"{audit.url}#failed_gone_00000000")
-    expect(page.get_by_text("not in this report")).to_be_visible()
+    expect(page.get_by_text("that is not in this report")).to_be_visible()
     page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
     page.set_viewport_size(PHONE)
     assert tab.size()[0] == PHONE["width"]
@@ -210,6 +212,44 @@ def each_workload_cluster_has_its_own_map(browser: Browser, audit: Audit) -> Non
     expect(panels.first.locator(".cells a")).to_have_count(1)
 
 
+def words_filter_as_the_command_line_does(browser: Browser, audit: Callable[..., Audit], folder: Path) -> None:
+    scene = outage(size=360, stopped=20)
+    short = next(it.machine_set for it in scene.hosts if it.machine_set and "gpu" in it.machine_set)
+    for host in scene.hosts:
+        if host.machine_set and "batch" in host.machine_set:
+            host.machine["metadata"]["labels"]["machine.openshift.io/cluster-api-machineset"] = f"{short}-spot"
+    flags = scene.file_flags(folder)
+    whole = audit(*flags)
+    page = opened(browser, whole.url).page
+    in_zone = sum(not it.is_well and it.zone == ZONES[0] for it in scene.hosts if "batch" not in it.name or it.node)
+    of_flag = {word: len(audit(*flags, f"--{flag}={word}").findings) for flag, word in (("machineset", short), ("severity", "critical"))}
+    for word, number in {ZONES[0]: in_zone, **of_flag}.items():
+        page.get_by_label("Filter by text").fill(word)
+        expect(page.locator("#shown")).to_have_text(f"{number} of {len(whole.findings)} findings")
+    page.goto("about:blank")
+    page.go_back()
+    expect(page.get_by_label("Filter by text")).to_have_value("critical")
+    expect(page.locator("#shown")).to_have_text(f"{of_flag['critical']} of {len(whole.findings)} findings")
+
+
+def the_map_suits_a_finger_and_back_returns_to_it(browser: Browser, audit: Audit) -> None:
+    page = opened(browser, audit.url, PHONE).page
+    expect(page.locator(".card li").first).to_be_in_viewport(ratio=1)
+    cell = page.locator(".cells a[title*=instance-down]").last
+    cell.scroll_into_view_if_needed()
+    before = cell.bounding_box()
+    assert before and before["width"] >= 24
+    cell.click()
+    expect(page.locator("details:has(> .body:target) > summary .badge")).to_have_text("warning")
+    page.go_back()
+    expect(cell).to_be_in_viewport()
+
+
+def what_was_not_checked_says_why(browser: Browser, audit: Audit) -> None:
+    page = opened(browser, audit.url).page
+    expect(page.locator(".card", has_text="Not checked")).to_contain_text("The VMs were not read (")
+
+
 def report(browser: Browser, binary: str) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, scene = Path(name), outage()
@@ -217,6 +257,9 @@ def report(browser: Browser, binary: str) -> None:
         plain = audit(*scene.file_flags(folder))
         it_fits(browser, plain)
         the_map_shows_the_outage(browser, plain, scene)
+        the_map_suits_a_finger_and_back_returns_to_it(browser, plain)
+        words_filter_as_the_command_line_does(browser, audit, folder)
+        what_was_not_checked_says_why(browser, audit(*three_findings().dump_flags(folder)))
         a_filtered_page_keeps_its_map_true(browser, audit(*scene.file_flags(folder), "--severity=critical"))
         hostile = audit(*hostile_outage().file_flags(folder))
         it_filters_opens_copies_and_links(browser, hostile)
@@ -263,5 +306,64 @@ def daemon(browser: Browser, url: str, name: str, *command: str) -> None:
     expect(without_scripts.page.locator("meta[http-equiv=refresh]")).to_have_attribute("content", "60")
 
 
+class Recorded:
+    """A tab on the daemon's page, which answers with whichever of its saved pages the test chooses."""
+
+    def __init__(self, browser: Browser, folder: str, first: str, link: str = "", **options: object) -> None:
+        self.folder, self.name = Path(folder), first
+        self.page = Tab(browser, PHONE, **options).page
+        self.page.route("**/*", lambda route: route.fulfill(path=self.folder / f"{self.name}.html"))
+        if not options:
+            self.page.clock.install()
+        self.page.goto(f"http://127.0.0.1:1024/{link}")
+
+    def refresh_to(self, name: str) -> None:
+        self.name = name
+        self.page.evaluate("document.querySelector('main').id = 'old'")
+        self.page.clock.fast_forward(30_000)
+        expect(self.page.locator("#old")).to_have_count(0)
+
+    def finding(self, name: str) -> Locator:
+        return self.page.locator(".finding", has_text=f"lab-7xk2p-{name}")
+
+
+def changes(browser: Browser, folder: str) -> None:
+    tab = Recorded(browser, folder, "ab")
+    page = tab.page
+    page.get_by_label("Filter by text").fill("backup")
+    tab.finding("b").locator("summary").click()
+    link = tab.finding("b").get_by_role("link", name="Link to this finding")
+    own_link = str(link.get_attribute("href"))
+    link.focus()
+    tab.finding("b").locator(".lead").evaluate("it => getSelection().selectAllChildren(it)")
+    words = page.evaluate("getSelection().toString()")
+    for later in ("abc", "bcd", "b"):
+        tab.refresh_to(later)
+        expect(tab.finding("b").locator(".lead")).to_be_visible()
+        expect(link).to_be_in_viewport()
+        expect(link).to_be_focused()
+        assert page.evaluate("getSelection().toString()") == words != ""
+    tab.refresh_to("none")
+    tab.refresh_to("ab")
+    expect(page.get_by_label("Filter by text")).to_have_value("backup")
+
+    tab = Recorded(browser, folder, "first", own_link)
+    expect(tab.page.get_by_text("No pass has completed yet")).to_be_in_viewport()
+    tab.refresh_to("abc")
+    expect(tab.finding("b").locator(".lead")).to_be_in_viewport()
+    expect(tab.page.locator("#gone")).to_be_hidden()
+    group_link = f"#{tab.page.locator('.members').get_attribute('id')}"
+    tab.refresh_to("none")
+    expect(tab.page.get_by_text("This link's finding has ended.")).to_be_in_viewport()
+    for later in ("bcd", "b"):
+        tab = Recorded(browser, folder, later, group_link)
+        expect(tab.finding("b").locator("summary")).to_be_in_viewport()
+        expect(tab.page.locator("#gone")).to_be_hidden()
+
+    without_scripts = Recorded(browser, folder, "abc", own_link, java_script_enabled=False)
+    expect(without_scripts.page.locator(".pinned:visible")).to_contain_text(" UTC; reload it")
+    expect(without_scripts.page.locator(".pinned:visible")).to_be_in_viewport()
+
+
 with chromium() as running:
-    {"report": report, "daemon": daemon}[sys.argv[1]](running, *sys.argv[2:])
+    {"report": report, "daemon": daemon, "changes": changes}[sys.argv[1]](running, *sys.argv[2:])

@@ -118,6 +118,7 @@ pub async fn hand_over(
         action: Action::DeleteInstance,
         status: FixStatus::Held,
         detail: String::new(),
+        until: None,
         verdicts: Vec::new(),
         vm: VmIdentity {
             id,

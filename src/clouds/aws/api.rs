@@ -1,6 +1,8 @@
 //! The requests to EC2.
 
 use super::signing::Service;
+use crate::model::Activity;
+use crate::model::VmIdentity;
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -129,6 +131,17 @@ impl VmLister for Ec2 {
             },
             ..Page::new(instances, page.next)
         })
+    }
+
+    async fn activity(&self, vm: &VmIdentity) -> Result<Activity, CloudError> {
+        let parameters = [
+            ("InstanceId.1", vm.id.as_str()),
+            ("IncludeAllInstances", "true"),
+        ];
+        let reply = self
+            .call(super::status::ACTION, &parameters, Resend::Never)
+            .await?;
+        replies::result(&reply, super::status::ACTION, super::status::activity)
     }
 
     async fn right_to_delete(&self, vm: &Instance) -> Result<DeleteRight, CloudError> {

@@ -7,6 +7,7 @@ mod instance;
 mod keys;
 mod replies;
 mod signing;
+mod status;
 
 use crate::clouds::adapter::{self, Adapter};
 

@@ -20,6 +20,9 @@ use crate::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::clouds::reader::read_all;
 use crate::clouds::session::Session;
 use crate::decide::{CloudWrite, Permit};
+use crate::model::Activity;
+use crate::model::Timestamp;
+use crate::model::VmIdentity;
 use crate::model::{
     CloudError, CloudErrorKind, Instance, ListingNotes, Resource, ResourceKind, WriteError,
 };
@@ -51,6 +54,11 @@ const NICS: ResourceType = ResourceType {
 const ADDRESSES: ResourceType = ResourceType {
     plural: "publicIPAddresses",
     ..NICS
+};
+const EVENT_TYPES: ResourceType = ResourceType {
+    provider: "Microsoft.Insights",
+    plural: "eventtypes",
+    versions: ("2015-04-01", "2015-04-01"),
 };
 const PERMISSIONS: ResourceType = ResourceType {
     provider: "Microsoft.Authorization",
@@ -393,6 +401,31 @@ impl VmLister for Azure {
 
     async fn find(&self, id: &str) -> Result<Vec<Instance>, CloudError> {
         self.get(place(id, VMS)?).await
+    }
+
+    async fn activity(&self, vm: &VmIdentity) -> Result<Activity, CloudError> {
+        let place = place(&vm.id, VMS)?;
+        let mut url = self.url(
+            EVENT_TYPES,
+            &["subscriptions", &self.subscription],
+            Some("management"),
+        )?;
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.push("values");
+        }
+        let [subscription, group, name] = place;
+        let resource = format!(
+            "/subscriptions/{subscription}/resourceGroups/{group}/providers/{}/{}/{name}",
+            VMS.provider, VMS.plural
+        );
+        url.query_pairs_mut()
+            .append_pair(
+                "$filter",
+                &super::activity::filter(&resource, Timestamp::now()),
+            )
+            .append_pair("$select", super::activity::FIELDS);
+        let reply = self.send(Resend::Never, url).await?;
+        Ok(reply.json::<super::activity::Log>()?.into_activity())
     }
 
     async fn right_to_delete(&self, _vm: &Instance) -> Result<DeleteRight, CloudError> {

@@ -11,11 +11,14 @@ use serde_json::{Value, json};
 
 use super::instance::Vm;
 use super::login::Account;
+use super::operations::{Errors, Notice, Operations};
 use crate::clouds::access::Access;
 use crate::clouds::cloud::{DeleteRight, Opened, Page, VmActor, VmLister};
 use crate::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::clouds::session::Session;
 use crate::decide::{CloudWrite, Permit};
+use crate::model::Activity;
+use crate::model::VmIdentity;
 use crate::model::{CloudError, CloudErrorKind, Instance, ListingNotes, WriteError, text};
 use crate::polling::{self, Progress};
 
@@ -63,24 +66,11 @@ struct Zone {
     warning: Option<Notice>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Notice {
-    code: String,
-    message: String,
-}
-
 #[derive(Deserialize)]
 struct Operation {
     name: String,
     status: String,
     error: Option<Errors>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Errors {
-    errors: Vec<Notice>,
 }
 
 impl Listing {
@@ -209,14 +199,10 @@ impl Gcp {
 fn progress(reply: &Reply) -> Result<Progress, WriteError> {
     match reply.json() {
         Ok(Operation {
-            error: Some(Errors { errors }),
+            error: Some(errors),
             ..
         }) => {
-            let why = text::list(
-                errors
-                    .iter()
-                    .map(|error| format!("{}: {}", error.code, error.message)),
-            );
+            let why = errors.in_words();
             Err(reply
                 .nonsense(&format!("the deletion ended in an error: {why}"))
                 .into())
@@ -282,6 +268,20 @@ impl VmLister for Gcp {
             notes,
             ..Page::new(instances, listing.next_page_token)
         })
+    }
+
+    async fn activity(&self, vm: &VmIdentity) -> Result<Activity, CloudError> {
+        let [project, zone, _] = place(&vm.id)?;
+        let number: u64 = vm
+            .incarnation
+            .parse()
+            .map_err(|_| CloudError::incomplete("the instance has no number"))?;
+        let path = ["projects", project, "zones", zone, "operations"];
+        let filter = format!("targetId = {number}");
+        let reply = self
+            .send(Resend::Never, &path, &[("filter", &filter)])
+            .await?;
+        Ok(reply.json::<Operations>()?.into_activity())
     }
 
     async fn right_to_delete(&self, vm: &Instance) -> Result<DeleteRight, CloudError> {

@@ -5,6 +5,7 @@ mod facts;
 mod instance;
 mod key;
 mod login;
+mod operations;
 
 use crate::clouds::adapter::{self, Adapter};
 

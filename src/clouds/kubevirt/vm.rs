@@ -70,6 +70,7 @@ struct Source {
 #[serde(default, rename_all = "camelCase")]
 pub struct Status {
     printable_status: Opt<String>,
+    node_name: Option<String>,
     volume_requests: Opt<Vec<VolumeRequest>>,
 }
 
@@ -163,6 +164,9 @@ impl Object {
                 .is_some_and(|role| role == "control-plane"),
             created: meta.created,
             template: Some(false),
+            hypervisor: running
+                .and_then(|instance| instance.status.node_name.as_deref())
+                .map(text::clip),
             data_disks: Some(self.foreign_disks(running)),
             ..Instance::default()
         }

@@ -58,6 +58,7 @@ struct Status {
 
 #[derive(Default, Deserialize)]
 struct Resources {
+    host_reference: Option<Value>,
     power_state: Option<String>,
     disk_list: Option<Vec<Value>>,
 }
@@ -132,6 +133,12 @@ impl Vm {
             native_state: super::facts::POWER.read(&native_state),
             created: time_in(metadata.creation_time.as_deref()),
             template: Some(false),
+            hypervisor: resources.host_reference.and_then(|host| {
+                host.get("name")
+                    .or(host.get("uuid"))?
+                    .as_str()
+                    .map(text::clip)
+            }),
             data_disks: resources
                 .disk_list
                 .map(|disks| disks.iter().filter_map(data_disk).collect()),

@@ -13,6 +13,7 @@ use crate::clouds::cloud::Page;
 use crate::clouds::fields::time_in;
 use crate::clouds::http::{Reply, Resend};
 use crate::clouds::reader::read_all;
+use crate::model::text;
 use crate::model::time::hours;
 use crate::model::{CloudError, Disk, Instance, Timestamp, WriteError};
 use crate::polling;
@@ -60,6 +61,7 @@ pub struct Vm {
     create_time: Option<String>,
     categories: Option<Vec<Reference>>,
     disks: Option<Vec<Value>>,
+    host: Option<Reference>,
 }
 
 #[derive(Deserialize)]
@@ -121,6 +123,7 @@ impl Vm {
             native_state: super::facts::POWER.read(&native_state),
             created: time_in(self.create_time.as_deref()),
             template: Some(false),
+            hypervisor: self.host.map(|host| text::clip(&host.ext_id)),
             data_disks: self
                 .disks
                 .map(|disks| disks.iter().filter_map(data_disk).collect()),

@@ -17,6 +17,9 @@ use crate::clouds::http::{Http, Options, Reply, Resend, join};
 use crate::clouds::reader::read_all;
 use crate::clouds::session::Session;
 use crate::decide::{CloudWrite, Permit};
+use crate::model::Activity;
+use crate::model::ListingNotes;
+use crate::model::VmIdentity;
 use crate::model::{CloudError, DEFAULT_NAMESPACE, Instance, ResourceKind, WriteError, text};
 
 /// 2.69 shows stubs for the servers of a down cell; 2.26 is the first with tags.
@@ -213,11 +216,20 @@ impl VmLister for OpenStack {
             .iter()
             .filter(|server| server.name.is_none())
             .count();
+        let notes = ListingNotes {
+            hypervisors: listing
+                .servers
+                .iter()
+                .filter_map(nova::Server::hypervisor)
+                .collect(),
+            ..ListingNotes::default()
+        };
         let servers = listing
             .servers
             .into_iter()
             .filter(|server| server.status != "DELETED");
         Ok(Page {
+            notes,
             gap: (stubs > 0)
                 .then(|| format!("a Nova cell is down, which hides {stubs} or more servers")),
             ..Page::new(
@@ -249,6 +261,12 @@ impl VmLister for OpenStack {
             return Err(reply.nonsense("the server belongs to another project"));
         }
         Ok(vec![server.into_instance(&self.marks)])
+    }
+
+    async fn activity(&self, vm: &VmIdentity) -> Result<Activity, CloudError> {
+        let path = ["servers", &vm.id, "os-instance-actions"];
+        let reply = self.nova(Resend::Never, &path, &[]).await?;
+        Ok(reply.json::<nova::Actions>()?.into_activity())
     }
 
     /// Nova has no dry run and does not publish its policy, so the login's roles are held against the default one.

@@ -8,6 +8,9 @@ use serde_json::Value;
 use super::common::{Link, Marks};
 use super::facts::POWER;
 use crate::clouds::fields::time_in;
+use crate::model::Activity;
+use crate::model::Hypervisor;
+use crate::model::Operation;
 use crate::model::{Disk, Instance, NativeState, State, text};
 
 #[derive(Deserialize)]
@@ -32,6 +35,12 @@ pub struct Server {
     created: Option<String>,
     #[serde(rename = "OS-EXT-STS:task_state")]
     task_state: Option<String>,
+    /// A hash of its hypervisor and its project. Only an admin is told the next two.
+    #[serde(rename = "hostId")]
+    host_id: Option<String>,
+    #[serde(rename = "OS-EXT-SRV-ATTR:host")]
+    host: Option<String>,
+    host_status: Option<String>,
     locked: Option<bool>,
     tags: Option<Vec<String>>,
     metadata: Option<BTreeMap<String, String>>,
@@ -61,7 +70,46 @@ struct ServerFault {
     message: Option<String>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Actions {
+    instance_actions: Vec<Action>,
+}
+
+#[derive(Deserialize)]
+struct Action {
+    action: String,
+    start_time: Option<String>,
+    user_id: Option<String>,
+    /// Null, or `Error`. The server's fault has the reason.
+    message: Option<String>,
+}
+
+impl Actions {
+    pub fn into_activity(self) -> Activity {
+        Activity::of(self.instance_actions.iter().map(|action| {
+            let user = action.user_id.as_ref().map(|id| format!("user {id}"));
+            Operation::new(
+                action.start_time.as_deref(),
+                &action.action,
+                user.as_deref(),
+            )
+            .failing(action.message.as_ref().map(|_| ""))
+        }))
+    }
+}
+
 impl Server {
+    pub fn hypervisor(&self) -> Option<(String, Hypervisor)> {
+        let id = text::non_empty(self.host_id.clone())?;
+        let hypervisor = Hypervisor {
+            name: text::clip(self.host.as_ref().unwrap_or(&id)),
+            fault: text::non_empty(self.host_status.as_deref().map(text::clip))
+                .filter(|status| status != "UP"),
+        };
+        Some((id, hypervisor))
+    }
+
     fn data_disks(&self) -> Option<Vec<Disk>> {
         let volumes = self.volumes.as_ref()?;
         // The provider's root volume goes with the server; a persistent volume never does.
@@ -108,6 +156,7 @@ impl Server {
                 .is_some_and(|role| role.ends_with("-master")),
             created: time_in(self.created.as_deref()),
             template: Some(false),
+            hypervisor: text::non_empty(self.host_id),
             // Nova lets an admin delete a locked server, so the lock must be read.
             protected: self.locked != Some(false),
             data_disks,

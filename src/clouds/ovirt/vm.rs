@@ -19,7 +19,12 @@ pub fn instance(vm: Node<'_, '_>, cluster: &str) -> Option<Instance> {
         // The engine refuses only the delete, which comes after the VM has been stopped.
         protected: text_at(vm, &["delete_protected"]) != Some("false") || status == "image_locked",
         must_power_off: status != "down",
-        fault: text_at(vm, &["status_detail"]).map(text::whole),
+        fault: text_at(vm, &["status_detail"])
+            .or(text_at(vm, &["stop_reason"]).filter(|_| status == "down"))
+            .map(text::whole),
+        hypervisor: at(vm, &["host"])
+            .and_then(|host| host.attribute("id"))
+            .map(text::clip),
         ..Instance::default()
     };
     // A VM has this element only when the engine has followed the link to its tags.

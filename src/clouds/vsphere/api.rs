@@ -1,9 +1,12 @@
 //! The requests to one vCenter.
 
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 
+use super::activity;
 use super::settings::VCenter;
 use super::soap::{Outcome, Soap, Ticket, reference, type_of};
 use super::tags::Tags;
@@ -14,6 +17,10 @@ use crate::clouds::http::{Http, Options, Resend};
 use crate::clouds::reader::read_all;
 use crate::clouds::xml::{at, children, escape, text_at};
 use crate::decide::{CloudWrite, Permit};
+use crate::model::Activity;
+use crate::model::Hypervisor;
+use crate::model::Operation;
+use crate::model::VmIdentity;
 use crate::model::{CloudError, Instance, WriteError};
 use crate::polling;
 
@@ -158,6 +165,55 @@ impl VSphere {
         self.tags.mark(&self.soap, vms).await
     }
 
+    /// A role need not reach the hosts, so a failure only leaves them without names.
+    async fn hypervisors_of(&self, vms: &[Instance]) -> BTreeMap<String, Hypervisor> {
+        let hosts: BTreeSet<&String> = vms.iter().flat_map(|vm| &vm.hypervisor).collect();
+        if hosts.is_empty() {
+            return BTreeMap::new();
+        }
+        let objects: String = hosts
+            .iter()
+            .map(|id| one_object("HostSystem", id))
+            .collect();
+        let read = self.objects(
+            "HostSystem",
+            &activity::HOST_PATHS,
+            &objects,
+            activity::hypervisor,
+        );
+        BTreeMap::from_iter(read.await.unwrap_or_default())
+    }
+
+    /// The first page of a retrieval.
+    async fn objects<T>(
+        &self,
+        kind: &str,
+        paths: &[&str],
+        objects: &str,
+        read: fn(roxmltree::Node<'_, '_>) -> Option<T>,
+    ) -> Result<Vec<T>, CloudError> {
+        let arguments = |ticket: &Ticket| retrieval(ticket, kind, paths, objects);
+        self.read("RetrievePropertiesEx", arguments)
+            .await?
+            .read(|response| {
+                let found =
+                    children(response, "returnval").flat_map(|result| children(result, "objects"));
+                Some(found.filter_map(read).collect())
+            })
+    }
+
+    async fn events_of(&self, vm: &str) -> Result<Vec<Operation>, CloudError> {
+        let arguments = |ticket: &Ticket| ticket.events.clone() + &activity::event_filter(vm);
+        let outcome = self.read("QueryEvents", arguments).await?;
+        outcome.read(|response| {
+            Some(
+                children(response, "returnval")
+                    .map(activity::event)
+                    .collect(),
+            )
+        })
+    }
+
     async fn task_has_ended(&self, task: &str) -> Result<bool, WriteError> {
         let arguments =
             |ticket: &Ticket| retrieval(ticket, "Task", &["info"], &one_object("Task", task));
@@ -200,7 +256,8 @@ impl VmLister for VSphere {
         let first = |ticket: &Ticket| {
             retrieval(ticket, "VirtualMachine", &paths(ticket), &every_vm(ticket))
         };
-        let page = self.vms(cursor, first).await?;
+        let mut page = self.vms(cursor, first).await?;
+        page.notes.hypervisors = self.hypervisors_of(&page.items).await;
         let items = match name {
             Some(name) => {
                 let named = page.items.into_iter().filter(|vm| vm.name == name);
@@ -240,6 +297,20 @@ impl VmLister for VSphere {
                 .collect()
         })?;
         self.describe(&references).await
+    }
+
+    async fn activity(&self, vm: &VmIdentity) -> Result<Activity, CloudError> {
+        let tasks = activity::recent_tasks_of(&vm.incarnation);
+        let tasks = self
+            .objects("Task", &["info"], &tasks, activity::failed_task)
+            .await?;
+        Ok(match self.events_of(&vm.incarnation).await {
+            Ok(events) => Activity::of(events.into_iter().chain(tasks)),
+            Err(error) => Activity {
+                error: Some(error),
+                ..Activity::of(tasks)
+            },
+        })
     }
 
     async fn right_to_delete(&self, vm: &Instance) -> Result<DeleteRight, CloudError> {

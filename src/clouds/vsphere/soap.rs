@@ -30,6 +30,7 @@ pub struct Ticket {
     pub collector: String,
     pub search_index: String,
     pub authorization: String,
+    pub events: String,
     /// What vCenter calls this login. It is not the cookie.
     pub key: String,
     /// Every VM. It ends with the login.
@@ -229,6 +230,11 @@ impl Soap {
                     "_this",
                     "AuthorizationManager",
                     &field("authorizationManager").unwrap_or_default(),
+                ),
+                events: reference(
+                    "_this",
+                    "EventManager",
+                    &field("eventManager").unwrap_or_default(),
                 ),
                 key: String::new(),
                 view: String::new(),

@@ -9,7 +9,7 @@ use crate::model::time::parse_time;
 use crate::model::{Disk, Instance, State};
 
 /// `summary` outlives `config` when the datastore is lost.
-pub const LISTED: [&str; 11] = [
+pub const LISTED: [&str; 12] = [
     "name",
     "config.uuid",
     "summary.config.uuid",
@@ -18,6 +18,7 @@ pub const LISTED: [&str; 11] = [
     "config.managedBy",
     "runtime.powerState",
     "runtime.connectionState",
+    "runtime.host",
     "disabledMethod",
     "guest.ipAddress",
     "guest.hostName",
@@ -39,7 +40,7 @@ impl<'a, 'x> Properties<'a, 'x> {
         )
     }
 
-    fn text(self, path: &str) -> Option<&'a str> {
+    pub fn text(self, path: &str) -> Option<&'a str> {
         text_at(self.value(path)?, &[])
     }
 
@@ -113,6 +114,7 @@ impl<'a, 'x> Properties<'a, 'x> {
                 _ => None,
             },
             fault: withheld,
+            hypervisor: self.text("runtime.host").map(str::to_owned),
             addresses: ["guest.ipAddress", "guest.hostName"]
                 .iter()
                 .filter_map(|path| self.text(path))

@@ -1,5 +1,6 @@
 //! The table of checks. Each has one file, with its manual page, what it reads, and its logic.
 
+mod activity;
 mod advice;
 mod causes;
 mod chain_diagnosis;
@@ -117,6 +118,7 @@ pub fn run_all(cluster: &Cluster<'_>) -> Vec<Draft> {
             }
             if definition.exclusive {
                 control_plane::escalate(cluster, &mut draft);
+                activity::tell(cluster, &mut draft);
             }
             // Not even a held fix is shown where none could ever apply.
             draft

@@ -9,7 +9,7 @@ const AGE: Age = Age::new("outage", minutes(5));
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OUTAGE,
-    when: "Three hosts or more of a zone or a MachineSet are down, and over half of its own. It is `critical`, and the findings about those hosts are put under it. \
+    when: "Three hosts or more of a zone, a MachineSet or a hypervisor are down, and over half of its own. It is `critical`, and the findings about those hosts are put under it. \
            Hosts that an update is rebooting are not counted.",
     ages: &[AGE],
     causes: || {
@@ -52,8 +52,12 @@ fn diagnose(outage: Outage<'_>) -> Draft {
     } else {
         format!(": {tallies}")
     };
+    let state = outage
+        .hypervisor_fault()
+        .map(|fault| format!("It is {fault}. "))
+        .unwrap_or_default();
     let summary = format!(
-        "{} of its {} hosts are down{detail}.",
+        "{state}{} of its {} hosts are down{detail}.",
         outage.down.len(),
         outage.size
     );
@@ -65,7 +69,7 @@ fn diagnose(outage: Outage<'_>) -> Draft {
         age: Some(AGE),
         evidence: vec![format!("These are down: {names}.")],
         machine_set: if is_a_set { outage.object.name.clone() } else { String::new() },
-        advice: "Look for what they share: the cloud's status for their zone, their network and their storage, or a change that reached them all. \
+        advice: "Look for what they share: the cloud's status for their zone, their hypervisor, their network and their storage, or a change that reached them all. \
                  Delete none of them meanwhile, since they usually come back together."
             .into(),
         ..Draft::new(Check::OUTAGE, HOSTS_DOWN, outage.object, summary)

@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
+use crate::model::Timestamp;
 use crate::model::time::{after, minutes};
 use crate::model::{Advice, Command, Event, Machine, Reason, SignedDuration, Statement, text};
 
@@ -12,7 +13,7 @@ const DEPTH_OF_THE_CLOUD: u32 = 9;
 
 /// The statement to quote for a Machine that has never had a VM that worked.
 pub fn of_creation(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Statement> {
-    most_specific(statements(cluster, host, &|_| true))
+    of_failed_operation(host, None).or_else(|| most_specific(statements(cluster, host, &|_| true)))
 }
 
 /// For one that has got past that, so that an error from back then is not blamed.
@@ -46,7 +47,20 @@ pub fn of_deletion(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Statement> 
             said.since >= deleted || is_standing || (is_repeated_event && can_block_it);
         is_about_it && !said.is_wait && !said.words.is_empty()
     });
-    most_specific(said)
+    of_failed_operation(host, deleted).or_else(|| most_specific(said))
+}
+
+/// A controller often says only that it waits for the task that has failed.
+fn of_failed_operation(host: &Host<'_>, since: Option<Timestamp>) -> Option<Statement> {
+    let operation = host
+        .failed_operation()
+        .filter(|operation| operation.at >= since)?;
+    Some(Statement {
+        by: "The cloud".to_owned(),
+        depth: DEPTH_OF_THE_CLOUD,
+        since: operation.at,
+        ..Statement::of_words(&operation.in_words())
+    })
 }
 
 fn most_specific(statements: Vec<Statement>) -> Option<Statement> {

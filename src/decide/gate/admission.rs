@@ -127,6 +127,7 @@ impl<'c, 'a> Gate<'c, 'a> {
             action,
             status,
             detail,
+            until,
             verdicts,
             vm,
             steps,

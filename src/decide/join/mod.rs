@@ -8,6 +8,7 @@ mod family;
 mod forecast;
 mod holds;
 mod host;
+mod hypervisors;
 mod identifiers;
 mod index;
 mod kin;

@@ -1,5 +1,6 @@
 //! The groups of hosts that have gone down together.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::collections::HashSet;
 
@@ -16,6 +17,14 @@ pub struct Outage<'a> {
 }
 
 impl Outage<'_> {
+    /// The state of its hypervisor, if it is of one and the cloud says that that is not well.
+    pub fn hypervisor_fault(&self) -> Option<String> {
+        let hypervisor = self.down.first()?.hypervisor()?;
+        hypervisor
+            .fault
+            .filter(|_| self.object.kind == ObjectKind::Hypervisor)
+    }
+
     /// When enough of its hosts had gone down to make it one. None if some of them do not say.
     pub fn since(&self) -> Option<Timestamp> {
         let went_down = |host: &&Host<'_>| {
@@ -40,51 +49,57 @@ fn is_down(host: &Host<'_>) -> bool {
 }
 
 impl<'a> Cluster<'a> {
-    /// Zones first. A MachineSet is left out if the outages of zones have all its hosts that are down.
+    /// The largest first. One is left out if those before it have all its hosts that are down.
     pub fn outages(&'a self) -> Vec<Outage<'a>> {
         if self.living().filter(|host| is_down(host)).count() < FEWEST_HOSTS {
             return Vec::new();
         }
-        let mut groups: BTreeMap<(bool, Object), Vec<&Host<'a>>> = BTreeMap::new();
+        let mut groups: BTreeMap<Object, Vec<&Host<'a>>> = BTreeMap::new();
         for host in self.living().filter(|host| host.machine.node_ref.is_some()) {
-            for object in [self.zone_object(host), set_object(host.machine)]
+            let zone = host.zone().map(|zone| self.place(ObjectKind::Zone, zone));
+            let hypervisor = host
+                .hypervisor()
+                .map(|it| self.place(ObjectKind::Hypervisor, &it.name));
+            for object in [zone, hypervisor, set_object(host.machine)]
                 .into_iter()
                 .flatten()
             {
-                groups
-                    .entry((object.kind != ObjectKind::Zone, object))
-                    .or_default()
-                    .push(host);
+                groups.entry(object).or_default().push(host);
             }
         }
-        let (mut outages, mut told) = (Vec::new(), HashSet::new());
-        for ((_, object), hosts) in groups {
-            let size = hosts.len();
-            let down: Vec<&Host<'a>> = hosts.into_iter().filter(|host| is_down(host)).collect();
-            if down.len() >= enough(size)
-                && down
-                    .iter()
-                    .any(|host| !told.contains(&host.machine.meta.key()))
-            {
-                told.extend(down.iter().map(|host| host.machine.meta.key()));
-                outages.push(Outage { object, down, size });
-            }
-        }
+        let outage = |(object, hosts): (Object, Vec<&'a Host<'a>>)| Outage {
+            object,
+            size: hosts.len(),
+            down: hosts.into_iter().filter(|host| is_down(host)).collect(),
+        };
+        let mut outages: Vec<Outage<'a>> = groups.into_iter().map(outage).collect();
+        outages.retain(|outage| outage.down.len() >= enough(outage.size));
+        outages.sort_by_cached_key(|outage| {
+            let is_only_a_guess = outage.hypervisor_fault().is_none();
+            let kind = outage.object.kind;
+            (
+                Reverse(outage.down.len()),
+                is_only_a_guess,
+                kind != ObjectKind::Zone,
+                kind,
+            )
+        });
+        let mut told = HashSet::new();
+        outages.retain(|outage| {
+            let told_before = told.len();
+            told.extend(outage.down.iter().map(|host| host.machine.meta.key()));
+            told.len() > told_before
+        });
         outages
     }
 
-    fn zone_object(&self, host: &Host<'a>) -> Option<Object> {
-        let zone = host.zone()?;
+    fn place(&self, kind: ObjectKind, name: &str) -> Object {
         let cluster = self
             .snapshot
             .workload_name()
             .map(|name| format!("{name}/"))
             .unwrap_or_default();
-        Some(self.placed(Object::new(
-            ObjectKind::Zone,
-            zone,
-            format!("Zone/{cluster}{zone}"),
-        )))
+        self.placed(Object::new(kind, name, format!("{kind}/{cluster}{name}")))
     }
 }
 

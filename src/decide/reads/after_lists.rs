@@ -8,6 +8,7 @@ use crate::decide::facts::Facts;
 use crate::decide::fixes::{self, LEFTOVERS, Proposal, fix_definition_for};
 use crate::decide::join::{Cluster, Target, join};
 use crate::decide::reads::declared::{Read, Request, events_query};
+use crate::model::VmIdentity;
 use crate::model::time::after;
 use crate::model::{Check, Node, Object, Phase, Query, Snapshot, Timestamp};
 
@@ -15,6 +16,9 @@ use crate::decide::story::impact;
 
 /// How many passes' budgets of confirmed fixes are read ahead of the rest.
 const BUDGETS_READ_AHEAD: usize = 2;
+
+/// The VMs whose activity one pass asks for.
+const MOST_ACTIVITIES: usize = 10;
 
 /// The unanswered requests about one object.
 pub struct Need {
@@ -137,6 +141,7 @@ pub fn detail_reads(facts: Facts<'_>) -> Vec<Need> {
     {
         needs.add_events(&host.object());
     }
+    needs.add_activity(&told);
     needs
         .by_object
         .into_values()
@@ -236,6 +241,40 @@ impl<'a> Needs<'a> {
             object_id,
         };
         self.by_object.insert(need.object_id.clone(), need);
+    }
+
+    /// It only explains, so it gets the look-ups that are left when every verdict has had its own.
+    fn add_activity(&mut self, told: &[Object]) {
+        let cluster = self.cluster;
+        let is_all_read = self.by_object.values().all(|need| need.requests.is_empty());
+        let wanted = told.iter().filter(|object| {
+            cluster.is_explained(object) || (is_all_read && cluster.policy.explained.is_none())
+        });
+        let request = |object: &Object| {
+            let seen = cluster.host(&object.id)?.seen()?;
+            let (id, incarnation) = (seen.instance.id.clone(), seen.instance.incarnation.clone());
+            let request = Request::Activity(
+                seen.inventory.scope.clone()?,
+                VmIdentity { id, incarnation },
+            );
+            Some((format!("activity/{}", object.id), request))
+        };
+        for (object_id, request) in wanted.filter_map(request).take(MOST_ACTIVITIES) {
+            if !is_answered(cluster.snapshot, &request) {
+                let class = if cluster.policy.explained.is_some() {
+                    Class::NamedByPerson
+                } else {
+                    Class::ForImpact
+                };
+                let need = Need {
+                    rank: self.rank(class, &object_id),
+                    requests: [request].into(),
+                    is_promising: false,
+                    object_id,
+                };
+                self.by_object.insert(need.object_id.clone(), need);
+            }
+        }
     }
 
     /// One list answers for a whole namespace, and no cap applies to it.
@@ -345,6 +384,9 @@ fn is_answered(snapshot: &Snapshot, request: &Request) -> bool {
         Request::List(query) => snapshot.coverage.result(query).is_some(),
         Request::LookUp(scope, key) => snapshot.inventories.iter().any(|inventory| {
             inventory.scope.as_ref() == Some(scope) && inventory.answer(key).is_some()
+        }),
+        Request::Activity(scope, vm) => snapshot.inventories.iter().any(|inventory| {
+            inventory.scope.as_ref() == Some(scope) && inventory.activity.contains_key(&vm.id)
         }),
         Request::Resources(..) => false,
         // The whole lists have it.

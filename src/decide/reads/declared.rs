@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::decide::join::{Change, Cluster, Forecast, Host, ScopeView, Target, machine_set_query};
+use crate::model::VmIdentity;
 use crate::model::{CONTROLLER_NAME, ChainLink, Key, Kind, Machine, NamespacedName, Query, Scope};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,7 @@ pub enum Request {
     LookUp(Scope, Key),
     /// The ports, NICs and disks that have these names.
     Resources(Scope, BTreeSet<String>),
+    Activity(Scope, VmIdentity),
     /// A Machine with all of its chain.
     Chain(ChainKey),
 }

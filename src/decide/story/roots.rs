@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use crate::decide::join::{Cluster, Host, Outage};
+use crate::model::Advice;
+use crate::model::Command;
 use crate::model::{Api, Cause, Check, Controller, Finding, Phase, Reason, Root, Timestamp};
 
 /// It says that its host is down, and little more.
@@ -44,6 +46,10 @@ pub fn suspect(cluster: &Cluster<'_>, outages: &[Outage<'_>], findings: &mut [Fi
         .collect();
     for finding in findings {
         let host = cluster.host(&finding.object.id);
+        let controllers = dead_controllers(cluster, finding, host);
+        if let Some(root) = controllers.first() {
+            point_to_controller(cluster, finding, root);
+        }
         let outage = outage_of
             .get(&finding.object.id)
             .filter(|_| tells_of_a_dead_host(finding));
@@ -56,10 +62,32 @@ pub fn suspect(cluster: &Cluster<'_>, outages: &[Outage<'_>], findings: &mut [Fi
             .filter(|(root, cause)| follows_cluster(finding, root, *cause));
         let roots = of_outage
             .into_iter()
-            .chain(dead_controllers(cluster, finding, host))
+            .chain(controllers)
             .chain(host.and_then(|host| rejected_credentials(cluster, finding, host)))
             .chain(of_clusters.map(|(root, _)| root.clone()));
         finding.suspected_roots = roots.collect();
+    }
+}
+
+/// Nobody needs to see whether a controller runs that is known not to.
+fn point_to_controller(cluster: &Cluster<'_>, finding: &mut Finding, root: &Root) {
+    let Some(api) = finding.object.api else {
+        return;
+    };
+    let wake = api.wake_controller(&finding.object.namespace);
+    let is_told = |command: &Command| {
+        finding
+            .advice
+            .commands()
+            .any(|told| told.does_the_same_as(command))
+    };
+    if wake.commands().any(is_told) {
+        let explain = Command::auditor("explain").value(&root.object.name);
+        finding.advice = Advice::to_run(
+            "It goes on by itself once its controller works. Start with that",
+            explain,
+        );
+        finding.advice.address(&cluster.audience());
     }
 }
 

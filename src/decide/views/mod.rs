@@ -1,5 +1,6 @@
 //! What is shown beside the findings. No write rests on any of it.
 
+pub mod asked;
 pub mod lineage;
 pub mod records;
 pub mod rehearsal;

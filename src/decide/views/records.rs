@@ -150,7 +150,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
         state: state_of(host),
         machine: machine_column(machine),
         node: host.node.map_or(no_node, node_column),
-        vm: host.metal.map_or_else(|| vm_column(&host.vm), metal_column),
+        vm: host.metal.map_or_else(|| own_vm_column(host), metal_column),
         is_metal: host.metal.is_some(),
         timeline: timeline(
             moments
@@ -305,6 +305,19 @@ fn metal_column(metal: Metal<'_>) -> Column {
             ),
         ]),
     }
+}
+
+fn own_vm_column(host: &Host<'_>) -> Column {
+    let mut column = vm_column(&host.vm);
+    let withheld = host.activity().and_then(|activity| activity.error.as_ref());
+    column.facts.extend(
+        host.hypervisor()
+            .map(|hypervisor| format!("hypervisor: {}", hypervisor.name)),
+    );
+    column
+        .facts
+        .extend(withheld.map(|error| format!("activity not read: {error}")));
+    column
 }
 
 fn vm_column(vm: &Vm<'_>) -> Column {

@@ -110,6 +110,12 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
         ));
     }
     sources.extend(cluster.scopes.iter().flat_map(scope_sources));
+    sources.extend(
+        snapshot
+            .departures_error
+            .iter()
+            .map(|why| SourceReport::failed("gone-clusters", why).hiding_health()),
+    );
     if !snapshot.unread.is_empty() {
         let waiting = text::count(snapshot.unread.len(), "object");
         let detail = format!(

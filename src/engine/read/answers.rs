@@ -8,6 +8,7 @@ use crate::clouds::Resources;
 use crate::decide::{ChainKey, Request};
 use crate::engine::api_server::Listing;
 use crate::kube::ReadError;
+use crate::model::Activity;
 use crate::model::{
     Answer, Instance, Inventory, Key, Kind, Machine, Memory, Query, ReadResult, Resource, Scope,
     Snapshot, SourceStatus, text,
@@ -19,6 +20,8 @@ pub enum Answered {
     List(Query, Listed),
     LookUp(Scope, Key, Answer),
     Resources(Scope, BTreeSet<String>, Resources),
+    /// With the id of its VM.
+    Activity(Scope, String, Activity),
     /// With the Machines and stand-ins that were found for it.
     Chain(ChainKey, Result<Vec<Machine>, ReadError>),
 }
@@ -100,6 +103,11 @@ pub fn file(snapshot: &mut Snapshot, answered: Answered) {
                 Err(error) => ReadResult::new(SourceStatus::Failed, error.to_string()),
             };
             snapshot.coverage.record(query, result);
+        }
+        Answered::Activity(scope, id, activity) => {
+            if let Some(inventory) = inventory_of(snapshot, &scope) {
+                inventory.activity.insert(id, activity);
+            }
         }
         Answered::LookUp(scope, key, answer) => {
             if let Some(inventory) = inventory_of(snapshot, &scope) {

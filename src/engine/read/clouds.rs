@@ -13,6 +13,8 @@ use crate::clouds::{
     self, Access, Cloud, Meter, Opened, Resources, Tenant, VmActor, VmLister, reader,
 };
 use crate::engine::api_server::ApiServer;
+use crate::model::Activity;
+use crate::model::VmIdentity;
 use crate::model::time::{after, hours, whole_seconds};
 use crate::model::{
     Answer, CloudError, CloudErrorKind, CloudSettings, Infrastructure, Inventory, Key, Kind,
@@ -277,6 +279,23 @@ impl Clouds {
             self.note(scope, Some(error)).await;
         }
         answer
+    }
+
+    /// Many roles do not allow it, so a refusal says nothing of the connection. Nor may it make the lists old.
+    pub async fn activity(&self, scope: &Scope, vm: &VmIdentity) -> Activity {
+        const DEADLINE: Duration = Duration::from_secs(5);
+        let read = async { self.lister(scope)?.activity(vm).await };
+        let too_slow = CloudError::new(CloudErrorKind::Unreachable, "it did not answer in time");
+        let read = tokio::time::timeout(DEADLINE, read)
+            .await
+            .unwrap_or(Err(too_slow));
+        let activity = read.unwrap_or_else(Activity::withheld);
+        let rejection = activity
+            .error
+            .as_ref()
+            .filter(|error| error.kind == CloudErrorKind::LoginRejected);
+        self.note(scope, rejection).await;
+        activity
     }
 
     async fn note(&self, scope: &Scope, error: Option<&CloudError>) {

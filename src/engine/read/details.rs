@@ -213,6 +213,10 @@ impl Collector {
                 let answer = self.clouds.look_up(&scope, &key).await;
                 Answered::LookUp(scope, key, answer)
             }
+            Request::Activity(scope, vm) => {
+                let activity = self.clouds.activity(&scope, &vm).await;
+                Answered::Activity(scope, vm.id, activity)
+            }
             Request::Resources(scope, names) => {
                 let found = self.clouds.resources_named(&scope, &names).await;
                 Answered::Resources(scope, names, found)

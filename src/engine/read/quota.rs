@@ -18,7 +18,7 @@ pub struct Quota {
 }
 
 fn is_lookup(request: &Request) -> bool {
-    matches!(request, Request::LookUp(..))
+    matches!(request, Request::LookUp(..) | Request::Activity(..))
 }
 
 fn is_pod_list(request: &Request) -> bool {
@@ -39,7 +39,7 @@ impl Quota {
     }
 
     pub fn has_given_up_on(&self, request: &Request) -> bool {
-        matches!(request, Request::LookUp(scope, _) if self.failures.borrow().get(scope) >= Some(&MAX_FAILED_LOOKUPS))
+        matches!(request, Request::LookUp(scope, _) | Request::Activity(scope, _) if self.failures.borrow().get(scope) >= Some(&MAX_FAILED_LOOKUPS))
     }
 
     /// The next round's requests, each with its snapshot's index and cluster. An object gets all that it needs, or

@@ -113,13 +113,15 @@ async fn patiently<T>(work: impl Future<Output = Result<T, String>>) -> Result<T
         .map_err(too_slow)?
 }
 
-/// Drops the oldest steps until it fits.
+/// Drops findings until it fits, and only with none left the oldest steps.
 fn encode(history: &mut History) -> String {
     loop {
         let text = formats::history::write(history);
-        if text.len() <= LARGEST || history.steps.is_empty() {
-            return text;
+        match (history.findings.len(), history.steps.len()) {
+            _ if text.len() <= LARGEST => return text,
+            (0, 0) => return text,
+            (0, steps) => drop(history.steps.drain(..steps.div_ceil(20))),
+            (findings, _) => history.shed_findings(findings.div_ceil(10)),
         }
-        history.steps.drain(..history.steps.len().div_ceil(20));
     }
 }

@@ -33,6 +33,25 @@ pub async fn own_namespace(api: &dyn Documents, policy: &Policy) -> Result<Strin
     }
 }
 
+/// As they were last written, without a Lease. None where there are none.
+pub async fn read_ledgers(
+    api: &dyn Documents,
+    policy: &Policy,
+    cluster: &ClusterId,
+) -> Result<Option<Ledgers>, String> {
+    let (namespace, name) = (
+        own_namespace(api, policy).await?,
+        name_for(LEDGER_NAME, cluster),
+    );
+    match api.get(Document::ConfigMap, &namespace, &name).await {
+        Ok(stored) => decode(&ConfigMap(stored))
+            .map(Some)
+            .map_err(|why| left_alone(&namespace, &name, "ledger", &why)),
+        Err(ReadError::NotFound) => Ok(None),
+        Err(error) => Err(format!("cannot read the ledger: {error}")),
+    }
+}
+
 /// A namespace's name has no dot, so no two clusters of different namespaces come to the same name.
 pub fn name_for(base: &str, cluster: &ClusterId) -> String {
     let ClusterId::Workload(cluster) = cluster else {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::config_map::ConfigMap;
+use super::config_map::left_alone;
 use super::ledger::{LEDGER_NAME, decode, name_for};
 use crate::kube::{Document, Documents, Lease, ReadError};
 use crate::model::{AUDITOR, ClusterId, NamespacedName, Policy};
@@ -38,37 +39,47 @@ async fn gone_clusters(
         .collect())
 }
 
-/// The Clusters that have gone and may have left VMs behind, each with the name of its cloud.
+#[derive(Default)]
+pub struct Departed {
+    /// The Clusters that have gone and may have left VMs behind, each with the name of its cloud.
+    pub clusters: Vec<(NamespacedName, String)>,
+    /// Why there may be more.
+    pub error: Option<String>,
+}
+
 pub async fn clusters_with_departures(
     api: &dyn Documents,
     policy: &Policy,
     namespace: &str,
     existing: &BTreeSet<ClusterId>,
-) -> Vec<(NamespacedName, String)> {
-    let mut found = Vec::new();
-    for cluster in gone_clusters(api, policy, namespace, existing)
-        .await
-        .unwrap_or_default()
-    {
-        let stored = api
-            .get(
-                Document::ConfigMap,
-                namespace,
-                &format!("{LEDGER_NAME}.{cluster}"),
-            )
-            .await;
-        let Some(mut ledgers) = stored
-            .ok()
-            .and_then(|stored| decode(&ConfigMap(stored)).ok())
-        else {
-            continue;
+) -> Departed {
+    let mut departed = Departed::default();
+    let gone = gone_clusters(api, policy, namespace, existing).await;
+    departed.error = gone
+        .as_ref()
+        .err()
+        .map(|why| format!("cannot list the Leases: {why}"));
+    for cluster in gone.unwrap_or_default() {
+        let name = format!("{LEDGER_NAME}.{cluster}");
+        let read = match api.get(Document::ConfigMap, namespace, &name).await {
+            Ok(stored) => decode(&ConfigMap(stored))
+                .map_err(|why| left_alone(namespace, &name, "ledger", &why)),
+            Err(ReadError::NotFound) => continue,
+            Err(error) => Err(format!("cannot read ConfigMap {namespace}/{name}: {error}")),
         };
-        ledgers.begin_pass(api.now(), policy.forget_after);
-        if let Some((_, departure)) = ledgers.audited.departures.pop_first() {
-            found.push((NamespacedName::from_path(&ledgers.cluster), departure.cloud));
+        match read {
+            Ok(mut ledgers) => {
+                ledgers.begin_pass(api.now(), policy.forget_after);
+                if let Some((_, departure)) = ledgers.audited.departures.pop_first() {
+                    departed
+                        .clusters
+                        .push((NamespacedName::from_path(&ledgers.cluster), departure.cloud));
+                }
+            }
+            Err(why) => departed.error = Some(why),
         }
     }
-    found
+    departed
 }
 
 pub async fn prune_ledgers(

@@ -15,6 +15,8 @@ use super::history::Step;
 use super::stored::{Stored, stored_struct, stored_text};
 use super::unknown;
 use super::unusable::{Unusable, version_of};
+use crate::model::FixStatus;
+use crate::model::Word;
 use crate::model::{self, Action, Ledgers, PastStep, SignedDuration, StepId, Timestamp};
 
 const VERSION: u64 = 3;
@@ -33,7 +35,24 @@ struct File {
     /// In seconds, by their keys in the config file.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     scheduled_ages: BTreeMap<String, i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    scheduled: Option<Scheduled>,
 }
+
+stored_struct!(Scheduled for model::Scheduled {
+    last_pass: Timestamp,
+    interval_seconds: u64,
+    fixes: Vec<Word<Action>>,
+    blind_spots: Vec<String>,
+    prospects: BTreeMap<String, Prospect>,
+});
+
+stored_struct!(Prospect for model::Prospect {
+    action: Word<Action>,
+    status: Word<FixStatus>,
+    detail: String,
+    until: Option<Timestamp>,
+});
 
 stored_struct!(Ledger for model::Ledger {
     created: Timestamp,
@@ -229,6 +248,7 @@ impl File {
             workloads,
             rejected_logins,
             scheduled_ages,
+            scheduled,
             unknowns: _,
         } = ledgers;
         let in_use = workloads.iter().filter(|(_, ledger)| !ledger.is_empty());
@@ -237,6 +257,7 @@ impl File {
             cluster: cluster.clone(),
             audited: Ledger::store(audited),
             rejected_logins: Stored::store(rejected_logins),
+            scheduled: Stored::store(scheduled),
             scheduled_ages: scheduled_ages
                 .iter()
                 .map(|(age, value)| (age.to_string(), value.as_secs()))
@@ -257,6 +278,7 @@ impl File {
             audited: self.audited.load(),
             workloads: self.workloads.load(),
             rejected_logins: self.rejected_logins.load(),
+            scheduled: self.scheduled.load(),
             scheduled_ages: self.scheduled_ages.into_iter().filter_map(age).collect(),
             unknowns: None,
         }

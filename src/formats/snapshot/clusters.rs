@@ -219,6 +219,7 @@ impl Clusters {
     pub fn load(self) -> Survey {
         let mut homes = Homes {
             audited: Snapshot {
+                departures_error: None,
                 infrastructure: self.infrastructure.load(),
                 claims: self.claims.load(),
                 events: self.events.load(),

@@ -51,6 +51,10 @@ impl<'p> Member<'p> {
 
 /// An error from any of these ends the audit.
 pub trait Visitor {
+    fn wants(&self, path: &str) -> bool {
+        !paths::is_never_opened(path)
+    }
+
     fn file(&mut self, file: Member<'_>, reader: &mut dyn Read) -> Result<(), String>;
 
     fn pass_over(&mut self, size: u64);
@@ -131,7 +135,7 @@ impl Walk<'_> {
 
     fn is_wanted(&mut self, path: &str, size: u64) -> bool {
         progress::show(|| format!("Reading {}", path.rsplit('/').next().unwrap_or(path)));
-        let is_wanted = !paths::is_never_opened(path);
+        let is_wanted = self.visitor.wants(path);
         if !is_wanted {
             self.visitor.pass_over(size);
         }

@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use super::anchor::anchor;
 use super::finding;
 use super::scene::{Scene, object_name, title};
+use crate::model::ObjectKind;
 use crate::model::text::{self, count};
 use crate::model::{Check, Finding, Fix, FixStatus};
 use crate::report::groups::Row;
@@ -101,7 +102,7 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
     let entry = |finding: &Finding, line| {
         entry(
             scene,
-            finding,
+            (finding, fault),
             echoes.get(&finding.object.id).copied(),
             line,
         )
@@ -122,8 +123,19 @@ fn row(scene: &Scene<'_>, fault: &Row<'_>) -> Markup {
 }
 
 /// The anchor is on the part that is folded away, because a browser unfolds that for a link without any script.
-fn entry(scene: &Scene<'_>, finding: &Finding, echo: Option<&Finding>, line: Markup) -> Markup {
-    let zone = scene.host_of(finding).and_then(|host| host.zone.as_deref());
+fn entry(
+    scene: &Scene<'_>,
+    (finding, fault): (&Finding, &Row<'_>),
+    echo: Option<&Finding>,
+    line: Markup,
+) -> Markup {
+    let own_zone =
+        (finding.object.kind == ObjectKind::Zone).then_some(finding.object.name.as_str());
+    let zone = scene
+        .host_of(finding)
+        .and_then(|host| scene.zone_of(host))
+        .or(own_zone);
+    let group = (fault.members.len() == 1).then(|| scene.anchor_of_group(fault));
     let words_to_find = [
         scene.label().unwrap_or_default(),
         zone.unwrap_or_default(),
@@ -132,7 +144,8 @@ fn entry(scene: &Scene<'_>, finding: &Finding, echo: Option<&Finding>, line: Mar
     ]
     .join(" ");
     html! {
-        details.finding data-severity=(finding.severity) data-check=(finding.check) data-words=(words_to_find) {
+        details.finding data-severity=(finding.severity) data-check=(finding.check) data-words=(words_to_find)
+            data-set=(finding.machine_set) data-zone=[zone] data-group=[group] {
             (line)
             (finding::body(scene, finding, echo))
         }
@@ -140,10 +153,10 @@ fn entry(scene: &Scene<'_>, finding: &Finding, echo: Option<&Finding>, line: Mar
 }
 
 fn member_line(scene: &Scene<'_>, finding: &Finding) -> Markup {
-    let zone = scene.host_of(finding).and_then(|host| host.zone.as_ref());
+    let zone = scene.host_of(finding).and_then(|host| scene.zone_of(host));
     html! {
         summary.member {
-            span.name { (object_name(&finding.object)) }
+            (severity(finding)) span.name { (object_name(&finding.object)) }
             " " span.note { @if let Some(zone) = zone { (zone) } }
             " " span.age { (scene.age(finding.since)) }
         }

@@ -38,8 +38,7 @@ pub fn page(kind: Kind, subject: &str, body: Markup) -> String {
                 style { (PreEscaped(STYLE)) }
             }
             body data-refresh=[refresh] {
-                p.notice #stale role="alert" hidden { "The auditor does not answer, so this page may be out of date." }
-                p.notice.mild #gone role="status" hidden { "The link leads to a finding that is not in this report. It may have ended." }
+                p.notice.pinned #stale role="alert" hidden { "The auditor does not answer, so this page may be out of date." }
                 main { (PreEscaped(printable(&body.0))) }
                 script { (PreEscaped(SCRIPT)) }
             }

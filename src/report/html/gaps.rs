@@ -8,6 +8,7 @@ use super::glance::{Line, card};
 use super::scene::Scene;
 use crate::model::text::{count, list};
 use crate::model::{Check, Fleet, Report, SourceStatus};
+use crate::report::phrases::what_checks_lacked;
 use crate::report::phrases::{CAPTURE_TIME_SOURCE, FILES_SOURCE, gap_detail, source_names};
 
 const ANCHOR: &str = "unchecked";
@@ -23,7 +24,7 @@ pub struct Gap<'a> {
 /// Whole clusters first, then sources, then checks. What several clusters share is told once.
 pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> {
     let mut sources: BTreeMap<(Vec<&str>, &str), Vec<&str>> = BTreeMap::new();
-    let mut checks: BTreeMap<Vec<Check>, Vec<&str>> = BTreeMap::new();
+    let mut checks: BTreeMap<(Vec<Check>, String), Vec<&str>> = BTreeMap::new();
     for scene in scenes {
         let report = scene.report;
         let guessed_time = report.sources.iter();
@@ -40,7 +41,10 @@ pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> 
         }
         let skipped: Vec<Check> = report.unevaluated().collect();
         if !skipped.is_empty() {
-            checks.entry(skipped).or_default().extend(scene.label());
+            checks
+                .entry((skipped, what_checks_lacked(report)))
+                .or_default()
+                .extend(scene.label());
         }
     }
     let unread = fleet.into_iter().flat_map(Fleet::unread);
@@ -59,12 +63,12 @@ pub fn find<'a>(scenes: &'a [Scene<'a>], fleet: Option<&Fleet>) -> Vec<Gap<'a>> 
         detail: detail.to_owned(),
         clusters,
     });
-    let checks = checks.into_iter().map(|(checks, clusters)| {
+    let checks = checks.into_iter().map(|((checks, why), clusters)| {
         let names: Vec<String> = checks.iter().map(Check::to_string).collect();
         Gap {
             tone: "zero",
             title: format!("{} lacked data", count(checks.len(), "check")),
-            detail: names.join(", "),
+            detail: format!("{why} So these did not run in full: {}.", names.join(", ")),
             clusters,
         }
     });

@@ -99,6 +99,7 @@ pub fn worst(scenes: &[Scene<'_>]) -> Vec<Line> {
         Reverse((
             fault.first.severity,
             fault.members.len() + fault.first.followers,
+            fault.first.workloads_down(),
         ))
     });
     let lines = faults.into_iter().map(|(scene, fault)| {
@@ -113,7 +114,10 @@ pub fn worst(scenes: &[Scene<'_>]) -> Vec<Line> {
                 format!("{title} in {}", places.join(", "))
             },
             aside: scene.age(first.since),
-            detail: format!("{}: {}", first.check, first.summary),
+            detail: match fault.impact_note().filter(|_| first.workloads_down() > 0) {
+                Some(harm) => format!("{harm} {}", first.summary),
+                None => format!("{}: {}", first.check, first.summary),
+            },
             anchor: scene.anchor_of_fault(fault),
         }
     });

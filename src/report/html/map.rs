@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use maud::{Markup, html};
 
+use super::room::Room;
 use super::scene::Scene;
 use crate::model::text::count;
 use crate::model::{Finding, HostRecords, HostState, NamespacedName, Severity};
-
-/// Beyond this, hosts are only on the map.
-const MOST_LISTED_HOSTS: usize = 1000;
 
 /// What a cell says, from best to worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,6 +46,37 @@ struct Area<'a> {
     scene: &'a Scene<'a>,
     workload_cluster: Option<&'a NamespacedName>,
     zones: Vec<Zone<'a>>,
+}
+
+/// What is left of the room on the map.
+struct Budget {
+    pools_left: std::cell::Cell<usize>,
+    pools_left_out: usize,
+    cells_of_a_pool: usize,
+}
+
+impl Budget {
+    fn new(sizes: &[usize], room: Room) -> Self {
+        let mut most = sizes.iter().copied().max().unwrap_or_default();
+        while most > 1 && sizes.iter().map(|size| most.min(*size)).sum::<usize>() > room.cells() {
+            most = most * 3 / 4;
+        }
+        Self {
+            pools_left: room.pools().into(),
+            pools_left_out: sizes.len().saturating_sub(room.pools()),
+            cells_of_a_pool: most,
+        }
+    }
+
+    fn has_pools(&self) -> bool {
+        self.pools_left.get() > 0
+    }
+
+    fn take_pool(&self) -> bool {
+        self.pools_left
+            .replace(self.pools_left.get().saturating_sub(1))
+            > 0
+    }
 }
 
 impl Cell<'_> {
@@ -118,10 +147,15 @@ impl<'a> Pool<'a> {
     }
 }
 
-pub fn section(scenes: &[Scene<'_>]) -> Markup {
+pub fn section(scenes: &[Scene<'_>], room: Room) -> Markup {
     let hosts: usize = scenes.iter().map(|scene| scene.hosts.len()).sum();
     let areas: Vec<Area<'_>> = scenes.iter().flat_map(areas).collect();
     let shades: BTreeSet<Shade> = areas.iter().flat_map(Area::shades).collect();
+    let pools = areas
+        .iter()
+        .flat_map(|area| &area.zones)
+        .flat_map(|(_, pools)| pools.values());
+    let budget = Budget::new(&pools.map(Vec::len).collect::<Vec<_>>(), room);
     let is_fleet = areas.len() > 1 || scenes.iter().any(|scene| scene.row.is_some());
     let size = match hosts {
         0..=120 if !is_fleet => "large",
@@ -139,18 +173,19 @@ pub fn section(scenes: &[Scene<'_>]) -> Markup {
                         }
                     }
                 }
+                @if budget.pools_left_out > 0 { p.note { "The map leaves out " (count(budget.pools_left_out, "group")) " of hosts." } }
                 div.zones {
-                    @for area in &areas {
+                    @for area in areas.iter().take_while(|_| budget.has_pools()) {
                         @if is_fleet {
                             div.panel {
                                 @match &area.scene.row {
                                     Some(row) => a href={ "#" (row) } { (area.title()) },
                                     None => b { (area.title()) },
                                 }
-                                @for zone in &area.zones { (of_zone(area, zone)) }
+                                @for zone in area.zones.iter().take_while(|_| budget.has_pools()) { (of_zone(area, zone, &budget)) }
                             }
                         } @else {
-                            @for zone in &area.zones { div.panel { (of_zone(area, zone)) } }
+                            @for zone in area.zones.iter().take_while(|_| budget.has_pools()) { div.panel { (of_zone(area, zone, &budget)) } }
                         }
                     }
                 }
@@ -159,7 +194,7 @@ pub fn section(scenes: &[Scene<'_>]) -> Markup {
     }
 }
 
-fn of_zone(area: &Area<'_>, (name, pools): &Zone<'_>) -> Markup {
+fn of_zone(area: &Area<'_>, (name, pools): &Zone<'_>, budget: &Budget) -> Markup {
     let cells = || pools.values().flatten();
     let troubled = || cells().filter(|cell| cell.is_in_trouble());
     let worst = troubled().map(|cell| cell.shade).max();
@@ -183,10 +218,10 @@ fn of_zone(area: &Area<'_>, (name, pools): &Zone<'_>) -> Markup {
                 }
             }
             div.pools {
-                @for (pool, cells) in pools {
+                @for (pool, cells) in pools.iter().take_while(|_| budget.take_pool()) {
                     div.pool title=(pool.name(area.prefix())) {
-                        p { (pool.name(area.prefix())) }
-                        div.cells { @for cell in cells { (of_cell(cell)) } }
+                        p { (pool.name(area.prefix())) @if cells.len() > budget.cells_of_a_pool { ", the worst " (budget.cells_of_a_pool) " of " (cells.len()) } }
+                        div.cells { @for cell in cells.iter().take(budget.cells_of_a_pool) { (of_cell(cell)) } }
                     }
                 }
             }
@@ -219,7 +254,7 @@ fn areas<'a>(scene: &'a Scene<'a>) -> Vec<Area<'a>> {
     let area = |(workload_cluster, cells)| Area {
         scene,
         workload_cluster,
-        zones: zones(cells),
+        zones: zones(scene, cells),
     };
     let mut areas: Vec<Area<'_>> = by_cluster.into_iter().map(area).collect();
     areas.sort_by_cached_key(|area| Reverse(area.shades().max()));
@@ -227,31 +262,17 @@ fn areas<'a>(scene: &'a Scene<'a>) -> Vec<Area<'a>> {
 }
 
 /// By name, with the hosts whose zone is unknown last.
-fn zones(cells: Vec<Cell<'_>>) -> Vec<Zone<'_>> {
-    let usual = usual_zones(&cells);
+fn zones<'a>(scene: &Scene<'a>, cells: Vec<Cell<'a>>) -> Vec<Zone<'a>> {
     let mut zones: BTreeMap<Option<&str>, Pools<'_>> = BTreeMap::new();
     for cell in cells {
         let host = cell.host;
-        let of_its_set = || *usual.get(host.machine_set.as_deref()?)?;
-        let pools = zones.entry(host.zone.as_deref().or_else(of_its_set));
+        let pools = zones.entry(scene.zone_of(host));
         let pool = pools.or_default().entry(Pool::of(host));
         pool.or_default().push(cell);
     }
     let mut zones: Vec<Zone<'_>> = zones.into_iter().collect();
     zones.sort_by_key(|(name, _)| name.is_none());
     zones
-}
-
-/// A Machine that never got a VM has no zone of its own. It belongs where the rest of its MachineSet is, if they agree.
-fn usual_zones<'a>(cells: &[Cell<'a>]) -> HashMap<&'a str, Option<&'a str>> {
-    let mut usual = HashMap::new();
-    for host in cells.iter().map(|cell| cell.host) {
-        if let (Some(set), Some(zone)) = (&host.machine_set, &host.zone) {
-            let known = usual.entry(set.as_str()).or_insert(Some(zone.as_str()));
-            *known = known.filter(|known| known == zone);
-        }
-    }
-    usual
 }
 
 /// Worst first.
@@ -293,7 +314,7 @@ fn cells<'a>(scene: &Scene<'a>) -> Vec<Cell<'a>> {
 }
 
 /// The map in words, for a screen that cannot hover and for a browser's own search.
-pub fn every_host(scene: &Scene<'_>) -> Markup {
+pub fn every_host(scene: &Scene<'_>, room: Room) -> Markup {
     let cells = cells(scene);
     html! {
         @if !cells.is_empty() {
@@ -301,13 +322,13 @@ pub fn every_host(scene: &Scene<'_>) -> Markup {
                 summary {
                     h2 {
                         "Every host"
-                        @if cells.len() > MOST_LISTED_HOSTS { " " small { "the worst " (MOST_LISTED_HOSTS) } }
+                        @if cells.len() > room.listed_hosts() { " " small { "the worst " (room.listed_hosts()) } }
                     }
                 }
                 div.panel #hosts {
                     table {
                         tr { th { "Host" } th { "Machine" } th { "Node" } th { "VM" } }
-                        @for Cell { host, anchor, .. } in cells.iter().take(MOST_LISTED_HOSTS) {
+                        @for Cell { host, anchor, .. } in cells.iter().take(room.listed_hosts()) {
                             tr {
                                 td {
                                     @match anchor {

@@ -12,6 +12,7 @@ mod glance;
 mod map;
 mod past;
 mod recent;
+mod room;
 mod scene;
 mod verdict;
 
@@ -26,28 +27,97 @@ use crate::report::phrases::health_line;
 use frame::Kind;
 use gaps::Gap;
 use glance::Tile;
+use room::{Room, fitted};
 use scene::Scene;
 
 pub fn render(audited: &Audited) -> String {
-    frame::page(
-        Kind::File,
-        &audited.report.cluster,
-        cluster(Scene::alone(audited).abridged()),
-    )
+    fitted(|room| {
+        let scene = Scene::alone(audited).abridged(room.findings);
+        let lost_link = lost_link(std::slice::from_ref(&scene), Kind::File);
+        frame::page(
+            Kind::File,
+            &audited.report.cluster,
+            html! { (lost_link) (cluster(scene, room)) },
+        )
+    })
 }
 
 /// The daemon's page, which keeps itself up to date. `notice` stands above everything, such as why the report is old.
 pub fn render_status(audited: Option<&Audited>, notice: Option<&str>) -> String {
-    let body = html! {
-        @if let Some(notice) = notice { p.notice role="alert" { (notice) } }
-        @if let Some(audited) = audited { (cluster(Scene::alone(audited).abridged())) }
+    fitted(|room| {
+        let scene = audited.map(|audited| Scene::alone(audited).abridged(room.findings));
+        let body = html! {
+            (lost_link(scene.as_slice(), Kind::Status))
+            // A browser does not reload a page that is open at a link.
+            @if let Some(scene) = &scene {
+                noscript { p.notice.mild.pinned { "Scripts are off. This page is of " (scene.report.now.strftime("%Y-%m-%d %H:%M UTC")) "; reload it for a newer one." } }
+            }
+            @if let Some(notice) = notice { p.notice role="alert" { (notice) } }
+            @if let Some(scene) = scene { (cluster(scene, room)) }
+        };
+        let name = audited.map_or("", |audited| &audited.report.cluster);
+        frame::page(Kind::Status, name, body)
+    })
+}
+
+/// What the script shows while the reader is at a link that leads nowhere.
+fn lost_link(scenes: &[Scene<'_>], kind: Kind) -> Markup {
+    let is_whole = |scene: &Scene<'_>| {
+        scene.hidden.is_empty()
+            && scene
+                .report
+                .findings
+                .iter()
+                .all(|finding| scene.lists(finding))
     };
-    let name = audited.map_or("", |audited| &audited.report.cluster);
-    frame::page(Kind::Status, name, body)
+    let is_blind = |scene: &Scene<'_>| scene.report.broken_sources().next().is_some();
+    let words = match kind {
+        _ if scenes.is_empty() && kind == Kind::Status => {
+            "No pass has completed yet. This link opens as soon as one has."
+        }
+        _ if !scenes.iter().all(is_whole) => {
+            "This link's finding is not listed here. It has ended, or is among those that the page leaves out."
+        }
+        Kind::File => "This link leads to a finding that is not in this report.",
+        Kind::Status if scenes.iter().any(is_blind) => {
+            "This link's finding no longer shows, but not everything could be read, so it may not have ended."
+        }
+        Kind::Status => "This link's finding has ended.",
+    };
+    html! { p.notice.mild.pinned #gone role="status" hidden { (words) } }
 }
 
 pub fn render_fleet(fleet: &Fleet) -> String {
-    let scenes: Vec<Scene<'_>> = fleet.clusters.iter().filter_map(Scene::in_fleet).collect();
+    fitted(|room| of_fleet(fleet, room))
+}
+
+fn of_fleet(fleet: &Fleet, room: Room) -> String {
+    let ill = fleet
+        .audited()
+        .filter(|audited| !audited.report.findings.is_empty())
+        .count();
+    let total: usize = fleet
+        .audited()
+        .map(|audited| audited.report.findings.len())
+        .sum();
+    let share = if total <= room.findings {
+        total
+    } else {
+        (room.findings / ill.max(1)).max(1)
+    };
+    // The clusters are worst first.
+    let mut left = room.findings;
+    let abridge = |scene| {
+        let scene = Scene::abridged(scene, share.min(left));
+        left = left.saturating_sub(share.min(scene.report.findings.len()));
+        scene
+    };
+    let scenes: Vec<Scene<'_>> = fleet
+        .clusters
+        .iter()
+        .filter_map(Scene::in_fleet)
+        .map(abridge)
+        .collect();
     let reports = || fleet.audited().map(|audited| &audited.report);
     let title = count(fleet.clusters.len(), "cluster");
     let verdict = fleet.clusters.iter().map(Verdict::of_cluster).max();
@@ -60,10 +130,11 @@ pub fn render_fleet(fleet: &Fleet) -> String {
         "unread",
     );
     let body = html! {
+        (lost_link(&scenes, Kind::File))
         (heading(&title, &scenes, verdict.unwrap_or(Verdict::Unknown), &facts))
         (first_screen(&scenes, &gaps, read))
         (clusters::section(fleet, &scenes))
-        (map::section(&scenes))
+        (map::section(&scenes, room))
         (recent::section(&scenes))
         (past::section(&scenes))
         (gaps::section(&gaps))
@@ -71,7 +142,7 @@ pub fn render_fleet(fleet: &Fleet) -> String {
     frame::page(Kind::File, &title, body)
 }
 
-fn cluster(scene: Scene<'_>) -> Markup {
+fn cluster(scene: Scene<'_>, room: Room) -> Markup {
     let report = scene.report;
     let census = &report.census;
     let vms = census.instances.as_ref();
@@ -98,11 +169,11 @@ fn cluster(scene: Scene<'_>) -> Markup {
                 p.note { (fix_line(report)) }
             }
         }
-        (map::section(scenes))
+        (map::section(scenes, room))
         (recent::section(scenes))
         (past::section(scenes))
         (gaps::section(&gaps))
-        (map::every_host(&scene))
+        (map::every_host(&scene, room))
         (gaps::files_read(report))
     }
 }

@@ -22,6 +22,8 @@ pub struct Scene<'a> {
     /// Worst first.
     pub faults: Vec<Row<'a>>,
     host_by_id: HashMap<&'a str, &'a HostRecords>,
+    /// By MachineSet, the one zone that all its hosts are in.
+    usual_zones: HashMap<&'a str, Option<&'a str>>,
     /// The ids of the objects whose findings are listed. None: all are.
     listed: Option<HashSet<&'a str>>,
 }
@@ -47,6 +49,7 @@ impl<'a> Scene<'a> {
             },
             row: None,
             listed: None,
+            usual_zones: usual_zones(hosts),
             report,
             hosts,
             hidden,
@@ -59,19 +62,18 @@ impl<'a> Scene<'a> {
     }
 
     /// So that a page stays small, it lists the first few of each of the worst faults.
-    pub fn abridged(self) -> Self {
-        const MOST_OBJECTS: usize = 500;
+    pub fn abridged(self, most: usize) -> Self {
         const MOST_OF_A_FAULT: usize = 50;
-        if self.report.findings.len() <= MOST_OBJECTS {
+        if self.report.findings.len() <= most {
             return self;
         }
-        let members = self
-            .faults
-            .iter()
-            .flat_map(|fault| fault.members.iter().take(MOST_OF_A_FAULT));
-        let ids = members
-            .take(MOST_OBJECTS)
-            .map(|finding| finding.object.id.as_str());
+        let members = self.faults.iter().flat_map(|fault| {
+            fault
+                .members
+                .iter()
+                .take(MOST_OF_A_FAULT.min(most.div_ceil(10)))
+        });
+        let ids = members.take(most).map(|finding| finding.object.id.as_str());
         Self {
             listed: Some(ids.collect()),
             ..self
@@ -100,6 +102,12 @@ impl<'a> Scene<'a> {
         self.host_by_id.get(finding.object.id.as_str()).copied()
     }
 
+    /// A Machine that never got a VM has no zone of its own. It belongs where the rest of its MachineSet is, if they agree.
+    pub fn zone_of(&self, host: &'a HostRecords) -> Option<&'a str> {
+        let of_its_set = || *self.usual_zones.get(host.machine_set.as_deref()?)?;
+        host.zone.as_deref().or_else(of_its_set)
+    }
+
     /// Empty where nothing dates it.
     pub fn age(&self, since: Option<Timestamp>) -> String {
         let age = since.map(|since| self.report.now.duration_since(since));
@@ -123,11 +131,17 @@ impl<'a> Scene<'a> {
     }
 
     pub fn anchor_of_fault(&self, fault: &Row<'_>) -> String {
-        let own = self.anchor_of(fault.first);
-        match fault.members.len() {
-            1 => own,
-            _ => format!("all_{own}"),
+        match (fault.members.len(), fault.namesakes_before) {
+            (1, _) => self.anchor_of(fault.first),
+            (_, 0) => self.anchor_of_group(fault),
+            (_, number) => format!("{}_{number}", self.anchor_of_group(fault)),
         }
+    }
+
+    /// It names no member, so it outlasts each. A finding that stands alone has the one that its group would.
+    pub fn anchor_of_group(&self, fault: &Row<'_>) -> String {
+        let identity = [self.row.as_deref().unwrap_or_default(), &fault.identity];
+        anchor("all", fault.first.check.0, &identity)
     }
 
     /// The zone or else the MachineSet that all the hosts of a group share, which is often its cause.
@@ -142,6 +156,17 @@ impl<'a> Scene<'a> {
         };
         shared(|host| host.zone.as_deref()).or_else(|| shared(|host| host.machine_set.as_deref()))
     }
+}
+
+fn usual_zones(hosts: &[HostRecords]) -> HashMap<&str, Option<&str>> {
+    let mut usual = HashMap::new();
+    for host in hosts {
+        if let (Some(set), Some(zone)) = (&host.machine_set, &host.zone) {
+            let known = usual.entry(set.as_str()).or_insert(Some(zone.as_str()));
+            *known = known.filter(|known| known == zone);
+        }
+    }
+    usual
 }
 
 pub fn title(fault: &Row<'_>) -> String {

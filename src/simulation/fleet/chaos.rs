@@ -200,6 +200,7 @@ impl World {
             action: Action::DeleteInstance,
             status: FixStatus::Held,
             detail: String::new(),
+            until: None,
             verdicts: Vec::new(),
             vm: VmIdentity {
                 id: vm.shown.id.clone(),

@@ -65,6 +65,8 @@ pub struct World {
     /// Each is given once, to the first call of its kind, before `always` is asked.
     pub once: Vec<(Call, Reply)>,
     pub always: Vec<(Call, Reply)>,
+    /// For any call whose path ends so.
+    pub by_path: Vec<(&'static str, Reply)>,
     pub calls: Vec<(Call, Request)>,
     /// What a dry run or a query for permissions says of the credentials.
     pub is_read_only: bool,
@@ -210,6 +212,13 @@ impl Fake {
             let mut world = shared.lock().unwrap();
             let call = dialect.classify(request);
             world.calls.push((call, request.clone()));
+            if let Some((_, reply)) = world
+                .by_path
+                .iter()
+                .find(|(path, _)| request.url.path().ends_with(path))
+            {
+                return reply.clone();
+            }
             if let Some(index) = world.once.iter().position(|(kind, _)| *kind == call) {
                 return world.once.remove(index).1;
             }

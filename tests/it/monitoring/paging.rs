@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::stack::{Service, Stack, assert_lints_clean};
-use crate::clouds::fake::Fake;
+use crate::clouds::fake::{Fake, Vm};
 use crate::clouds::openstack::OpenStack;
 use crate::deployment::pod::{self, Daemon, items, text};
 use crate::deployment::{OPERATOR_CRDS, apply, read};
@@ -246,4 +246,75 @@ fn a_dead_zone_is_one_page_and_a_host_that_outlasts_it_pages_with_its_workload()
         page.to_string().contains("No ready pod: default/db."),
         "{page}"
     );
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_dead_controller_and_rejected_credentials_are_one_page_each_and_an_unrelated_fault_is_its_own()
+{
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    let old_secret =
+        json!({"spec": {"providerSpec": {"value": {"cloudsSecret": {"name": "old"}}}}});
+    let seen = json!({"status": {"phase": "Deleting"}});
+    for name in ["c0", "c1", "c2"] {
+        cluster.create_deleting(
+            fake.machine(&Fake::vm(name))
+                .with(old_secret.clone())
+                .with(seen.clone()),
+        );
+    }
+    for name in ["d0", "d1", "d2"] {
+        cluster.create_deleting(fake.machine(&fake.add(Fake::vm(name))));
+    }
+    cluster.create_deleting(
+        fake.machine(&fake.add(Vm {
+            has_foreign_disk: true,
+            ..Fake::vm("alone")
+        }))
+        .with(seen),
+    );
+    cluster.create(crate::real_controllers::openshift::deployment().with(json!({"status": null})));
+    let ages = ["stuck-deleting", "deleting-critical", "controller-down"].map(|age| (age, "0s"));
+    let config = cluster.file(
+        "quick.json",
+        &json!({"ages": Value::from_iter(ages)}).to_string(),
+    );
+    let address = format!("127.0.0.1:{}", free_port());
+    let _daemon = Daemon::start(&mut cluster.auditor(&[
+        "serve",
+        "--schedule=@every 1s",
+        "--config",
+        &config,
+        "--listen",
+        &address,
+    ]));
+    let scrapes = json!([{"job_name": "daemon", "static_configs": [{"targets": [address], "labels": {"cluster": "daemon"}}]}]);
+    let stack = Stack::start(&crate::deployment::read_yaml("alerts/rules.yaml"), &scrapes);
+    let pages = eventually("three pages", || {
+        Some(stack.pages("daemon")).filter(|pages| pages.len() >= 3)
+    });
+    let checks: BTreeSet<&str> = pages
+        .iter()
+        .map(|page| text(&page["labels"]["check"]))
+        .collect();
+    assert_eq!(
+        Vec::from_iter(checks),
+        ["cloud-unreadable", "controller-down", "stuck-deleting"]
+    );
+    assert_eq!(
+        firing(&stack, "daemon").len(),
+        3,
+        "{:#?}",
+        firing(&stack, "daemon")
+    );
+    for page in &pages {
+        let (_, command) = text(&page["annotations"]["description"])
+            .split_once("Run: machine-auditor ")
+            .unwrap();
+        cluster
+            .as_a_person(&Vec::from_iter(command.split(' ')))
+            .ok()
+            .prints(&[text(&page["labels"]["check"])]);
+    }
 }

@@ -13,11 +13,11 @@ use crate::support::eventually;
 use crate::support::objects::*;
 use crate::support::run::{Report, Run};
 
-const PROVIDER: &str = "openshift-vsphere";
+pub const PROVIDER: &str = "openshift-vsphere";
 const PROVIDER_OF_2021: &str = "openshift-4.7-vsphere";
-const PAUSED: &str = "cluster.x-k8s.io/paused";
+pub const PAUSED: &str = "cluster.x-k8s.io/paused";
 
-fn provider_spec() -> Value {
+pub fn provider_spec() -> Value {
     json!({
         "apiVersion": "machine.openshift.io/v1beta1", "kind": "VSphereMachineProviderSpec",
         "credentialsSecret": {"name": "vsphere-cloud-credentials"}, "userDataSecret": {"name": "user-data"},
@@ -52,7 +52,7 @@ fn start_with(provider: (&'static str, &str)) -> Option<Drill<VCenter>> {
     Some(start(vcenter, objects, provider))
 }
 
-fn with_pool(replicas: usize) -> Option<(Drill<VCenter>, Vec<String>)> {
+pub fn with_pool(replicas: usize) -> Option<(Drill<VCenter>, Vec<String>)> {
     let drill = start_with((
         PROVIDER,
         &format!("{NO_MIGRATION},VSphereHostVMGroupZonal=false"),
@@ -64,7 +64,7 @@ fn with_pool(replicas: usize) -> Option<(Drill<VCenter>, Vec<String>)> {
     Some((drill, hosts))
 }
 
-fn scale(drill: &Drill<VCenter>, name: &str, replicas: usize) {
+pub fn scale(drill: &Drill<VCenter>, name: &str, replicas: usize) {
     drill.cluster.patch(
         &machine_set(name, 0),
         json!({"spec": {"replicas": replicas}}),
@@ -76,7 +76,7 @@ fn not_among<'h>(before: &'h [String], after: &[String]) -> Vec<&'h String> {
 }
 
 /// vCenter hides each VM from one look-up.
-fn fail_falsely(drill: &Drill<VCenter>, hosts: &[String]) {
+pub fn fail_falsely(drill: &Drill<VCenter>, hosts: &[String]) {
     hosts
         .iter()
         .for_each(|host| drop(drill.cloud.control(&format!("hide?vm={host}"))));

@@ -26,10 +26,9 @@ pub fn path_of_supplied(file: &str) -> PathBuf {
 }
 
 /// Under the lab's folder, where it outlasts the test.
-fn log_file(name: &str) -> File {
+pub fn path_of_log(name: &str) -> String {
     let test = std::thread::current().name().unwrap().replace("::", ".");
-    let path = format!("{}/log/{test}.{name}.log", lab("LAB_KUBE"));
-    File::create(path).unwrap()
+    format!("{}/log/{test}.{name}.log", lab("LAB_KUBE"))
 }
 
 pub struct Program {
@@ -47,7 +46,7 @@ impl Program {
             .env("KUBECONFIG", cluster.path("admin.kubeconfig"))
             .env("GOMAXPROCS", "1")
             .stdout(Stdio::null())
-            .stderr(log_file(name));
+            .stderr(File::create(path_of_log(name)).unwrap());
         let mut program = Self {
             command,
             process: None,

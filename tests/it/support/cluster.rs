@@ -356,6 +356,11 @@ impl Cluster {
         command
     }
 
+    /// The binary, as a person with an admin's login and no config file runs it.
+    pub fn as_a_person(&self, arguments: &[&str]) -> Run {
+        Run::of(auditor(arguments).env("KUBECONFIG", self.path("admin.kubeconfig")))
+    }
+
     pub fn audit(&self, arguments: &[&str]) -> Run {
         Run::of(self.auditor(&["audit"]).args(arguments))
     }

@@ -9,6 +9,7 @@ pub mod http;
 pub mod identity;
 mod memory;
 pub mod objects;
+pub mod pod_logs;
 pub mod proxy;
 pub mod run;
 pub mod server;

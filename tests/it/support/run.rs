@@ -64,6 +64,20 @@ impl Run {
         }
     }
 
+    /// Its output has each of these, however its lines are broken.
+    #[track_caller]
+    pub fn prints(&self, words: &[&str]) {
+        let text = self.stdout.split_whitespace().collect::<Vec<_>>().join(" ");
+        for word in words {
+            assert!(
+                text.contains(word),
+                "no {word:?} in: {}{}",
+                self.stdout,
+                self.stderr
+            );
+        }
+    }
+
     /// The JSON report, whatever the exit code.
     #[track_caller]
     pub fn json(&self) -> Report {

@@ -84,7 +84,7 @@ impl Reply {
 
 pub struct Server {
     pub url: String,
-    port: u16,
+    pub port: u16,
     stopped: Arc<AtomicBool>,
 }
 

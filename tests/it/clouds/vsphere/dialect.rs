@@ -227,6 +227,8 @@ impl Quirks {
                 returned(&is_held.to_string()).repeat(texts(request, "privId").len())
             }
             "CreateContainerView" => returned("view-1"),
+            "QueryEvents" => String::new(),
+            "RetrievePropertiesEx" if texts(request, "path") == ["recentTask"] => String::new(),
             "RetrievePropertiesEx" if first("obj") == "view-1" => {
                 self.page(world, 0, &texts(request, "pathSet"))
             }
