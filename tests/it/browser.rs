@@ -59,6 +59,9 @@ fn the_daemons_page_refreshes_and_keeps_the_readers_place() {
 #[ignore = "needs tests/run"]
 fn a_reader_keeps_their_place_and_a_link_tells_the_truth_while_findings_come_and_go() {
     let cluster = Cluster::start();
+    let spec = json!({"kind": "OpenstackProviderSpec"});
+    cluster.create(machine("well", &spec, "openstack:///well"));
+    cluster.create(node("well", "openstack:///well"));
     let proxy = Proxy::start(&cluster);
     let is_answering = Arc::new(Mutex::new(()));
     let (silence, gate) = (is_answering.lock().unwrap(), is_answering.clone());
@@ -75,12 +78,9 @@ fn a_reader_keeps_their_place_and_a_link_tells_the_truth_while_findings_come_and
     for stuck in ["ab", "abc", "bcd", "b", ""] {
         for name in ["a", "b", "c", "d"] {
             match (cluster.machine(name), stuck.contains(name)) {
-                (None, true) => drop(
-                    cluster.create_deleting(
-                        new_machine(name, &json!({"kind": "OpenstackProviderSpec"}))
-                            .with(hooked("preDrain")),
-                    ),
-                ),
+                (None, true) => {
+                    drop(cluster.create_deleting(new_machine(name, &spec).with(hooked("preDrain"))))
+                }
                 (Some(machine), false) => {
                     drop(cluster.patch(&machine, json!({"metadata": {"finalizers": null}})))
                 }

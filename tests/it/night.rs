@@ -47,14 +47,14 @@ fn explain_says_what_the_scheduled_auditor_will_do_or_why_it_will_not() {
     let explain = || cluster.as_a_person(&["explain", &full("w")]).ok();
     explain().prints(&["No. No scheduled auditor keeps a ledger here"]);
 
-    scheduled_pass(&cluster, &["--deleting-after=3h"]);
+    scheduled_pass(&cluster, &["--deleting-after=210m"]);
     explain().prints(&[
-        "too young to count for another 2h59m",
+        "too young to count for another 3h",
         "has release-finalizer switched off",
     ]);
-    scheduled_pass(&cluster, &["--deleting-after=3h", "--fix"]);
+    scheduled_pass(&cluster, &["--deleting-after=210m", "--fix"]);
     explain().prints(&[
-        "Probably. It counts in 2h59m",
+        "Probably. It counts in 3h",
         "then applies release-finalizer",
     ]);
     assert!(
@@ -62,9 +62,9 @@ fn explain_says_what_the_scheduled_auditor_will_do_or_why_it_will_not() {
     );
 
     let fixing = ["--deleting-after=0s", "--fix"];
-    scheduled_pass(&cluster, &[&fixing[..], &["--confirm-after=1h"]].concat());
+    scheduled_pass(&cluster, &[&fixing[..], &["--confirm-after=90m"]].concat());
     explain().prints(&[
-        "Yes. The scheduled auditor can apply release-finalizer in 59m",
+        "Yes. The scheduled auditor can apply release-finalizer in 1h",
         "second sighting",
     ]);
     scheduled_pass(
