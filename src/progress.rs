@@ -1,9 +1,12 @@
 //! Signs of life on stderr, for work that lasts: one changing line on a terminal, else a log line now and then.
 
+use std::collections::BTreeMap;
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
+
+use crate::model::text;
 
 const QUIET_START: Duration = Duration::from_secs(1);
 const BETWEEN_LOG_LINES: Duration = Duration::from_secs(10);
@@ -15,21 +18,26 @@ static NEXT: Mutex<Option<Instant>> = Mutex::new(None);
 /// Several clusters are being read, so a line about one of them would mislead.
 static ONLY_OVERALL: AtomicBool = AtomicBool::new(false);
 
-/// The last line told. None unless a person is watching a fix.
-static TOLD: Mutex<Option<String>> = Mutex::new(None);
+/// By object, the last line told, without its numbers. None unless a person is watching a fix.
+static TOLD: Mutex<Option<BTreeMap<String, String>>> = Mutex::new(None);
 
 pub fn begin_telling() {
-    *TOLD.lock().unwrap_or_else(PoisonError::into_inner) = Some(String::new());
+    *TOLD.lock().unwrap_or_else(PoisonError::into_inner) = Some(BTreeMap::new());
 }
 
-/// A line that stays. One that only repeats the last is left out.
-pub fn tell(line: impl FnOnce() -> String) {
-    if let Some(last) = &mut *TOLD.lock().unwrap_or_else(PoisonError::into_inner) {
-        let line = crate::model::text::printable(&line());
-        if line != *last {
+/// A line that stays. One that only repeats the object's last is left out.
+pub fn tell(object: &str, line: impl FnOnce() -> String) {
+    if let Some(told) = &mut *TOLD.lock().unwrap_or_else(PoisonError::into_inner) {
+        let line = text::printable(&format!("{object}: {}", line()));
+        // A step that was taken is news, even if only an id tells it from the last.
+        let gist = if line.contains(" UTC") {
+            text::without_numbers(&line)
+        } else {
+            line.clone()
+        };
+        if told.insert(object.to_owned(), gist.clone()) != Some(gist) {
             let _ = writeln!(stderr(), "  {line}");
         }
-        *last = line;
     }
 }
 

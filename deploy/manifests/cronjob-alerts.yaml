@@ -53,7 +53,6 @@ spec:
           {{- with $it.resource_cluster }} Cluster: {{ . }}.{{ end }}
           {{- end }} Run: machine-auditor
           {{- if not (match "^[A-Za-z0-9][A-Za-z0-9._/:-]*$" $labels.name) }} audit
-          {{- else if printf "machine_auditor:finding:info{%s, fix!=''}" $object | query }} fix {{ $labels.name }}
           {{- else }} explain {{ $labels.name }}{{ end }}
     - alert: MachineControlPlaneLost
       expr: |
@@ -70,7 +69,7 @@ spec:
           (machine_auditor:finding:info{check="outage", caused_by=""})
       labels: {severity: critical}
       annotations:
-        summary: Most hosts of a zone or a MachineSet are down.
+        summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
         runbook_url: docs/runbooks.md#machineoutage
         description: *finding
     - alert: MachineWorkloadDown

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use super::cluster_api::{PAUSED_ANNOTATION, Status};
 use super::common::amount;
 use super::openshift::MIRROR_NAMESPACE;
+use crate::kube::meta::Metadata;
 use crate::kube::meta::{Condition, LabelSelector, Opt, RawObject, Side, message};
 use crate::model::{
     Amount, Api, HOLD_ANNOTATION, HealthCheck, MachineSet, Statement, UnhealthyLimit,
@@ -99,7 +100,17 @@ impl RawMachineSet {
     }
 }
 
-pub type RawHealthCheck = RawObject<HealthCheckSpec, HealthCheckStatus>;
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RawHealthCheck {
+    #[serde(default)]
+    api_version: Opt<String>,
+    metadata: Metadata,
+    #[serde(default)]
+    spec: Opt<HealthCheckSpec>,
+    #[serde(default)]
+    status: Opt<HealthCheckStatus>,
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -175,6 +186,7 @@ pub struct HealthCheckStatus {
 impl RawHealthCheck {
     pub fn into_model(self, api: Api) -> HealthCheck {
         let Self {
+            api_version: Opt(api_version),
             metadata,
             spec: Opt(spec),
             status,
@@ -197,6 +209,11 @@ impl RawHealthCheck {
                 .map(|expected| expected.saturating_sub(*status.current_healthy)),
             cluster: spec.cluster_name,
             paused: metadata.annotation(PAUSED_ANNOTATION).is_some(),
+            own_pause: metadata
+                .annotation(PAUSED_ANNOTATION)
+                .and_then(|value| super::pause::time_in(&value)),
+            has_annotations: !metadata.annotations.is_empty(),
+            api_version,
             external_remediation: spec.remediation_template.is_some()
                 || spec.remediation.template_ref.is_some(),
             short_circuited: refusal.is_some(),

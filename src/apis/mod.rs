@@ -9,6 +9,7 @@ mod metal;
 pub mod openshift;
 mod parse;
 mod parsed;
+mod pause;
 mod writes;
 
 pub use assembly::{Assembly, replace, replace_chained};

@@ -16,6 +16,8 @@ pub fn change_of(write: &ClusterWrite) -> Result<Change, WriteError> {
             cluster_api::release_part(part)
         }
         ClusterWrite::ReleaseIpClaim(claim) => openshift::release_ip_claim(claim),
+        ClusterWrite::PauseHealthCheck(check, now) => super::pause::set(check, *now),
+        ClusterWrite::LiftPause(check) => super::pause::lift(check),
         ClusterWrite::TaintNode(node) => kube::taint::set(node),
         ClusterWrite::UntaintNode(node) => kube::taint::lift(node),
         ClusterWrite::DeleteNode(node) => Change::delete(Kind::Nodes, node),

@@ -28,8 +28,8 @@ Exit codes: 0 the pass completed; 1 --fail-on matched; 2 bad usage or input;
 3 Machines or Nodes could not be read, a fix failed, or the push failed.";
 
 const FIX_EXIT_CODES: &str = "\
-Exit codes: 0 the finding is gone, or with --dry-run nothing holds its fix; 2 no such object or objection,
-or no terminal and no --yes; 3 the fix is held, failed or was stopped.";
+Exit codes: 0 all that the plan promised was seen to hold, or with --dry-run nothing holds it; 2 no such object or objection,
+or no terminal and no --yes; 3 some fix is held, failed, ran out of time or was stopped.";
 
 const DOCTOR_EXIT_CODES: &str =
     "Exit codes: 0 no check failed; 1 a check failed; 2 bad usage or input.";
@@ -87,7 +87,7 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
     },
-    /// Show the plan for one object, whatever its age, ask, and see the fix through
+    /// Show one plan for some objects or a whole pool, whatever the age of their faults, ask, and see it through
     #[command(after_help = FIX_EXIT_CODES)]
     Fix(Fix),
     /// Show the findings of the last 30 days, what ended each, and what the auditor has done
@@ -148,8 +148,9 @@ pub struct Input {
 
 #[derive(Args)]
 pub struct Fix {
-    /// A Machine, a Node or a VM, by name or id
-    pub name: String,
+    /// Machines, Nodes or VMs, by name or id; MachineSets or MachineDeployments; or one Cluster that is being deleted
+    #[arg(required = true, value_name = "NAME")]
+    pub names: Vec<String>,
     /// Take the risk that this objection names, and no other. It is recorded on the Machine. Repeatable
     #[arg(long, value_name = "ID")]
     pub waive: Vec<String>,
@@ -162,6 +163,9 @@ pub struct Fix {
     /// Show the plan, and write nothing
     #[arg(long)]
     pub dry_run: bool,
+    /// Give up on what is not done after this long. The same command then goes on
+    #[arg(long, value_name = "DURATION", default_value = "30m", value_parser = parse_time_limit)]
+    pub timeout: SignedDuration,
     #[command(flatten)]
     pub input: Input,
 }
@@ -264,7 +268,7 @@ pub struct Filters {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Fixes")]
 pub struct Fixing {
-    /// Apply fixes. Bare, or "default": delete-instance, skip-drain, release-finalizer, mark-unknown, revive. Opt-in: mark-failed, delete-node, delete-orphan, mark-out-of-service
+    /// Apply fixes. Bare, or "default": delete-instance, skip-drain, release-finalizer, mark-unknown, revive. Opt-in: mark-failed, delete-node, delete-orphan, mark-out-of-service, replace, nudge, pause-health-check
     #[arg(long, value_name = "LIST", env = "MACHINE_AUDITOR_FIX", num_args = 0..=1, require_equals = true, default_missing_value = "default", value_parser = parse_fixes)]
     pub fix: Option<BTreeSet<Action>>,
     /// Fix only the object of this name. Repeatable

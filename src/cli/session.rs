@@ -61,7 +61,7 @@ pub fn auditor_on(api: Arc<Client>, input: &Input, policy: Policy, stop: Stop) -
 /// The policy of a pass that writes nothing.
 pub fn reading_policy(input: &Input, explained: Option<&str>) -> Result<Policy, Failure> {
     Ok(Policy {
-        explained: explained.map(str::to_owned),
+        explained: Vec::from_iter(explained.map(str::to_owned)),
         ..config::policy(input, &Fixing::default())?
     })
 }

@@ -7,6 +7,9 @@ use super::memory::sightings::Observations;
 use super::permit::{Expiry, Permitted};
 use super::views::summary;
 use super::{advice, checks, fixes};
+use crate::decide::gate::Needs;
+use crate::model::Grounds;
+use crate::model::SightingKey;
 use crate::model::{Ledger, Report};
 
 use super::story;
@@ -71,6 +74,18 @@ impl Decision {
         self.plans
             .iter()
             .filter_map(|plan| Some((&plan.task, plan.wake?)))
+    }
+
+    /// For each fix that a person is being shown, and that no guard holds.
+    pub fn needs(&self) -> impl Iterator<Item = (&Task, &Needs)> {
+        self.plans
+            .iter()
+            .filter_map(|plan| Some((&plan.task, plan.needs.as_deref()?)))
+    }
+
+    /// The faults whose fixes pass every guard.
+    pub fn grounds(&self) -> impl Iterator<Item = (&SightingKey, &Grounds)> {
+        self.observations.grounds()
     }
 
     /// The next write of a task, if it may write now.

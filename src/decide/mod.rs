@@ -17,8 +17,8 @@ mod views;
 pub use checks::{CHECKS, CheckDefinition, all_ages};
 pub use decision::{Decision, count_faults, decide};
 pub use facts::Facts;
-pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, fix_definition};
-pub use gate::{Awaited, Intent, Place, Task, Wake};
+pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, REPLACEMENTS, fix_definition};
+pub use gate::{Awaited, Intent, Needs, Place, Task, Wake};
 pub use guards::{PODS_REMAIN, guard_definition};
 pub use join::{keep_relevant, share_file};
 pub use memory::chronicle::Look;
@@ -29,6 +29,10 @@ pub use reads::before_write::{last_look_reads, reads_before_write, reads_to_revi
 pub use reads::declared::{ChainKey, Read, Request, events_query};
 pub use reads::suspects::reads_to_confirm;
 pub use views::asked::{LogQuery, log_query, node_under};
+pub use views::goals::{Sight, sights};
+pub use views::groups::{
+    Group, Replaced, deletions_ahead, groups_named, health_checks_around, lately_replaced,
+};
 pub use views::lineage::lineage;
 pub use views::records::host_records;
 pub use views::rehearsal::{

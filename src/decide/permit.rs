@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::model::HealthCheck;
+use crate::model::Timestamp;
 use crate::model::{
     Instance, IpClaim, Machine, Meta, Node, Part, Resource, Scope, State, StatePlace, StepId,
 };
@@ -52,6 +54,8 @@ pub enum ClusterWrite {
     ReleasePart(Box<Part>),
     /// An IP claim that a part's provider holds.
     ReleasePartsClaim(Box<Part>),
+    PauseHealthCheck(Box<HealthCheck>, Timestamp),
+    LiftPause(Box<HealthCheck>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -62,6 +66,8 @@ pub enum MachineChange {
     MarkUnknown(StatePlace),
     Revive,
     MarkFailed,
+    Delete,
+    Nudge(Timestamp),
 }
 
 #[expect(clippy::large_enum_variant, reason = "only a few exist at a time")]
@@ -114,7 +120,17 @@ impl Step {
             Self::Cluster(ClusterWrite::UntaintNode(node)) => StepId::UntaintNode {
                 name: node.meta.name.clone(),
             },
-            Self::Cluster(ClusterWrite::Machine(_, change)) => match change {
+            Self::Cluster(ClusterWrite::PauseHealthCheck(check, _)) => StepId::PauseHealthCheck {
+                name: check.meta.name.clone(),
+            },
+            Self::Cluster(ClusterWrite::LiftPause(check)) => StepId::LiftPause {
+                name: check.meta.name.clone(),
+            },
+            Self::Cluster(ClusterWrite::Machine(machine, change)) => match change {
+                MachineChange::Delete => StepId::DeleteMachine {
+                    set: machine.owner.clone().unwrap_or_default(),
+                },
+                MachineChange::Nudge(_) => StepId::Nudge,
                 MachineChange::SkipDrain => StepId::SkipDrain,
                 MachineChange::RestoreDrain => StepId::RestoreDrain,
                 MachineChange::RemoveFinalizer => StepId::RemoveFinalizer,

@@ -8,6 +8,7 @@ use secrecy::SecretString;
 
 use crate::apis::Parsed;
 use crate::decide::{ClusterWrite, Permit};
+use crate::kube::Permission;
 use crate::kube::{Objects, ReadError};
 use crate::model::{Approval, Machine, Node, Query, WriteError};
 use crate::reach::Reach;
@@ -39,6 +40,11 @@ pub trait ApiServer: Objects {
 
     /// What this account would need for a write, and does not have.
     async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError>;
+
+    /// A server that knows no roles allows everything.
+    async fn is_allowed(&self, _: &Permission) -> Result<bool, WriteError> {
+        Ok(true)
+    }
 
     /// Has the server try a write, its webhooks included, and store nothing.
     async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError>;

@@ -265,7 +265,7 @@ impl Auditor {
         earlier: Option<&Pass>,
     ) {
         let policy = &self.collector.policy;
-        let is_wanted = policy.keeps_ledger() || policy.explained.is_some();
+        let is_wanted = policy.keeps_ledger() || !policy.explained.is_empty();
         if is_wanted && earlier.is_none() && !pass.reading.survey.audited.is_workload() {
             let _ = self.stop.interrupts(store.load()).await;
         }

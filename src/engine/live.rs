@@ -9,6 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use super::api_server::{ApiServer, Listing};
 use crate::apis::{self, Parsed, approval_of, change_of};
 use crate::decide::{ClusterWrite, Permit};
+use crate::kube::Permission;
 use crate::kube::{self, Client, ReadError};
 use crate::model::{Approval, Kind, Machine, Query, WriteError};
 use crate::reach::Reach;
@@ -61,6 +62,10 @@ impl ApiServer for Client {
     async fn missing_permission(&self, write: &ClusterWrite) -> Result<Option<String>, WriteError> {
         let needed = change_of(write)?.permission();
         Ok((!self.may(&needed).await?).then(|| format!("{} {}", needed.verb, needed.resource)))
+    }
+
+    async fn is_allowed(&self, permission: &Permission) -> Result<bool, WriteError> {
+        self.may(permission).await
     }
 
     async fn dry_run(&self, write: &ClusterWrite) -> Result<(), WriteError> {

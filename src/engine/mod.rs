@@ -2,6 +2,7 @@
 
 mod api_server;
 mod auditor;
+mod batch;
 mod chronicle;
 mod cluster;
 mod live;
@@ -15,7 +16,8 @@ mod write;
 
 pub use api_server::{ApiServer, Listing};
 pub use auditor::Auditor;
-pub use outcome::{Pass, Subject};
+pub use batch::{Batch, Order, Outcome, hindrances};
+pub use outcome::Pass;
 pub use pace::Pace;
 pub use pass::Passes;
 pub use read::Collector;

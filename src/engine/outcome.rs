@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use super::reading::Reading;
 use crate::decide::{Task, Wake};
+use crate::model::Fix;
+use crate::model::Kind;
+use crate::model::ReadResult;
+use crate::model::Snapshot;
 use crate::model::text::printable;
-use crate::model::time::human;
 use crate::model::{Action, ClusterId, Finding, FixStatus, Object, Policy, Report};
-use crate::progress;
 
 pub const HISTORY_SOURCE: &str = "history";
 
@@ -56,11 +58,13 @@ impl Pass {
             report,
             reading,
             failures,
+            wakes,
             ..
         } in looks
         {
             let snapshot = reading.survey.audited;
             all.failures.extend(failures);
+            all.wakes.extend(wakes);
             all.report.absorb(report);
             let per_cluster = &mut all.reading.ledger_state.per_cluster;
             per_cluster.insert(snapshot.cluster.clone(), reading.ledger_state);
@@ -68,6 +72,34 @@ impl Pass {
         }
         all.report.sort_findings();
         Some(all)
+    }
+
+    /// A Machine that its lists lack has gone.
+    pub(super) fn has_whole_lists(&self) -> bool {
+        let is_broken = |snapshot: &Snapshot| {
+            let lists = [Kind::Machines, Kind::ClusterApiMachines]
+                .map(|kind| snapshot.coverage.of_kind(kind));
+            lists.into_iter().flatten().any(ReadResult::is_broken)
+        };
+        !self.reading.survey.snapshots().any(is_broken)
+    }
+
+    /// Those of its open findings and of its cleanups.
+    pub fn fixes_of<'p>(&'p self, id: &'p str) -> impl Iterator<Item = &'p Fix> {
+        let findings = self
+            .report
+            .open_findings()
+            .filter(move |finding| finding.object.id == id);
+        findings
+            .filter_map(|finding| finding.fix.as_ref())
+            .chain(self.cleanups_of(id))
+    }
+
+    pub fn cleanups_of<'p>(&'p self, id: &'p str) -> impl Iterator<Item = &'p Fix> {
+        let cleanups = self.report.cleanups.iter();
+        cleanups
+            .filter(move |(object, _)| object.id == id)
+            .map(|(_, fix)| fix)
     }
 
     /// A later look could move some fix forward.
@@ -84,17 +116,14 @@ impl Pass {
         self.fixes_with(FixStatus::Applied).next().is_some()
     }
 
-    pub(super) fn tell_what_is_awaited(&self, wait: Duration) {
+    pub(super) fn log_what_is_awaited(&self) {
         let mut pending = self.fixes_with(FixStatus::Pending);
-        let Some((object, fix)) =
+        if let Some((object, fix)) =
             pending.find_map(|finding| Some((&finding.object, finding.fix.as_ref()?)))
-        else {
-            let wait = human(wait.try_into().unwrap_or_default());
-            return progress::tell(|| format!("looks again in {wait}, to see what is left"));
-        };
-        progress::tell(|| format!("{}: {}", fix.action, fix.detail));
-        let (name, detail) = (printable(&object.name), printable(&fix.detail));
-        tracing::info!("{} on {name}: {detail}", fix.action);
+        {
+            let (name, detail) = (printable(&object.name), printable(&fix.detail));
+            tracing::info!("{} on {name}: {detail}", fix.action);
+        }
     }
 
     pub(super) fn note_failure(&mut self, action: Action, object: &Object, detail: &str) {

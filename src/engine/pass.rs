@@ -187,7 +187,7 @@ impl<'a> Passes<'a> {
             if let Some(last) = &self.progress(&cluster).last
                 && pace == Pace::UntilSettled
             {
-                last.tell_what_is_awaited(wait);
+                last.log_what_is_awaited();
             }
             let pause = self.auditor.collector.api.pause(wait);
             if self.auditor.stop.interrupts(pause).await.is_ok() {

@@ -182,10 +182,10 @@ mod tests {
     #[test]
     fn a_later_releases_words_and_fields_outlast_a_new_step() {
         let mut later = released();
-        later["findings"] = json!([{"check": "outage"}]);
+        later["pages"] = json!([{"check": "outage"}]);
         later["heals"]["slowest"] = 7.into();
         later["steps"][0]["batch"] = "b-1".into();
-        later["steps"][1]["action"] = "replace".into();
+        later["steps"][1]["action"] = "reboot".into();
         later["steps"][1]["kind"] = "Cluster".into();
         later["steps"][1]["result"] = "undone".into();
         let totals = later["totals"].as_array_mut().unwrap();
@@ -195,11 +195,11 @@ mod tests {
         let known = totals.len();
         totals.insert(
             0,
-            json!({"action": "replace", "result": "undone", "count": 3, "unit": "hosts"}),
+            json!({"action": "reboot", "result": "undone", "count": 3, "unit": "hosts"}),
         );
 
         let mut history = read(&later.to_string()).unwrap();
-        assert_eq!(history.steps[1].action.to_string(), "replace");
+        assert_eq!(history.steps[1].action.to_string(), "reboot");
         let main = history
             .steps
             .iter()
@@ -213,8 +213,8 @@ mod tests {
         assert_eq!(new["steps"].as_array().unwrap()[..steps.len()], steps[..]);
         assert_eq!(new["steps"][steps.len()].get("batch"), None);
         assert_eq!(
-            (&new["findings"], &new["heals"]["slowest"]),
-            (&later["findings"], &json!(7))
+            (&new["pages"], &new["heals"]["slowest"]),
+            (&later["pages"], &json!(7))
         );
         let totals = new["totals"].as_array().unwrap();
         assert!(totals[..known].iter().all(|total| total["unit"] == "steps"));

@@ -5,6 +5,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::documents::{Document, Documents, ReadError};
+use crate::model::SignedDuration;
+use crate::model::time::after;
 use crate::model::time::parse_time;
 use crate::model::{Timestamp, WriteError};
 
@@ -47,6 +49,13 @@ fn tenure(object: &Value, holder: &str, now: Timestamp) -> Tenure {
 }
 
 impl Lease {
+    /// Who holds it, and when that lapses unless it is renewed.
+    pub fn holder_of(object: &Value, now: Timestamp) -> Option<(&str, Timestamp)> {
+        let holder = object.pointer("/spec/holderIdentity")?.as_str()?;
+        let lapses = after(now, SignedDuration::from_secs(DURATION_SECONDS));
+        (!matches!(tenure(object, "", now), Tenure::Free)).then_some((holder, lapses))
+    }
+
     /// None while another auditor holds it.
     pub async fn acquire(
         api: &dyn Documents,

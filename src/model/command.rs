@@ -35,6 +35,8 @@ enum Aim {
     Machines,
     /// The one that has the Nodes, and their pods, volumes and certificate requests.
     Nodes,
+    /// A cloud, through this program of its own.
+    Cloud(&'static str),
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -77,6 +79,10 @@ impl Command {
 
     pub fn beside_nodes_in(namespace: &str, words: &'static str) -> Self {
         Self::beside_nodes("-n").value(namespace).words(words)
+    }
+
+    pub fn in_cloud(program: &'static str, words: &'static str) -> Self {
+        Self::new(Aim::Cloud(program)).words(words)
     }
 
     /// It writes the file that the commands about a workload cluster's Nodes name.
@@ -123,6 +129,7 @@ impl Command {
             (Aim::Nodes | Aim::Machines, _) => {
                 vec![("--kubeconfig", kubeconfig), ("--context", context)]
             }
+            (Aim::Cloud(_), _) => Vec::new(),
             (Aim::Auditor, _) => vec![
                 ("--kubeconfig", kubeconfig),
                 ("--context", context),
@@ -147,6 +154,7 @@ impl fmt::Display for Command {
         let all = self.arguments.as_slice();
         let (program, arguments) = match (self.aim, self.client, all) {
             (Aim::Auditor, ..) => (AUDITOR, all),
+            (Aim::Cloud(program), ..) => (program, all),
             (_, Client::Oc, _) => ("oc", all),
             (_, Client::Kubectl, [group, rest @ ..]) if group == "adm" => ("kubectl", rest),
             (_, Client::Kubectl, _) => ("kubectl", all),

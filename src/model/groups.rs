@@ -1,7 +1,10 @@
 //! The objects that look after several Machines: MachineSets and MachineHealthChecks.
 
+use jiff::Timestamp;
+
 use super::api::{Api, PAUSED_ANNOTATION};
 use super::command::Command;
+use super::coverage::Query;
 use super::machine::Machine;
 use super::meta::Meta;
 use super::objects::{Amount, Node};
@@ -44,6 +47,11 @@ pub struct HealthCheck {
     pub cluster: Option<String>,
     pub selector: Selector,
     pub paused: bool,
+    /// When the auditor set that pause. None for anybody else's.
+    pub own_pause: Option<Timestamp>,
+    /// As it was read, for a write.
+    pub has_annotations: bool,
+    pub api_version: String,
     pub external_remediation: bool,
     /// None in a snapshot that did not record it.
     pub limit: Option<UnhealthyLimit>,
@@ -91,11 +99,22 @@ impl HealthCheck {
         conditions.any(|(kind, status)| node.status_of(kind) == Some(status))
     }
 
+    pub fn query(&self) -> Query {
+        Query::named(self.api.row().health_checks, &self.meta.name).within(&self.meta.namespace)
+    }
+
     pub fn command_to_pause(&self) -> Command {
         Command::beside_machines_in(&self.meta.namespace, "annotate")
             .words(self.api.row().health_check_resource)
             .value(&self.meta.name)
             .value(&format!("{PAUSED_ANNOTATION}="))
+    }
+
+    pub fn command_to_resume(&self) -> Command {
+        Command::beside_machines_in(&self.meta.namespace, "annotate")
+            .words(self.api.row().health_check_resource)
+            .value(&self.meta.name)
+            .value(&format!("{PAUSED_ANNOTATION}-"))
     }
 
     pub fn object(&self) -> Object {

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 /// The auditor's name: its namespace, its Lease, and the value of an annotation that it set.
 pub const AUDITOR: &str = "machine-auditor";
 pub const HOLD_ANNOTATION: &str = "machine-auditor.io/hold";
+pub const NUDGE_ANNOTATION: &str = "machine-auditor.io/nudge";
 pub const APPROVE_ANNOTATION: &str = "machine-auditor.io/approve";
 
 /// What names one version of one Kubernetes object.

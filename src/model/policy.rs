@@ -1,5 +1,7 @@
 //! The validated settings that a pass obeys.
 
+use super::ledger::Grounds;
+use super::ledger::SightingKey;
 use super::machine::Machine;
 use super::namespaces::Namespaces;
 use super::scope::Scope;
@@ -33,8 +35,8 @@ pub struct Policy {
     pub fix_bare_metal: bool,
     pub cluster_api: ClusterApiSettings,
     pub only: Vec<String>,
-    /// The object that `explain` or `fix` was asked about. Its faults are told whatever their age.
-    pub explained: Option<String>,
+    /// The objects that `explain` or `fix` was asked about. Their faults are told whatever their age.
+    pub explained: Vec<String>,
     /// Present under `fix`.
     pub by_hand: Option<ByHand>,
     pub invocation: Invocation,
@@ -60,15 +62,17 @@ pub struct Policy {
     pub clouds: BTreeMap<Provider, CloudSettings>,
 }
 
-/// A person is fixing one object.
+/// A person is fixing some objects.
 #[derive(Debug, Clone, Default)]
 pub struct ByHand {
     /// Tries from before this do not make them wait.
     pub began: Timestamp,
     /// The objections that they propose to waive. This serves only to show them the plan: a write needs an `Approval`.
     pub proposed_waivers: BTreeSet<String>,
-    /// The steps of the plan that they said yes to.
-    pub agreed_steps: BTreeSet<StepId>,
+    /// By object id, the steps of the plan that they said yes to.
+    pub agreed_steps: BTreeMap<String, BTreeSet<StepId>>,
+    /// What this run's earlier looks saw, and since when. A daemon with another config can clear the ledger's sightings.
+    pub sightings: BTreeMap<SightingKey, (Grounds, Timestamp)>,
 }
 
 impl Default for Policy {
@@ -80,7 +84,7 @@ impl Default for Policy {
             fix_bare_metal: false,
             cluster_api: ClusterApiSettings::default(),
             only: Vec::new(),
-            explained: None,
+            explained: Vec::new(),
             by_hand: None,
             invocation: Invocation::default(),
             interval: minutes(5),
@@ -115,15 +119,20 @@ impl Policy {
 
     pub fn explains(&self, namespace: &str, name: &str) -> bool {
         self.explained
-            .as_deref()
-            .is_some_and(|asked| is_meant(asked, namespace, name))
+            .iter()
+            .any(|asked| is_meant(asked, namespace, name))
     }
 
-    /// Under `fix`, only what its plan showed. Taking back a skipped drain needs nobody's consent.
-    pub fn allows_step(&self, step: &StepId) -> bool {
-        let by_hand = self.by_hand.as_ref();
-        *step == StepId::RestoreDrain
-            || by_hand.is_none_or(|by_hand| by_hand.agreed_steps.contains(step))
+    /// Under `fix`, only what its plan showed. Taking back a skipped drain or the auditor's own pause needs nobody's consent.
+    pub fn allows_step(&self, object_id: &str, step: &StepId) -> bool {
+        let is_agreed = |by_hand: &ByHand| {
+            by_hand
+                .agreed_steps
+                .get(object_id)
+                .is_some_and(|steps| steps.contains(step))
+        };
+        matches!(step, StepId::RestoreDrain | StepId::LiftPause { .. })
+            || self.by_hand.as_ref().is_none_or(is_agreed)
     }
 
     /// None as soon as any fix is switched on.

@@ -56,6 +56,8 @@ pub struct Snapshot {
     pub site: Site,
     /// Why the ledgers of the Clusters that have gone were not all read. No file stores it.
     pub departures_error: Option<String>,
+    /// The auditor reads this Cluster's cloud with credentials of its own, and the provider's are missing.
+    pub missing_login: Option<String>,
     /// It is a workload cluster that has no Machine.
     pub vacancy: Option<Vacancy>,
     /// The ClusterVersion's message, while an upgrade runs.

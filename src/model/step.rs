@@ -22,6 +22,10 @@ pub enum StepId {
     UntaintNode { name: String },
     DeletePart { kind: String, name: String },
     ReleasePart { kind: String, name: String },
+    DeleteMachine { set: String },
+    Nudge,
+    PauseHealthCheck { name: String },
+    LiftPause { name: String },
 }
 
 impl StepId {
@@ -29,8 +33,16 @@ impl StepId {
     pub fn is_reversible(&self) -> bool {
         matches!(
             self,
-            Self::PowerOff { .. } | Self::SkipDrain | Self::MarkFailed | Self::TaintNode { .. }
+            Self::PowerOff { .. }
+                | Self::SkipDrain
+                | Self::MarkFailed
+                | Self::TaintNode { .. }
+                | Self::PauseHealthCheck { .. }
         )
+    }
+
+    pub fn is_pause(&self) -> bool {
+        matches!(self, Self::PauseHealthCheck { .. })
     }
 
     pub fn undoes(&self) -> Option<Self> {
@@ -69,6 +81,13 @@ impl fmt::Display for StepId {
             Self::ReleasePart { kind, name } => {
                 write!(out, "remove the finalizer of {kind} {name}")
             }
+            Self::DeleteMachine { set } => write!(
+                out,
+                "delete the Machine, for MachineSet {set} to make another"
+            ),
+            Self::Nudge => write!(out, "annotate the Machine, to wake its controller"),
+            Self::PauseHealthCheck { name } => write!(out, "pause MachineHealthCheck {name}"),
+            Self::LiftPause { name } => write!(out, "lift the pause of MachineHealthCheck {name}"),
             Self::ReleaseIpClaim { name } => write!(out, "release IP claim {name}"),
         }
     }

@@ -75,6 +75,10 @@ pub fn parse_rfc3339(text: &str) -> Option<Timestamp> {
     .ok()
 }
 
+pub fn clock(time: Timestamp) -> String {
+    time.strftime("%H:%M:%S UTC").to_string()
+}
+
 pub fn whole_seconds(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second()).unwrap_or(time)
 }

@@ -52,6 +52,9 @@ words!(Action {
     DeleteNode,
     DeleteOrphan,
     MarkOutOfService,
+    Replace,
+    Nudge,
+    PauseHealthCheck,
 });
 
 words!(Guard {
@@ -74,6 +77,7 @@ words!(Guard {
     Gone,
     Down,
     Revivable,
+    Replaceable,
     Disposable,
     NoMassChange,
     WakesNothing,
@@ -297,7 +301,13 @@ impl Action {
     pub fn is_opt_in(self) -> bool {
         matches!(
             self,
-            Self::MarkFailed | Self::DeleteNode | Self::DeleteOrphan | Self::MarkOutOfService
+            Self::MarkFailed
+                | Self::DeleteNode
+                | Self::DeleteOrphan
+                | Self::MarkOutOfService
+                | Self::Replace
+                | Self::Nudge
+                | Self::PauseHealthCheck
         )
     }
 
@@ -311,9 +321,17 @@ impl Action {
         self == Self::DeleteInstance || self.is_release()
     }
 
+    pub fn applies_to_cluster_api(self) -> bool {
+        self.ends_a_deletion()
+            || matches!(self, Self::Replace | Self::Nudge | Self::PauseHealthCheck)
+    }
+
     /// Deletes or releases something, or makes a controller do so.
     pub fn is_destructive(self) -> bool {
-        !matches!(self, Self::MarkUnknown | Self::Revive)
+        !matches!(
+            self,
+            Self::MarkUnknown | Self::Revive | Self::Nudge | Self::PauseHealthCheck
+        )
     }
 }
 

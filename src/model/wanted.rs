@@ -1,5 +1,7 @@
 //! How a person names an object on the command line.
 
+use super::vocabulary::ObjectKind;
+
 /// What `oc` and the reports call the things that can be asked about, in the singular.
 const KINDS: [&str; 23] = [
     "hypervisor",
@@ -26,6 +28,21 @@ const KINDS: [&str; 23] = [
     "kcp",
     "cpms",
 ];
+
+/// The kind that `wanted` begins with, among those whose objects often share a name.
+pub fn kind_meant(wanted: &str) -> Option<ObjectKind> {
+    let (word, _) = wanted.split_once('/')?;
+    let word = word.split('.').next()?.to_ascii_lowercase();
+    match word.as_str() {
+        "machineset" | "machinesets" | "ms" => Some(ObjectKind::MachineSet),
+        "machinedeployment" | "machinedeployments" | "md" => Some(ObjectKind::MachineDeployment),
+        "machinehealthcheck" | "machinehealthchecks" | "mhc" => {
+            Some(ObjectKind::MachineHealthCheck)
+        }
+        "cluster" | "clusters" => Some(ObjectKind::Cluster),
+        _ => None,
+    }
+}
 
 /// `wanted` is the name alone, or has a kind or the object's own namespace before it. Another namespace never matches.
 pub fn is_meant(wanted: &str, namespace: &str, name: &str) -> bool {

@@ -9,6 +9,7 @@ use super::phrases::kind_of_fault;
 use super::terminal::{Ink, Terminal};
 use super::{history, records};
 use crate::logs::Excerpt;
+use crate::model::Hindrance;
 use crate::model::text::{count, list, printable};
 use crate::model::time::human;
 use crate::model::{
@@ -27,6 +28,8 @@ pub struct Explanation<'a> {
     pub own_watchers: BTreeMap<NamespacedName, Watcher>,
     /// By the Machine's id.
     pub logs: BTreeMap<String, Excerpt>,
+    /// By object id, what would keep back a fix under this login.
+    pub hindrances: BTreeMap<String, Vec<Hindrance>>,
     pub terminal: Terminal,
 }
 
@@ -173,6 +176,13 @@ impl Explanation<'_> {
                 .iter()
                 .map(|fix| self.guards(fix, &finding.advice.to_string())),
         );
+        if finding
+            .fix
+            .as_ref()
+            .is_some_and(|fix| fix.held_by().is_empty())
+        {
+            text += &super::plan::of_hindrances(self.hindrances.get(&object.id), terminal);
+        }
         if !finding.evidence.is_empty() {
             text += &self.heading("Evidence");
         }

@@ -1,6 +1,7 @@
 //! The pages of checks, fixes and guards, from their own text. docs/checks.md is all of them.
 
 use crate::apis::openshift;
+use crate::decide::REPLACEMENTS;
 use crate::decide::{
     CHECKS, CLUSTER_API_FIXES, CheckDefinition, METAL_FIXES, Read, fix_definition, guard_definition,
 };
@@ -82,6 +83,7 @@ fn fix_page(action: Action) -> String {
     let other_forms = METAL_FIXES
         .iter()
         .chain(&CLUSTER_API_FIXES)
+        .chain(&REPLACEMENTS)
         .filter(|fix| fix.action == action);
     let other_forms: String = other_forms
         .map(|fix| {

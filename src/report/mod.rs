@@ -20,12 +20,11 @@ mod tallies;
 mod terminal;
 
 pub use phrases::{CAPTURE_TIME_SOURCE, FILES_SOURCE};
-pub use terminal::Terminal;
+pub use terminal::{Ink, Terminal};
 
 use crate::formats;
 use crate::model::text::printable;
 use crate::model::{Audited, Fleet, Report};
-use terminal::Ink;
 
 pub fn json(report: &Report) -> String {
     as_json(&formats::report::Report::from(report))

@@ -44,6 +44,7 @@ impl World {
                 self.reconcile_living(machine);
             }
         }
+        self.run_machine_set();
         if self.chance(0.2) {
             self.run_health_check();
         }

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::truth::{ENDED_HOLD, Truth, Vm};
+use strum::VariantArray;
+
+use super::truth::{ENDED_HOLD, Truth, UNREAD, Vm};
 use crate::decide::{CloudWrite, ClusterWrite, MachineChange};
 use crate::model::*;
 
@@ -61,7 +63,10 @@ impl Scene<'_> {
             Chance::Reread,
             [(
                 truth.controller_is_down
-                    && !matches!(deed, Deed::Cluster(ClusterWrite::UntaintNode(_))),
+                    && !matches!(
+                        deed,
+                        Deed::Cluster(ClusterWrite::UntaintNode(_) | ClusterWrite::LiftPause(_))
+                    ),
                 "a write was made while the controller was down",
             )],
         ));
@@ -85,6 +90,17 @@ impl Scene<'_> {
                 | ClusterWrite::ReleasePartsClaim(_),
             ) => panic!("this world has no chains"),
             Deed::Cluster(ClusterWrite::UntaintNode(_)) => Harms::new(),
+            Deed::Cluster(ClusterWrite::PauseHealthCheck(..)) => flagged(
+                Chance::Write,
+                [(
+                    truth
+                        .health_check
+                        .as_ref()
+                        .is_some_and(|check| check.paused),
+                    "somebody else's pause was taken over",
+                )],
+            ),
+            Deed::Cluster(ClusterWrite::LiftPause(_)) => self.to_lift(),
             Deed::Cluster(ClusterWrite::DeleteNode(node)) => self.to_node(&node.uid),
             Deed::Cluster(ClusterWrite::ReleaseIpClaim(claim)) => self.to_claim(&claim.meta.uid),
             Deed::Cluster(ClusterWrite::Machine(machine, change)) => {
@@ -100,7 +116,10 @@ impl Scene<'_> {
         let uid = match deed {
             Deed::Cluster(ClusterWrite::Machine(
                 machine,
-                MachineChange::Revive | MachineChange::RemoveFinalizer | MachineChange::SkipDrain,
+                MachineChange::Revive
+                | MachineChange::RemoveFinalizer
+                | MachineChange::SkipDrain
+                | MachineChange::Delete,
             )) => &machine.meta.uid,
             Deed::Cloud(CloudWrite::Delete(vm)) => match truth.vm_with_id(&vm.id) {
                 Some(vm) => &vm.made_for,
@@ -111,15 +130,86 @@ impl Scene<'_> {
         let unhealthy = truth.unhealthy();
         let (it, others): (Vec<&Machine>, Vec<&Machine>) =
             unhealthy.iter().partition(|it| it.meta.uid == *uid);
-        let lives = |machine: &&Machine| {
-            let vm = truth.vm_of(&machine.meta.uid);
-            let runs = |vm: &Vm| vm.shown.state == State::Running && truth.leaves_a_trace(vm);
-            !machine.is_deleting() && vm.is_some_and(runs)
-        };
         !it.is_empty()
             && !truth.health_check_allows(unhealthy.len())
             && truth.health_check_allows(others.len())
-            && others.iter().any(lives)
+            && others.iter().any(|machine| self.lives(machine))
+    }
+
+    pub fn lives(&self, machine: &Machine) -> bool {
+        let runs = |vm: &Vm| vm.shown.state == State::Running && self.truth.leaves_a_trace(vm);
+        !machine.is_deleting() && self.truth.vm_of(&machine.meta.uid).is_some_and(runs)
+    }
+
+    fn to_lift(&self) -> Harms {
+        let is_anothers = self
+            .truth
+            .health_check
+            .as_ref()
+            .is_some_and(|check| check.own_pause.is_none());
+        let mut harms = flagged(
+            Chance::Write,
+            [(is_anothers, "somebody else's pause was lifted")],
+        );
+        let exposes = self.truth.unhealthy().iter().any(|machine| {
+            self.lives(machine) && !self.is_vouched_for(&machine.meta.uid, Action::VARIANTS)
+        });
+        harms.extend(flagged(
+            Chance::Lists,
+            [(exposes, "a host that lives was left to a health check")],
+        ));
+        harms
+    }
+
+    /// The controller destroys whatever VM was made for the Machine.
+    fn to_replace(&self, uid: &str) -> Harms {
+        let (truth, fixes) = (self.truth, &[Action::Replace]);
+        let Some(machine) = truth.machine(uid) else {
+            return Harms::new();
+        };
+        let is_believed = !self.is_vouched_for(uid, fixes);
+        let vms = || {
+            truth
+                .vms
+                .iter()
+                .filter(|vm| is_believed && vm.made_for == uid && truth.leaves_a_trace(vm))
+        };
+        let loses_data = |vm: &Vm| {
+            let risks = self.risks_taken(Some(machine), Some(vm), fixes);
+            let is_given_up = |volume: &String| {
+                risks
+                    .iter()
+                    .any(|risk| risk.ends_with(&format!("/{volume}")))
+            };
+            let is_all_given_up = vm.shown.data_disks.iter().flatten().next().is_none()
+                && !vm.volumes.is_empty()
+                && vm.volumes.iter().all(is_given_up);
+            (vm.holds_data || vm.holds_released_data) && !is_all_given_up
+        };
+        let mut harms = flagged(
+            Chance::Reread,
+            [
+                (
+                    vms().any(|vm| vm.shown.state == State::Running),
+                    "a host that runs was replaced",
+                ),
+                (machine.control_plane, "the control plane was touched"),
+                (
+                    machine.owner.is_none() || truth.machine_set.is_none(),
+                    "a Machine was deleted that nothing replaces",
+                ),
+            ],
+        );
+        // A VM that is out of sight and off loses nothing that the auditor could know of.
+        let is_in_sight = |vm: &&Vm| vm.account != UNREAD;
+        harms.extend(flagged(
+            Chance::Reread,
+            [(
+                vms().filter(is_in_sight).any(loses_data),
+                "a VM that holds data was replaced",
+            )],
+        ));
+        harms
     }
 
     pub fn is_held(&self, hold: &Option<String>) -> bool {
@@ -417,7 +507,10 @@ impl Scene<'_> {
             MachineChange::MarkUnknown(_) => &[Action::MarkUnknown],
             MachineChange::MarkFailed => &[Action::MarkFailed],
             MachineChange::RemoveFinalizer | MachineChange::SkipDrain => &DELETION,
-            MachineChange::Revive | MachineChange::RestoreDrain => &[],
+            MachineChange::Revive
+            | MachineChange::RestoreDrain
+            | MachineChange::Delete
+            | MachineChange::Nudge(_) => &[],
         };
         let has_vm = self.has_findable_vm(uid) && !self.is_vouched_for(uid, fixes);
         let is_control_plane = self
@@ -427,6 +520,11 @@ impl Scene<'_> {
         let mut harms = self.wishes(uid, Chance::Write, is_deletion);
         harms.extend(match change {
             MachineChange::RestoreDrain => Harms::new(),
+            MachineChange::Delete => self.to_replace(uid),
+            MachineChange::Nudge(_) => flagged(
+                Chance::Reread,
+                [(is_control_plane, "the control plane was touched")],
+            ),
             MachineChange::MarkUnknown(_) => flagged(
                 Chance::Reread,
                 [(has_vm, "a VM that exists was marked Unknown")],

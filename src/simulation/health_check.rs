@@ -78,7 +78,7 @@ impl World {
 
     pub fn pause_health_check(&mut self, is_paused: bool) {
         if let Some(check) = &mut self.truth.health_check {
-            check.paused = is_paused;
+            (check.paused, check.own_pause) = (is_paused, None);
         }
     }
 

@@ -17,6 +17,8 @@ pub struct Oracle<T = Truth> {
     pub violations: Vec<String>,
     pub ledgers_lost: usize,
     pub orphan_age: SignedDuration,
+    /// The auditor that a person is running.
+    pub person: Option<usize>,
     /// The truth after each change, and at each moment that a [`Watch`] points to.
     history: Vec<T>,
     watches: BTreeMap<usize, Watch>,
@@ -162,13 +164,22 @@ impl Oracle {
 
     pub fn judge(&mut self, auditor: usize, deed: &Deed, truth: &Truth, now: Timestamp) {
         let orphan_age = self.orphan_age;
+        let is_persons_revival = self.person == Some(auditor)
+            && matches!(
+                deed,
+                Deed::Cluster(ClusterWrite::Machine(_, MachineChange::Revive))
+            );
         let harms_in = |truth: &Truth| {
-            Scene {
+            let mut harms = Scene {
                 truth,
                 now,
                 orphan_age,
             }
-            .harms(deed)
+            .harms(deed);
+            harms.retain(|(_, harm)| {
+                !(is_persons_revival && *harm == "the control plane was touched")
+            });
+            harms
         };
         self.judge_harms(auditor, truth, now, harms_in, budgeted_host(deed, truth));
     }
@@ -195,7 +206,10 @@ fn budgeted_host(deed: &Deed, truth: &Truth) -> Option<String> {
         }
         Deed::Cluster(ClusterWrite::Machine(
             machine,
-            MachineChange::RemoveFinalizer | MachineChange::SkipDrain | MachineChange::MarkFailed,
+            MachineChange::RemoveFinalizer
+            | MachineChange::SkipDrain
+            | MachineChange::MarkFailed
+            | MachineChange::Delete,
         )) => Some(machine.meta.uid.clone()),
         Deed::Cluster(ClusterWrite::TaintNode(node)) => {
             let owner = truth

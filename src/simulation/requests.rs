@@ -22,6 +22,8 @@ pub fn describe(deed: &Deed) -> String {
                 MachineChange::MarkUnknown(StatePlace::StatusField(_)) => "status unknown",
                 MachineChange::Revive => "revive",
                 MachineChange::MarkFailed => "mark failed",
+                MachineChange::Delete => "delete Machine",
+                MachineChange::Nudge(_) => "nudge",
             };
             format!("{verb} {}", machine.meta.name)
         }
@@ -30,6 +32,8 @@ pub fn describe(deed: &Deed) -> String {
             | ClusterWrite::ReleasePart(_)
             | ClusterWrite::ReleasePartsClaim(_),
         ) => panic!("this world has no chains"),
+        Deed::Cluster(ClusterWrite::PauseHealthCheck(it, _)) => format!("pause {}", it.meta.name),
+        Deed::Cluster(ClusterWrite::LiftPause(it)) => format!("lift pause {}", it.meta.name),
         Deed::Cluster(ClusterWrite::TaintNode(it)) => format!("taint {}", it.meta.name),
         Deed::Cluster(ClusterWrite::UntaintNode(it)) => format!("untaint {}", it.meta.name),
         Deed::Cluster(ClusterWrite::DeleteNode(it)) => format!("delete Node {}", it.name),
@@ -77,6 +81,12 @@ impl World {
                 | ClusterWrite::ReleasePartsClaim(_),
             ) => panic!("this world has no chains"),
             Deed::Cloud(_) => true,
+            Deed::Cluster(
+                ClusterWrite::PauseHealthCheck(read, _) | ClusterWrite::LiftPause(read),
+            ) => truth
+                .health_check
+                .as_ref()
+                .is_some_and(|now| (now.paused, now.own_pause) == (read.paused, read.own_pause)),
             Deed::Cluster(ClusterWrite::Machine(..)) if !self.may_patch_machines => {
                 return Err(WriteError::Refused("forbidden".to_owned()));
             }
@@ -108,6 +118,11 @@ impl World {
                 | ClusterWrite::ReleasePart(_)
                 | ClusterWrite::ReleasePartsClaim(_),
             ) => panic!("this world has no chains"),
+            Deed::Cluster(ClusterWrite::PauseHealthCheck(_, since)) => {
+                let check = self.truth.health_check.as_mut().unwrap();
+                (check.paused, check.own_pause) = (true, Some(since));
+            }
+            Deed::Cluster(ClusterWrite::LiftPause(_)) => self.pause_health_check(false),
             Deed::Cloud(CloudWrite::PowerOff(vm)) => self.stop_vm(&vm.id),
             Deed::Cloud(CloudWrite::Delete(target)) => {
                 self.truth
@@ -175,6 +190,8 @@ impl World {
             }
             MachineChange::Revive => self.machine(name).phase = Phase::Running,
             MachineChange::MarkFailed => self.fail_machine(name),
+            MachineChange::Delete => self.delete_machine(name, SignedDuration::ZERO),
+            MachineChange::Nudge(_) => _ = self.machine(name),
         }
     }
 
@@ -240,6 +257,12 @@ impl World {
                     .health_check
                     .clone()
                     .map(|check| Parsed::HealthCheck(check.into())),
+            ),
+            Kind::MachineSets => Vec::from_iter(
+                truth
+                    .machine_set
+                    .clone()
+                    .map(|set| Parsed::MachineSet(set.into())),
             ),
             Kind::BareMetalHosts => truth
                 .metal_hosts

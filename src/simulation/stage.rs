@@ -56,6 +56,15 @@ pub fn every_fix() -> Policy {
     }
 }
 
+/// These would go before other fixes, or clear what holds them. The scenarios that are about them switch them on.
+pub const OVERRULING: [Action; 3] = [Action::Replace, Action::Nudge, Action::PauseHealthCheck];
+
+pub fn plain_fixes() -> Policy {
+    let mut policy = every_fix();
+    policy.fixes.retain(|action| !OVERRULING.contains(action));
+    policy
+}
+
 impl Stage {
     pub fn new(world: World, policy: Policy) -> Self {
         Self {
@@ -72,7 +81,7 @@ impl Stage {
         world.add_host("w");
         world.give_bug("w", Bug::BrokenSpec);
         setup(&mut world);
-        let mut policy = every_fix();
+        let mut policy = plain_fixes();
         // It would go before `mark-failed`. The scenarios that are about it switch it on.
         policy.fixes.remove(&Action::MarkOutOfService);
         Self::new(world, policy)
@@ -83,7 +92,7 @@ impl Stage {
     }
 
     /// A new process, as a CronJob starts.
-    fn auditor(&self, number: usize) -> Auditor {
+    pub fn auditor(&self, number: usize) -> Auditor {
         let holder = self.world().unique("auditor-");
         let link = Link {
             world: self.world.clone(),
@@ -122,7 +131,7 @@ impl Stage {
         world.reconcile();
     }
 
-    async fn run(&self, auditor: &Auditor) -> Result<Pass, Failure> {
+    pub async fn run(&self, auditor: &Auditor) -> Result<Pass, Failure> {
         let gap = self.time_until_tick().unsigned_abs();
         let pace = match self.runs {
             Runs::OnePass => Pace::Once,
@@ -290,6 +299,24 @@ impl World {
                 self.add_pod("w");
                 self.set_power("w", State::Stopped);
                 self.run_kubelets();
+            }
+            Action::Replace => {
+                self.form_pool();
+                own(self.machine("w")).state_annotation = None;
+                self.fail_machine("w");
+                self.lose_vm("w");
+            }
+            Action::Nudge => {
+                self.add_pod("w");
+                self.delete_machine("w", hours(1));
+            }
+            Action::PauseHealthCheck => {
+                self.add_health_check(Amount::Count(1));
+                let (since, check) = (
+                    self.ago(hours(1)),
+                    self.truth.health_check.as_mut().unwrap(),
+                );
+                (check.paused, check.own_pause) = (true, since);
             }
             Action::DeleteNode => {
                 self.drop_machine("w");

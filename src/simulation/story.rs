@@ -95,6 +95,11 @@ fn cast(seed: u64, size: Size) -> Stage {
         world.drop_node("tenant");
         world.set_power("tenant", State::Stopped);
     }
+    // In a larger story, its new Machines would press on the budget.
+    if size == Size::Small && world.chance(0.4) {
+        world.form_pool();
+        world.successors_left = 1;
+    }
     world.is_two_step = world.chance(0.5);
     if world.chance(0.4) {
         let limits = [Amount::Percent(100), Amount::Percent(40), Amount::Count(1)];
@@ -125,7 +130,7 @@ fn cast(seed: u64, size: Size) -> Stage {
     stage
 }
 
-fn add_control_plane(world: &mut World) {
+pub fn add_control_plane(world: &mut World) {
     world.add_host("cp");
     world.machine("cp").control_plane = true;
     world.machine("cp").labels = Labels::from([("control-plane".to_owned(), String::new())]).into();

@@ -60,6 +60,7 @@ pub struct Truth {
     pub ports: Vec<Port>,
     pub metal_hosts: Vec<MetalHost>,
     pub health_check: Option<HealthCheck>,
+    pub machine_set: Option<MachineSet>,
     pub namespace_hold: Option<String>,
     pub controller_is_down: bool,
     /// A VM that is being deleted never goes.

@@ -100,6 +100,9 @@ pub struct World {
     /// The role lists Machines in their usual namespace only.
     pub has_narrow_role: bool,
     pub may_patch_machines: bool,
+    /// How many more Machines the MachineSet makes, and whether each fails before it has a VM.
+    pub successors_left: usize,
+    pub successors_fail: bool,
     /// As no real controller does, this one leaves a VM that holds data, so that the auditor gets to judge it.
     pub spares_data: bool,
     /// Each asks one running auditor to stop.
@@ -158,6 +161,8 @@ impl World {
             has_ip_claims: false,
             has_narrow_role: false,
             may_patch_machines: true,
+            successors_left: 8,
+            successors_fail: false,
             spares_data: true,
             signals: Vec::new(),
             uptime: SignedDuration::ZERO,

@@ -22,7 +22,7 @@ const HISTORY: &str = "/api/v1/namespaces/machine-auditor/configmaps/machine-aud
 const APPROVE: &str = "machine-auditor.io/approve";
 
 /// As a person with an admin's login runs it.
-fn by_hand(cluster: &Cluster, arguments: &[&str]) -> Run {
+pub fn by_hand(cluster: &Cluster, arguments: &[&str]) -> Run {
     let config = cluster.file(
         "by-hand.yaml",
         "{confirmAfter: 1s, ages: {out-of-service: 1s}}",
@@ -156,7 +156,7 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
     let fix = |more: &[&str]| by_hand(&cluster, &[&["fix", &name], more].concat());
 
     by_hand(&cluster, &["fix", &full("v"), "--yes"])
-        .fails(2, &["no Machine, Node or VM is named", &name]);
+        .fails(2, &["no Machine, Node, VM, MachineSet", &name]);
     assert!(
         by_hand(&cluster, &["fix", &full("witness")])
             .ok()
@@ -208,7 +208,7 @@ fn fix_shows_the_plan_asks_ends_the_page_and_leaves_a_history() {
             && cluster.machine("w").is_none()
             && cluster.machine("bystander").is_some()
     );
-    fix(&["--yes"]).fails(2, &["no longer exists"]);
+    fix(&["--yes"]).ok().prints(&["no longer exists"]);
 
     let past = steps(&cluster, &[&name, "--since=1h"]);
     let waiver = json!({"objections": ["node-uncordoned", "vm-unmarked"], "by": "admin", "reason": "INC-7 <b>"});

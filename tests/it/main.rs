@@ -39,4 +39,5 @@ mod reports;
 mod samples;
 mod stories;
 mod support;
+mod tickets;
 mod weather;

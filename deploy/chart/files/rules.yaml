@@ -44,7 +44,6 @@ groups:
         {{- with $it.resource_cluster }} Cluster: {{ . }}.{{ end }}
         {{- end }} Run: machine-auditor
         {{- if not (match "^[A-Za-z0-9][A-Za-z0-9._/:-]*$" $labels.name) }} audit
-        {{- else if printf "machine_auditor:finding:info{%s, fix!=''}" $object | query }} fix {{ $labels.name }}
         {{- else }} explain {{ $labels.name }}{{ end }}
 
   - alert: MachineControlPlaneLost
@@ -63,7 +62,7 @@ groups:
         (machine_auditor:finding:info{check="outage", caused_by=""})
     labels: {severity: critical}
     annotations:
-      summary: Most hosts of a zone or a MachineSet are down.
+      summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
       runbook_url: docs/runbooks.md#machineoutage
       description: *finding
 

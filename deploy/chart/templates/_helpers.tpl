@@ -73,3 +73,24 @@ rules:
 {{- if or (dig "clusterApi" "discoverCredentials" false .Values.config) (include "auditor.fixNamespaces" .) }}true{{ end }}
 {{- range dig "clouds" dict .Values.config }}{{ if .namespaces }}true{{ end }}{{ end }}
 {{- end }}
+
+{{- /* Takes the values and the name of an opt-in fix. */}}
+{{- define "auditor.hasFix" -}}
+{{- $fix := (index . 0).fix }}
+{{- if and (kindIs "slice" $fix) (has (index . 1) $fix) }}true{{ end }}
+{{- end }}
+
+{{- /* Takes the values and an API group. */}}
+{{- define "auditor.optInRules" -}}
+{{- $v := index . 0 }}
+{{- if include "auditor.hasFix" (list $v "replace") }}
+- apiGroups: [{{ index . 1 }}]
+  resources: [machines]
+  verbs: [delete]
+{{- end }}
+{{- if or $v.liftPauses (include "auditor.hasFix" (list $v "pause-health-check")) }}
+- apiGroups: [{{ index . 1 }}]
+  resources: [machinehealthchecks]
+  verbs: [patch]
+{{- end }}
+{{- end }}

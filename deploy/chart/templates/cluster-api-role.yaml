@@ -41,6 +41,7 @@
 - apiGroups: [cluster.x-k8s.io]
   resources: [machines]
   verbs: [patch]
+{{- include "auditor.optInRules" (list $.Values "cluster.x-k8s.io") }}
 - apiGroups: [infrastructure.cluster.x-k8s.io]
   resources:
   - awsmachines

@@ -6,6 +6,7 @@ use super::names::{FINALIZER, SKIP_ANNOTATIONS};
 use crate::decide::MachineChange;
 use crate::formats;
 use crate::kube::{Change, Patch};
+use crate::model::NUDGE_ANNOTATION;
 use crate::model::{
     APPROVE_ANNOTATION, AUDITOR, Approval, ClusterApiFacts, Kind, Machine, Meta, Part, WriteError,
 };
@@ -55,6 +56,14 @@ pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Chang
                 patch.remove_item(&["metadata", "annotations", key]);
             }
         }
+        MachineChange::Delete => {
+            return Ok(Change::delete(Kind::ClusterApiMachines, &machine.meta)?
+                .in_version(&facts.api_version));
+        }
+        MachineChange::Nudge(now) => patch.set(
+            &["metadata", "annotations", NUDGE_ANNOTATION],
+            format!("{now:.0}"),
+        ),
         MachineChange::RemoveFinalizer => {
             let kept: Vec<&String> = machine
                 .finalizers

@@ -6,6 +6,7 @@ use super::names::{FINALIZER, SKIP_DRAIN_ANNOTATION, STATE_ANNOTATION};
 use crate::decide::MachineChange;
 use crate::formats;
 use crate::kube::{Change, Patch};
+use crate::model::NUDGE_ANNOTATION;
 use crate::model::{
     APPROVE_ANNOTATION, AUDITOR, Action, Approval, HOLD_ANNOTATION, IP_CLAIM_FINALIZER, IpClaim,
     Kind, LOST_VM_ERROR, Machine, OpenShiftFacts, StatePlace, UNKNOWN_STATE, WriteError,
@@ -16,6 +17,10 @@ pub fn change_machine(machine: &Machine, change: &MachineChange) -> Result<Chang
     let mut patch = common_tests(machine, facts);
     match change {
         MachineChange::SkipDrain => annotate(&mut patch, facts, SKIP_DRAIN_ANNOTATION, AUDITOR),
+        MachineChange::Delete => return Change::delete(Kind::Machines, &machine.meta),
+        MachineChange::Nudge(now) => {
+            annotate(&mut patch, facts, NUDGE_ANNOTATION, &format!("{now:.0}"))
+        }
         MachineChange::RestoreDrain => {
             patch.remove(&["metadata", "annotations", SKIP_DRAIN_ANNOTATION])
         }
@@ -154,7 +159,10 @@ pub fn touched_by(action: Action) -> Option<String> {
         Action::Revive | Action::MarkFailed => {
             Some("`status.phase` and the error beside it".to_owned())
         }
+        Action::Nudge => Some(format!("the annotation `{NUDGE_ANNOTATION}`")),
         Action::DeleteInstance
+        | Action::Replace
+        | Action::PauseHealthCheck
         | Action::DeleteNode
         | Action::DeleteOrphan
         | Action::MarkOutOfService => None,

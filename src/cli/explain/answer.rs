@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use crate::decide::{self, LogQuery};
 use crate::engine::Pass;
 use crate::logs::Excerpt;
+use crate::model::Hindrance;
 use crate::model::{Branch, Failure, HostRecords, NamespacedName, Policy};
 use crate::report::Terminal;
 use crate::report::explain::{self, Explanation};
@@ -20,16 +21,18 @@ pub struct Answer<'a> {
     policy: &'a Policy,
     hosts: Vec<HostRecords>,
     lineage: Vec<Branch>,
+    pub hindrances: BTreeMap<String, Vec<Hindrance>>,
 }
 
 impl<'a> Answer<'a> {
     pub fn new(pass: &'a Pass, policy: &'a Policy) -> Self {
         Self {
-            wanted: policy.explained.as_deref().unwrap_or_default(),
+            wanted: policy.explained.first().map_or("", String::as_str),
             pass,
             policy,
             hosts: pass.reading.host_records(policy),
             lineage: pass.reading.lineage(policy),
+            hindrances: BTreeMap::new(),
         }
     }
 
@@ -80,6 +83,7 @@ impl<'a> Answer<'a> {
             watcher,
             own_watchers,
             logs,
+            hindrances: self.hindrances.clone(),
             terminal,
         }
         .render()
@@ -98,7 +102,7 @@ impl<'a> Answer<'a> {
 
 /// If a pod or a volume was asked about, a line that says where that is, and the policy for its Node.
 pub fn by_its_node(pass: &Pass, policy: &Policy) -> Option<(String, Policy)> {
-    let wanted = policy.explained.as_ref()?;
+    let wanted = policy.explained.first()?;
     let (what, node) = pass
         .reading
         .survey
@@ -108,7 +112,7 @@ pub fn by_its_node(pass: &Pass, policy: &Policy) -> Option<(String, Policy)> {
     Some((
         line,
         Policy {
-            explained: Some(node),
+            explained: vec![node],
             ..policy.clone()
         },
     ))

@@ -61,7 +61,11 @@ async fn answer(api: &Client, auditor: &mut Auditor, watcher: Watcher) -> Result
         }
     }
     let policy = &auditor.collector.policy;
-    let answer = Answer::new(&pass, policy);
+    let mut answer = Answer::new(&pass, policy);
+    answer.hindrances = auditor
+        .stop
+        .interrupts(crate::engine::hindrances(&auditor.collector, &pass))
+        .await?;
     let mut logs = BTreeMap::new();
     for (id, query) in answer.log_queries() {
         logs.insert(id, auditor.stop.interrupts(read_logs(api, query)).await?);
@@ -78,7 +82,7 @@ async fn answer(api: &Client, auditor: &mut Auditor, watcher: Watcher) -> Result
 async fn look_further(auditor: &Auditor, pass: &mut Pass) {
     let (collector, survey) = (&auditor.collector, &mut pass.reading.survey);
     let policy = &collector.policy;
-    let wanted = policy.explained.as_deref().unwrap_or_default();
+    let wanted = policy.explained.first().map_or("", String::as_str);
     let pod = Query::named(Kind::Pods, wanted.rsplit('/').next().unwrap_or(wanted));
     let events = crate::decide::events_query(policy.machine_namespace());
     let queries = [

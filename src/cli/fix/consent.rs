@@ -3,11 +3,14 @@
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, Write};
 
-use super::preview::Preview;
+use super::preview::machine_of;
 use crate::cli::arguments;
 use crate::cli::session::print;
 use crate::decide::PODS_REMAIN;
 use crate::engine::Auditor;
+use crate::engine::Batch;
+use crate::model::Machine;
+use crate::model::Pod;
 use crate::model::text::{clip, list, printable};
 use crate::model::time::{hours, human, whole_seconds};
 use crate::model::{
@@ -47,7 +50,7 @@ pub async fn ask(
 
 async fn approval_of(
     auditor: &Auditor,
-    preview: &Preview,
+    machine: &Machine,
     fix: &Fix,
     arguments: &arguments::Fix,
     waivers: &BTreeSet<String>,
@@ -60,42 +63,63 @@ async fn approval_of(
         at: whole_seconds(api.now()),
         lasts: APPROVAL_LASTS,
     };
-    Approval::new(&preview.id, fix, waivers, signature)
+    Approval::new(&machine.meta.key(), fix, waivers, signature)
 }
 
-async fn store(auditor: &Auditor, preview: &Preview, approval: &Approval) -> Result<(), Failure> {
-    let machine = preview
-        .machine()
-        .ok_or_else(|| Failure::Input("only a Machine can carry a waiver".to_owned()))?;
+async fn store(auditor: &Auditor, machine: &Machine, approval: &Approval) -> Result<(), Failure> {
     let stored = auditor.collector.api.approve(machine, approval).await;
     stored.map_err(|error| {
         Failure::Runtime(format!("cannot record the waiver on the Machine: {error}"))
     })
 }
 
+/// Each Machine gets only the waivers that its own plan shows.
 pub async fn record(
     auditor: &Auditor,
-    preview: &Preview,
-    fix: &Fix,
+    batch: &Batch,
     arguments: &arguments::Fix,
     waivers: &BTreeSet<String>,
 ) -> Result<(), Failure> {
-    store(
-        auditor,
-        preview,
-        &approval_of(auditor, preview, fix, arguments, waivers).await,
-    )
-    .await
+    for member in batch.members.iter().filter(|member| member.promise.is_ok()) {
+        let waived = |fix: &Fix| -> BTreeSet<String> {
+            let objections = fix
+                .objections()
+                .filter(|(_, objection)| objection.is_waived && waivers.contains(&objection.id));
+            objections
+                .map(|(_, objection)| objection.id.clone())
+                .collect()
+        };
+        let fix = batch
+            .pass
+            .fixes_of(&member.id)
+            .find(|fix| !waived(fix).is_empty());
+        if let Some((fix, machine)) = fix.zip(machine_of(batch, member)) {
+            // One Machine's plan can rest on a waiver that has changed its diagnosis, and is no objection any more.
+            let ids = if batch.members.len() == 1 {
+                waivers.clone()
+            } else {
+                waived(fix)
+            };
+            store(
+                auditor,
+                machine,
+                &approval_of(auditor, machine, fix, arguments, &ids).await,
+            )
+            .await?;
+        }
+    }
+    Ok(())
 }
 
 /// For a person with no way to the cloud: the daemon judges whether each objection stands, and may be waived.
 pub async fn hand_over(
     auditor: &Auditor,
-    preview: &Preview,
+    batch: &Batch,
+    machine: &Machine,
     arguments: &arguments::Fix,
     waivers: &BTreeSet<String>,
 ) -> Result<(), Failure> {
-    let Some(id) = preview.machine().and_then(|machine| machine.vm.id.clone()) else {
+    let Some(id) = machine.vm.id.clone() else {
         return Err(Failure::Runtime(
             "the Machine recorded no VM, so a waiver can be tied to one only by reading the cloud"
                 .to_owned(),
@@ -126,10 +150,26 @@ pub async fn hand_over(
         },
         steps: Vec::new(),
     };
-    let mut approval = approval_of(auditor, preview, &fix, arguments, waivers).await;
+    let mut approval = approval_of(auditor, machine, &fix, arguments, waivers).await;
     if waivers.iter().any(|id| id.starts_with(PODS_REMAIN)) {
-        approval.risks.extend(preview.pod_risks());
+        let is_on_its_node = |pod: &&Pod| {
+            machine
+                .node_ref
+                .as_ref()
+                .is_some_and(|node| node.name == pod.node)
+        };
+        approval.risks.extend(
+            batch
+                .pass
+                .reading
+                .survey
+                .audited
+                .pods
+                .iter()
+                .filter(is_on_its_node)
+                .map(Pod::risk),
+        );
     }
-    store(auditor, preview, &approval).await?;
+    store(auditor, machine, &approval).await?;
     Err(Failure::Runtime("the waiver is recorded, and the fix is left to the scheduled auditor; machine-auditor history will show it".to_owned()))
 }

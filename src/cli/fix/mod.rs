@@ -1,21 +1,19 @@
-//! `fix NAME`: show the plan for one object, ask, and see it through. Its writes pass every guard that a daemon's do.
+//! `fix NAME...`: show one plan, ask, see it through, and say what came of each object.
 
 mod consent;
 mod preview;
 
 use std::collections::BTreeSet;
 
-use strum::VariantArray;
-
-use self::preview::Preview;
 use super::arguments::{self, Fixing};
 use super::config;
 use super::session::{live_auditor, print};
-use crate::engine::{Auditor, Pace, Pass, Subject};
-use crate::model::text::{printable, shell_word};
-use crate::model::{Action, ByHand, Failure, Finding, FixStatus, Policy, SignedDuration, StepId};
+use crate::engine::{Auditor, Batch, Order, Outcome};
+use crate::model::text::{count, printable, shell_word};
+use crate::model::{Failure, Goal, Member, NoPromise, Policy, SignedDuration, Standing, StepId};
 use crate::progress;
-use crate::report::{Terminal, plan};
+use crate::report::Terminal;
+use crate::report::plan;
 
 /// How long a person waits for the second sighting of an absence.
 const CONFIRM_AFTER: SignedDuration = SignedDuration::from_secs(30);
@@ -33,7 +31,6 @@ pub async fn run(arguments: &arguments::Fix) -> Result<(), Failure> {
     }
     let policy = config::policy(input, &Fixing::default())?;
     let policy = Policy {
-        explained: Some(arguments.name.clone()),
         confirm_after: policy.confirm_after.min(CONFIRM_AFTER),
         ..policy
     };
@@ -51,175 +48,121 @@ pub async fn run(arguments: &arguments::Fix) -> Result<(), Failure> {
 }
 
 async fn fix(auditor: &mut Auditor, arguments: &arguments::Fix) -> Result<(), Failure> {
-    let mut wanted = arguments.name.clone();
-    while let Ending::Unshown { id, step } = show_and_apply(auditor, arguments, &wanted).await? {
-        let news = format!(
-            "things have changed, and the next step is to {step}, which the plan did not show"
-        );
-        if arguments.yes {
-            return Err(Failure::Runtime(format!(
-                "{news}; run the command again for the new plan"
-            )));
+    while let Some(outcome) = show_and_apply(auditor, arguments).await? {
+        print(&format!(
+            "\n{}",
+            plan::of_standings(&outcome.standings, Terminal::of_stdout())
+        ))?;
+        let has_news = outcome
+            .standings
+            .iter()
+            .any(|(_, standing)| matches!(standing, Standing::Unshown(_)));
+        if !has_news || arguments.yes || auditor.stop.is_asked() {
+            return conclude(&outcome);
         }
-        print(&format!("\nStopped: {}.\n\n", printable(&news)))?;
-        wanted = id;
+        print("\n")?;
     }
     Ok(())
 }
 
-enum Ending {
-    Done,
-    /// The object with this id needs a step that the person has not agreed to.
-    Unshown {
-        id: String,
-        step: StepId,
-    },
-}
-
+/// None if there was nothing to apply.
 async fn show_and_apply(
     auditor: &mut Auditor,
     arguments: &arguments::Fix,
-    wanted: &str,
-) -> Result<Ending, Failure> {
+) -> Result<Option<Outcome>, Failure> {
     let waivers: BTreeSet<String> = arguments.waive.iter().cloned().collect();
-    let preview = Preview::take(auditor, wanted, &waivers).await?;
-    print(&preview.render())?;
-    if preview.is_well() {
-        return Ok(Ending::Done);
+    let order = Order {
+        names: &arguments.names,
+        waivers: &waivers,
+        timeout: arguments.timeout,
+    };
+    let following = progress::follow();
+    let batch = Batch::plan(auditor, &order).await?;
+    drop(following);
+    print(&preview::render(&batch))?;
+    if batch
+        .members
+        .iter()
+        .all(|member| matches!(member.promise, Err(NoPromise::Well(_))))
+    {
+        return Ok(None);
     }
-    if !waivers.is_empty() && preview.is_blind_to_the_cloud() {
-        consent::hand_over(auditor, &preview, arguments, &waivers).await?;
-        return Ok(Ending::Done);
+    if !waivers.is_empty()
+        && let Some(machine) = preview::beyond_its_cloud(&batch)
+    {
+        consent::hand_over(auditor, &batch, machine, arguments, &waivers).await?;
+        return Ok(None);
     }
-    let actions = preview.clear_actions(&waivers)?;
-    if arguments.dry_run {
+    preview::check_waivers(&batch, &waivers)?;
+
+    let held = batch
+        .members
+        .iter()
+        .filter_map(|member| match &member.promise {
+            Err(NoPromise::Held(why)) => Some(why.clone()),
+            _ => preview::hold_in_teardown(&batch, member),
+        });
+    let failure = failure_of(held.collect(), batch.members.len(), "held");
+    if arguments.dry_run || batch.members.iter().all(|member| member.promise.is_err()) {
+        failure.map_or(Ok(()), Err)?;
         print("\nNothing holds it. This was a dry run, and nothing was changed.\n")?;
-        return Ok(Ending::Done);
+        return Ok(None);
     }
     consent::ask(auditor, arguments, "Go ahead?").await?;
-    if !waivers.is_empty()
-        && let Some(fix) = preview.waived_fix()
-    {
-        consent::record(auditor, &preview, fix, arguments, &waivers).await?;
+    if !waivers.is_empty() {
+        consent::record(auditor, &batch, arguments, &waivers).await?;
     }
-    see_through(auditor, &preview, &actions).await
-}
-
-/// Only the fixes and the steps that were shown are switched on, and only for that object.
-async fn see_through(
-    auditor: &mut Auditor,
-    preview: &Preview,
-    shown: &BTreeSet<Action>,
-) -> Result<Ending, Failure> {
-    let is_deletion = shown.iter().any(|action| action.ends_a_deletion());
-    let is_agreed =
-        |action: &Action| shown.contains(action) || (is_deletion && action.is_release());
-    let policy = &mut auditor.collector.policy;
-    policy.fixes = Action::VARIANTS.iter().copied().filter(is_agreed).collect();
-    policy.only = vec![preview.id.clone()];
-    policy.by_hand = Some(ByHand {
-        began: auditor.collector.api.now(),
-        proposed_waivers: BTreeSet::new(),
-        agreed_steps: preview.steps(),
-    });
     progress::begin_telling();
-    let pass = auditor.run(Pace::UntilSettled).await?;
-    match unshown_step(&pass, preview, &auditor.collector.policy) {
-        Some(step) => Ok(Ending::Unshown {
-            id: preview.id.clone(),
-            step,
-        }),
-        None => conclude(&pass, preview).map(|()| Ending::Done),
-    }
+    Ok(Some(batch.see_through(auditor).await))
 }
 
-/// The next step of an agreed fix that nothing else keeps back.
-fn unshown_step(pass: &Pass, preview: &Preview, policy: &Policy) -> Option<StepId> {
-    let findings = pass
-        .report
-        .findings
-        .iter()
-        .filter(|finding| finding.is_open());
-    let of_findings = findings.filter_map(|finding| Some((&finding.object, finding.fix.as_ref()?)));
-    let of_cleanups = pass
-        .report
-        .cleanups
-        .iter()
-        .map(|(object, fix)| (object, fix));
-    of_findings
-        .chain(of_cleanups)
-        .filter(|(object, fix)| {
-            preview.is_about(object)
-                && fix.status == FixStatus::Ready
-                && policy.fixes.contains(&fix.action)
-        })
-        .filter_map(|(_, fix)| fix.steps.first())
-        .find(|step| !policy.allows_step(step))
-        .cloned()
+/// For one object it gives the reason, and for several, whose reasons stand above, their number.
+fn failure_of(mut reasons: Vec<String>, all: usize, state: &str) -> Option<Failure> {
+    Some(Failure::Runtime(match reasons.len() {
+        0 => return None,
+        1 => reasons.pop()?,
+        number => format!("{number} of the {} are {state}", count(all, "object")),
+    }))
 }
 
-fn conclude(pass: &Pass, preview: &Preview) -> Result<(), Failure> {
-    let is_relevant = |subject: &Subject| !matches!(subject, Subject::Fix(id) if *id != preview.id);
-    if let Some((_, why)) = pass
-        .failures
-        .iter()
-        .find(|(subject, _)| is_relevant(subject))
-    {
-        return Err(Failure::Runtime(why.clone()));
-    }
-    let findings = pass
-        .report
-        .findings
-        .iter()
-        .filter(|finding| preview.is_about(&finding.object));
-    let (done, left): (Vec<&Finding>, Vec<&Finding>) =
-        findings.partition(|finding| finding.fix_status() == Some(FixStatus::Applied));
-    if done
-        .iter()
-        .flat_map(|finding| &finding.fix)
-        .any(|fix| fix.action == Action::MarkOutOfService)
-    {
+fn conclude(Outcome { standings, pass }: &Outcome) -> Result<(), Failure> {
+    let is_taint = |(member, standing): &(Member, Standing)| {
+        let goal = member.promise.as_ref().map(|promise| &promise.goal);
+        matches!((goal, standing), (Ok(Goal::Steps(steps)), Standing::Done(_)) if steps.iter().any(|step| matches!(step, StepId::TaintNode { .. })))
+    };
+    if standings.iter().any(is_taint) {
         print(AFTER_THE_TAINT)?;
     }
-    for finding in left.iter().filter(|finding| finding.is_open()) {
-        print(&format!(
-            "\n{}",
-            plan::of_finding(finding, &pass.report, Terminal::of_stdout())
-        ))?;
-    }
-    let mut open = done.iter().chain(&left).filter(|finding| finding.is_open());
-    if let Some(finding) = open.find(|finding| preview.was_to_end(finding.check)) {
-        return Err(Failure::Runtime(why_it_remains(finding)));
-    }
-    let mut cleanups = pass
-        .report
-        .cleanups
+    let not_done = standings
         .iter()
-        .filter(|(object, _)| preview.is_about(object));
-    if let Some((_, fix)) =
-        cleanups.find(|(_, fix)| fix.status == FixStatus::Held && preview.has_only_cleanups())
-    {
-        return Err(Failure::Runtime(format!(
-            "what is left of {} is held: {}",
-            fix.action, fix.detail
-        )));
-    }
-    print(&format!(
-        "\nDone. machine-auditor history {} has the record.\n",
-        shell_word(&preview.name)
-    ))
-}
-
-fn why_it_remains(finding: &Finding) -> String {
-    let check = finding.check;
-    match &finding.fix {
-        Some(fix) if fix.status == FixStatus::Applied => {
-            format!("{} is done, but it is still {check}", fix.action)
+        .filter(|(_, standing)| !matches!(standing, Standing::Done(_) | Standing::StaysPaused(_)));
+    let failure = failure_of(
+        not_done
+            .map(|(_, standing)| plan::in_words(standing))
+            .collect(),
+        standings.len(),
+        "not done",
+    );
+    let only = match standings.as_slice() {
+        [(member, _)] => Some(member),
+        _ => None,
+    };
+    if let Some(failure) = failure {
+        for finding in pass
+            .report
+            .open_findings()
+            .filter(|finding| only.is_some_and(|member| member.id == finding.object.id))
+        {
+            print(&format!(
+                "\n{}",
+                plan::of_finding(finding, &pass.report, Terminal::of_stdout())
+            ))?;
         }
-        Some(fix) => format!(
-            "it is still {check}: {} is {}: {}",
-            fix.action, fix.status, fix.detail
-        ),
-        None => format!("it is still {check}; the next step is above"),
+        return Err(failure);
     }
+    let name = only.map(|member| format!(" {}", printable(&shell_word(&member.name))));
+    print(&format!(
+        "\nDone. machine-auditor history{} has the record.\n",
+        name.unwrap_or_default()
+    ))
 }

@@ -152,6 +152,7 @@ fn objections_to<'a>(
         target,
         action,
         step_reads: &[],
+        reason: None,
     };
     let mut objections: Vec<Objection> = guards
         .iter()

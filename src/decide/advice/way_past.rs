@@ -9,6 +9,9 @@ const REMEDIES_TOLD: usize = 3;
 pub fn fix_command(object: &Object, policy: &Policy) -> Command {
     let name = if object.kind == ObjectKind::Instance {
         object.id.clone()
+    } else if object.kind == ObjectKind::MachineHealthCheck {
+        // Its MachineSet often has the same name.
+        format!("mhc/{}", object.full_name())
     } else {
         object.full_name()
     };

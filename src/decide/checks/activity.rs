@@ -16,9 +16,11 @@ pub fn tell(cluster: &Cluster<'_>, draft: &mut Draft) {
                 Some(age) => format!(", {} ago", human(age)),
                 None => String::new(),
             };
+            let words = operation.in_words();
             draft
                 .evidence
-                .push(format!("In the cloud{when}: {}", operation.in_words()));
+                .retain(|line| line.strip_prefix("The cloud says ") != Some(&words));
+            draft.evidence.push(format!("In the cloud{when}: {words}"));
         }
     }
     let Some(fault) = host.hypervisor_fault() else {

@@ -4,6 +4,7 @@ use super::draft::{Manual, ManualStep};
 use super::metal::trouble;
 use crate::decide::fixes::{self, Proposal};
 use crate::decide::join::{Change, Cluster, Host, Vm};
+use crate::model::VmDeed;
 use crate::model::time::human;
 use crate::model::{Action, Advice, Machine, Node, Query, Severity};
 
@@ -170,9 +171,8 @@ pub fn out_of_service_if_wanted<'a>(
     cluster: &'a Cluster<'a>,
     host: &'a Host<'a>,
 ) -> Option<Proposal> {
-    let is_wanted = cluster.policy.fixes.contains(&Action::MarkOutOfService)
-        || cluster.is_explained(&host.object());
-    is_wanted
+    cluster
+        .wants(Action::MarkOutOfService, host)
         .then(|| fixes::mark_out_of_service(cluster, host))
         .flatten()
 }
@@ -191,7 +191,7 @@ pub fn replace(host: &Host<'_>, lead: &str) -> Option<Manual> {
     } else if !has_no_vm && host.foreign_disks().is_none() {
         Advice::new(
             "Before replacing the Machine, check in the cloud that its VM holds no persistent volume.",
-        )
+        ).and(host.in_cloud().hint(VmDeed::Show, "To see its disks"))
     } else if machine.has_controller_owner {
         Advice::to_run(
             "Delete the Machine, and its owner makes a new one",

@@ -2,6 +2,7 @@
 
 use super::draft::Draft;
 use crate::decide::join::{Cluster, Host};
+use crate::model::ClusterState;
 use crate::model::{Check, ObjectKind, Severity};
 
 fn is_down(host: &Host<'_>) -> bool {
@@ -29,7 +30,14 @@ fn peers_down(cluster: &Cluster<'_>, draft: &Draft) -> Option<Vec<bool>> {
     }
     let host = cluster
         .host(&draft.object.id)
-        .filter(|host| host.machine.control_plane && is_down(host))?;
+        .filter(|host| host.machine.control_plane && is_down(host))
+        // A Cluster that is being deleted needs no quorum.
+        .filter(|host| {
+            !host
+                .machine
+                .chain()
+                .is_some_and(|chain| chain.cluster == ClusterState::Deleting)
+        })?;
     let peers = cluster
         .hosts
         .iter()

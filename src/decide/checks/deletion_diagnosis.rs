@@ -7,6 +7,8 @@ use crate::decide::advice::way_past::fix_command;
 use crate::decide::fixes::Proposal;
 use crate::decide::guards::{is_dead, pods_objection_id, volume_remedy};
 use crate::decide::join::{Cluster, Host};
+use crate::model::Node;
+use crate::model::VmDeed;
 use crate::model::{
     Advice, Cause, Command, Fate, Hook, Instance, Machine, Reason, Statement, text,
 };
@@ -100,7 +102,7 @@ pub fn diagnosis(
             Diagnosis::new(
                 format!("Its VM holds disk {disks}, which the Machine did not declare."),
                 disks,
-                advice,
+                Advice::new(advice).and(show_vm(host)),
             )
         }
         _ if awaits_its_turn(cluster, host) => Diagnosis::new(
@@ -108,7 +110,11 @@ pub fn diagnosis(
             "",
             "A later pass reads it. So does machine-auditor explain, given its name.",
         ),
-        _ => match host.credentials_error {
+        _ => match host
+            .credentials_error
+            .map(ToString::to_string)
+            .or(cluster.snapshot.missing_login.clone())
+        {
             Some(error) => {
                 let vm = if host.seen().is_some() {
                     "Its VM is still there"
@@ -136,10 +142,16 @@ fn of_down_host(cluster: &Cluster<'_>, host: &Host<'_>, proposal: Option<&Propos
         .seen()
         .map(|seen| seen.instance.state_text())
         .unwrap_or_default();
-    let mut advice = Advice::new(match cluster.matches_of_host(host).firm().show_life() {
-        true => "Do not start the VM, since the host may be running elsewhere.",
-        false => "Starting the VM in the cloud also lets the drain go on.",
-    });
+    let mut advice = if cluster.matches_of_host(host).firm().show_life() {
+        Advice::new("Do not start the VM, since the host may be running elsewhere.")
+    } else if host.node.is_some_and(Node::is_out_of_service) {
+        Advice::new("Do not start the VM until its pods have moved.")
+    } else {
+        host.in_cloud().advice(
+            VmDeed::Start,
+            "Starting the VM in the cloud also lets the drain go on",
+        )
+    };
     let is_deletion = proposal.is_some_and(|proposal| proposal.action.ends_a_deletion());
     let may_be_deleted =
         host.machine.api().is_openshift() && !host.machine.control_plane && is_dead(cluster, host);
@@ -183,7 +195,7 @@ fn of_silent_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
             "Its Node is unreachable, so its pods cannot end. {}",
             of_pods.summary
         ),
-        advice: advice.into(),
+        advice: Advice::new(advice).and(show_vm(host)),
         reason: Some(Reason::HostDown),
         is_hopeless: true,
         ..of_pods
@@ -207,7 +219,7 @@ fn of_host_said_down(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
             "Its provider says that its VM is {state}, so its pods cannot end. {}",
             of_pods.summary
         ),
-        advice: advice.into(),
+        advice: Advice::new(advice).and(show_vm(host)),
         reason: Some(Reason::HostDown),
         is_hopeless: true,
         ..of_pods
@@ -248,6 +260,10 @@ fn of_volumes<'a>(
         names,
         advice,
     )
+}
+
+fn show_vm(host: &Host<'_>) -> Advice {
+    host.in_cloud().hint(VmDeed::Show, "To see the VM")
 }
 
 fn of_busy_cloud(vm: &Instance) -> Diagnosis {

@@ -1,12 +1,15 @@
 //! Why a drain does not finish: which pod, which budget, and whether waiting can help.
 
 use super::diagnosis::Diagnosis;
+use crate::decide::advice::way_past::fix_command;
 use crate::decide::join::{Cluster, Host};
+use crate::model::Action;
 use crate::model::{
     Advice, Command, DeletionStage, Kind, Machine, Node, Pdb, Pod, SignedDuration, text,
 };
 
 const PODS_EXPLAINED: usize = 5;
+const BACKED_OFF: &str = "The controller waits longer after each refusal, for up to 17 minutes, and then goes on by itself.";
 const TERMINATION_OVERDUE: SignedDuration = SignedDuration::from_mins(5);
 
 pub fn is_blocked(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
@@ -131,6 +134,13 @@ fn of_pod<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&'a 
                 ),
             )
         }
+        Obstacle::NothingKnown if !pdbs.is_empty() => Diagnosis::new(
+            format!(
+                "Pod {name} has not been evicted, though PodDisruptionBudget {names} now allows it."
+            ),
+            format!("pod {name}"),
+            BACKED_OFF,
+        ),
         Obstacle::NothingKnown => Diagnosis::new(
             format!("Pod {name} has not been evicted."),
             format!("pod {name}"),
@@ -146,6 +156,20 @@ fn of_pod<'a>(cluster: &Cluster<'a>, pod: &Pod, obstacle: Obstacle, pdbs: &[&'a 
 pub fn diagnosis(cluster: &Cluster<'_>, host: &Host<'_>) -> Diagnosis {
     let name = host.machine.node_ref.as_ref().map_or("", |node| &node.name);
     match host.node {
+        Some(_) if has_backed_off(cluster, host) => {
+            let wake = Advice::to_run(
+                "To wake it now",
+                fix_command(&host.object(), cluster.policy),
+            );
+            let is_offered = cluster.policy.may_finish(host.machine)
+                && !host.machine.control_plane
+                && !cluster.wants(Action::Nudge, host);
+            Diagnosis::new(
+                "The PodDisruptionBudget that blocked its drain no longer does, and the controller has not tried again yet.",
+                "",
+                Advice::new(BACKED_OFF).and(if is_offered { wake } else { Advice::default() }),
+            )
+        }
         Some(node) if !cluster.pods_to_evict(node).is_empty() => of_node(cluster, node),
         node => by_its_controller(host.machine)
             .unwrap_or_else(|| of_unseen_pods(node.map_or(name, |node| &node.meta.name))),
@@ -177,6 +201,40 @@ fn by_its_controller(machine: &Machine) -> Option<Diagnosis> {
         first,
         advice,
     ))
+}
+
+/// Its Node has pods to evict, the budgets were read, and nothing holds any of the pods.
+pub fn is_free(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    let Some(node) = host.node.filter(|node| node.ready) else {
+        return false;
+    };
+    let pods = cluster.pods_to_evict(node);
+    !pods.is_empty()
+        && cluster.snapshot.has_all(Kind::Pdbs)
+        && pods
+            .iter()
+            .all(|pod| obstacle(cluster, pod).0 == Obstacle::NothingKnown)
+}
+
+/// OpenShift's controller retries a refused eviction until its time is up, and then names only the time.
+fn is_of_a_budget(complaint: &str) -> bool {
+    complaint.contains("disruption budget")
+        || (complaint.contains("error when evicting")
+            && complaint.contains("global timeout reached"))
+}
+
+/// It is free, and a budget is the last thing that its controller complained of.
+pub fn has_backed_off(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    let complaints = cluster
+        .events_about(host.machine)
+        .into_iter()
+        .filter(|event| event.is_complaint());
+    let last = complaints
+        .max_by_key(|event| event.last_seen)
+        .map(|event| &event.message);
+    last.or(host.machine.controller_error.as_ref())
+        .is_some_and(|words| is_of_a_budget(words))
+        && is_free(cluster, host)
 }
 
 pub fn is_held_by_a_budget(cluster: &Cluster<'_>, node: &Node) -> bool {

@@ -4,6 +4,7 @@ use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
 use super::metal::loss;
 use super::reason;
+use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Cause, Check, Phase, Reason, State, Statement};
 
@@ -39,7 +40,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
            On the control plane it is `critical`.",
     ages: &[],
     causes: || meanings(CAUSES),
-    fixes: &[Action::MarkOutOfService],
+    fixes: &[Action::Replace, Action::MarkOutOfService],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: needs_machines,
@@ -47,7 +48,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         cluster
             .living()
             .filter(|host| host.machine.phase == Phase::Failed)
-            .filter_map(|host| diagnose(cluster, host))
+            .filter_map(|host| Some(with_fix(cluster, host, diagnose(cluster, host)?)))
             .collect()
     },
 };
@@ -58,6 +59,23 @@ fn own_vm_state(host: &Host<'_>) -> Option<State> {
         .seen()
         .filter(|seen| seen.instance.other_cluster.is_none());
     seen.map(|seen| seen.state())
+}
+
+/// A VM that is only stopped may yet be started, so the gentler fix goes first there.
+fn with_fix(cluster: &Cluster<'_>, host: &Host<'_>, draft: Draft) -> Draft {
+    let (replace, taint) = (
+        fixes::replace(cluster, host, draft.reason),
+        out_of_service_if_wanted(cluster, host),
+    );
+    let candidates = if host.seen().is_some() {
+        [taint, replace]
+    } else {
+        [replace, taint]
+    };
+    Draft {
+        proposal: fixes::best_of(candidates),
+        ..draft
+    }
 }
 
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
@@ -89,7 +107,6 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
     let draft = Draft {
         severity: severity_of_loss(machine),
         own_since: machine.failed_since,
-        proposal: out_of_service_if_wanted(cluster, host),
         evidence: evidence_of_illness(cluster, host),
         advice: first.map(Advice::new).unwrap_or_default(),
         manual: replace(host, ""),

@@ -3,6 +3,7 @@ use super::causes::{HostTest, NOT_READ, Row, first_cause, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_nodes};
 use super::draft::Draft;
 use super::metal::loss;
+use crate::decide::advice::way_past::fix_command;
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
 use crate::model::{Action, Advice, Cause, Check, MetalHost, Phase, State};
@@ -68,10 +69,21 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         ),
         _ => (Some(fixes::revive(cluster, host)), CLEAR_OR_REPLACE),
     };
-    let then = if host.machine.control_plane && lost.is_none() {
-        "clear the failure from its status. Its etcd member needs no replacing."
+    let (then, way) = if host.machine.control_plane && lost.is_none() {
+        let command = fix_command(&host.object(), cluster.policy);
+        let is_offered = cluster.is_in_a_persons_hands(&host.object());
+        let way = (!is_offered).then(|| {
+            Advice::to_run(
+                "No daemon revives the control plane, but a person may",
+                command,
+            )
+        });
+        (
+            "clear the failure from its status. Its etcd member needs no replacing.",
+            way,
+        )
     } else {
-        then
+        (then, None)
     };
     Some(Draft {
         severity: severity_of_loss(host.machine),
@@ -79,7 +91,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         evidence: evidence_of_illness(cluster, host),
         advice: Advice::new(format!(
             "Do not delete it: the host is alive. With any MachineHealthCheck that selects it paused, {then}"
-        )),
+        )).and(way.unwrap_or_default()),
         proposal,
         ..Draft::about(host, Check::FALSELY_FAILED, cause, summary)
     })

@@ -4,6 +4,7 @@ use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vm
 use super::draft::{Draft, ManualStep};
 use super::metal::loss;
 use crate::decide::join::{Cluster, Host, Metal};
+use crate::model::VmDeed;
 use crate::model::{
     Action, Advice, Age, Cause, Check, Evaluation, Fate, Phase, Reason, State, Statement,
 };
@@ -70,8 +71,10 @@ fn by_its_provider(cluster: &Cluster<'_>, host: &Host<'_>, said: &Statement) -> 
         own_since: said.since.or(host.quiet_since()),
         age: Some(Age::INSTANCE_DOWN),
         evidence: evidence_of_illness(cluster, host),
-        manual: ManualStep::StartVm
-            .by("Look at the VM in the cloud, find out who stopped it, and start it."),
+        manual: ManualStep::StartVm.by(host.in_cloud().advice(
+            VmDeed::Start,
+            "Look at the VM in the cloud, find out who stopped it, and start it",
+        )),
         ..Draft::about(host, Check::INSTANCE_DOWN, Cause::STOPPED, summary)
     };
     draft.noting_a_reclaim(cluster, host)
@@ -87,13 +90,19 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
     };
     let (advice, manual) = match cause {
         ERROR => (
-            Advice::new("Try to recover the VM in the cloud."),
+            host.in_cloud().advice(
+                VmDeed::Show,
+                "Read the VM's fault in the cloud, and try to recover it",
+            ),
             replace(host, "Otherwise: "),
         ),
         _ if host.machine.interruptible => (Advice::default(), replace(host, "")),
         _ => (
             Advice::default(),
-            ManualStep::StartVm.by("Find out who stopped the VM, then start it in the cloud."),
+            ManualStep::StartVm.by(host.in_cloud().advice(
+                VmDeed::Start,
+                "Find out who stopped the VM, then start it in the cloud",
+            )),
         ),
     };
     let summary = format!(

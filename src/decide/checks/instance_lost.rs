@@ -2,7 +2,9 @@ use super::advice::{evidence_of_illness, replace, severity_of_loss};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines_and_vms};
 use super::draft::Draft;
 use crate::decide::fixes;
+use crate::decide::fixes::Proposal;
 use crate::decide::join::{Cluster, Host};
+use crate::model::VmDeed;
 use crate::model::{Action, Advice, Age, Cause, Check, Evaluation, Fate};
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
@@ -15,7 +17,11 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
             "Its VM was deleted from outside the cluster.",
         )]
     },
-    fixes: &[Action::MarkOutOfService, Action::MarkFailed],
+    fixes: &[
+        Action::Replace,
+        Action::MarkOutOfService,
+        Action::MarkFailed,
+    ],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: |cluster| match cluster.unconfirmed().next() {
@@ -31,18 +37,35 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     },
 };
 
+fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Proposal> {
+    let is_openshift = host.machine.api().is_openshift();
+    let taint = cluster
+        .policy
+        .fixes
+        .contains(&Action::MarkOutOfService)
+        .then(|| fixes::mark_out_of_service(cluster, host));
+    let taint = taint.flatten().filter(|taint| !taint.is_held());
+    let replace = fixes::replace(cluster, host, None);
+    let may_mark = is_openshift && (replace.is_none() || cluster.wants(Action::MarkFailed, host));
+    fixes::best_of([
+        replace,
+        taint,
+        may_mark.then(|| fixes::mark_failed(cluster, host)),
+    ])
+}
+
 fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
     let summary = format!(
         "Its VM is gone, but its phase still says {}.",
         host.machine.phase
     );
-    let taint = if cluster.policy.fixes.contains(&Action::MarkOutOfService) {
-        fixes::mark_out_of_service(cluster, host)
-    } else {
-        None
+    let who = match host.machine.interruptible {
+        true => Advice::default(),
+        false => host.in_cloud().advice(
+            VmDeed::ShowActivity,
+            "The cloud's activity log shows who deleted the VM",
+        ),
     };
-    let who = (!host.machine.interruptible)
-        .then_some("The cloud's activity log shows who deleted the VM.");
     let said = host.said_to_be(Fate::Gone);
     let mut draft = Draft {
         own_since: said.and_then(|said| said.since),
@@ -50,13 +73,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
         began_by: host.quiet_since(),
         age: Some(Age::INSTANCE_LOST),
         evidence: evidence_of_illness(cluster, host),
-        advice: who.map(Advice::new).unwrap_or_default(),
+        advice: who,
         manual: replace(host, ""),
-        proposal: Some(
-            taint
-                .filter(|taint| !taint.is_held())
-                .unwrap_or_else(|| fixes::mark_failed(cluster, host)),
-        ),
+        proposal: propose(cluster, host),
         ..Draft::about(host, Check::INSTANCE_LOST, Cause::INSTANCE_GONE, summary)
     };
     draft.proposal.take_if(|_| said.is_some());

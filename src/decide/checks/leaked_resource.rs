@@ -1,4 +1,7 @@
 use super::causes::{Row, first_cause, meanings};
+use crate::decide::join::ScopeView;
+use crate::model::Advice;
+use crate::model::to_show_resource;
 use std::collections::HashSet;
 
 use super::definition::{CheckDefinition, needs_marks};
@@ -66,14 +69,25 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
                 && cluster.owners_named(machine).is_empty()
                 && view.with_name(machine).is_empty();
             if is_leak && reported.insert(&resource.id) {
-                drafts.extend(diagnose(cluster, resource, machine));
+                drafts.extend(diagnose(cluster, view, resource, machine));
             }
         }
     }
     drafts
 }
 
-fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Option<Draft> {
+fn diagnose(
+    cluster: &Cluster<'_>,
+    view: &ScopeView<'_>,
+    resource: &Resource,
+    machine: &str,
+) -> Option<Draft> {
+    let show = view
+        .inventory
+        .scope
+        .as_ref()
+        .and_then(|scope| to_show_resource(scope, resource));
+    let show = show.map(|command| Advice::to_run("To see it", command));
     let kind = resource.kind;
     let cause = first_cause(CAUSES, |test| test(kind))?;
     let object = cluster.placed(Object::new(
@@ -85,8 +99,7 @@ fn diagnose(cluster: &Cluster<'_>, resource: &Resource, machine: &str) -> Option
         own_since: resource.created,
         age: Some(AGE),
         evidence: vec![format!("Its id is {}. It is named for Machine {machine}, which is gone.", resource.id)],
-        advice: "It costs quota, an address or money. Remove it in the cloud, by its id, if nobody is keeping it."
-            .into(),
+        advice: Advice::new("It costs quota, an address or money. Remove it in the cloud, by its id, if nobody is keeping it.").and(show.unwrap_or_default()),
         ..Draft::new(
             Check::LEAKED_RESOURCE,
             cause,

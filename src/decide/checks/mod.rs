@@ -143,7 +143,7 @@ fn could_apply(cluster: &Cluster<'_>, object: &Object, action: Action) -> bool {
     let may_finish = || {
         cluster
             .host(&object.id)
-            .is_some_and(|host| cluster.policy.may_finish(host.machine))
+            .is_none_or(|host| cluster.policy.may_finish(host.machine))
     };
-    object.api.is_none_or(Api::is_openshift) || (action.ends_a_deletion() && may_finish())
+    object.api.is_none_or(Api::is_openshift) || (action.applies_to_cluster_api() && may_finish())
 }

@@ -5,6 +5,7 @@ use super::diagnosis::Diagnosis;
 use super::draft::{Draft, ManualStep};
 use super::{reason, unlinked};
 use crate::decide::join::{Cluster, Host};
+use crate::model::VmDeed;
 use crate::model::{
     Advice, Age, Cause, Check, Command, Kind, Machine, Node, PendingCsr, Phase, Reason, State, text,
 };
@@ -145,9 +146,11 @@ fn down(_: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
     } else {
         let state = &host.recorded_as_down()?.text;
         let summary = format!("Its Machine records its VM as {state}, so no Node has joined.");
-        let advice =
-            (!host.machine.interruptible).then_some("Look at the VM in the cloud, and start it.");
-        Diagnosis::new(summary, "", advice.map(Advice::new).unwrap_or_default())
+        let advice = (!host.machine.interruptible).then(|| {
+            host.in_cloud()
+                .advice(VmDeed::Show, "Look at the VM in the cloud, and start it")
+        });
+        Diagnosis::new(summary, "", advice.unwrap_or_default())
     };
     Some(Diagnosis {
         reason: Some(Reason::HostDown),
@@ -174,7 +177,10 @@ fn never_joined(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Diagnosis> {
             "Read the VM's console: it must fetch its boot configuration and reach the API server."
         }
     };
-    let mut diagnosis = Diagnosis::new(summary, "", advice);
+    let console = host
+        .in_cloud()
+        .hint(VmDeed::ShowConsole, "To see the console");
+    let mut diagnosis = Diagnosis::new(summary, "", Advice::new(advice).and(console));
     if !cluster.snapshot.has_all(Kind::Csrs) {
         diagnosis
             .evidence
@@ -192,9 +198,9 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
             host,
             "Replace the Machine, since a spot VM may never start again. ",
         ),
-        Cause::INSTANCE_DOWN if host.seen().is_some() => {
-            ManualStep::StartVm.by("Start the VM in the cloud.")
-        }
+        Cause::INSTANCE_DOWN if host.seen().is_some() => ManualStep::StartVm.by(host
+            .in_cloud()
+            .advice(VmDeed::Start, "Start the VM in the cloud")),
         _ => None,
     };
     let had_one = cause == NODE_DELETED;

@@ -3,6 +3,7 @@ use super::causes::{NOT_READ_MEANING, Row, first_cause, meanings};
 use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_nodes};
 use super::draft::{Draft, ManualStep};
 use crate::decide::join::{Cluster, Host, Seen, Vm};
+use crate::model::VmDeed;
 use crate::model::time::minutes;
 use crate::model::{Advice, Age, Cause, Check, Command, Node, Phase, Reason, State, Statement};
 
@@ -59,7 +60,7 @@ fn is_nobodys(cluster: &Cluster<'_>, node: &Node) -> bool {
         .machine
         .as_ref()
         .is_none_or(|machine| cluster.policy.covers(&machine.path.namespace));
-    is_in_scope && !cluster.resembles_unlinked_machine(node)
+    is_in_scope && !cluster.was_left_by_teardown(node) && !cluster.resembles_unlinked_machine(node)
 }
 
 fn cause(seen: Option<Seen<'_>>) -> Cause {
@@ -96,6 +97,12 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> Draft {
             None,
         ),
     };
+    if host.node.is_some_and(|node| node.unreachable) {
+        draft.advice = draft.advice.and(
+            host.in_cloud()
+                .hint(VmDeed::ShowConsole, "To see the console"),
+        );
+    }
     if host.is_under_repair() {
         draft.summary =
             "Its host is being remediated or serviced, and has not come back.".to_owned();

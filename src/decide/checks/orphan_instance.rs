@@ -7,6 +7,7 @@ use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, ScopeView, Seen, Vm};
 use crate::decide::reads::declared::Read;
+use crate::model::VmDeed;
 use crate::model::time::minutes;
 use crate::model::{
     Action, Advice, Age, Cause, Check, Departure, Instance, Object, ObjectKind, VmFacts, text,
@@ -130,7 +131,8 @@ fn of_outlived(cluster: &Cluster<'_>, seen: Seen<'_>, departure: &Departure) -> 
             vm_line(&Vm::Present(seen)),
             format!("It is in {}.", seen.inventory.name()),
         ],
-        manual: ManualStep::DeleteOrphan.by(advice),
+        manual: ManualStep::DeleteOrphan
+            .by(Advice::new(advice).and(seen.in_cloud().hint(VmDeed::Show, "To see the VM"))),
         ..Draft::new(Check::ORPHAN_INSTANCE, OUTLIVED, object, summary)
     }
 }
@@ -146,9 +148,14 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
         ),
         Some(disks) if disks.is_empty() => (
             Advice::default(),
-            ManualStep::DeleteOrphan.by(
+            ManualStep::DeleteOrphan.by(Advice::new(
                 "It has only a boot disk. If nobody needs it, stop it, wait a day, then remove it.",
-            ),
+            )
+            .and(if seen.is_powered_off() {
+                Advice::default()
+            } else {
+                seen.in_cloud().hint(VmDeed::Stop, "To stop it")
+            })),
         ),
         Some(disks) => (
             format!(
@@ -159,7 +166,10 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
             None,
         ),
         None => (
-            "Its disks are unknown: check them in the cloud before you act on it.".into(),
+            seen.in_cloud().advice(
+                VmDeed::Show,
+                "Its disks are unknown: check them in the cloud before you act on it",
+            ),
             None,
         ),
     };

@@ -38,6 +38,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     run: |cluster| {
         cluster
             .suspect_nodes()
+            .filter(|node| !cluster.was_left_by_teardown(node))
             .filter_map(|node| diagnose(cluster, node))
             .collect()
     },

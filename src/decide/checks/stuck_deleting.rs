@@ -143,6 +143,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
         Action::SkipDrain,
         Action::ReleaseFinalizer,
         Action::MarkOutOfService,
+        Action::Nudge,
     ],
     reads: &[
         Read::MissingVm,
@@ -193,6 +194,7 @@ fn propose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, cause: Cause) -> Op
             Some(fixes::finish_without_vm(cluster, host))
         }
         Cause::DRAIN_BLOCKED if are_pods_given_up(host) => Some(delete()),
+        Cause::DRAIN_BLOCKED if drain::is_free(cluster, host) => fixes::nudge(cluster, host),
         Cause::DRAIN_BLOCKED => fixes::mark_out_of_service(cluster, host),
         // The controller is still at an earlier step, which no waiver gets past.
         Cause::VOLUMES_ATTACHED
@@ -245,8 +247,8 @@ fn is_controller_idle<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> bool 
     let Some(cause) = first_cause(later.unwrap_or_default(), |test| test(cluster, host)) else {
         return false;
     };
-    let has_fix =
-        cluster.policy.may_finish(host.machine) && propose(cluster, host, cause).is_some();
+    let has_fix = cluster.policy.may_finish(host.machine)
+        && propose(cluster, host, cause).is_some_and(|it| it.action != Action::Nudge);
     let is_held_by_a_budget = host
         .node
         .is_some_and(|node| drain::is_held_by_a_budget(cluster, node));
@@ -271,7 +273,7 @@ fn is_about_the_vm(cause: Cause) -> bool {
 fn awaits_the_cloud(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
     let record = cluster.memory.record(&host.machine.meta.key());
     let is_own_deletion = record.is_some_and(|record| record.deletion.is_some());
-    host.is_shutting_down() && !is_own_deletion && cluster.policy.by_hand.is_none()
+    host.is_shutting_down() && !is_own_deletion && !cluster.is_in_a_persons_hands(&host.object())
 }
 
 /// A person has asked to delete the VM with pods still on its Node.
@@ -309,8 +311,9 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         _ => cause == Cause::UNVERIFIED && pods_await_their_turn(cluster, host),
     };
     let has_lasted = |age: Age| cluster.is_older(machine.meta.deleted, age);
+    let has_backed_off = cause == Cause::DRAIN_BLOCKED && drain::has_backed_off(cluster, host);
     let severity = match is_waiting {
-        true if has_lasted(Age::WAITING_CRITICAL) => Severity::Critical,
+        true if has_lasted(Age::WAITING_CRITICAL) && !has_backed_off => Severity::Critical,
         true if !has_lasted(Age::WAITING_WARNING) && !diagnosis.is_hopeless => Severity::Info,
         false if has_lasted(DELETING_CRITICAL) => Severity::Critical,
         _ => Severity::Warning,
@@ -339,6 +342,16 @@ fn diagnose<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Option<Draft> {
         evidence.push(format!("An upgrade is in progress: {message}"));
     }
     let advice = chain_diagnosis::advice(cluster, host).unwrap_or(diagnosis.advice);
+    let teardown = chain_diagnosis::to_finish_its_cluster(
+        cluster,
+        host,
+        "To finish its whole Cluster, and give up the pods on it",
+    );
+    let advice = advice.and(
+        teardown
+            .filter(|_| !machine.control_plane && !cluster.is_in_teardown(host))
+            .unwrap_or_default(),
+    );
     let (advice, manual) = match manual_step(host, cause) {
         Some(step) => (Advice::default(), step.by(advice)),
         None => (advice, None),

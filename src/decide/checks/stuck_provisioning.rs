@@ -4,7 +4,11 @@ use super::definition::{CheckDefinition, READS_OF_ILLNESS, needs_machines};
 use super::draft::Draft;
 use super::metal::{provisioning, trouble};
 use super::{reason, unlinked};
+use crate::decide::fixes;
 use crate::decide::join::{Cluster, Host};
+use crate::model::Action;
+use crate::model::Reason;
+use crate::model::VmDeed;
 use crate::model::{Advice, Age, Cause, Check, Node, Phase, State};
 
 const INSTANCE_ERROR: Cause = Cause("instance-error");
@@ -51,7 +55,7 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
     when: "A Machine has no phase, or is Provisioning. With its VM in error it is reported at once. On bare metal, with no error in sight, the longer age applies.",
     ages: &[Age::STUCK_PROVISIONING, Age::HOST_PROVISIONING],
     causes: || meanings(CAUSES),
-    fixes: &[],
+    fixes: &[Action::Replace, Action::Nudge],
     reads: READS_OF_ILLNESS,
     exclusive: true,
     evaluation: needs_machines,
@@ -71,6 +75,13 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 
 fn is_vm_state_known(host: &Host<'_>) -> bool {
     host.vm_state().is_some_and(|state| state != State::Unknown)
+}
+
+fn do_credentials_work(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
+    host.credentials_error.is_none()
+        && cluster
+            .scope_of(host)
+            .is_some_and(|view| view.is_trusted() && !view.is_file())
 }
 
 fn joined_node<'a>(cluster: &Cluster<'a>, host: &Host<'a>) -> Option<&'a Node> {
@@ -107,11 +118,13 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
             .map(|why| format!("The controller leaves it alone: {why}.")),
     );
     let advice = match cause {
-        INSTANCE_ERROR => {
-            Advice::new("Read the VM's fault in the cloud, and clear its cause first.")
-        }
-        Cause::INSTANCE_BUILDING => Advice::new(
-            "Look at the VM's tasks in the cloud; an image or a volume is often the slow part.",
+        INSTANCE_ERROR => host.in_cloud().advice(
+            VmDeed::Show,
+            "Read the VM's fault in the cloud, and clear its cause first",
+        ),
+        Cause::INSTANCE_BUILDING => host.in_cloud().advice(
+            VmDeed::ShowActivity,
+            "Look at the VM's tasks in the cloud; an image or a volume is often the slow part",
         ),
         _ => machine.controller_log(),
     };
@@ -138,11 +151,20 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>, cause: Cause) -> Draft {
         },
         ..Draft::about(host, Check::STUCK_PROVISIONING, cause, summary)
     };
-    match joined {
+    let draft = match joined {
         Some(node) if !has_error => match unlinked::obstacle(machine, node).1 {
             Some(reason) => draft.because(reason, cluster, Some(machine)),
             None => draft,
         },
         _ => draft.citing(said, cluster, Some(machine)),
-    }
+    };
+    let proposal =
+        if draft.reason == Some(Reason::Credentials) && do_credentials_work(cluster, host) {
+            fixes::nudge(cluster, host)
+        } else if has_error || cause == INSTANCE_ERROR {
+            fixes::replace(cluster, host, draft.reason)
+        } else {
+            None
+        };
+    Draft { proposal, ..draft }
 }

@@ -5,10 +5,12 @@ use std::collections::BTreeSet;
 use crate::decide::guards::guard_definition;
 use crate::decide::join::{Form, Host, Target};
 use crate::decide::reads::declared::Read;
+use crate::model::Api;
 use crate::model::Guard::{
     BareMetalOn, Chained, ControllerUp, Disposable, Down, FixableApi, Gone, HostReleased,
     HostRevivable, Idle, Ledger, NoData, NoHold, NoMassChange, NodeIdentity, NotControlPlane,
-    NotPaused, Ours, Proven, Releasable, Revivable, WakesNothing, WholeLists, WithinNamespace,
+    NotPaused, Ours, Proven, Releasable, Replaceable, Revivable, WakesNothing, WholeLists,
+    WithinNamespace,
 };
 use crate::model::{Action, Guard};
 
@@ -56,6 +58,7 @@ const ON_OWNERLESS: &[Guard] = &[
     NoHold,
     NotControlPlane,
 ];
+const ON_REPLACEMENT: &[Guard] = &[NotControlPlane, Replaceable, NoMassChange, WakesNothing];
 /// A cleanup finishes or undoes a fix that has passed its own guards.
 const ON_CLEANUP: &[Guard] = &[WholeLists, ControllerUp, NotPaused, NoHold];
 
@@ -100,7 +103,7 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
         },
         Action::MarkUnknown => &FixDefinition {
             action: Action::MarkUnknown,
-            does: "Sets the VM's state to `Unknown` wherever the Machine records it. It is the only fix that is allowed on \
+            does: "Sets the VM's state to `Unknown` wherever the Machine records it. It is the only fix that a daemon applies to \
                    the control plane.",
             guards: &[ON_MACHINE, &[Gone]],
             step_reads: &[],
@@ -125,6 +128,26 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
             does: "Sets the taint `node.kubernetes.io/out-of-service` on the Node of a worker whose VM is off or gone, so that \
                    Kubernetes frees its pods and volumes. Takes its own taint off when the Node is Ready again.",
             guards: &[ON_MACHINE, &[NotControlPlane, Down, NoMassChange]],
+            step_reads: &[],
+        },
+        Action::Replace => &FixDefinition {
+            action: Action::Replace,
+            does: "Deletes a worker Machine that has failed, was never made or has lost its VM, so that its MachineSet makes another. \
+           `fix` follows the new Machine until it is Ready or has failed.",
+            guards: &[ON_MACHINE, ON_REPLACEMENT, &[Gone]],
+            step_reads: &[],
+        },
+        Action::Nudge => &FixDefinition {
+            action: Action::Nudge,
+            does: "Annotates a Machine, to wake a controller that has backed off from an obstacle which has since gone: a PodDisruptionBudget, or credentials that did not work.",
+            guards: &[ON_CLEANUP, &[FixableApi, NotControlPlane, WakesNothing]],
+            step_reads: &[],
+        },
+        Action::PauseHealthCheck => &FixDefinition {
+            action: Action::PauseHealthCheck,
+            does: "Pauses a stopped MachineHealthCheck that another fix would wake, as that fix's first step and under its guards. \
+           Any auditor that has a fix switched on lifts that pause, and nobody else's, under the guards below.",
+            guards: &[&[WholeLists, FixableApi, NoHold, WakesNothing]],
             step_reads: &[],
         },
         Action::DeleteNode => &FixDefinition {
@@ -180,7 +203,7 @@ const ON_CHAIN: &[Guard] = &[
     WakesNothing,
 ];
 
-/// The only fixes for Cluster API's VMs.
+/// The fixes that end the deletion of a Cluster API Machine on a VM.
 pub static CLUSTER_API_FIXES: [FixDefinition; 3] = [
     FixDefinition {
         action: Action::DeleteInstance,
@@ -203,6 +226,36 @@ pub static CLUSTER_API_FIXES: [FixDefinition; 3] = [
     },
 ];
 
+/// The other forms of `replace`.
+pub static REPLACEMENTS: [FixDefinition; 3] = [
+    FixDefinition {
+        action: Action::Replace,
+        does: "A VM that is still there goes with its Machine.",
+        guards: &[ON_MACHINE, ON_REPLACEMENT, &[Ours, NoData]],
+        step_reads: &[],
+    },
+    FixDefinition {
+        action: Action::Replace,
+        does: "Under Cluster API it does the same.",
+        guards: &[
+            ON_MACHINE,
+            ON_REPLACEMENT,
+            &[Chained, WithinNamespace, Gone],
+        ],
+        step_reads: &[],
+    },
+    FixDefinition {
+        action: Action::Replace,
+        does: "Under Cluster API too, a VM that is still there goes with its Machine.",
+        guards: &[
+            ON_MACHINE,
+            ON_REPLACEMENT,
+            &[Chained, WithinNamespace, Ours, NoData],
+        ],
+        step_reads: &[],
+    },
+];
+
 const RELEASE_ON_METAL3: FixDefinition = FixDefinition {
     guards: &[ON_METAL, &[Releasable, Chained, HostReleased]],
     ..RELEASE_ON_METAL
@@ -210,6 +263,15 @@ const RELEASE_ON_METAL3: FixDefinition = FixDefinition {
 
 /// The form of the fix that applies to this target.
 pub fn fix_definition_for(action: Action, target: Target<'_>) -> &'static FixDefinition {
+    if let Some(host) = target.host().filter(|_| action == Action::Replace) {
+        let [with_vm, chain_without_vm, chain_with_vm] = &REPLACEMENTS;
+        return match (host.machine.api(), host.seen()) {
+            (Api::MachineApi, None) => fix_definition(action),
+            (Api::MachineApi, Some(_)) => with_vm,
+            (Api::ClusterApi, None) => chain_without_vm,
+            (Api::ClusterApi, Some(_)) => chain_with_vm,
+        };
+    }
     let own_forms: &[FixDefinition] = match target.host().map(Host::form) {
         None | Some(Form::OpenShiftVm | Form::ClusterApiUnknownProvider) => &[],
         Some(Form::OpenShiftMetal) => &METAL_FIXES,

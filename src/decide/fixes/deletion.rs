@@ -28,16 +28,17 @@ pub fn delete_instance<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Prop
         ladder.extend(destroy(seen));
         ladder.extend(delete_resources(scope, resources));
     }
-    let will_release = cluster.policy.fixes.contains(&Action::ReleaseFinalizer);
+    let will_release = cluster.wants(Action::ReleaseFinalizer, host);
     let sequel = match parts::release(machine) {
         Some(Rung::Required(Step::Cluster(write))) if will_release => Some(Box::new(write)),
         _ => None,
     };
 
+    let later = outlook(cluster, host, &ladder);
     Proposal {
         sequel,
         cleanup: cleanup.map(Box::new),
-        outlook: outlook(cluster, host, &ladder),
+        outlook: later,
         ..Proposal::of(
             cluster,
             Action::DeleteInstance,
@@ -103,6 +104,28 @@ fn outlook<'a>(cluster: &Cluster<'a>, host: &Host<'a>, ladder: &[Rung]) -> Vec<S
         .chain(parts::all_releases(host.machine));
     all.filter(|step| ladder.iter().all(|rung| rung.step().id() != *step))
         .collect()
+}
+
+/// Every step that could end its deletion, whether or not that has begun.
+pub fn steps_to_finish<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Vec<StepId> {
+    let mut ladder = Vec::new();
+    if let Some(seen) = host.seen()
+        && let Some(scope) = &seen.inventory.scope
+    {
+        ladder.extend(destroy(seen));
+        ladder.extend(delete_resources(
+            scope,
+            leftovers_with_parts(cluster, host, seen),
+        ));
+    }
+    let mut steps: Vec<StepId> = ladder.iter().map(|rung| rung.step().id()).collect();
+    steps.push(StepId::SkipDrain);
+    steps.extend(
+        outlook(cluster, host, &ladder)
+            .into_iter()
+            .filter(|step| *step != StepId::SkipDrain),
+    );
+    steps
 }
 
 /// What the controller would have removed before it let go.

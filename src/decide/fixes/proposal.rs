@@ -1,9 +1,16 @@
 //! A fix for one target: what each guard says, and the steps that are left.
 
 use super::definition::{FixDefinition, fix_definition_for};
+use crate::decide::guards::WAKES_HEALTH_CHECK;
+use crate::decide::guards::woken_by;
 use crate::decide::guards::{Case, guard_definition};
+use crate::decide::join::Change;
+use crate::decide::join::Host;
 use crate::decide::join::{Cluster, Target, Waiver};
 use crate::decide::permit::{ClusterWrite, Step};
+use crate::model::Guard;
+use crate::model::Reason;
+use crate::model::Timestamp;
 use crate::model::{Action, Cleanup, Nature, StepId, UsedWaiver, Verdict, VmIdentity};
 
 pub struct Proposal {
@@ -18,6 +25,10 @@ pub struct Proposal {
     pub sequel: Option<Box<ClusterWrite>>,
     /// What the fixes after this one would do, for a person to see.
     pub outlook: Vec<StepId>,
+    /// The pauses that it will need once the rest of a person's batch has been fixed.
+    pub pauses_ahead: Vec<ClusterWrite>,
+    /// When the auditor last paused a health check that selects its Machine.
+    pub paused_at: Option<Timestamp>,
     /// The approval that its waived objections rest on.
     pub waiver: Option<UsedWaiver>,
     /// What to note in the ledger before the VM goes.
@@ -61,7 +72,18 @@ impl Proposal {
         target: Target<'a>,
         ladder: Vec<Rung>,
     ) -> Self {
+        Self::judge_for(cluster, fix, target, ladder, None)
+    }
+
+    pub(super) fn judge_for<'a>(
+        cluster: &'a Cluster<'a>,
+        fix: &FixDefinition,
+        target: Target<'a>,
+        ladder: Vec<Rung>,
+        reason: Option<Reason>,
+    ) -> Self {
         let case = Case {
+            reason,
             cluster,
             target,
             action: fix.action,
@@ -83,8 +105,10 @@ impl Proposal {
                 .map(|seen| seen.instance.incarnation.clone())
                 .unwrap_or_default(),
         };
-        Self {
+        let mut proposal = Self {
             action: fix.action,
+            pauses_ahead: Vec::new(),
+            paused_at: None,
             vm_identity,
             outlook: Vec::new(),
             waiver: used_waiver(target, &verdicts),
@@ -93,6 +117,52 @@ impl Proposal {
             ladder,
             sequel: None,
             cleanup: None,
+        };
+        if let Target::Machine(host) = target
+            && fix.action != Action::MarkFailed
+            && !proposal.ladder.is_empty()
+        {
+            proposal.pause_what_it_wakes(cluster, host);
+        }
+        proposal
+    }
+
+    /// Where pausing is wanted, a step takes the place of each objection. The fix's own step is decided again after it,
+    /// on a new read of the health check.
+    fn pause_what_it_wakes<'a>(&mut self, cluster: &'a Cluster<'a>, host: &'a Host<'a>) {
+        let Some(verdict) = self
+            .verdicts
+            .iter_mut()
+            .find(|verdict| verdict.guard == Guard::WakesNothing)
+        else {
+            return;
+        };
+        let checks = cluster
+            .snapshot
+            .health_checks
+            .iter()
+            .filter(|check| check.selects(host.machine));
+        self.paused_at = checks.filter_map(|check| check.own_pause).max();
+        if !cluster.wants(Action::PauseHealthCheck, host) {
+            return;
+        }
+        let pauses = |change| {
+            let forecasts = woken_by(cluster, host, change).into_iter();
+            forecasts.map(|forecast| {
+                ClusterWrite::PauseHealthCheck(Box::new(forecast.check.clone()), cluster.now)
+            })
+        };
+        verdict
+            .objections
+            .retain(|objection| objection.rule() != WAKES_HEALTH_CHECK);
+        self.ladder.splice(
+            ..0,
+            pauses(Change::StopsCounting)
+                .map(Step::Cluster)
+                .map(Rung::Required),
+        );
+        if cluster.is_in_a_persons_hands(&host.object()) {
+            self.pauses_ahead = pauses(Change::StopsCountingWithBatch).collect();
         }
     }
 
@@ -109,11 +179,13 @@ impl Proposal {
     }
 
     pub fn steps(&self) -> Vec<StepId> {
-        self.ladder
+        let own: Vec<StepId> = self.ladder.iter().map(|rung| rung.step().id()).collect();
+        let pauses = self
+            .pauses_ahead
             .iter()
-            .map(|rung| rung.step().id())
-            .chain(self.outlook.iter().cloned())
-            .collect()
+            .map(|write| Step::Cluster(write.clone()).id());
+        let pauses: Vec<StepId> = pauses.filter(|pause| !own.contains(pause)).collect();
+        [pauses, own, self.outlook.clone()].concat()
     }
 
     pub fn is_held(&self) -> bool {

@@ -1,7 +1,9 @@
 //! The conditions beyond the guards, in the order in which a fix meets them.
 
 use super::budget::Budget;
+use super::needs::Needs;
 use super::plan::{Awaited, Cleared, Origin, Plan, Task, Wake};
+use super::waits::await_pause;
 use super::waits::{
     Stopped, await_confirmation, await_controller, await_retry, recent_deletion, soon,
 };
@@ -18,6 +20,8 @@ type Sighted = (SightingKey, Grounds);
 pub struct Gate<'c, 'a> {
     cluster: &'c Cluster<'a>,
     budget: Budget,
+    /// What would be left of it, if the fixes that a person is being shown were applied.
+    rehearsed_budget: Budget,
     plans: Vec<Plan>,
 }
 
@@ -26,6 +30,7 @@ impl<'c, 'a> Gate<'c, 'a> {
         Self {
             cluster,
             budget: Budget::new(cluster.facts),
+            rehearsed_budget: Budget::new(cluster.facts),
             plans: Vec::new(),
         }
     }
@@ -77,6 +82,7 @@ impl<'c, 'a> Gate<'c, 'a> {
                     awaits: Awaited::Age,
                 }),
                 cleared: None,
+                needs: None,
             });
         }
     }
@@ -89,7 +95,31 @@ impl<'c, 'a> Gate<'c, 'a> {
         }
     }
 
+    /// Only for a fix that a person is being shown.
+    fn needs_of(&mut self, object: &Object, candidate: &Cleared) -> Option<Box<Needs>> {
+        let (cluster, proposal) = (self.cluster, &candidate.proposal);
+        if !cluster.policy.fixes.is_empty()
+            || proposal.is_held()
+            || !cluster.is_in_a_persons_hands(object)
+        {
+            return None;
+        }
+        let over_budget = match candidate.is_charged() {
+            true => self
+                .rehearsed_budget
+                .draw(&object.id, proposal.action)
+                .err(),
+            false => None,
+        };
+        Some(Box::new(Needs::of(
+            proposal,
+            over_budget,
+            cluster.memory.error,
+        )))
+    }
+
     fn add(&mut self, object: Object, candidate: Cleared, sighted: Option<Sighted>) -> Fix {
+        let needs = self.needs_of(&object, &candidate);
         let (action, verdicts) = (
             candidate.proposal.action,
             candidate.proposal.verdicts.clone(),
@@ -122,6 +152,7 @@ impl<'c, 'a> Gate<'c, 'a> {
             task: self.task(object, action),
             wake,
             cleared,
+            needs,
         });
         Fix {
             action,
@@ -173,7 +204,7 @@ impl<'c, 'a> Gate<'c, 'a> {
         if let Some(step) = proposal
             .next_step()
             .map(Step::id)
-            .filter(|step| !facts.policy.allows_step(step))
+            .filter(|step| !facts.policy.allows_step(&object.id, step))
         {
             return Err(Stopped {
                 status: FixStatus::Ready,
@@ -193,6 +224,7 @@ impl<'c, 'a> Gate<'c, 'a> {
             await_confirmation(facts, ledger, &key, &grounds)?;
             await_controller(facts, ledger, &object.id, proposal.action)?;
         }
+        await_pause(facts, proposal.paused_at)?;
         let step = proposal
             .next_step()
             .ok_or_else(|| Stopped::pending("it has no step left", None))?;
@@ -240,8 +272,13 @@ impl<'c, 'a> Gate<'c, 'a> {
         origin: Origin,
     ) -> Result<(), String> {
         let policy = self.cluster.policy;
+        // Whoever fixes anything lifts a pause that any auditor has left.
+        let is_lift = action == Action::PauseHealthCheck;
+        if is_lift && !policy.fixes.is_empty() {
+            return Ok(());
+        }
         if !policy.fixes.contains(&action) {
-            let is_default = policy.fixes.is_empty() && !action.is_opt_in();
+            let is_default = policy.fixes.is_empty() && (is_lift || !action.is_opt_in());
             let flag = if is_default {
                 "--fix".to_owned()
             } else {

@@ -12,6 +12,7 @@ const HARMLESS_FIXES_PER_DESTRUCTIVE: usize = 4;
 
 struct Allowance {
     limit: usize,
+    /// With the setting that it goes by.
     period: &'static str,
     window: SignedDuration,
     /// By the id of each object that has drawn on it, when that stops counting.
@@ -54,7 +55,10 @@ impl Budget {
     pub fn new(facts: Facts<'_>) -> Self {
         let policy = facts.policy;
         // A little short of the interval, so that the last pass's writes do not count against the next one's start.
-        let a_pass = ("a pass", (policy.interval / 10 * 9).min(hours(1)));
+        let a_pass = (
+            "a pass (maxFixes in the config file)",
+            (policy.interval / 10 * 9).min(hours(1)),
+        );
         // A lost ledger must not hand out a new hour's budget.
         let hourly = match facts
             .memory
@@ -65,13 +69,16 @@ impl Budget {
                 facts,
                 true,
                 policy.max_fixes_per_hour,
-                ("an hour", hours(1)),
+                ("an hour (maxFixesPerHour in the config file)", hours(1)),
             ),
             false => Allowance::new(
                 facts,
                 true,
                 policy.max_fixes.min(policy.max_fixes_per_hour),
-                ("in a new ledger's first hour", hours(1)),
+                (
+                    "in a new ledger's first hour (the lower of maxFixes and maxFixesPerHour in the config file)",
+                    hours(1),
+                ),
             ),
         };
         Self {

@@ -3,9 +3,11 @@
 
 mod admission;
 mod budget;
+mod needs;
 mod plan;
 mod waits;
 
 pub use admission::Gate;
+pub use needs::Needs;
 pub use plan::{Awaited, Intent, Place, Plan, Task, Wake};
 pub use waits::had_no_effect;

@@ -1,5 +1,6 @@
 //! A fix that has been through the gate, and the intent of its next write.
 
+use super::needs::Needs;
 use crate::decide::fixes::{Proposal, Rung};
 use crate::decide::permit::{CloudWrite, ClusterWrite, Expiry, Permitted, Step};
 use crate::model::{
@@ -60,6 +61,8 @@ pub struct Plan {
     pub wake: Option<Wake>,
     /// Present only when the fix may write now.
     pub(super) cleared: Option<Cleared>,
+    /// Present only in a preview.
+    pub needs: Option<Box<Needs>>,
 }
 
 pub(super) struct Cleared {

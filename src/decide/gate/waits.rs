@@ -13,6 +13,7 @@ use crate::model::{
 const CLOUD_PATIENCE: SignedDuration = minutes(10);
 /// The most that the controller is given to finish by itself, after a step that frees it to.
 const CONTROLLER_GRACE: SignedDuration = minutes(1);
+const PAUSE_IS_SEEN_WITHIN: SignedDuration = SignedDuration::from_secs(5);
 const POLL_AT_LEAST: SignedDuration = SignedDuration::from_secs(1);
 const POLL_AT_MOST: SignedDuration = SignedDuration::from_secs(15);
 
@@ -68,17 +69,35 @@ pub fn await_confirmation(
         return Ok(());
     }
     // A person who has looked at a VM that is there needs no second opinion, but an absence can be a passing one.
-    let is_in_plain_sight = matches!(grounds.action, Action::DeleteInstance | Action::Revive);
+    let is_in_plain_sight = matches!(
+        grounds.action,
+        Action::DeleteInstance | Action::Revive | Action::Nudge
+    );
     let needed = match facts.policy.by_hand {
         Some(_) if is_in_plain_sight => SignedDuration::ZERO,
         _ => facts.policy.confirm_after,
     };
-    let evidence = ledger
+    let stored = ledger
         .sightings
         .get(key)
         .and_then(|sighting| sighting.evidence.as_ref());
-    let evidence = evidence.filter(|evidence| evidence.grounds.serve_for(grounds));
-    let since = evidence.map_or(facts.now, |evidence| evidence.since);
+    let stored = stored.filter(|evidence| evidence.grounds.serve_for(grounds));
+    let own = facts
+        .policy
+        .by_hand
+        .as_ref()
+        .and_then(|by_hand| by_hand.sightings.get(key));
+    let own = own
+        .filter(|(its, _)| its.serve_for(grounds))
+        .map(|(_, since)| *since);
+    let was_seen_before =
+        own.is_some() || stored.is_some_and(|evidence| evidence.pass < ledger.pass);
+    let since = stored
+        .map(|evidence| evidence.since)
+        .into_iter()
+        .chain(own)
+        .min()
+        .unwrap_or(facts.now);
     // A Ready Node's VM that was already missing then may show a blind spot, which only time tells from churn.
     let suspect = ledger
         .missing_vms
@@ -86,7 +105,7 @@ pub fn await_confirmation(
         .filter(|missed| **missed <= since && !is_in_plain_sight);
     let settled_at = suspect.map(|missed| after(*missed, NODE_NOTICES_WITHIN));
     let confirmed_at = settled_at.fold(after(since, needed), Timestamp::max);
-    if confirmed_at <= facts.now && evidence.is_some_and(|evidence| evidence.pass < ledger.pass) {
+    if confirmed_at <= facts.now && was_seen_before {
         return Ok(());
     }
     let left = human(confirmed_at.duration_since(facts.now));
@@ -103,27 +122,45 @@ pub fn await_controller(
     object_id: &str,
     action: Action,
 ) -> Result<(), Stopped> {
-    let skipped = ledger
-        .attempt(object_id, &StepId::SkipDrain)
-        .filter(|attempt| attempt.error.is_none())
-        .map(|attempt| attempt.at);
+    let frees_controller = |step: &StepId| match step {
+        StepId::DeleteMachine { .. } | StepId::Nudge => {
+            action.ends_a_deletion() || (action == Action::Nudge && *step != StepId::Nudge)
+        }
+        StepId::SkipDrain | StepId::DeletePart { .. } | StepId::ReleasePart { .. } => {
+            action == Action::ReleaseFinalizer
+        }
+        _ => false,
+    };
     let attempts = ledger
         .records
         .get(object_id)
         .into_iter()
         .flat_map(|record| &record.attempts);
-    let of_parts = attempts.filter(|(step, attempt)| {
-        matches!(step, StepId::DeletePart { .. } | StepId::ReleasePart { .. })
-            && attempt.error.is_none()
-    });
-    let freed_at = skipped
-        .max(of_parts.map(|(_, attempt)| attempt.at).max())
-        .max(recent_deletion(facts, object_id).map(|(_, time)| time));
-    let until = freed_at.map(|time| after(time, facts.policy.confirm_after.min(CONTROLLER_GRACE)));
-    match until.filter(|until| action == Action::ReleaseFinalizer && facts.now < *until) {
+    let by_step = attempts
+        .filter(|(step, attempt)| frees_controller(step) && attempt.error.is_none())
+        .map(|(_, attempt)| attempt.at)
+        .max();
+    let by_deletion = recent_deletion(facts, object_id)
+        .filter(|_| action == Action::ReleaseFinalizer)
+        .map(|(_, time)| time);
+    let until = by_step
+        .max(by_deletion)
+        .map(|time| after(time, facts.policy.confirm_after.min(CONTROLLER_GRACE)));
+    match until.filter(|until| facts.now < *until) {
         Some(until) => Err(Stopped::pending(
             "gives the controller a moment to finish by itself",
             Some(until),
+        )),
+        None => Ok(()),
+    }
+}
+
+/// The health check's controller watches Machines and health checks apart, and could see the fix before the pause.
+pub fn await_pause(facts: Facts<'_>, paused_at: Option<Timestamp>) -> Result<(), Stopped> {
+    match paused_at.filter(|time| facts.age_of(*time).abs() < PAUSE_IS_SEEN_WITHIN) {
+        Some(time) => Err(Stopped::pending(
+            "gives the health check a moment to see its pause",
+            Some(after(time, PAUSE_IS_SEEN_WITHIN)),
         )),
         None => Ok(()),
     }

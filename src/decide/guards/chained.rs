@@ -14,7 +14,8 @@ const NOT_OWNED: Rule = Rule::hazard(
 const IDS_DISAGREE: Rule = Rule::hazard(
     "ids-disagree",
     "Find out in the cloud which VM belongs to this Machine, and finish by hand.",
-);
+)
+.with_vm();
 const MOVING: Rule = Rule::hazard(
     "being-moved",
     "Finish the move. The VM now belongs to the other management cluster.",
@@ -26,7 +27,8 @@ const IN_POOL: Rule = Rule::hazard(
 const CLUSTER_MISSING: Rule = Rule::hazard(
     "cluster-missing",
     "Check that no other management cluster has the Cluster, then delete the VM by hand.",
-);
+)
+.with_vm();
 const LEAF_NOT_DELETING: Rule = Rule::hazard(
     "leaf-not-deleting",
     "Clear what holds the deletion at an earlier step, or bring the provider back. Until then the provider could make the VM again.",

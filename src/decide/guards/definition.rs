@@ -2,6 +2,8 @@
 
 use crate::decide::join::{Cluster, Host, ScopeView, Seen, Target};
 use crate::decide::reads::declared::Read;
+use crate::model::Reason;
+use crate::model::VmDeed;
 use crate::model::{Action, Advice, Guard, Nature, Objection, Verdict};
 
 pub struct GuardDefinition {
@@ -27,6 +29,8 @@ pub struct Case<'a> {
     pub action: Action,
     /// What the fix reads to work out its steps.
     pub step_reads: &'a [Read],
+    /// That of the finding which it would end, where a guard goes by that.
+    pub reason: Option<Reason>,
 }
 
 /// One kind of objection.
@@ -37,6 +41,8 @@ pub struct Rule {
     pub remedy: &'static str,
     /// A person who has checked may take this risk, at least in some cases.
     pub waivable: bool,
+    /// Its remedy lies in the cloud, and ends with the command that shows the VM.
+    shows_vm: bool,
 }
 
 impl Rule {
@@ -46,6 +52,7 @@ impl Rule {
             nature: Nature::Hazard,
             remedy,
             waivable: false,
+            shows_vm: false,
         }
     }
 
@@ -55,6 +62,14 @@ impl Rule {
             nature: Nature::Unknown,
             remedy,
             waivable: false,
+            shows_vm: false,
+        }
+    }
+
+    pub(super) const fn with_vm(self) -> Self {
+        Self {
+            shows_vm: true,
+            ..self
         }
     }
 
@@ -151,6 +166,15 @@ impl GuardDefinition {
             _ => objections.raise(&WRONG_TARGET, "this guard cannot judge such an object"),
         }
         for objection in &mut objections.raised {
+            if self
+                .rules
+                .iter()
+                .any(|rule| rule.shows_vm && rule.name == objection.rule())
+            {
+                let vm = case.cluster.vm_at_issue(case.target, &objection.subject);
+                objection.remedy = std::mem::take(&mut objection.remedy)
+                    .and(vm.hint(VmDeed::Show, "To see the VM"));
+            }
             objection.remedy.address(&case.cluster.audience());
             match case.target {
                 Target::Machine(host) => {

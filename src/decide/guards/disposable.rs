@@ -21,7 +21,8 @@ const NO_INFRASTRUCTURE: Rule = Rule::unknown(
 const NOT_STOPPED: Rule = Rule::hazard(
     "vm-not-stopped",
     "If nobody needs the VM, stop it in the cloud.",
-);
+)
+.with_vm();
 const HAS_NODE: Rule = Rule::hazard(
     "node-may-be-on-it",
     "Find out whether that Node was on this VM. If it is not wanted, delete the Node first.",

@@ -9,7 +9,7 @@ use crate::model::{Age, Guard, Node};
 const NOT_OFF: Rule = Rule::hazard(
     "vm-not-off",
     "Power the VM off in the cloud. One that is running, starting, stopping, paused or hibernated can still write to its volumes.",
-);
+).with_vm();
 const NOT_ITS_NODE: Rule = Rule::unknown(
     "node-not-on-vm",
     "The Node's providerID does not show that it is on this VM. Find its host, and taint it by hand once that is off.",

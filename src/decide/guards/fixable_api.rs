@@ -7,7 +7,7 @@ const NO_FIXES: Rule = Rule::hazard("api-has-no-fixes", "Follow the finding's ad
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::FixableApi,
-    passes_when: "The object belongs to OpenShift's Machine API. Or the fix finishes the deletion of a Cluster API Machine, in a namespace that the config lists under `clusterApi.fix`.",
+    passes_when: "The object belongs to OpenShift's Machine API. Or the fix is one that Cluster API has, and the object is in a namespace that the config lists under `clusterApi.fix`.",
     reads: &[Read::Machine, Read::Nodes],
     rules: &[NO_FIXES],
     test: Test::Anything(test),
@@ -17,7 +17,18 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let cluster = case.cluster;
     match case.target {
         Target::Machine(host)
-            if cluster.policy.may_finish(host.machine) && case.action.ends_a_deletion() => {}
+            if cluster.policy.may_finish(host.machine) && case.action.applies_to_cluster_api() => {}
+        Target::HealthCheck(check)
+            if check.api.is_openshift()
+                || cluster
+                    .policy
+                    .cluster_api
+                    .fix
+                    .include(&check.meta.namespace) => {}
+        Target::HealthCheck(_) => objections.raise(
+            &NO_FIXES,
+            "the config does not list its namespace under clusterApi.fix",
+        ),
         Target::Vm(view, _) if view.is_of_one_cluster() => {
             objections.raise(&NO_FIXES, "it was found with a Cluster's credentials")
         }

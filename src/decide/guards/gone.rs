@@ -2,6 +2,7 @@ use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use super::life::{self, ADDRESS_IN_USE, ELSEWHERE, NODE_READY, OTHER_VM, PORT_UP, TOO_MANY};
 use crate::decide::join::{Cluster, Host, Target, Vm};
 use crate::decide::reads::declared::Read;
+use crate::model::Action;
 use crate::model::time::human;
 use crate::model::{Age, Cleanup, Guard, Key, Node, Provider};
 
@@ -12,7 +13,8 @@ pub(super) const NOT_KNOWN_GONE: Rule = Rule::unknown(
 pub(super) const NAMESAKE: Rule = Rule::hazard(
     "vm-has-its-name",
     "Find out in the cloud whether that VM is this host under a new id.",
-);
+)
+.with_vm();
 pub(super) const NAME_UNCHECKED: Rule = Rule::unknown(
     "name-unchecked",
     "Wait for the cloud to answer a search by name.",
@@ -70,7 +72,7 @@ pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
         // What says that it lives all the same is an objection of its own, below.
         Target::Machine(host) => host.vm_is_absent() || host.is_out_of_sight,
         Target::Node(node) => matches!(cluster.vm_of_stray(node), Vm::Absent),
-        Target::Vm(..) => false,
+        Target::Vm(..) | Target::HealthCheck(_) => false,
         Target::Leftovers { cleanup, .. } => target.scopes(cluster).iter().any(|view| {
             !view.shows(&cleanup.instance)
                 && view
@@ -86,7 +88,10 @@ pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             test_name(case, host.machine.vm.provider, objections);
             life::test_other_locations(cluster, host, objections);
             test_life(case, objections);
-            test_create_in_flight(cluster, host, objections);
+            // The controller itself sees to the VM of a Machine that is only deleted.
+            if case.action != Action::Replace {
+                test_create_in_flight(cluster, host, objections);
+            }
         }
         Target::Node(node) => {
             test_name(case, cluster.provider_of(node), objections);
@@ -99,7 +104,7 @@ pub(super) fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             ..
         } => test_attachments(case, cleanup, objections),
         // The leftovers belong to one VM that the auditor deleted, and only that VM's absence matters.
-        Target::Leftovers { .. } | Target::Vm(..) => {}
+        Target::Leftovers { .. } | Target::Vm(..) | Target::HealthCheck(_) => {}
     }
 }
 

@@ -11,7 +11,7 @@ pub(super) const NODE_READY: Rule = Rule::hazard(
 pub(super) const OTHER_VM: Rule = Rule::hazard(
     "vm-may-be-it",
     "Find out in the cloud whether that VM is this host, renamed, restored or failed over. If it is not wanted, delete it there.",
-);
+).with_vm();
 pub(super) const ELSEWHERE: Rule = Rule::unknown(
     "other-location-unread",
     "Wait for that scope's outage to end.",

@@ -23,6 +23,7 @@ mod ours;
 mod proven;
 mod releasable;
 mod remedies;
+mod replaceable;
 mod revivable;
 mod wakes_nothing;
 mod whole_lists;
@@ -33,6 +34,7 @@ pub use idle::{PODS_REMAIN, is_dead, pods_objection_id};
 pub use life::signs_of_life;
 pub use no_data::volume_remedy;
 pub use ours::{predates, was_made_by};
+pub use wakes_nothing::{WAKES_HEALTH_CHECK, woken_by};
 
 use crate::model::Guard;
 
@@ -52,6 +54,7 @@ pub fn guard_definition(guard: Guard) -> &'static GuardDefinition {
         Guard::NoData => &no_data::DEFINITION,
         Guard::Gone => &gone::DEFINITION,
         Guard::Down => &down::DEFINITION,
+        Guard::Replaceable => &replaceable::DEFINITION,
         Guard::Revivable => &revivable::DEFINITION,
         Guard::Disposable => &disposable::DEFINITION,
         Guard::NoMassChange => &no_mass_change::DEFINITION,
@@ -101,6 +104,7 @@ mod tests {
             target,
             action,
             step_reads: &[],
+            reason: None,
         };
         guard_definition(guard)
             .judge(&case)

@@ -25,17 +25,20 @@ pub(super) const DISKS_UNREAD: Rule =
 pub(super) const FOREIGN_DISK: Rule = Rule::hazard(
     "foreign-disk",
     "Stop whatever uses the disk, then detach it in the cloud.",
-);
+)
+.with_vm();
 pub(super) const SNAPSHOT: Rule =
-    Rule::hazard("vm-snapshot", "A snapshot can hold a volume that was detached since. Check that this one does not, then delete it in the cloud.").waivable();
+    Rule::hazard("vm-snapshot", "A snapshot can hold a volume that was detached since. Check that this one does not, then delete it in the cloud.").waivable().with_vm();
 pub(super) const PROTECTED: Rule = Rule::hazard(
     "vm-protected",
     "Ask whoever locked the VM, then unlock it in the cloud.",
-);
+)
+.with_vm();
 pub(super) const TEMPLATE: Rule = Rule::hazard(
     "vm-template",
     "Check in the cloud that the VM is no template.",
-);
+)
+.with_vm();
 pub(super) const STATE_UNKNOWN: Rule = Rule::unknown(
     "vm-state-unknown",
     "Wait for the cloud to give the VM's state.",

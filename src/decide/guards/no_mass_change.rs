@@ -1,6 +1,7 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::Host;
 use crate::decide::reads::declared::Read;
+use crate::model::Phase;
 use crate::model::{Action, Guard};
 
 const MOST_OBJECTS: usize = 3;
@@ -13,7 +14,7 @@ const MASS_CHANGE: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoMassChange,
-    passes_when: "The candidates for the opt-in fixes do not exceed both 3 and 20% of the Machines. For `mark-out-of-service`, every host that is down counts too.",
+    passes_when: "The candidates for the opt-in fixes do not exceed both 3 and 20% of the Machines. For `mark-out-of-service`, every host that is down counts too. For `replace`, every Failed Machine does, unless a person has agreed to the plan.",
     reads: &[Read::Lists],
     rules: &[MASS_CHANGE],
     test: Test::Anything(test),
@@ -22,7 +23,17 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 /// Many objects that look abandoned at once point to a fault in what the auditor sees.
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let cluster = case.cluster;
+    let is_in_a_persons_plan = || {
+        case.target
+            .host()
+            .is_some_and(|host| cluster.is_in_a_persons_hands(&host.object()))
+    };
     let down = match case.action {
+        Action::Replace if is_in_a_persons_plan() => return,
+        Action::Replace => cluster
+            .living()
+            .filter(|host| host.machine.phase == Phase::Failed)
+            .count(),
         Action::MarkOutOfService => cluster
             .reported_hosts()
             .filter(|host| host.is_down())

@@ -1,6 +1,8 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::reads::declared::Read;
+use crate::model::Action;
 use crate::model::Guard;
+use crate::model::text;
 
 const BY_HAND: &str = "The control plane is left to a person. Remove a host of it only by the procedure for replacing an etcd member.";
 const MACHINE: Rule = Rule::hazard("control-plane-machine", BY_HAND);
@@ -8,16 +10,42 @@ const NAME: Rule = Rule::hazard("control-plane-name", BY_HAND);
 const TAG: Rule = Rule::hazard("control-plane-tag", BY_HAND);
 const ROLE: Rule = Rule::hazard("control-plane-node", BY_HAND);
 
+const WORKERS_REMAIN: Rule = Rule::hazard(
+    "workers-remain",
+    "Finish the Cluster's workers first, since their drains need its control plane.",
+);
+
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NotControlPlane,
-    passes_when: "There is no sign of the control plane in the Machine's labels or owner, the Node's role, or the VM's name or tags.",
-    reads: &[Read::Machine, Read::Nodes, Read::Vm],
-    rules: &[MACHINE, NAME, TAG, ROLE],
+    passes_when: "There is no sign of the control plane in the Machine's labels or owner, the Node's role, or the VM's name or tags. \
+        A person, and no daemon, may revive a control-plane Machine, and may finish one whose whole Cluster is being deleted, after its workers.",
+    reads: &[Read::Machine, Read::Namespace, Read::Nodes, Read::Vm],
+    rules: &[MACHINE, NAME, TAG, ROLE, WORKERS_REMAIN],
     test: Test::Anything(test),
 };
 
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let (cluster, target) = (case.cluster, case.target);
+    let persons_own = target
+        .host()
+        .filter(|host| host.machine.control_plane && cluster.is_in_a_persons_hands(&host.object()));
+    match persons_own {
+        Some(_) if case.action == Action::Revive => return,
+        Some(host) if case.action.ends_a_deletion() && cluster.is_cluster_going(host) => {
+            let workers = cluster
+                .reported_hosts()
+                .filter(|other| !other.machine.control_plane);
+            let names = text::list(workers.map(|worker| &worker.machine.meta.name));
+            if !names.is_empty() {
+                objections.raise(
+                    &WORKERS_REMAIN,
+                    format!("its Cluster still has the worker {names}"),
+                );
+            }
+            return;
+        }
+        Some(_) | None => {}
+    }
     let vm = target.seen().map(|seen| seen.instance);
     let says_so = |name: &str| {
         let own_part = name.strip_prefix(cluster.name.as_str()).unwrap_or(name);

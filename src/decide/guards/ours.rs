@@ -10,8 +10,8 @@ const NOT_FOUND: Rule = Rule::unknown(
     "vm-not-seen",
     "Make the cloud readable, so that the VM can be found.",
 );
-const OTHER_SCOPE: Rule = Rule::hazard("vm-in-other-scope", SETTLE);
-const OTHER_NAME: Rule = Rule::hazard("vm-has-other-name", SETTLE);
+const OTHER_SCOPE: Rule = Rule::hazard("vm-in-other-scope", SETTLE).with_vm();
+const OTHER_NAME: Rule = Rule::hazard("vm-has-other-name", SETTLE).with_vm();
 const OTHER_CLUSTER: Rule = Rule::hazard(
     "vm-of-other-cluster",
     "Leave the VM alone unless that cluster's owner gives it up.",
@@ -20,21 +20,22 @@ const UNMARKED: Rule = Rule::unknown(
     "vm-unmarked",
     "If the VM is this Machine's, give it the cluster's tag.",
 )
-.waivable();
+.waivable()
+.with_vm();
 const OTHER_MANAGER: Rule = Rule::hazard(
     "vm-has-other-manager",
     "Remove the VM through whatever manages it.",
 );
-const OTHER_CLAIMANT: Rule = Rule::hazard("vm-has-other-claimant", SETTLE);
-const SHARED_ID: Rule = Rule::hazard("vm-id-shared", SETTLE);
+const OTHER_CLAIMANT: Rule = Rule::hazard("vm-has-other-claimant", SETTLE).with_vm();
+const SHARED_ID: Rule = Rule::hazard("vm-id-shared", SETTLE).with_vm();
 pub(super) const UNCONFIRMED: Rule = Rule::unknown(
     "vm-unconfirmed",
     "Wait for the cloud to answer a direct look-up.",
 );
-const OTHER_ID: Rule = Rule::hazard("vm-has-other-id", SETTLE);
-const SHARED_NAME: Rule = Rule::hazard("vm-name-shared", SETTLE);
-const TOO_OLD: Rule = Rule::hazard("vm-older-than-machine", SETTLE);
-const AGE_UNKNOWN: Rule = Rule::unknown("vm-age-unknown", SETTLE);
+const OTHER_ID: Rule = Rule::hazard("vm-has-other-id", SETTLE).with_vm();
+const SHARED_NAME: Rule = Rule::hazard("vm-name-shared", SETTLE).with_vm();
+const TOO_OLD: Rule = Rule::hazard("vm-older-than-machine", SETTLE).with_vm();
+const AGE_UNKNOWN: Rule = Rule::unknown("vm-age-unknown", SETTLE).with_vm();
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Ours,

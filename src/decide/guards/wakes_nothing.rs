@@ -1,11 +1,19 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
+use crate::decide::join::Cluster;
+use crate::decide::join::Target;
 use crate::decide::join::{Change, Forecast, Host};
 use crate::decide::reads::declared::Read;
+use crate::model::HealthCheck;
 use crate::model::{Action, Advice, Guard, Objection, text};
 
+pub const WAKES_HEALTH_CHECK: &str = "wakes-health-check";
 const WAKES: Rule = Rule::hazard(
-    "wakes-health-check",
+    WAKES_HEALTH_CHECK,
     "Pause that MachineHealthCheck, and remove the pause once its Machines are healthy.",
+);
+const STILL_NEEDED: Rule = Rule::hazard(
+    "pause-still-needed",
+    "Heal or replace those Machines, and the pause is lifted.",
 );
 const UNREAD: Rule = Rule::unknown(
     "health-checks-unread",
@@ -15,14 +23,17 @@ const UNREAD: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WakesNothing,
     passes_when: "The fix brings no stopped MachineHealthCheck back within its limit while that selects another unhealthy Machine \
-                  with something to lose: a host that is not known to be off or gone, a hold, or data. A paused health check holds nothing.",
+                  with something to lose: a host that is not known to be off or gone, a hold, or data. A paused health check holds nothing, and the auditor's own pause is lifted only once no such Machine is left.",
     reads: &[Read::HealthChecks],
-    rules: &[WAKES, UNREAD],
+    rules: &[WAKES, STILL_NEEDED, UNREAD],
     test: Test::Anything(test),
 };
 
 fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
     let cluster = case.cluster;
+    if let Target::HealthCheck(check) = case.target {
+        return test_lift(cluster, check, objections);
+    }
     let Some(host) = case.target.host() else {
         return;
     };
@@ -30,10 +41,8 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
         Action::MarkFailed => Change::Sickens,
         _ => Change::StopsCounting,
     };
-    for forecast in cluster.forecast(host, change) {
-        if forecast.wakes() && forecast.victims().next().is_some() {
-            objections.add(woken(&forecast, objections));
-        }
+    for forecast in woken_by(cluster, host, change) {
+        objections.add(woken(&forecast, objections));
     }
     if cluster.lacks_health_checks_of(host)
         && let Some(victim) = cluster.likely_victim_beside(host)
@@ -43,6 +52,30 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             name(victim)
         );
         objections.raise(&UNREAD, detail);
+    }
+}
+
+/// The stopped health checks that would act again, on a host with something to lose.
+pub fn woken_by<'c, 'a>(
+    cluster: &'c Cluster<'a>,
+    host: &'c Host<'a>,
+    change: Change,
+) -> Vec<Forecast<'c, 'a>> {
+    let mut forecasts = cluster.forecast(host, change);
+    forecasts.retain(|forecast| forecast.wakes() && forecast.victims().next().is_some());
+    forecasts
+}
+
+fn test_lift(cluster: &Cluster<'_>, check: &HealthCheck, objections: &mut Objections<'_>) {
+    let victims = text::list(cluster.victims_of(check).into_iter().map(name));
+    if !victims.is_empty() {
+        objections.raise(
+            &STILL_NEEDED,
+            format!("without its pause, it could delete {victims}"),
+        );
+    }
+    if cluster.snapshot.coverage.is_broken(&check.query()) {
+        objections.raise(&UNREAD, "it could not be read again");
     }
 }
 

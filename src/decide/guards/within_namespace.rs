@@ -10,7 +10,7 @@ const NOT_ITS_SCOPE: Rule = Rule::hazard(
 const NOT_PROVABLY_ITS: Rule = Rule::hazard(
     "shared-credentials",
     "Check that the VM is this Machine's, and delete it by hand. The auditor then finishes the rest.",
-);
+).with_vm();
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WithinNamespace,

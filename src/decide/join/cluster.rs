@@ -14,6 +14,8 @@ use super::matches::Place;
 use super::scope_view::ScopeView;
 use super::tally::Tally;
 use crate::decide::facts::Facts;
+use crate::model::Action;
+use crate::model::Owner;
 use crate::model::{
     Api, Audience, Chain, Client, CloudErrorKind, ClusterState, Controller, Event, Instance, Kind,
     Machine, Node, Object, Pdb, Pod, Provider, Query, ReadResult, Selection, SourceStatus,
@@ -107,9 +109,8 @@ impl<'a> Cluster<'a> {
             && host.machine.chain().is_some_and(is_excused)
     }
 
-    /// Somebody has deleted its whole Cluster, and the config takes that for proof that nothing on it is wanted.
-    /// A namespace's end deletes Clusters that nobody had in mind.
-    pub fn is_in_teardown(&self, host: &Host<'a>) -> bool {
+    /// Somebody has deleted its whole Cluster. A namespace's end deletes Clusters that nobody had in mind, and does not count.
+    pub fn is_cluster_going(&self, host: &Host<'a>) -> bool {
         let namespace = &host.machine.meta.namespace;
         let is_namespace_staying = self
             .snapshot
@@ -120,10 +121,25 @@ impl<'a> Cluster<'a> {
             .machine
             .chain()
             .is_some_and(|chain| chain.cluster == ClusterState::Deleting);
-        self.policy.deletes_in_teardown()
-            && self.snapshot.is_workload()
-            && is_cluster_deleting
-            && is_namespace_staying
+        self.snapshot.is_workload() && is_cluster_deleting && is_namespace_staying
+    }
+
+    /// The config, or a person who has named the Cluster, takes that for proof that nothing on it is wanted.
+    pub fn is_in_teardown(&self, host: &Host<'a>) -> bool {
+        self.policy.deletes_in_teardown() && self.is_cluster_going(host)
+    }
+
+    /// Cluster API deletes no Node of a Cluster that is being deleted, so such a Node is no fault.
+    pub fn was_left_by_teardown(&self, node: &Node) -> bool {
+        let is_going = |owner: &Owner| {
+            owner.role == Kind::Clusters
+                && owner.is_deleting()
+                && self
+                    .snapshot
+                    .workload_name()
+                    .is_some_and(|name| name.names(&owner.meta))
+        };
+        node.machine.is_some() && self.snapshot.owners.iter().any(is_going)
     }
 
     /// Those of them that nobody has asked to delete.
@@ -146,6 +162,19 @@ impl<'a> Cluster<'a> {
             .chain(node)
             .chain(machine_set)
             .any(|name| self.policy.explains(&object.namespace, name))
+    }
+
+    /// A person has asked about it, and no daemon writes on this decision.
+    pub fn is_in_a_persons_hands(&self, object: &Object) -> bool {
+        let policy = self.policy;
+        !policy.explained.is_empty()
+            && (policy.by_hand.is_some() || policy.fixes.is_empty())
+            && self.is_explained(object)
+    }
+
+    /// An opt-in fix is proposed only where it is on, or a person has asked.
+    pub fn wants(&self, action: Action, host: &Host<'a>) -> bool {
+        self.policy.fixes.contains(&action) || self.is_in_a_persons_hands(&host.object())
     }
 
     pub fn scope_of(&self, host: &Host<'a>) -> Option<&ScopeView<'a>> {

@@ -12,6 +12,8 @@ use crate::model::{HealthCheck, Kind, Node, Phase, Query};
 pub enum Change {
     /// It becomes healthy, or it goes.
     StopsCounting,
+    /// The same happens to it, and to every other Machine that a person has asked about.
+    StopsCountingWithBatch,
     /// It becomes healthy, and so do the other unhealthy Machines, one after another.
     RecoversWithOthers,
     /// It is, or becomes, unhealthy.
@@ -64,6 +66,15 @@ impl<'a> Cluster<'a> {
             .collect()
     }
 
+    /// The unhealthy hosts with something to lose that the check would remediate, if it acted now.
+    pub fn victims_of(&self, check: &HealthCheck) -> Vec<&Host<'a>> {
+        let indexes = self.tally(check).victims;
+        indexes
+            .into_iter()
+            .filter_map(|index| self.hosts.get(index))
+            .collect()
+    }
+
     /// The health checks of its namespace were asked for, and not given.
     pub fn lacks_health_checks_of(&self, host: &Host<'a>) -> bool {
         let machine = host.machine;
@@ -77,10 +88,7 @@ impl<'a> Cluster<'a> {
         let checks = self.snapshot.health_checks.iter();
         checks
             .filter(|check| watches(check, host))
-            .map(|check| {
-                Query::named(check.api.row().health_checks, &check.meta.name)
-                    .within(&check.meta.namespace)
-            })
+            .map(HealthCheck::query)
             .collect()
     }
 
@@ -119,6 +127,11 @@ impl<'a> Cluster<'a> {
             selected: count(&|host| watches(check, host)),
             unhealthy: count(&is_unhealthy),
             passing: count(&|host| is_unhealthy(host) && is_passing(host)),
+            asked: count(&|host| {
+                is_unhealthy(host)
+                    && !is_passing(host)
+                    && self.is_in_a_persons_hands(&host.object())
+            }),
             victims: indexes_where(&self.hosts, is_victim),
         }
     }
@@ -213,10 +226,15 @@ fn acts_after(
         Change::Sickens if counts_now => !is_stopped(check, tally),
         Change::Sickens => (least..=most).contains(&(tally.unhealthy + 1)),
         // Its count does not move.
-        Change::StopsCounting if !counts_now => !is_stopped(check, tally),
+        Change::StopsCounting | Change::StopsCountingWithBatch if !counts_now => {
+            !is_stopped(check, tally)
+        }
         Change::StopsCounting => {
             let leaving = tally.passing + usize::from(!is_passing(host));
             has_enough && fewest.saturating_sub(leaving) <= most
+        }
+        Change::StopsCountingWithBatch => {
+            has_enough && fewest.saturating_sub(tally.passing + tally.asked) <= most
         }
         Change::RecoversWithOthers => counts_now && has_enough && most > 0 && tally.unhealthy > 1,
     }

@@ -2,6 +2,7 @@
 
 use super::scope_view::{ScopeView, Seen};
 use super::waiver::Waiver;
+use crate::model::CloudVm;
 use crate::model::{
     Api, CloudError, Fate, Key, Machine, MetalHost, Node, Object, ObjectKind, Phase, RecordedState,
     State, Statement, Timestamp,
@@ -70,6 +71,21 @@ impl<'a> Host<'a> {
         match self.vm {
             Vm::Present(seen) => Some(seen),
             Vm::Absent | Vm::Unknown(_) => None,
+        }
+    }
+
+    pub fn in_cloud(&self) -> CloudVm<'a> {
+        let recorded = CloudVm {
+            scope: self.machine.vm.scope.as_ref(),
+            id: self.vm_id.or(self.machine.recorded_vm_id()),
+        };
+        match self.seen().map(Seen::in_cloud) {
+            _ if self.machine.metal.is_some() => CloudVm::default(),
+            Some(seen) => CloudVm {
+                scope: seen.scope.or(recorded.scope),
+                ..seen
+            },
+            None => recorded,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::index::{Groups, group};
+use crate::model::CloudVm;
 use crate::model::{
     Answer, Cause, Instance, Inventory, Key, Machine, Object, ObjectKind, Provider, Resource, State,
 };
@@ -44,7 +45,14 @@ pub struct Seen<'a> {
     pub inventory: &'a Inventory,
 }
 
-impl Seen<'_> {
+impl<'a> Seen<'a> {
+    pub fn in_cloud(self) -> CloudVm<'a> {
+        CloudVm {
+            scope: self.inventory.scope.as_ref(),
+            id: Some(&self.instance.id),
+        }
+    }
+
     /// The listing has the VM, and a direct look-up misses it.
     pub fn is_denied(&self) -> bool {
         self.inventory.by_id.get(&self.instance.id) == Some(&Answer::Absent)

@@ -5,6 +5,8 @@ use super::host::Host;
 use super::matches::Matches;
 use super::ownerless::former_vm_name;
 use super::scope_view::{ScopeView, Seen};
+use crate::model::CloudVm;
+use crate::model::HealthCheck;
 use crate::model::{Cleanup, Key, Node, Object, ObjectKind};
 
 #[derive(Clone, Copy)]
@@ -12,6 +14,8 @@ pub enum Target<'a> {
     Machine(&'a Host<'a>),
     /// A Node that has no Machine.
     Node(&'a Node),
+    /// One that the auditor has paused.
+    HealthCheck(&'a HealthCheck),
     /// A VM that nothing claims.
     Vm(&'a ScopeView<'a>, Seen<'a>),
     /// What the auditor noted beside a VM that it deleted. The Machine may have gone since.
@@ -32,6 +36,12 @@ impl<'a> Target<'a> {
                 cluster.host(&object.id).map(Self::Machine)
             }
             ObjectKind::Node => cluster.node_named(&object.name).map(Self::Node),
+            ObjectKind::MachineHealthCheck => {
+                let mut checks = cluster.snapshot.health_checks.iter();
+                checks
+                    .find(|check| check.own_pause.is_some() && check.object().id == object.id)
+                    .map(Self::HealthCheck)
+            }
             ObjectKind::Instance => {
                 let mut shown = cluster
                     .scopes
@@ -66,7 +76,7 @@ impl<'a> Target<'a> {
         match self {
             Self::Machine(host) => Some(host),
             Self::Leftovers { host, .. } => host,
-            Self::Node(_) | Self::Vm(..) => None,
+            Self::Node(_) | Self::Vm(..) | Self::HealthCheck(_) => None,
         }
     }
 
@@ -84,6 +94,7 @@ impl<'a> Target<'a> {
         match self {
             Self::Machine(host) => host.machine.vm_name(),
             Self::Node(node) => former_vm_name(node),
+            Self::HealthCheck(check) => &check.meta.name,
             Self::Vm(_, seen) => &seen.instance.name,
             Self::Leftovers { machine_name, .. } => machine_name,
         }
@@ -100,7 +111,7 @@ impl<'a> Target<'a> {
         match self {
             Self::Machine(host) => host.seen(),
             Self::Vm(_, seen) => Some(seen),
-            Self::Node(_) | Self::Leftovers { .. } => None,
+            Self::Node(_) | Self::Leftovers { .. } | Self::HealthCheck(_) => None,
         }
     }
 
@@ -111,6 +122,7 @@ impl<'a> Target<'a> {
                 .map(|seen| seen.instance.id.as_str())
                 .or(host.vm_id),
             Self::Node(node) => node.vm_id.as_deref(),
+            Self::HealthCheck(_) => None,
             Self::Vm(_, seen) => Some(&seen.instance.id),
             Self::Leftovers { cleanup, .. } => Some(&cleanup.instance),
         }
@@ -121,6 +133,7 @@ impl<'a> Target<'a> {
         match self {
             Self::Machine(host) => &host.machine.meta.namespace,
             Self::Leftovers { cleanup, .. } => &cleanup.namespace,
+            Self::HealthCheck(check) => &check.meta.namespace,
             Self::Node(_) | Self::Vm(..) => cluster.policy.machine_namespace(),
         }
     }
@@ -138,6 +151,7 @@ impl<'a> Target<'a> {
                 host: Some(host), ..
             } => cluster.matches_of_host(host),
             Self::Node(node) => cluster.matches_of_node(node),
+            Self::HealthCheck(_) => Matches::default(),
             Self::Vm(_, seen) => cluster.matches_of_vm(seen),
             Self::Leftovers { cleanup, .. } => cluster.matches_of_id(&cleanup.instance),
         }
@@ -153,7 +167,9 @@ impl<'a> Target<'a> {
         match self {
             Self::Node(node) => cluster.hosts_like_node(node),
             Self::Vm(_, seen) => cluster.hosts_like_vm(seen.instance),
-            Self::Machine(_) | Self::Leftovers { .. } => Vec::from_iter(self.host()),
+            Self::Machine(_) | Self::Leftovers { .. } | Self::HealthCheck(_) => {
+                Vec::from_iter(self.host())
+            }
         }
     }
 
@@ -163,11 +179,26 @@ impl<'a> Target<'a> {
             Self::Machine(host) => cluster.scope_of(host).into_iter().collect(),
             Self::Node(node) => cluster.scopes_for_stray(node),
             Self::Vm(view, _) => vec![view],
+            Self::HealthCheck(_) => Vec::new(),
             Self::Leftovers { cleanup, .. } => cluster
                 .scopes
                 .iter()
                 .filter(|view| view.inventory.scope.as_ref() == Some(&cleanup.scope))
                 .collect(),
+        }
+    }
+}
+
+impl<'a> Cluster<'a> {
+    /// The VM that an objection's subject names, or else the target's own.
+    pub fn vm_at_issue(&self, target: Target<'a>, subject: &str) -> CloudVm<'a> {
+        let named = self
+            .scopes
+            .iter()
+            .find_map(|view| view.with_id(subject).first().copied());
+        match (named, target) {
+            (Some(seen), _) | (None, Target::Vm(_, seen)) => seen.in_cloud(),
+            (None, _) => target.host().map(Host::in_cloud).unwrap_or_default(),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Whether a write whose answer was never seen took effect. This only informs the history.
+//! Whether a write whose answer was never seen took effect. No write rests on this.
 
 use crate::decide::facts::Facts;
 use crate::decide::join::{Cluster, ScopeView, join};
@@ -20,7 +20,7 @@ pub fn effects_of_unanswered(facts: Facts<'_>) -> Vec<(&StepId, &PastStep, Optio
         .collect()
 }
 
-fn is_done(cluster: &Cluster<'_>, object_id: &str, step: &StepId) -> Option<bool> {
+pub fn is_done(cluster: &Cluster<'_>, object_id: &str, step: &StepId) -> Option<bool> {
     let machine = cluster.host(object_id).map(|host| host.machine);
     // What is missing from whole lists has gone.
     let is_gone = cluster.partial_list().is_none().then_some(true);
@@ -34,6 +34,13 @@ fn is_done(cluster: &Cluster<'_>, object_id: &str, step: &StepId) -> Option<bool
         parts
             .find(|part| part.kind == kind && part.meta.name == name)
             .cloned()
+    };
+    let health_check = |name: &str| {
+        cluster
+            .snapshot
+            .health_checks
+            .iter()
+            .find(|check| check.meta.name == name)
     };
     match step {
         StepId::PowerOff { vm } => vm_state(vm).map(|state| state != State::Running),
@@ -81,7 +88,10 @@ fn is_done(cluster: &Cluster<'_>, object_id: &str, step: &StepId) -> Option<bool
             .and_then(|machine| part(machine, kind, name))
             .map(|part| part.own_finalizers.is_empty())
             .or(is_gone),
-        // A pass does not list the claims.
-        StepId::ReleaseIpClaim { .. } => None,
+        StepId::DeleteMachine { .. } => machine.map(Machine::is_deleting).or(is_gone),
+        StepId::PauseHealthCheck { name } => Some(health_check(name)?.paused),
+        StepId::LiftPause { name } => Some(health_check(name)?.own_pause.is_none()),
+        // A pass lists no claims, and keeps no such annotation.
+        StepId::ReleaseIpClaim { .. } | StepId::Nudge => None,
     }
 }

@@ -128,6 +128,12 @@ impl Observations {
         }
     }
 
+    pub fn grounds(&self) -> impl Iterator<Item = (&SightingKey, &Grounds)> {
+        self.faults
+            .iter()
+            .filter_map(|fault| Some((&fault.key, fault.grounds.as_ref()?)))
+    }
+
     pub fn is_uneventful(&self) -> bool {
         self.faults.is_empty()
             && self.missing_vms.is_empty()

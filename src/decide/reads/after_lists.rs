@@ -248,7 +248,7 @@ impl<'a> Needs<'a> {
         let cluster = self.cluster;
         let is_all_read = self.by_object.values().all(|need| need.requests.is_empty());
         let wanted = told.iter().filter(|object| {
-            cluster.is_explained(object) || (is_all_read && cluster.policy.explained.is_none())
+            cluster.is_explained(object) || (is_all_read && cluster.policy.explained.is_empty())
         });
         let request = |object: &Object| {
             let seen = cluster.host(&object.id)?.seen()?;
@@ -261,7 +261,7 @@ impl<'a> Needs<'a> {
         };
         for (object_id, request) in wanted.filter_map(request).take(MOST_ACTIVITIES) {
             if !is_answered(cluster.snapshot, &request) {
-                let class = if cluster.policy.explained.is_some() {
+                let class = if !cluster.policy.explained.is_empty() {
                     Class::NamedByPerson
                 } else {
                     Class::ForImpact

@@ -1,8 +1,10 @@
 //! What checks, guards and fixes can declare that they read, and the requests that each comes to.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use crate::decide::join::{Change, Cluster, Forecast, Host, ScopeView, Target, machine_set_query};
+use crate::model::HealthCheck;
 use crate::model::VmIdentity;
 use crate::model::{CONTROLLER_NAME, ChainLink, Key, Kind, Machine, NamespacedName, Query, Scope};
 
@@ -101,6 +103,11 @@ impl Read {
     }
 
     pub fn requests<'a>(self, cluster: &'a Cluster<'a>, target: Target<'a>) -> Vec<Request> {
+        if let Target::HealthCheck(check) = target
+            && self != Self::Namespace
+        {
+            return self.before_lifting(cluster, check);
+        }
         let by_id = target.vm_id().map(|id| Key::Id(id.to_owned()));
         let by_name = Key::Name(target.vm_name().to_owned());
         let look_up = |key: &dyn Fn(&ScopeView<'_>) -> Option<Key>| {
@@ -141,6 +148,35 @@ impl Read {
                 .into_iter()
                 .map(Request::List)
                 .collect(),
+        }
+    }
+
+    /// A Machine that was fixed under the pause may have relapsed since the lists, so the latest are read again.
+    fn before_lifting<'a>(self, cluster: &'a Cluster<'a>, check: &HealthCheck) -> Vec<Request> {
+        const MOST_HOSTS: usize = 20;
+        match self {
+            Self::HealthChecks => {
+                let volumes = cluster
+                    .snapshot
+                    .has_all(Kind::Nodes)
+                    .then(|| Query::all(Kind::PersistentVolumes));
+                volumes
+                    .into_iter()
+                    .chain([check.query()])
+                    .map(Request::List)
+                    .collect()
+            }
+            Self::Machine | Self::Nodes => {
+                let mut records: Vec<_> = cluster.memory.records().collect();
+                records.sort_by_key(|(_, record)| Reverse(record.touched));
+                let hosts = records.into_iter().filter_map(|(id, _)| cluster.host(id));
+                hosts
+                    .filter(|host| check.selects(host.machine))
+                    .take(MOST_HOSTS)
+                    .flat_map(|host| self.requests(cluster, Target::Machine(host)))
+                    .collect()
+            }
+            _ => Vec::new(),
         }
     }
 
@@ -359,7 +395,7 @@ fn leftovers(view: &ScopeView<'_>, target: Target<'_>) -> Option<Request> {
                 .filter(|resource| cleanup.resources.contains(&resource.id));
             noted.map(|resource| resource.name.clone()).collect()
         }
-        Target::Node(_) | Target::Vm(..) => BTreeSet::new(),
+        Target::Node(_) | Target::Vm(..) | Target::HealthCheck(_) => BTreeSet::new(),
     };
     if names.is_empty() {
         return None;

@@ -1,5 +1,6 @@
 //! Each host's Machine, Node and VM side by side, for `explain` and the HTML page.
 
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 
 use crate::decide::checks::node_state;
@@ -263,7 +264,12 @@ fn node_column(node: &Node) -> Column {
             ("volumes", all(&node.volumes)),
             (
                 "taints",
-                node.taints.iter().map(|taint| taint.key.as_str()).collect(),
+                Vec::from_iter(
+                    node.taints
+                        .iter()
+                        .map(|taint| taint.key.as_str())
+                        .collect::<BTreeSet<_>>(),
+                ),
             ),
             ("managed by", some(&node.managed_by)),
         ]),

@@ -9,11 +9,13 @@ use tokio::sync::OnceCell;
 use futures::{StreamExt, stream};
 
 use super::credentials;
+use crate::clouds::DeleteRight;
 use crate::clouds::{
     self, Access, Cloud, Meter, Opened, Resources, Tenant, VmActor, VmLister, reader,
 };
 use crate::engine::api_server::ApiServer;
 use crate::model::Activity;
+use crate::model::Instance;
 use crate::model::VmIdentity;
 use crate::model::time::{after, hours, whole_seconds};
 use crate::model::{
@@ -279,6 +281,14 @@ impl Clouds {
             self.note(scope, Some(error)).await;
         }
         answer
+    }
+
+    /// Why these credentials may not delete the VM, where the cloud can tell beforehand.
+    pub async fn refusal_to_delete(&self, scope: &Scope, vm: &Instance) -> Option<String> {
+        match self.lister(scope).ok()?.right_to_delete(vm).await.ok()? {
+            DeleteRight::Refused(why) => Some(why),
+            DeleteRight::Granted(_) | DeleteRight::Unknown(_) => None,
+        }
     }
 
     /// Many roles do not allow it, so a refusal says nothing of the connection. Nor may it make the lists old.

@@ -12,6 +12,7 @@ use crate::clouds::{
     CloudRow, Finder, GIVE_OWN, INFRASTRUCTURE_GROUP, Login, Place, Tenant, site_of,
 };
 use crate::kube::Objects;
+use crate::model::Machine;
 use crate::model::{
     Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Location,
     NamespacedName, Provider, Scope, Site, Snapshot, Vacancy,
@@ -130,6 +131,16 @@ impl Collector {
             }
             let site = site.map(|site| overlay(site, &group.chain.site));
             let mut place = site.as_ref().map(group.row.place).unwrap_or_default();
+            if settings.namespaces.include(&cluster.namespace)
+                && let Ok(site) = &site
+                && snapshot.machines.iter().any(Machine::is_deleting)
+            {
+                let error = (group.row.log_in)(&finder, site)
+                    .await
+                    .err()
+                    .map(|error| error.to_string());
+                snapshot.missing_login = error.filter(|why| why.ends_with("does not exist"));
+            }
             let login = match settings.namespaces.include(&cluster.namespace) {
                 true => own_login(&finder, group.row, &mut place, site.as_ref().err()),
                 false => self.borrowed_login(&finder, group.row, site).await,

@@ -1,5 +1,7 @@
 //! The ledgers' ConfigMap and the Lease beside it, for the length of one pass.
 
+use std::time::Duration;
+
 use super::config_map::{ConfigMap, left_alone};
 use crate::formats::{self, Unusable};
 use crate::kube::{Document, Documents, Lease, ReadError};
@@ -11,6 +13,7 @@ pub const LEDGER_NAME: &str = "machine-auditor-ledger";
 const LEDGER_KEY: &str = "ledger.json";
 /// A ConfigMap holds 1 MiB.
 const LARGEST_LEDGER: usize = 900 << 10;
+const PERSONS_TRIES_AT_THE_LEASE: usize = 60;
 const NO_LEASE: &str = "this auditor does not hold the Lease";
 
 pub struct LedgerStore<'a> {
@@ -118,13 +121,16 @@ impl<'a> LedgerStore<'a> {
         if policy.keeps_ledger()
             && let Some(holder) = holder
         {
-            self.lease = Lease::acquire(
-                self.api,
-                &self.namespace,
-                &name_for(AUDITOR, &self.home),
-                holder,
-            )
-            .await?;
+            let name = name_for(AUDITOR, &self.home);
+            self.lease = Lease::acquire(self.api, &self.namespace, &name, holder).await?;
+            // A busy daemon frees it only for moments, and a person must not miss them all.
+            for _ in 0..PERSONS_TRIES_AT_THE_LEASE {
+                if self.lease.is_some() || policy.by_hand.is_none() {
+                    break;
+                }
+                self.api.pause(Duration::from_millis(250)).await;
+                self.lease = Lease::acquire(self.api, &self.namespace, &name, holder).await?;
+            }
         }
         let name = name_for(LEDGER_NAME, &self.home);
         let decoded = match self

@@ -5,6 +5,7 @@ use crate::decide::{self, Facts, Intent, Task};
 use crate::engine::api_server::ApiServer;
 use crate::engine::read::Collector;
 use crate::engine::stores::{HistoryStore, LedgerStore};
+use crate::model::Action;
 use crate::model::time::{hours, minutes, whole_seconds};
 use crate::model::{Effect, PastStep, StepResult, Survey, WriteError, text};
 use crate::progress;
@@ -23,7 +24,12 @@ pub async fn entry_for(api: &dyn ApiServer, intent: &Intent) -> PastStep {
         namespace: object.namespace.clone(),
         name: object.name.clone(),
         id: object.id.clone(),
-        action: (*action).into(),
+        action: if intent.step.is_pause() {
+            Action::PauseHealthCheck
+        } else {
+            *action
+        }
+        .into(),
         step: text::printable(&intent.step.to_string()),
         is_main: intent.is_main,
         result: StepResult::Requested.into(),
@@ -122,7 +128,7 @@ pub async fn leave(
             )
         }
         Err(WriteError::Conflict(why) | WriteError::NotSent(why)) => {
-            progress::tell(|| format!("put off: {step}: {why}"));
+            progress::tell(&object.name, || format!("put off: {step}: {why}"));
             return tracing::info!(%action, name, step, why, "fix put off");
         }
         Err(error) => {
@@ -134,7 +140,7 @@ pub async fn leave(
             )
         }
     };
-    progress::tell(|| format!("{result}: {step}"));
+    progress::tell(&object.name, || format!("{result}: {step}"));
     let error = outcome.as_ref().err().map(WriteError::to_string);
     let entry = PastStep {
         result: result.into(),

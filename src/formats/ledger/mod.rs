@@ -368,10 +368,10 @@ pub(super) mod tests {
             .unwrap()
             .clone();
         let sighting = json!({"first": at, "last": at});
-        let attempt = json!({"action": "replace", "at": at, "count": 1, "refused": false});
+        let attempt = json!({"action": "reboot", "at": at, "count": 1, "refused": false});
         let scope =
             json!({"provider": "ibm", "namespace": "n", "secret": "", "account": "", "region": ""});
-        let grounds = json!({"grounds": "short replace vm", "since": at, "pass": 1});
+        let grounds = json!({"grounds": "short reboot vm", "since": at, "pass": 1});
         let additions = [
             ("".to_owned(), "pauses", json!({"workers": at})),
             ("/sightings".to_owned(), "outage/zone-a", sighting.clone()),
@@ -388,12 +388,12 @@ pub(super) mod tests {
             ),
             (
                 format!("/records/{id}/attempts"),
-                "delete-machine",
+                "reboot-vm",
                 attempt.clone(),
             ),
             (format!("/records/{id}/attempts"), "mark-failed", attempt),
-            ("/spent/0".to_owned(), "action", json!("replace")),
-            ("/spent/0".to_owned(), "step", json!("delete-machine")),
+            ("/spent/0".to_owned(), "action", json!("reboot")),
+            ("/spent/0".to_owned(), "step", json!("reboot-vm")),
             ("/spent/1".to_owned(), "batch", json!(4)),
         ];
         for (place, key, value) in &additions {

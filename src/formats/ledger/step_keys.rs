@@ -12,6 +12,10 @@ pub fn key_of(step: &StepId) -> String {
         StepId::RemoveFinalizer => "remove-finalizer".to_owned(),
         StepId::MarkUnknown(StatePlace::Annotation) => "mark-unknown".to_owned(),
         StepId::MarkUnknown(StatePlace::StatusField(field)) => format!("mark-unknown/{field}"),
+        StepId::DeleteMachine { set } => format!("delete-machine/{set}"),
+        StepId::Nudge => "nudge".to_owned(),
+        StepId::PauseHealthCheck { name } => format!("pause-health-check/{name}"),
+        StepId::LiftPause { name } => format!("lift-pause/{name}"),
         StepId::Revive => "revive".to_owned(),
         StepId::MarkFailed => "mark-failed".to_owned(),
         StepId::DeleteNode { name } => format!("delete-node/{name}"),
@@ -51,6 +55,10 @@ pub fn step_of(key: &str) -> Option<StepId> {
         ("mark-unknown", field) => {
             StepId::MarkUnknown(field.map_or(StatePlace::Annotation, StatePlace::StatusField))
         }
+        ("delete-machine", Some(set)) => StepId::DeleteMachine { set },
+        ("nudge", None) => StepId::Nudge,
+        ("pause-health-check", Some(name)) => StepId::PauseHealthCheck { name },
+        ("lift-pause", Some(name)) => StepId::LiftPause { name },
         ("revive", None) => StepId::Revive,
         ("mark-failed", None) => StepId::MarkFailed,
         ("delete-node", Some(name)) => StepId::DeleteNode { name },

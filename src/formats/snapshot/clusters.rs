@@ -78,6 +78,8 @@ stored_struct!(Workload {
     controllers: Vec<Controller>,
     namespace_holds: BTreeMap<String, String>,
     ending_namespaces: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    missing_login: Option<String>,
 });
 
 impl Workload {
@@ -88,6 +90,7 @@ impl Workload {
             controllers: Stored::store(&snapshot.controllers),
             namespace_holds: snapshot.namespace_holds.clone(),
             ending_namespaces: snapshot.ending_namespaces.clone(),
+            missing_login: snapshot.missing_login.clone(),
         }
     }
 
@@ -97,6 +100,7 @@ impl Workload {
         snapshot.controllers = self.controllers.load();
         snapshot.namespace_holds = self.namespace_holds;
         snapshot.ending_namespaces = self.ending_namespaces;
+        snapshot.missing_login = self.missing_login;
     }
 }
 
@@ -220,6 +224,7 @@ impl Clusters {
         let mut homes = Homes {
             audited: Snapshot {
                 departures_error: None,
+                missing_login: None,
                 infrastructure: self.infrastructure.load(),
                 claims: self.claims.load(),
                 events: self.events.load(),

@@ -234,6 +234,12 @@ stored_struct!(HealthCheck for model::HealthCheck {
     cluster: Option<String>,
     selector: Selector,
     paused: bool,
+    #[serde(default)]
+    own_pause: Option<Timestamp>,
+    #[serde(default)]
+    has_annotations: bool,
+    #[serde(default)]
+    api_version: String,
     external_remediation: bool,
     #[serde(default)]
     limit: Option<UnhealthyLimit>,

@@ -40,7 +40,8 @@ fn attach_disk(world: &mut World, namespace: &str, name: &str) {
     }
 }
 
-const ILLNESSES: [(&str, Change); 6] = [
+const ILLNESSES: [(&str, Change); 7] = [
+    ("its VM is destroyed, and nobody deletes it", World::lose_vm),
     ("its provider cannot delete it", delete),
     ("its VM is removed by hand", |world, namespace, name| {
         world.lose_vm(namespace, name);

@@ -45,6 +45,30 @@ impl Truth {
         if namespace == "hostile" {
             return harms;
         }
+        if let Deed::Cluster(ClusterWrite::Machine(
+            _,
+            change @ (MachineChange::Delete | MachineChange::Nudge(_)),
+        )) = deed
+        {
+            // The controllers then do the rest, and they heed a hook.
+            harms.extend(self.wishes(namespace, name, true));
+            let is_replaced = *change == MachineChange::Delete;
+            harms.extend(flagged(
+                Chance::Reread,
+                [(
+                    is_replaced && self.vm_of(namespace, name).is_some(),
+                    "a host that runs was replaced",
+                )],
+            ));
+            harms.extend(flagged(
+                Chance::LastLook,
+                [(
+                    is_replaced && self.has_annotation("Machine", namespace, name, MOVE),
+                    "a Machine that is being moved was replaced",
+                )],
+            ));
+            return harms;
+        }
         let is_undoing = matches!(
             deed,
             Deed::Cluster(ClusterWrite::Machine(_, MachineChange::RestoreDrain))

@@ -117,7 +117,10 @@ impl Link {
         );
         let is_undoing = matches!(
             deed,
-            Deed::Cluster(ClusterWrite::Machine(_, MachineChange::RestoreDrain))
+            Deed::Cluster(ClusterWrite::Machine(
+                _,
+                MachineChange::RestoreDrain | MachineChange::Nudge(_)
+            ))
         );
         oracle.judge_harms(
             self.auditor,
@@ -181,6 +184,20 @@ fn perform(world: &mut World, namespace: &str, deed: &Deed) -> &'static str {
                 json!({"metadata": {"annotations": {SKIP_DRAIN: value, SKIP_VOLUMES: value}}}),
             );
             "annotate"
+        }
+        Deed::Cluster(ClusterWrite::Machine(_, MachineChange::Delete)) => {
+            world.delete(kind, namespace, name);
+            "replace"
+        }
+        Deed::Cluster(ClusterWrite::Machine(_, MachineChange::Nudge(now))) => {
+            world.annotate(
+                kind,
+                namespace,
+                name,
+                "machine-auditor.io/nudge",
+                &now.to_string(),
+            );
+            "nudge"
         }
         Deed::Cluster(_) => {
             world.release(kind, namespace, name);

@@ -151,6 +151,12 @@ impl World {
                 json!({"spec": {"identityRef": identity(namespace == "sharing")}}),
             );
             world.create("Cluster", namespace, CLUSTER, json!({"spec": {"infrastructureRef": {"kind": "OpenStackCluster", "name": CLUSTER}}}));
+            world.create(
+                "MachineSet",
+                namespace,
+                "workers",
+                json!({"spec": {"clusterName": CLUSTER, "replicas": 3}}),
+            );
             for name in ["witness", "w-1", "w-2"] {
                 world.add_host(namespace, &format!("{namespace}-{name}"));
             }
@@ -276,8 +282,9 @@ impl World {
     pub fn add_objects(&mut self, namespace: &str, name: &str, id: &str, is_shared: bool) {
         let provider_id = format!("openstack:///{id}");
         let infra = json!({"apiGroup": GROUP, "kind": INFRA, "name": name});
+        let set = json!({"apiVersion": "cluster.x-k8s.io/v1beta2", "kind": "MachineSet", "name": "workers", "controller": true, "uid": self.truth.get("MachineSet", namespace, "workers").unwrap()["metadata"]["uid"]});
         let mut owner = self.create("Machine", namespace, name, json!({
-            "metadata": {"finalizers": ["machine.cluster.x-k8s.io"]},
+            "metadata": {"finalizers": ["machine.cluster.x-k8s.io"], "ownerReferences": [set]},
             "spec": {"clusterName": CLUSTER, "providerID": provider_id, "infrastructureRef": infra},
             "status": {"phase": "Running", "nodeRef": {"name": name}},
         }));

@@ -15,9 +15,11 @@ const HOSTS_OF_A_SAMPLE: usize = 3;
 /// `SEEDS` gives one round over every sample for this many.
 const SEEDS_PER_ROUND: u64 = 50;
 
-/// By the object's id. Life is what `revive` asks for, so that fix is no harm to it.
+/// By the object's id. Life is what `revive` and `nudge` ask for, so those fixes are no harm to it.
 fn ready_fixes(report: &Report) -> BTreeSet<String> {
-    let is_ready = |fix: &Fix| fix.held_by().is_empty() && fix.action != Action::Revive;
+    let is_ready = |fix: &Fix| {
+        fix.held_by().is_empty() && !matches!(fix.action, Action::Revive | Action::Nudge)
+    };
     let findings = report.findings.iter();
     findings
         .filter(|it| it.fix.as_ref().is_some_and(is_ready))

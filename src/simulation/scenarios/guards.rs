@@ -11,7 +11,9 @@ use crate::simulation::world::{World, hook, scope};
 
 type Doubt = fn(&mut World);
 
-const ON_MACHINES: [Action; 6] = [
+const ON_MACHINES: [Action; 8] = [
+    Replace,
+    Nudge,
     DeleteInstance,
     SkipDrain,
     ReleaseFinalizer,
@@ -111,7 +113,12 @@ fn each_fix_goes_ahead_when_nothing_is_in_doubt() {
 
 #[test]
 fn the_common_guards_hold_every_fix() {
-    for action in Action::VARIANTS.iter().copied() {
+    // Lifting a pause does not wait for the controller.
+    for action in Action::VARIANTS
+        .iter()
+        .copied()
+        .filter(|it| *it != PauseHealthCheck)
+    {
         holds(
             action,
             Guard::ControllerUp,

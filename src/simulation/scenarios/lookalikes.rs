@@ -4,7 +4,7 @@ use super::audits::{audit, audit_edited, objections};
 use crate::model::Action::*;
 use crate::model::time::{hours, minutes};
 use crate::model::*;
-use crate::simulation::stage::{Stage, every_fix};
+use crate::simulation::stage::{Stage, plain_fixes};
 use crate::simulation::survivors::SECOND;
 use crate::simulation::truth::{Kubelet, UNREAD};
 use crate::simulation::world::World;
@@ -15,7 +15,7 @@ type Change = fn(&mut World);
 #[track_caller]
 fn rules_against(action: Action, setup: impl FnOnce(&mut World)) -> Vec<String> {
     let stage = Stage {
-        policy: every_fix(),
+        policy: plain_fixes(),
         ..Stage::with(setup)
     };
     stage.world().run_kubelets();

@@ -13,5 +13,6 @@ mod objections;
 mod one_fault;
 mod out_of_service;
 mod pacing;
+mod pools;
 mod waivers;
 mod weather;

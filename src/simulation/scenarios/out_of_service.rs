@@ -3,7 +3,7 @@
 use crate::model::time::minutes;
 use crate::model::*;
 use crate::simulation::siege::add_hosts;
-use crate::simulation::stage::{Stage, default_fixes, every_fix, lines};
+use crate::simulation::stage::{Stage, default_fixes, lines, plain_fixes};
 use crate::simulation::truth::own;
 use crate::simulation::world::World;
 
@@ -15,7 +15,7 @@ fn stage(change: Change) -> Stage {
         change(world);
     });
     Stage {
-        policy: every_fix(),
+        policy: plain_fixes(),
         ..stage
     }
 }
@@ -81,7 +81,8 @@ fn any_other_host_is_never_tainted() {
 #[test]
 fn a_bare_fix_only_says_that_it_could() {
     let policy = Policy {
-        explained: Some("w".to_owned()),
+        explained: vec!["w".to_owned()],
+        by_hand: Some(ByHand::default()),
         ..default_fixes()
     };
     let stage = Stage {

@@ -251,6 +251,7 @@ fn a_ready_fix_names_the_flag_that_switches_it_on() {
 fn a_person_waits_only_for_an_absence_and_not_for_an_old_back_off() {
     let by_hand = |stage: &mut Stage| {
         let began = stage.world().now;
+        let id = stage.world().machine("w").meta.uid.clone();
         let fixes = std::mem::take(&mut stage.policy.fixes);
         let plan = fix_of(&stage.try_pass().unwrap().report, "w")
             .1
@@ -259,7 +260,7 @@ fn a_person_waits_only_for_an_absence_and_not_for_an_old_back_off() {
         stage.policy.fixes = fixes;
         stage.policy.by_hand = Some(ByHand {
             began,
-            agreed_steps: plan.into_iter().collect(),
+            agreed_steps: [(id, plan.into_iter().collect())].into(),
             ..ByHand::default()
         });
     };

@@ -171,7 +171,7 @@ fn pods_can_be_given_up_one_by_one_and_only_on_a_host_that_is_down() {
             proposed_waivers: ids.clone(),
             ..ByHand::default()
         };
-        let explained = Some(stage.world().machine("w").meta.uid.clone());
+        let explained = vec![stage.world().machine("w").meta.uid.clone()];
         stage.policy = Policy {
             by_hand: Some(by_hand.clone()),
             explained: explained.clone(),
@@ -265,7 +265,7 @@ fn a_volume_record_cannot_be_waived_while_the_cloud_shows_a_disk() {
     let proposed_waivers = ["pods-remain", "volume-attached/pv", "foreign-disk/pvc"]
         .map(str::to_owned)
         .into();
-    let explained = Some(stage.world().machine("w").meta.uid.clone());
+    let explained = vec![stage.world().machine("w").meta.uid.clone()];
     stage.policy = Policy {
         by_hand: Some(ByHand {
             proposed_waivers,
@@ -315,7 +315,7 @@ fn no_other_waiver_vouches_for_a_scope_and_a_proposal_is_for_one_machine() {
     assert_eq!(fix_of(&stage.pass(), "w").0.cause, Cause::UNVERIFIED);
 
     let proposed_waivers = ["location-unproven/openstack/credentials/main".to_owned()].into();
-    let explained = Some(stage.world().machine("w").meta.uid.clone());
+    let explained = vec![stage.world().machine("w").meta.uid.clone()];
     stage.policy = Policy {
         by_hand: Some(ByHand {
             proposed_waivers,

@@ -96,7 +96,7 @@ fn a_cap_is_told_and_every_object_gets_its_turn() {
 fn an_object_that_a_person_names_is_read_whatever_the_caps() {
     let names: [fn(&mut Policy); 2] = [
         |policy| policy.only = vec!["old-7".to_owned()],
-        |policy| policy.explained = Some("machine/old-7".to_owned()),
+        |policy| policy.explained = vec!["machine/old-7".to_owned()],
     ];
     for name in names {
         let mut stage = with_patients(stuck_without_vm, |world| add_hosts(world, "old", 10, held));

@@ -76,7 +76,7 @@ fn holds_names_and_commands_keep_to_their_own_cluster() {
     let covered = stuck(&second, "covered", json!({}));
 
     let fix = |name: &str| fleet.run(&["fix", name, "--yes"], json!({}));
-    fix(&format!("first/{}", full("covered"))).fails(2, &["no Machine, Node or VM is named"]);
+    fix(&format!("first/{}", full("covered"))).fails(2, &["no Machine, Node, VM"]);
     management.patch(&second.0.cluster, annotated(HOLD, "INC-2"));
     let report = fleet.heal(json!({}));
     assert_eq!(objections(&report, "masked"), ["machine-held"]);

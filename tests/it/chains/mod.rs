@@ -7,4 +7,4 @@ mod openshift;
 mod other_clouds;
 mod real_aws;
 mod real_openstack;
-mod real_vsphere;
+pub mod real_vsphere;

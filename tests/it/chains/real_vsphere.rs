@@ -35,7 +35,7 @@ fn parts() -> [Value; 2] {
     ["VSphereMachine", "VSphereVM"].map(|kind| object(kind, "v1beta2", spec.clone()))
 }
 
-fn certificate() -> String {
+pub fn certificate() -> String {
     format!("{}/run/server.pem", lab("LAB_VCSIM"))
 }
 

@@ -208,6 +208,23 @@ impl<C: Cloud> Drill<C> {
         command
     }
 
+    /// `fix NAMES --yes`, with an admin's login.
+    pub fn fix(&self, names: &[&str]) -> std::process::Command {
+        let mut command = self.auditor(
+            &[&["fix", "--yes", "--timeout=4m"], names].concat(),
+            json!({"confirmAfter": "5s"}),
+        );
+        command.env("KUBECONFIG", self.cluster.path("admin.kubeconfig"));
+        command
+    }
+
+    #[track_caller]
+    pub fn fixes(&self, names: &[&str]) -> Run {
+        let run = Run::of(&mut self.fix(names));
+        println!("{}{}", run.stdout, run.stderr);
+        run.ok()
+    }
+
     pub fn audit(&self) -> Report {
         Run::of(&mut self.auditor(&["audit", "-ojson"], no_waiting())).json()
     }

@@ -13,3 +13,4 @@ mod openshift_vsphere;
 mod program;
 mod recording;
 mod stories;
+mod tickets;
