@@ -1,4 +1,4 @@
-# An example: merge its routes into your own configuration, and put in your own receivers.
+# An example: put its routes before your own, since the first that matches wins, and put in your own receivers.
 route:
   receiver: nobody
   routes:

@@ -45,7 +45,7 @@ tests:
     - exp_labels: {severity: critical, check: instance-lost, kind: Machine, name: master-0}
       exp_annotations:
         summary: A control-plane host has failed or is down.
-        runbook_url: docs/runbooks.md#machinecontrolplanelost
+        runbook: machine-auditor explain MachineControlPlaneLost
         description: 'Machine master-0 is instance-lost. Cause: instance-gone. Run: machine-auditor explain master-0'
   - {alertname: MachineControlPlaneLost, eval_time: 46m}
 
@@ -56,7 +56,7 @@ tests:
     - exp_labels: {severity: warning, check: stuck-deleting, kind: Machine, name: w-1}
       exp_annotations:
         summary: A Machine's deletion is taking too long.
-        runbook_url: docs/runbooks.md#machinedeletionslow
+        runbook: machine-auditor explain MachineDeletionSlow
         description: 'Machine w-1 is stuck-deleting. Cause: drain-blocked. Run: machine-auditor explain w-1'
   - {alertname: MachineDeletionSlow, eval_time: 46m}
 
@@ -67,7 +67,7 @@ tests:
     - exp_labels: {severity: warning, check: falsely-failed, kind: Machine, name: w-2}
       exp_annotations:
         summary: A Machine is Failed although its Node is Ready.
-        runbook_url: docs/runbooks.md#machinefalselyfailed
+        runbook: machine-auditor explain MachineFalselyFailed
         description: 'Machine w-2 is falsely-failed. Cause: instance-running. Run: machine-auditor explain w-2'
   - {alertname: MachineFalselyFailed, eval_time: 46m}
 
@@ -78,7 +78,7 @@ tests:
     - exp_labels: {severity: warning, check: failed, kind: Machine, name: w-3}
       exp_annotations:
         summary: A Machine has failed, and nothing has replaced it.
-        runbook_url: docs/runbooks.md#machinefailed
+        runbook: machine-auditor explain MachineFailed
         description: 'Machine w-3 is failed. Cause: never-created. Run: machine-auditor explain w-3'
   - {alertname: MachineFailed, eval_time: 46m}
 
@@ -89,7 +89,7 @@ tests:
     - exp_labels: {severity: warning, check: instance-lost, kind: Machine, name: w-4}
       exp_annotations:
         summary: A Machine's VM no longer exists.
-        runbook_url: docs/runbooks.md#machineinstancelost
+        runbook: machine-auditor explain MachineInstanceLost
         description: 'Machine w-4 is instance-lost. Cause: instance-gone. Run: machine-auditor explain w-4'
   - {alertname: MachineInstanceLost, eval_time: 46m}
 
@@ -100,7 +100,7 @@ tests:
     - exp_labels: {severity: warning, check: stuck-provisioning, kind: Machine, name: w-5}
       exp_annotations:
         summary: A Machine is stuck provisioning.
-        runbook_url: docs/runbooks.md#machinestuckprovisioning
+        runbook: machine-auditor explain MachineStuckProvisioning
         description: 'Machine w-5 is stuck-provisioning. Cause: instance-error. Run: machine-auditor explain w-5'
   - {alertname: MachineStuckProvisioning, eval_time: 46m}
 
@@ -111,7 +111,7 @@ tests:
     - exp_labels: {severity: warning, check: node-missing, kind: Machine, name: w-6}
       exp_annotations:
         summary: A Machine has no Node.
-        runbook_url: docs/runbooks.md#machinenodemissing
+        runbook: machine-auditor explain MachineNodeMissing
         description: 'Machine w-6 is node-missing. Cause: csr-pending. Run: machine-auditor explain w-6'
   - {alertname: MachineNodeMissing, eval_time: 46m}
 
@@ -122,7 +122,7 @@ tests:
     - exp_labels: {severity: warning, check: instance-down, kind: Machine, name: w-7}
       exp_annotations:
         summary: A Running Machine's VM is stopped or in error.
-        runbook_url: docs/runbooks.md#machineinstancedown
+        runbook: machine-auditor explain MachineInstanceDown
         description: 'Machine w-7 is instance-down. Cause: stopped. Run: machine-auditor explain w-7'
   - {alertname: MachineInstanceDown, eval_time: 46m}
 
@@ -133,7 +133,7 @@ tests:
     - exp_labels: {severity: info, check: state-stale, kind: Machine, name: w-8}
       exp_annotations:
         summary: A Machine records an instance state that is no longer true.
-        runbook_url: docs/runbooks.md#machinestatestale
+        runbook: machine-auditor explain MachineStateStale
         description: 'Machine w-8 is state-stale. Cause: state-changed. Run: machine-auditor explain w-8'
   - {alertname: MachineStateStale, eval_time: 46m}
 
@@ -144,7 +144,7 @@ tests:
     - exp_labels: {severity: warning, check: orphan-node, kind: Node, name: node-1}
       exp_annotations:
         summary: A Node has no Machine.
-        runbook_url: docs/runbooks.md#machineorphannode
+        runbook: machine-auditor explain MachineOrphanNode
         description: 'Node node-1 is orphan-node. Cause: instance-gone. Run: machine-auditor explain node-1'
   - {alertname: MachineOrphanNode, eval_time: 46m}
 
@@ -155,7 +155,7 @@ tests:
     - exp_labels: {severity: warning, check: orphan-instance, kind: Instance, name: vm-1}
       exp_annotations:
         summary: A VM of this cluster has no Machine and no Node.
-        runbook_url: docs/runbooks.md#machineorphaninstance
+        runbook: machine-auditor explain MachineOrphanInstance
         description: 'Instance vm-1 is orphan-instance. Cause: no-machine. Run: machine-auditor explain vm-1'
   - {alertname: MachineOrphanInstance, eval_time: 46m}
 
@@ -166,7 +166,7 @@ tests:
     - exp_labels: {severity: warning, check: leaked-resource, kind: Resource, name: port-1}
       exp_annotations:
         summary: A port, NIC or disk has outlived its Machine.
-        runbook_url: docs/runbooks.md#machineleakedresource
+        runbook: machine-auditor explain MachineLeakedResource
         description: 'Resource port-1 is leaked-resource. Cause: port. Run: machine-auditor explain port-1'
   - {alertname: MachineLeakedResource, eval_time: 46m}
 
@@ -177,7 +177,7 @@ tests:
     - exp_labels: {severity: warning, check: controller-down, kind: Controller, name: controllers}
       exp_annotations:
         summary: A controller that Machines depend on does not work.
-        runbook_url: docs/runbooks.md#machinecontrollerdown
+        runbook: machine-auditor explain MachineControllerDown
         description: 'Controller controllers is controller-down. Cause: scaled-down. Run: machine-auditor explain controllers'
   - {alertname: MachineControllerDown, eval_time: 46m}
 
@@ -188,6 +188,6 @@ tests:
     - exp_labels: {severity: warning, check: cloud-unreadable, kind: Scope, name: openstack}
       exp_annotations:
         summary: The auditor cannot trust what a cloud tells it.
-        runbook_url: docs/runbooks.md#machineauditorcloudunreadable
+        runbook: machine-auditor explain MachineAuditorCloudUnreadable
         description: 'Scope openstack is cloud-unreadable. Cause: credentials. Run: machine-auditor explain openstack'
   - {alertname: MachineAuditorCloudUnreadable, eval_time: 46m}

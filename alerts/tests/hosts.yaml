@@ -26,7 +26,7 @@ tests:
     - exp_labels: {severity: warning, check: node-not-ready, kind: Machine, name: w-9}
       exp_annotations:
         summary: A host's Node is not Ready.
-        runbook_url: docs/runbooks.md#machinenodenotready
+        runbook: machine-auditor explain MachineNodeNotReady
         description: 'Machine w-9 is node-not-ready. Cause: instance-running. Run: machine-auditor explain w-9'
   - {alertname: MachineNodeNotReady, eval_time: 46m}
 
@@ -37,7 +37,7 @@ tests:
     - exp_labels: {severity: warning, check: machineset-short, kind: MachineSet, name: workers}
       exp_annotations:
         summary: A MachineSet has fewer Machines than it wants.
-        runbook_url: docs/runbooks.md#machinesetshort
+        runbook: machine-auditor explain MachineSetShort
         description: 'MachineSet workers is machineset-short. Cause: create-refused. Reason: quota. Run: machine-auditor explain workers'
   - {alertname: MachineSetShort, eval_time: 46m}
 
@@ -48,7 +48,7 @@ tests:
     - exp_labels: {severity: warning, check: remediation-stopped, kind: MachineHealthCheck, name: health}
       exp_annotations:
         summary: A MachineHealthCheck has stopped replacing Machines.
-        runbook_url: docs/runbooks.md#machineremediationstopped
+        runbook: machine-auditor explain MachineRemediationStopped
         description: 'MachineHealthCheck health is remediation-stopped. Cause: too-many-unhealthy. Run: machine-auditor explain health'
   - {alertname: MachineRemediationStopped, eval_time: 46m}
 
@@ -59,7 +59,7 @@ tests:
     - exp_labels: {severity: warning, check: remediation-loop, kind: MachineSet, name: infra}
       exp_annotations:
         summary: A MachineHealthCheck replaces Machines that never become healthy.
-        runbook_url: docs/runbooks.md#machineremediationloop
+        runbook: machine-auditor explain MachineRemediationLoop
         description: 'MachineSet infra is remediation-loop. Cause: never-ready. Run: machine-auditor explain infra'
   - {alertname: MachineRemediationLoop, eval_time: 46m}
 
@@ -70,7 +70,7 @@ tests:
     - exp_labels: {severity: warning, check: drain-stuck, kind: Node, name: node-2}
       exp_annotations:
         summary: An update cannot drain a Node.
-        runbook_url: docs/runbooks.md#machinedrainstuck
+        runbook: machine-auditor explain MachineDrainStuck
         description: 'Node node-2 is drain-stuck. Cause: drain-blocked. Run: machine-auditor explain node-2'
   - {alertname: MachineDrainStuck, eval_time: 46m}
 
@@ -81,7 +81,7 @@ tests:
     - exp_labels: {severity: warning, check: csr-pending, kind: Machine, name: w-10}
       exp_annotations:
         summary: A Node's serving certificate is not approved.
-        runbook_url: docs/runbooks.md#machinecsrpending
+        runbook: machine-auditor explain MachineCsrPending
         description: 'Machine w-10 is csr-pending. Cause: serving. Run: machine-auditor explain w-10'
   - {alertname: MachineCsrPending, eval_time: 46m}
 
@@ -113,7 +113,7 @@ tests:
     - exp_labels: {severity: critical, check: node-not-ready, kind: Machine, name: master-1}
       exp_annotations:
         summary: A control-plane host has failed or is down.
-        runbook_url: docs/runbooks.md#machinecontrolplanelost
+        runbook: machine-auditor explain MachineControlPlaneLost
         description: 'Machine master-1 is node-not-ready. Cause: unverified. Reason: host-down. Run: machine-auditor explain master-1'
 
 - name: bare-metal hosts
@@ -135,7 +135,7 @@ tests:
     - exp_labels: {severity: warning, check: host-unhealthy, kind: Host, name: rack-1}
       exp_annotations:
         summary: A bare-metal host is in error, or its deletion is stuck.
-        runbook_url: docs/runbooks.md#machinehostunhealthy
+        runbook: machine-auditor explain MachineHostUnhealthy
         description: 'Host rack-1 is host-unhealthy. Cause: bmc-unreachable. Run: machine-auditor explain rack-1'
   - {alertname: MachineHostUnhealthy, eval_time: 46m}
   - {alertname: MachineOrphanHost, eval_time: 19m}
@@ -145,7 +145,7 @@ tests:
     - exp_labels: {severity: warning, check: orphan-host, kind: Host, name: rack-2}
       exp_annotations:
         summary: A bare-metal host is claimed for a Machine that is gone.
-        runbook_url: docs/runbooks.md#machineorphanhost
+        runbook: machine-auditor explain MachineOrphanHost
         description: 'Host rack-2 is orphan-host. Cause: consumer-gone. Run: machine-auditor explain rack-2'
   - {alertname: MachineOrphanHost, eval_time: 46m}
   - {alertname: MachineOrphanInfraMachine, eval_time: 19m}
@@ -155,6 +155,6 @@ tests:
     - exp_labels: {severity: warning, check: orphan-infra-machine, kind: Resource, name: edge-1}
       exp_annotations:
         summary: A Cluster API infrastructure machine has lost its Machine.
-        runbook_url: docs/runbooks.md#machineorphaninframachine
+        runbook: machine-auditor explain MachineOrphanInfraMachine
         description: 'Resource edge-1 is orphan-infra-machine. Cause: instance-remains. Run: machine-auditor explain edge-1'
   - {alertname: MachineOrphanInfraMachine, eval_time: 46m}

@@ -18,7 +18,7 @@ tests:
     - exp_labels: {severity: critical, check: stuck-deleting, kind: Machine, resource_namespace: fleet, name: w-1}
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
-        runbook_url: docs/runbooks.md#machinestuckdeleting
+        runbook: machine-auditor explain MachineStuckDeleting
         description: 'Machine fleet/w-1 is stuck-deleting for 4h 0m 0s. Cause: drain-blocked. Blocker: budget shop/db. MachineSet: workers. API: cluster-api. Cluster: edge. Run: machine-auditor explain w-1'
   - {alertname: MachineDeletionSlow, eval_time: 10m}
 
@@ -56,7 +56,7 @@ tests:
     - exp_labels: {severity: critical, check: stuck-deleting, kind: Machine, resource_namespace: fleet, name: w-1}
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
-        runbook_url: docs/runbooks.md#machinestuckdeleting
+        runbook: machine-auditor explain MachineStuckDeleting
         description: 'Machine fleet/w-1 is stuck-deleting. Cause: foreign-disk. Run: machine-auditor explain w-1'
   - alertname: MachineStuckDeleting
     eval_time: 25m
@@ -64,7 +64,7 @@ tests:
     - exp_labels: {severity: critical, check: stuck-deleting, kind: Machine, resource_namespace: fleet, name: w-1}
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
-        runbook_url: docs/runbooks.md#machinestuckdeleting
+        runbook: machine-auditor explain MachineStuckDeleting
         description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Run: machine-auditor explain w-1'
   - {alertname: MachineStuckDeleting, eval_time: 35m}
   - {alertname: MachineAuditorAbsent, eval_time: 24m}
@@ -95,7 +95,7 @@ tests:
     - exp_labels: {severity: warning, cluster: b}
       exp_annotations:
         summary: The auditor is gone, or has never completed a pass.
-        runbook_url: docs/runbooks.md#machineauditorabsent
+        runbook: machine-auditor explain MachineAuditorAbsent
         description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'
   - {alertname: MachineAuditorStale, eval_time: 29m}
   - {alertname: MachineAuditorStale, eval_time: 60m}
@@ -105,7 +105,7 @@ tests:
     - exp_labels: {severity: critical, cluster: b, check: stuck-deleting, kind: Machine, resource_namespace: fleet, name: w-1}
       exp_annotations:
         summary: A Machine is stuck deleting and needs a person.
-        runbook_url: docs/runbooks.md#machinestuckdeleting
+        runbook: machine-auditor explain MachineStuckDeleting
         description: 'Machine fleet/w-1 is stuck-deleting. Cause: paused. Run: machine-auditor explain w-1'
   - {alertname: MachineStuckDeleting, eval_time: 6h15m}
 
@@ -121,7 +121,7 @@ tests:
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: The auditor is gone, or has never completed a pass.
-        runbook_url: docs/runbooks.md#machineauditorabsent
+        runbook: machine-auditor explain MachineAuditorAbsent
         description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'
 
 - name: staleness follows each schedule, and one failed push is forgotten
@@ -145,7 +145,7 @@ tests:
     - exp_labels: {severity: warning, cluster_name: often}
       exp_annotations:
         summary: The auditor has stopped completing passes.
-        runbook_url: docs/runbooks.md#machineauditorstale
+        runbook: machine-auditor explain MachineAuditorStale
         description: 'No pass has completed for 26m 0s. The other alerts show the cluster as it was then. Run: machine-auditor explain MachineAuditorStale'
   - {alertname: MachineAuditorAbsent, eval_time: 60m}
 
@@ -166,7 +166,7 @@ tests:
     - exp_labels: {severity: warning, check: stuck-deleting, kind: Machine, resource_namespace: fleet, name: w-1}
       exp_annotations:
         summary: A fix was tried and failed.
-        runbook_url: docs/runbooks.md#machineauditorfixfailed
+        runbook: machine-auditor explain MachineAuditorFixFailed
         description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed. Run: machine-auditor explain w-1'
 
 - name: what the auditor cannot read or show; a cloud has an alert of its own
@@ -188,7 +188,7 @@ tests:
     - exp_labels: {severity: warning, source: ledger}
       exp_annotations:
         summary: The auditor cannot read something that it needs.
-        runbook_url: docs/runbooks.md#machineauditorsourceunreadable
+        runbook: machine-auditor explain MachineAuditorSourceUnreadable
         description: 'The auditor cannot wholly read ledger. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
   - {alertname: MachineAuditorFindingsDropped, eval_time: 34m}
   - alertname: MachineAuditorFindingsDropped
@@ -197,7 +197,7 @@ tests:
     - exp_labels: {severity: warning}
       exp_annotations:
         summary: There are more findings than the alerts can show.
-        runbook_url: docs/runbooks.md#machineauditorfindingsdropped
+        runbook: machine-auditor explain MachineAuditorFindingsDropped
         description: '53 findings have no series, and so no alert. The report has them all. Run: machine-auditor explain MachineAuditorFindingsDropped'
 
 - name: a name that a shell could misread stays out of the command
@@ -214,5 +214,5 @@ tests:
     - exp_labels: {severity: warning, check: orphan-instance, kind: Instance, name: vm; reboot}
       exp_annotations:
         summary: A VM of this cluster has no Machine and no Node.
-        runbook_url: docs/runbooks.md#machineorphaninstance
+        runbook: machine-auditor explain MachineOrphanInstance
         description: 'Instance vm; reboot is orphan-instance. Cause: no-machine. Run: machine-auditor audit'

@@ -26,7 +26,7 @@ tests:
     - exp_labels: {severity: critical, check: cluster-stuck, kind: Cluster, name: edge}
       exp_annotations:
         summary: A workload cluster's API server cannot be reached.
-        runbook_url: docs/runbooks.md#machineclusterunreachable
+        runbook: machine-auditor explain MachineClusterUnreachable
         description: 'Cluster edge is cluster-stuck. Cause: unreachable. Run: machine-auditor explain edge'
   - {alertname: MachineClusterUnreachable, eval_time: 46m}
 
@@ -37,7 +37,7 @@ tests:
     - exp_labels: {severity: warning, check: cluster-stuck, kind: Cluster, name: old}
       exp_annotations:
         summary: A Cluster is stuck being created or deleted.
-        runbook_url: docs/runbooks.md#machineclusterstuck
+        runbook: machine-auditor explain MachineClusterStuck
         description: 'Cluster old is cluster-stuck. Cause: deleting. Run: machine-auditor explain old'
   - {alertname: MachineClusterStuck, eval_time: 46m}
 
@@ -48,7 +48,7 @@ tests:
     - exp_labels: {severity: warning, check: control-plane-stuck, kind: ControlPlane, name: edge-cp}
       exp_annotations:
         summary: A control plane is short, has failed, or has stopped rolling out.
-        runbook_url: docs/runbooks.md#machinecontrolplanestuck
+        runbook: machine-auditor explain MachineControlPlaneStuck
         description: 'ControlPlane edge-cp is control-plane-stuck. Cause: rollout. Run: machine-auditor explain edge-cp'
   - {alertname: MachineControlPlaneStuck, eval_time: 46m}
 
@@ -59,7 +59,7 @@ tests:
     - exp_labels: {severity: warning, check: pool-stuck, kind: MachinePool, name: edge-mp}
       exp_annotations:
         summary: A pool of workers is short, has failed, or has stopped rolling out.
-        runbook_url: docs/runbooks.md#machinepoolstuck
+        runbook: machine-auditor explain MachinePoolStuck
         description: 'MachinePool edge-mp is pool-stuck. Cause: short. Run: machine-auditor explain edge-mp'
   - {alertname: MachinePoolStuck, eval_time: 46m}
 
@@ -70,6 +70,6 @@ tests:
     - exp_labels: {severity: warning, check: machine-degraded, kind: Machine, name: w-11}
       exp_annotations:
         summary: A Running Machine has a lasting bad condition.
-        runbook_url: docs/runbooks.md#machinedegraded
+        runbook: machine-auditor explain MachineDegraded
         description: 'Machine w-11 is machine-degraded. Cause: condition. Run: machine-auditor explain w-11'
   - {alertname: MachineDegraded, eval_time: 46m}

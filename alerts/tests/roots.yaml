@@ -25,7 +25,7 @@ tests:
     - exp_labels: {severity: critical, check: node-not-ready, kind: Machine, name: master-0}
       exp_annotations:
         summary: A control-plane host has failed or is down.
-        runbook_url: docs/runbooks.md#machinecontrolplanelost
+        runbook: machine-auditor explain MachineControlPlaneLost
         description: 'Machine master-0 is node-not-ready. Cause: unverified. Run: machine-auditor explain master-0'
 
   - alertname: MachineOutage
@@ -34,7 +34,7 @@ tests:
     - exp_labels: {severity: critical, check: outage, kind: Zone, name: zone-a}
       exp_annotations:
         summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
-        runbook_url: docs/runbooks.md#machineoutage
+        runbook: machine-auditor explain MachineOutage
         description: 'Zone zone-a is outage. Cause: hosts-down. Run: machine-auditor explain zone-a'
   - {alertname: MachineOutage, eval_time: 46m}
 
@@ -44,7 +44,7 @@ tests:
     - exp_labels: {severity: critical, check: instance-down, kind: Machine, name: w-12}
       exp_annotations:
         summary: A host is down, and a workload has no ready pod left.
-        runbook_url: docs/runbooks.md#machineworkloaddown
+        runbook: machine-auditor explain MachineWorkloadDown
         description: 'Machine w-12 is instance-down. Cause: stopped. No ready pod: shop/db. Run: machine-auditor explain w-12'
   - {alertname: MachineWorkloadDown, eval_time: 46m}
 
@@ -54,6 +54,6 @@ tests:
     - exp_labels: {severity: critical, check: controller-down, kind: Controller, name: capi}
       exp_annotations:
         summary: A dead controller or rejected credentials are behind a critical fault.
-        runbook_url: docs/runbooks.md#machinecommoncause
+        runbook: machine-auditor explain MachineCommonCause
         description: 'Controller capi is controller-down. Cause: unavailable. Run: machine-auditor explain capi'
   - {alertname: MachineCommonCause, eval_time: 46m}

@@ -18,6 +18,9 @@ workloadClusters: []
 clusterApi:
   # The namespaces in which it may get any Secret: the Clusters' own, and their identities'. ['*'] is every namespace.
   secretNamespaces: []
+  # A namespace's roles go first when it is deleted. true binds the fix role for the whole cluster, so that it can still
+  # be healed then, and an admission policy keeps the writes to config.clusterApi.fix. That needs Kubernetes 1.30.
+  outliveNamespaces: false
 # Several daemons share the fixing of workload clusters, each of which has a Lease of its own. Each reads everything.
 replicas: 1
 # Let it list Cluster API's bootstrap configs, for why a host has no boot data and before a release. They can hold join tokens; only their status is used.
@@ -57,7 +60,7 @@ credentials:
   provider: ''
   # In the namespace machine-auditor, with the keys of the Machine API's Secret.
   secret: machine-auditor-cloud-credentials
-  # Have the Cloud Credential Operator make that Secret.
+  # Have the Cloud Credential Operator make that Secret. With fixes on, its name then ends in -fix.
   request: false
   # Added to the CredentialsRequest's providerSpec, such as {stsIAMRoleARN: ...}.
   providerSpec: {}
@@ -68,20 +71,39 @@ pushGateway:
   url: ''
   # For a URL with a password: a Secret in the namespace machine-auditor that holds it under the key url.
   secret: ''
+  # The cluster's name at the gateway. Empty: OpenShift's infrastructure name, or what each run can read.
+  clusterName: ''
 
 monitoring:
   # A ServiceMonitor and a PrometheusRule. They need the Prometheus Operator's CRDs.
   enabled: true
   # true: OpenShift's platform Prometheus. false: user-workload monitoring, or your own Prometheus.
   platform: false
-  # For a Prometheus that selects by label.
+  # For a Prometheus that selects by label. Empty: on plain Kubernetes, what the Prometheus that is there selects.
   labels: {}
-  # Where you serve docs/runbooks.md.
-  runbookUrl: docs/runbooks.md
+  # Receivers for critical alerts and for warnings, as in an AlertmanagerConfig: {pagerdutyConfigs: [...]}, say.
+  pager: {}
+  tickets: {}
+  # Adds the critical alert MachineAuditorTest, which fires as long as this is true.
+  testPage: false
+  # Serves the metrics over TLS, and only to a reviewed token. It names a Secret with tls.crt, tls.key and ca.crt,
+  # for machine-auditor.machine-auditor.svc. With platform, that is always so, and OpenShift makes the Secret.
+  tlsSecret: ''
+  # The whole URL at which you serve docs/runbooks.md. Each alert then links to its section.
+  runbookUrl: ''
+
+dashboards:
+  # A ConfigMap for Grafana's sidecar.
+  grafana: true
+  # On OpenShift, one for the console, under Observe.
+  console: true
+
+# Lets whoever can reach the pod read the status page and /report.json. port-forward works without it.
+openPage: false
 
 networkPolicy:
   enabled: true
-  # The namespaces that may reach the daemon. Empty: OpenShift's Prometheus, or "monitoring" on plain Kubernetes.
+  # The namespaces that may reach the daemon. Empty: that of the Prometheus that is there, or else "monitoring".
   fromNamespaces: []
   # Egress rules. They must allow DNS, the API server, the cloud and the gateway. Empty: egress is not limited.
   egress: []
@@ -94,7 +116,7 @@ proxy:
 trustedCA:
   # On OpenShift, trust the cluster's own bundle, which has the proxy's CA.
   inject: true
-  # Or this ConfigMap's key ca-bundle.crt. Either replaces the image's roots.
+  # Or this ConfigMap's key ca-bundle.crt. Either is added to the image's roots.
   configMap: ''
 
 # Listen on IPv6 too, where the kernel has it. An IPv6-only cluster needs this.

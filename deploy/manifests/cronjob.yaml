@@ -93,6 +93,10 @@ rules:
 - apiGroups: [agent-install.openshift.io]
   resources: [agents]
   verbs: [list]
+# For doctor, which follows an alert to its receiver.
+- apiGroups: [monitoring.coreos.com]
+  resources: [prometheuses, alertmanagers]
+  verbs: [list]
 - apiGroups: [bootstrap.cluster.x-k8s.io]
   resources: ['*']
   verbs: [list]
@@ -199,6 +203,12 @@ rules:
   resources: [leases]
   resourceNames: [machine-auditor]
   verbs: [get, update]
+- apiGroups: [monitoring.coreos.com]
+  resources: [servicemonitors, prometheusrules, alertmanagerconfigs]
+  verbs: [list]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

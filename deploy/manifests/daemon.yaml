@@ -99,6 +99,10 @@ rules:
 - apiGroups: [agent-install.openshift.io]
   resources: [agents]
   verbs: [list]
+# For doctor, which follows an alert to its receiver.
+- apiGroups: [monitoring.coreos.com]
+  resources: [prometheuses, alertmanagers]
+  verbs: [list]
 - apiGroups: [bootstrap.cluster.x-k8s.io]
   resources: ['*']
   verbs: [list]
@@ -205,6 +209,12 @@ rules:
   resources: [leases]
   resourceNames: [machine-auditor]
   verbs: [get, update]
+- apiGroups: [monitoring.coreos.com]
+  resources: [servicemonitors, prometheusrules, alertmanagerconfigs]
+  verbs: [list]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -376,7 +386,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: A Machine is stuck deleting and needs a person.
-        runbook_url: docs/runbooks.md#machinestuckdeleting
+        runbook: machine-auditor explain MachineStuckDeleting
         # The cause is looked up, not carried as a label, so that a new cause does not make a new alert.
         # A name goes into the command only if a shell could read nothing more into it.
         description: &finding |-
@@ -402,7 +412,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: A control-plane host has failed or is down.
-        runbook_url: docs/runbooks.md#machinecontrolplanelost
+        runbook: machine-auditor explain MachineControlPlaneLost
         description: *finding
     - alert: MachineOutage
       expr: |
@@ -411,7 +421,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
-        runbook_url: docs/runbooks.md#machineoutage
+        runbook: machine-auditor explain MachineOutage
         description: *finding
     - alert: MachineWorkloadDown
       expr: |
@@ -420,7 +430,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: A host is down, and a workload has no ready pod left.
-        runbook_url: docs/runbooks.md#machineworkloaddown
+        runbook: machine-auditor explain MachineWorkloadDown
         description: *finding
     - alert: MachineCommonCause
       expr: |
@@ -429,7 +439,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: A dead controller or rejected credentials are behind a critical fault.
-        runbook_url: docs/runbooks.md#machinecommoncause
+        runbook: machine-auditor explain MachineCommonCause
         description: *finding
     # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
     - alert: MachineDeletionSlow
@@ -440,7 +450,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine's deletion is taking too long.
-        runbook_url: docs/runbooks.md#machinedeletionslow
+        runbook: machine-auditor explain MachineDeletionSlow
         description: *finding
     # At once, since a MachineHealthCheck may be about to destroy a healthy host.
     - alert: MachineFalselyFailed
@@ -450,7 +460,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine is Failed although its Node is Ready.
-        runbook_url: docs/runbooks.md#machinefalselyfailed
+        runbook: machine-auditor explain MachineFalselyFailed
         description: *finding
     - alert: MachineFailed
       expr: |
@@ -460,7 +470,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine has failed, and nothing has replaced it.
-        runbook_url: docs/runbooks.md#machinefailed
+        runbook: machine-auditor explain MachineFailed
         description: *finding
     - alert: MachineInstanceLost
       expr: |
@@ -470,7 +480,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine's VM no longer exists.
-        runbook_url: docs/runbooks.md#machineinstancelost
+        runbook: machine-auditor explain MachineInstanceLost
         description: *finding
     - alert: MachineStuckProvisioning
       expr: |
@@ -480,7 +490,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine is stuck provisioning.
-        runbook_url: docs/runbooks.md#machinestuckprovisioning
+        runbook: machine-auditor explain MachineStuckProvisioning
         description: *finding
     - alert: MachineNodeMissing
       expr: |
@@ -490,7 +500,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Machine has no Node.
-        runbook_url: docs/runbooks.md#machinenodemissing
+        runbook: machine-auditor explain MachineNodeMissing
         description: *finding
     - alert: MachineInstanceDown
       expr: |
@@ -500,7 +510,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Running Machine's VM is stopped or in error.
-        runbook_url: docs/runbooks.md#machineinstancedown
+        runbook: machine-auditor explain MachineInstanceDown
         description: *finding
     - alert: MachineNodeNotReady
       expr: |
@@ -510,7 +520,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A host's Node is not Ready.
-        runbook_url: docs/runbooks.md#machinenodenotready
+        runbook: machine-auditor explain MachineNodeNotReady
         description: *finding
     - alert: MachineSetShort
       expr: |
@@ -520,7 +530,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A MachineSet has fewer Machines than it wants.
-        runbook_url: docs/runbooks.md#machinesetshort
+        runbook: machine-auditor explain MachineSetShort
         description: *finding
     - alert: MachineRemediationStopped
       expr: |
@@ -530,7 +540,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A MachineHealthCheck has stopped replacing Machines.
-        runbook_url: docs/runbooks.md#machineremediationstopped
+        runbook: machine-auditor explain MachineRemediationStopped
         description: *finding
     - alert: MachineRemediationLoop
       expr: |
@@ -540,7 +550,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A MachineHealthCheck replaces Machines that never become healthy.
-        runbook_url: docs/runbooks.md#machineremediationloop
+        runbook: machine-auditor explain MachineRemediationLoop
         description: *finding
     - alert: MachineDrainStuck
       expr: |
@@ -550,7 +560,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: An update cannot drain a Node.
-        runbook_url: docs/runbooks.md#machinedrainstuck
+        runbook: machine-auditor explain MachineDrainStuck
         description: *finding
     - alert: MachineCsrPending
       expr: |
@@ -560,7 +570,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Node's serving certificate is not approved.
-        runbook_url: docs/runbooks.md#machinecsrpending
+        runbook: machine-auditor explain MachineCsrPending
         description: *finding
     - alert: MachineHostUnhealthy
       expr: |
@@ -570,7 +580,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A bare-metal host is in error, or its deletion is stuck.
-        runbook_url: docs/runbooks.md#machinehostunhealthy
+        runbook: machine-auditor explain MachineHostUnhealthy
         description: *finding
     - alert: MachineOrphanHost
       expr: |
@@ -580,7 +590,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A bare-metal host is claimed for a Machine that is gone.
-        runbook_url: docs/runbooks.md#machineorphanhost
+        runbook: machine-auditor explain MachineOrphanHost
         description: *finding
     - alert: MachineOrphanInfraMachine
       expr: |
@@ -590,7 +600,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Cluster API infrastructure machine has lost its Machine.
-        runbook_url: docs/runbooks.md#machineorphaninframachine
+        runbook: machine-auditor explain MachineOrphanInfraMachine
         description: *finding
     - alert: MachineClusterUnreachable
       expr: |
@@ -599,7 +609,7 @@ spec:
       labels: {severity: critical}
       annotations:
         summary: A workload cluster's API server cannot be reached.
-        runbook_url: docs/runbooks.md#machineclusterunreachable
+        runbook: machine-auditor explain MachineClusterUnreachable
         description: *finding
     - alert: MachineClusterStuck
       expr: |
@@ -609,7 +619,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Cluster is stuck being created or deleted.
-        runbook_url: docs/runbooks.md#machineclusterstuck
+        runbook: machine-auditor explain MachineClusterStuck
         description: *finding
     - alert: MachineControlPlaneStuck
       expr: |
@@ -619,7 +629,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A control plane is short, has failed, or has stopped rolling out.
-        runbook_url: docs/runbooks.md#machinecontrolplanestuck
+        runbook: machine-auditor explain MachineControlPlaneStuck
         description: *finding
     - alert: MachinePoolStuck
       expr: |
@@ -629,7 +639,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A pool of workers is short, has failed, or has stopped rolling out.
-        runbook_url: docs/runbooks.md#machinepoolstuck
+        runbook: machine-auditor explain MachinePoolStuck
         description: *finding
     - alert: MachineDegraded
       expr: |
@@ -639,7 +649,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Running Machine has a lasting bad condition.
-        runbook_url: docs/runbooks.md#machinedegraded
+        runbook: machine-auditor explain MachineDegraded
         description: *finding
     - alert: MachineStateStale
       expr: |
@@ -649,7 +659,7 @@ spec:
       labels: {severity: info}
       annotations:
         summary: A Machine records an instance state that is no longer true.
-        runbook_url: docs/runbooks.md#machinestatestale
+        runbook: machine-auditor explain MachineStateStale
         description: *finding
     - alert: MachineOrphanNode
       expr: |
@@ -659,7 +669,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A Node has no Machine.
-        runbook_url: docs/runbooks.md#machineorphannode
+        runbook: machine-auditor explain MachineOrphanNode
         description: *finding
     - alert: MachineOrphanInstance
       expr: |
@@ -669,7 +679,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A VM of this cluster has no Machine and no Node.
-        runbook_url: docs/runbooks.md#machineorphaninstance
+        runbook: machine-auditor explain MachineOrphanInstance
         description: *finding
     - alert: MachineLeakedResource
       expr: |
@@ -679,7 +689,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A port, NIC or disk has outlived its Machine.
-        runbook_url: docs/runbooks.md#machineleakedresource
+        runbook: machine-auditor explain MachineLeakedResource
         description: *finding
     - alert: MachineControllerDown
       expr: |
@@ -688,7 +698,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A controller that Machines depend on does not work.
-        runbook_url: docs/runbooks.md#machinecontrollerdown
+        runbook: machine-auditor explain MachineControllerDown
         description: *finding
     - alert: MachineAuditorCloudUnreadable
       expr: |
@@ -698,7 +708,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The auditor cannot trust what a cloud tells it.
-        runbook_url: docs/runbooks.md#machineauditorcloudunreadable
+        runbook: machine-auditor explain MachineAuditorCloudUnreadable
         description: *finding
     - alert: MachineAuditorFixFailed
       expr: |
@@ -707,7 +717,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: A fix was tried and failed.
-        runbook_url: docs/runbooks.md#machineauditorfixfailed
+        runbook: machine-auditor explain MachineAuditorFixFailed
         description: *finding
     # In the rest, a range bridges a restart.
     - alert: MachineAuditorSourceUnreadable
@@ -719,7 +729,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The auditor cannot read something that it needs.
-        runbook_url: docs/runbooks.md#machineauditorsourceunreadable
+        runbook: machine-auditor explain MachineAuditorSourceUnreadable
         description: 'The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
     - alert: MachineAuditorFindingsDropped
       expr: max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_stuck_series_dropped[10m])) > 0
@@ -727,7 +737,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: There are more findings than the alerts can show.
-        runbook_url: docs/runbooks.md#machineauditorfindingsdropped
+        runbook: machine-auditor explain MachineAuditorFindingsDropped
         description: '{{ $value }} findings have no series, and so no alert. The report has them all. Run: machine-auditor explain MachineAuditorFindingsDropped'
     # Two missed passes, and the longest that a third can take.
     - alert: MachineAuditorStale
@@ -737,7 +747,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The auditor has stopped completing passes.
-        runbook_url: docs/runbooks.md#machineauditorstale
+        runbook: machine-auditor explain MachineAuditorStale
         description: 'No pass has completed for {{ $value | humanizeDuration }}. The other alerts show the cluster as it was then. Run: machine-auditor explain MachineAuditorStale'
     # One that was seen in the last day and has no report now, or else none at all.
     - alert: MachineAuditorAbsent
@@ -750,7 +760,7 @@ spec:
       labels: {severity: warning}
       annotations:
         summary: The auditor is gone, or has never completed a pass.
-        runbook_url: docs/runbooks.md#machineauditorabsent
+        runbook: machine-auditor explain MachineAuditorAbsent
         description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'
 ---
 apiVersion: monitoring.coreos.com/v1

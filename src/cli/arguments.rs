@@ -28,7 +28,7 @@ Exit codes: 0 the pass completed; 1 --fail-on matched; 2 bad usage or input;
 3 Machines or Nodes could not be read, a fix failed, or the push failed.";
 
 const FIX_EXIT_CODES: &str = "\
-Exit codes: 0 all that the plan promised was seen to hold, or with --dry-run nothing holds it; 2 no such object or objection,
+Exit codes: 0 all that the plan promised was seen to hold, or with --dry-run nothing holds it; 2 no such object or objection, \
 or no terminal and no --yes; 3 some fix is held, failed, ran out of time or was stopped.";
 
 const DOCTOR_EXIT_CODES: &str =
@@ -67,18 +67,12 @@ pub enum Command {
         filters: Filters,
     },
     /// Run a pass now and then on a schedule, and serve /metrics, /healthz, /readyz, /report.json and a status page
+    #[command(mut_args = hide(&["from", "now", "output", "fail_on", "wait", "follow_up"]))]
     Serve {
         #[command(flatten)]
         audit: Audit,
-        /// The address to listen on
-        #[arg(
-            long,
-            value_name = "ADDRESS",
-            default_value = "127.0.0.1:9797",
-            env = "MACHINE_AUDITOR_LISTEN",
-            help_heading = "Output"
-        )]
-        listen: SocketAddr,
+        #[command(flatten)]
+        listening: Listening,
     },
     /// Say what is wrong with an object, what that hurts, whether it will be healed, and what to do; or what a word means
     Explain {
@@ -88,7 +82,7 @@ pub enum Command {
         input: Input,
     },
     /// Show one plan for some objects or a whole pool, whatever the age of their faults, ask, and see it through
-    #[command(after_help = FIX_EXIT_CODES)]
+    #[command(after_help = FIX_EXIT_CODES, mut_args = hide(&["from", "now", "inventory", "inventory_complete", "deleting_after"]))]
     Fix(Fix),
     /// Show the findings of the last 30 days, what ended each, and what the auditor has done
     History(History),
@@ -186,12 +180,15 @@ pub struct History {
         ignore_case = true
     )]
     pub output: HistoryFormat,
+    /// Taken so that one set of flags serves every command. Nothing in it changes the history
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
     #[command(flatten)]
     pub connection: Connection,
 }
 
 #[derive(Args)]
-#[command(mut_args = hide_offline_flags)]
+#[command(mut_args = hide(&["from", "now", "inventory", "inventory_complete", "deleting_after"]))]
 pub struct Doctor {
     /// The form of the output
     #[arg(
@@ -206,16 +203,39 @@ pub struct Doctor {
     pub input: Input,
 }
 
-fn hide_offline_flags(flag: clap::Arg) -> clap::Arg {
-    let unused = [
-        "from",
-        "inventory",
-        "inventory_complete",
-        "now",
-        "deleting_after",
-    ];
-    let is_unused = unused.contains(&flag.get_id().as_str());
-    flag.hide(is_unused)
+/// Commands share groups of flags, and the help of each leaves out those that do nothing for it.
+fn hide(unused: &'static [&'static str]) -> impl Fn(clap::Arg) -> clap::Arg {
+    |flag| {
+        let is_unused = unused.contains(&flag.get_id().as_str());
+        flag.hide(is_unused)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Serving")]
+pub struct Listening {
+    /// The address to listen on
+    #[arg(
+        long,
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:9797",
+        env = "MACHINE_AUDITOR_LISTEN"
+    )]
+    pub listen: SocketAddr,
+    /// Let other hosts read the status page and /report.json, with no login
+    #[arg(long, env = "MACHINE_AUDITOR_OPEN_PAGE", value_parser = BoolishValueParser::new())]
+    pub open_page: bool,
+    /// Serve the metrics over TLS, with tls.crt and tls.key of this folder, and only to a token that may get /metrics
+    #[arg(long, value_name = "FOLDER", env = "MACHINE_AUDITOR_METRICS_TLS")]
+    pub metrics_tls: Option<PathBuf>,
+    /// With --metrics-tls, the address for the metrics
+    #[arg(
+        long,
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1:9798",
+        env = "MACHINE_AUDITOR_METRICS_LISTEN"
+    )]
+    pub metrics_listen: SocketAddr,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -328,6 +348,9 @@ pub struct Output {
         hide_env_values = true
     )]
     pub push_gateway: Option<String>,
+    /// The cluster's name at the gateway. With it, even a run that cannot reach the API server shows under that name
+    #[arg(long, value_name = "NAME", env = "MACHINE_AUDITOR_PUSH_AS", value_parser = NonEmptyStringValueParser::new())]
+    pub push_as: Option<String>,
     /// When serve runs a pass, in CronJob syntax and UTC. For audit, how often it is being run, which the metrics pass on to the alerts
     #[arg(
         long,

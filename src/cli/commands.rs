@@ -1,12 +1,15 @@
 //! What each subcommand does.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clap::CommandFactory;
 
 use super::arguments::{Audit, Cli, Clusters, Command, Input};
+use super::arguments::{Listening, Output};
 use super::files::Files;
+use super::session::{auditor_on, connect};
 use super::session::{live_auditor, look, print, reading_policy};
 use super::view::{View, refuse_writes_to_a_fleet};
 use super::{config, contexts, doctor, explain, fix};
@@ -18,7 +21,8 @@ use crate::model::{
 };
 use crate::report;
 use crate::report::metrics::Run;
-use crate::serve::{Daemon, Gateway};
+use crate::serve::{Daemon, Gateway, SecureMetrics};
+use crate::stop::Stop;
 use crate::{decide, progress};
 
 pub async fn run(command: Command) -> Result<ExitCode, Failure> {
@@ -30,7 +34,7 @@ pub async fn run(command: Command) -> Result<ExitCode, Failure> {
         } => {
             return audit(&arguments, &clusters, View::new(&arguments.output, filters)).await;
         }
-        Command::Serve { audit, listen } => serve(&audit, listen).await?,
+        Command::Serve { audit, listening } => serve(&audit, &listening).await?,
         Command::Explain { name, input } => print(&explain::explain(&name, &input).await?)?,
         Command::Fix(arguments) => fix::run(&arguments).await?,
         Command::History(arguments) => print(&super::history::history(&arguments).await?)?,
@@ -65,6 +69,12 @@ fn scheduled_policy(arguments: &Audit, interval: Duration) -> Result<Policy, Fai
             .unwrap_or(policy.interval);
     }
     Ok(policy)
+}
+
+fn gateway(output: &Output) -> Result<Option<Gateway>, Failure> {
+    let url = output.push_gateway.as_deref();
+    url.map(|url| Gateway::new(url, output.push_as.clone()))
+        .transpose()
 }
 
 /// A pass, and the later looks that the flags ask for.
@@ -120,20 +130,16 @@ async fn audit(arguments: &Audit, clusters: &Clusters, view: View) -> Result<Exi
         refuse_writes_to_a_fleet(arguments, &policy)?;
         return view.print_fleet(contexts::read(input, clusters, &policy, &view).await?);
     }
-    let gateway = output
-        .push_gateway
-        .as_deref()
-        .map(Gateway::new)
-        .transpose()?;
+    let gateway = gateway(output)?;
     let (began, following) = (Instant::now(), progress::follow());
-    let (pass, run) = if input.from.is_empty() {
+    let (pass, run, auditor) = if input.from.is_empty() {
         let auditor = live_auditor(input, policy.clone()).await?;
         let mut outcome = live_run(&auditor, arguments, gateway.as_ref(), interval).await;
         if let Ok(pass) = &mut outcome.0 {
             view.add_history(pass, &auditor).await;
         }
         auditor.close().await;
-        outcome
+        (outcome.0, outcome.1, Some(auditor))
     } else {
         let files = Files::load(input)?;
         if files.are_several() && gateway.is_none() {
@@ -149,7 +155,7 @@ async fn audit(arguments: &Audit, clusters: &Clusters, view: View) -> Result<Exi
             interval,
             cloud_requests: Default::default(),
         };
-        (Ok(pass), run)
+        (Ok(pass), run, None)
     };
     drop(following);
     let mut exit_code = ExitCode::SUCCESS;
@@ -157,13 +163,11 @@ async fn audit(arguments: &Audit, clusters: &Clusters, view: View) -> Result<Exi
         exit_code = view.print_cluster(&view.of_pass(pass, &policy))?;
         warn_of_names_not_fixed(pass, &policy);
     }
-    let pushed = match &gateway {
-        Some(gateway) => {
-            gateway
-                .push(pass.as_ref().ok().map(|pass| &pass.report), &run)
-                .await
-        }
-        None => Ok(()),
+    let report = pass.as_ref().ok().map(|pass| &pass.report);
+    let pushed = match (&gateway, &auditor) {
+        (Some(gateway), Some(auditor)) => gateway.push_for(auditor, report, &run).await,
+        (Some(gateway), None) => gateway.push(report, &run).await,
+        (None, _) => Ok(()),
     };
     let pass = pass?;
     let failures: Vec<String> = pass
@@ -218,7 +222,7 @@ fn warn_of_names_not_fixed(pass: &Pass, policy: &Policy) {
     }
 }
 
-async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), Failure> {
+async fn serve(arguments: &Audit, listening: &Listening) -> Result<(), Failure> {
     let Audit { input, output, .. } = arguments;
     let interval = output.schedule.longest_gap(Timestamp::now());
     let mut policy = scheduled_policy(arguments, interval)?;
@@ -229,18 +233,22 @@ async fn serve(arguments: &Audit, address: std::net::SocketAddr) -> Result<(), F
                 .to_owned(),
         ));
     }
-    let gateway = output
-        .push_gateway
-        .as_deref()
-        .map(Gateway::new)
+    let gateway = gateway(output)?;
+    let api = Arc::new(connect(&input.connection).await?);
+    let secure_metrics = listening
+        .metrics_tls
+        .as_ref()
+        .map(|folder| SecureMetrics::new(listening.metrics_listen, folder, api.clone()))
         .transpose()?;
-    let auditor = live_auditor(input, policy).await?;
+    let auditor = auditor_on(api, input, policy, Stop::on_signal()?);
     let served = Daemon {
+        opens_page: listening.open_page,
+        secure_metrics: secure_metrics.map(Arc::new),
         auditor: &auditor,
         schedule: &output.schedule,
         gateway: gateway.as_ref(),
     }
-    .serve(address)
+    .serve(listening.listen)
     .await;
     auditor.close().await;
     served

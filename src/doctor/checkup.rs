@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::read_only::{ReadOnly, ReadOnlyClouds};
-use super::{locations, permissions, workers};
+use super::{locations, paging, permissions, workers};
 use crate::engine::{ApiServer, Auditor, Reading};
 use crate::kube::{Client, Documents};
 use crate::model::{
@@ -68,6 +68,7 @@ impl Doctor {
                 ),
             ),
         }
+        probes.extend(paging::check(&*self.api).await);
         Checkup {
             now: self.api.now(),
             cluster,

@@ -2,6 +2,7 @@
 
 mod checkup;
 mod locations;
+mod paging;
 mod permissions;
 mod read_only;
 mod workers;

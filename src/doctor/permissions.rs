@@ -22,6 +22,7 @@ const FIX_ROLE: &str = "The role machine-auditor-fix grants it. The chart makes 
 
 const CHAIN_ROLE: &str = "The role machine-auditor-cluster-fix grants it. The chart makes that role with fix=true, for the namespaces of config.clusterApi.fix.";
 
+const OUTLIVING_ROLE: &str = "A namespace's roles go first when it is deleted, so its Machines could not be released then. With clusterApi.outliveNamespaces=true the chart binds the fix role for the whole cluster, and an admission policy keeps its writes to the listed namespaces. To read that namespace's Secrets then, clusterApi.secretNamespaces must be ['*'].";
 const CLUSTER_LEDGER_ROLE: &str = "The role machine-auditor-cluster-ledgers grants it. The chart makes that role with config.clusterApi.";
 
 /// A permission, and what it means to lack it.
@@ -196,6 +197,11 @@ fn of_chains(machines: &[&Machine], policy: &Policy) -> Vec<Need> {
         };
         let all = of_parts.chain([of_machine]).chain(of_claims).chain(of_vm);
         needs.extend(all.map(|permission| Need::to_fix(permission, CHAIN_ROLE)));
+        let everywhere = Permission {
+            namespace: String::new(),
+            ..to("patch", Kind::ClusterApiMachines, "machines".to_owned())
+        };
+        needs.push(Need::to_fix(everywhere, CHAIN_ROLE).optional(OUTLIVING_ROLE));
     }
     needs
 }

@@ -3,6 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::read::Collector;
+use super::stores::read_ledgers;
+use crate::kube::{Wanted, kinds};
+use crate::model::{ClusterId, Kind};
 use crate::report::metrics::Run;
 use crate::stop::Stop;
 
@@ -14,6 +17,31 @@ pub struct Auditor {
 }
 
 impl Auditor {
+    /// For a run whose pass failed. The name is empty for a cluster that has none.
+    pub async fn cluster_name(&self) -> Option<String> {
+        let (api, policy) = (&*self.collector.api, &self.collector.policy);
+        let infrastructure = kinds::info(Kind::Infrastructure);
+        let wanted = Wanted {
+            group: infrastructure.group,
+            kind: infrastructure.name,
+            namespace: "",
+            name: Some("cluster"),
+        };
+        let objects = api.objects(wanted).await.unwrap_or_default();
+        let stated = objects
+            .first()
+            .and_then(|object| object.pointer("/status/infrastructureName")?.as_str());
+        match stated {
+            Some(name) => Some(name.to_owned()),
+            None => Some(
+                read_ledgers(api, policy, &ClusterId::Audited)
+                    .await
+                    .ok()??
+                    .cluster,
+            ),
+        }
+    }
+
     pub fn describe_run(&self, succeeded: bool, began: Instant, interval: Duration) -> Run {
         let (ended, cloud_requests) =
             (self.collector.api.now(), self.collector.clouds.meter.take());

@@ -35,6 +35,7 @@ pub enum Area {
     Kubernetes,
     Cloud,
     Workers,
+    Monitoring,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -42,6 +43,7 @@ pub enum Area {
 #[strum(serialize_all = "kebab-case")]
 pub enum Purpose {
     Reporting,
+    Paging,
     Fixing,
 }
 

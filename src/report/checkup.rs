@@ -34,6 +34,7 @@ fn heading(probe: &Probe) -> String {
     match probe.area {
         Area::Kubernetes => format!("Kubernetes, for {}", probe.needed_for),
         Area::Cloud => format!("Cloud {}", probe.subject).trim_end().to_owned(),
+        Area::Monitoring => "The way to a pager".to_owned(),
         Area::Workers => "Healthy workers, judged as if they were stuck".to_owned(),
     }
 }
@@ -97,6 +98,12 @@ fn verdict(checkup: &Checkup) -> (Ink, String) {
             Ink::Red,
             format!(
                 "{count} failed. Reporting works, and fixing does not yet. Nothing was changed."
+            ),
+        ),
+        Some(Purpose::Paging) => (
+            Ink::Red,
+            format!(
+                "{count} failed. Reporting works, and nobody would be paged. Nothing was changed."
             ),
         ),
         Some(Purpose::Reporting) => (

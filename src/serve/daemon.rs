@@ -2,9 +2,14 @@
 //! on. The looks at one cluster never overlap.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
+
+use super::routes::Readable;
+use super::secure::SecureMetrics;
 
 use super::board::Board;
 use super::listen::listen;
@@ -26,21 +31,28 @@ pub struct Daemon<'a> {
     pub auditor: &'a Auditor,
     pub schedule: &'a Schedule,
     pub gateway: Option<&'a Gateway>,
+    /// Other hosts may read the page and the report.
+    pub opens_page: bool,
+    pub secure_metrics: Option<Arc<SecureMetrics>>,
 }
 
 impl Daemon<'_> {
     pub async fn serve(&self, address: SocketAddr) -> Result<(), Failure> {
-        let cannot_listen = |error| Failure::Input(format!("cannot listen on {address}: {error}"));
-        let bind = |address: SocketAddr| {
-            let listener = std::net::TcpListener::bind(address)?;
-            listener.set_nonblocking(true)?;
-            TcpListener::from_std(listener)
-        };
-        let listener = listen(address, bind).map_err(cannot_listen)?;
-        tracing::info!(address = %listener.local_addr().map_err(cannot_listen)?, "listening");
         let (mut board, published) = Board::new(self.schedule.longest_gap(Timestamp::now()));
-        let server = tokio::spawn(routes::accept(listener, published));
-
+        let by_anybody = Readable {
+            page: self.opens_page,
+            metrics: self.secure_metrics.is_none(),
+        };
+        let mut servers = JoinSet::new();
+        servers.spawn(routes::serve(
+            open(address, "listening")?,
+            published.clone(),
+            by_anybody,
+        ));
+        if let Some(secure) = &self.secure_metrics {
+            let listener = open(secure.address, "listening for scrapes over TLS")?;
+            servers.spawn(secure.clone().serve(listener, published));
+        }
         let (stop, api) = (&self.auditor.stop, &*self.auditor.collector.api);
         let mut passes = Passes::new(self.auditor);
         let mut retry = FIRST_RETRY;
@@ -72,7 +84,7 @@ impl Daemon<'_> {
             let _ = stop.interrupts(tokio::time::timeout(gap, follow_up)).await;
         }
         passes.drain().await;
-        server.abort();
+        servers.abort_all();
         tracing::info!("stopped");
         Ok(())
     }
@@ -132,12 +144,24 @@ impl Daemon<'_> {
             && let Ok(Err(failure)) = self
                 .auditor
                 .stop
-                .interrupts(gateway.push(board.report(), run))
+                .interrupts(gateway.push_for(self.auditor, board.report(), run))
                 .await
         {
             tracing::error!(%failure, "push failed");
         }
     }
+}
+
+fn open(address: SocketAddr, message: &str) -> Result<TcpListener, Failure> {
+    let cannot_listen = |error| Failure::Input(format!("cannot listen on {address}: {error}"));
+    let bind = |address: SocketAddr| {
+        let listener = std::net::TcpListener::bind(address)?;
+        listener.set_nonblocking(true)?;
+        TcpListener::from_std(listener)
+    };
+    let listener = listen(address, bind).map_err(cannot_listen)?;
+    tracing::info!(address = %listener.local_addr().map_err(cannot_listen)?, "{message}");
+    Ok(listener)
 }
 
 fn log_failures(passes: &Passes<'_>) {

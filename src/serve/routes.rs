@@ -1,23 +1,18 @@
-//! The HTTP side of the daemon. It serves what the last pass left, and never waits for a pass.
+//! What the daemon answers, and to whom. It serves what the last pass left, and never waits for a pass.
 
-use std::collections::VecDeque;
-use std::convert::Infallible;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use bytes::Bytes;
 use http::{Method, Request, Response, StatusCode, header};
 use http_body_util::Full;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::JoinHandle;
 
-const MOST_CONNECTIONS: usize = 256;
-const HEADER_DEADLINE: Duration = Duration::from_secs(5);
-const CONNECTION_DEADLINE: Duration = Duration::from_secs(30);
+use super::connections::{self, Answer};
+
+const CLOSED_PAGE: &str =
+    "this answers only on loopback: use port-forward, or run serve with --open-page\n";
 
 /// Swapped whole, so that a request never sees half a pass.
 #[derive(Clone, Default)]
@@ -31,65 +26,71 @@ pub struct Published {
 /// The JSON of an outage is large and seldom asked for, so the first request renders it.
 pub type Render = Box<dyn FnOnce() -> Bytes + Send>;
 
-pub async fn accept(listener: TcpListener, published: watch::Receiver<Published>) {
-    let mut connections: VecDeque<JoinHandle<()>> = VecDeque::new();
-    loop {
-        let Ok((stream, _)) = listener.accept().await else {
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
+/// What a client may read, beside the probes.
+#[derive(Clone, Copy)]
+pub struct Readable {
+    pub page: bool,
+    pub metrics: bool,
+}
+
+pub async fn serve(
+    listener: TcpListener,
+    published: watch::Receiver<Published>,
+    by_anybody: Readable,
+) {
+    connections::accept(listener, move |stream, peer| {
+        let readable = match is_own_host(peer.ip()) {
+            true => Readable {
+                page: true,
+                metrics: true,
+            },
+            false => by_anybody,
         };
-        // The oldest gives way, so idle clients cannot keep out a probe or a scrape.
-        connections.retain(|connection| !connection.is_finished());
-        if connections.len() >= MOST_CONNECTIONS {
-            connections.pop_front().inspect(JoinHandle::abort);
-        }
         let published = published.clone();
-        let service = service_fn(move |request| {
-            std::future::ready(Ok::<_, Infallible>(respond(&request, &published.borrow())))
-        });
-        connections.push_back(tokio::spawn(async move {
-            let mut server = http1::Builder::new();
-            server
-                .timer(TokioTimer::new())
-                .header_read_timeout(HEADER_DEADLINE)
-                .keep_alive(false)
-                .max_buf_size(16 << 10);
-            let _ = tokio::time::timeout(
-                CONNECTION_DEADLINE,
-                server.serve_connection(TokioIo::new(stream), service),
-            )
-            .await;
-        }));
+        connections::answer_one(stream, move |request| {
+            std::future::ready(respond(&request, &published.borrow(), readable))
+        })
+    })
+    .await;
+}
+
+/// Not all of 127.0.0.0/8: a service mesh's sidecar forwards other pods' requests from 127.0.0.6.
+fn is_own_host(peer: IpAddr) -> bool {
+    let peer = peer.to_canonical();
+    peer == Ipv4Addr::LOCALHOST || peer == Ipv6Addr::LOCALHOST
+}
+
+pub fn respond<B>(request: &Request<B>, published: &Published, readable: Readable) -> Answer {
+    let ok = |content_type, body: &Bytes| answer(StatusCode::OK, content_type, body.clone());
+    match (request.uri().path(), &published.report) {
+        _ if !matches!(*request.method(), Method::GET | Method::HEAD) => {
+            plain(StatusCode::METHOD_NOT_ALLOWED, "only GET\n")
+        }
+        ("/" | "/report.json", _) if !readable.page => plain(StatusCode::FORBIDDEN, CLOSED_PAGE),
+        ("/metrics", _) if !readable.metrics => plain(
+            StatusCode::FORBIDDEN,
+            "the metrics are served over TLS, on another port\n",
+        ),
+        ("/", _) => ok("text/html; charset=utf-8", &published.page),
+        ("/metrics", _) => ok(
+            "text/plain; version=0.0.4; charset=utf-8",
+            &published.metrics,
+        ),
+        ("/healthz", _) | ("/readyz", Some(_)) => plain(StatusCode::OK, "ok\n"),
+        ("/report.json", Some(report)) => ok("application/json", report),
+        ("/readyz" | "/report.json", None) => plain(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "no pass has completed yet\n",
+        ),
+        _ => plain(StatusCode::NOT_FOUND, "not found\n"),
     }
 }
 
-fn respond<B>(request: &Request<B>, published: &Published) -> Response<Full<Bytes>> {
-    const TEXT: &str = "text/plain; charset=utf-8";
-    let (status, content_type, body) = match (request.uri().path(), &published.report) {
-        _ if !matches!(*request.method(), Method::GET | Method::HEAD) => {
-            (StatusCode::METHOD_NOT_ALLOWED, TEXT, "only GET\n".into())
-        }
-        ("/", _) => (
-            StatusCode::OK,
-            "text/html; charset=utf-8",
-            published.page.clone(),
-        ),
-        ("/metrics", _) => (
-            StatusCode::OK,
-            "text/plain; version=0.0.4; charset=utf-8",
-            published.metrics.clone(),
-        ),
-        ("/healthz", _) | ("/readyz", Some(_)) => (StatusCode::OK, TEXT, "ok\n".into()),
-        ("/report.json", Some(report)) => {
-            (StatusCode::OK, "application/json", Bytes::clone(report))
-        }
-        ("/readyz" | "/report.json", None) => (
-            StatusCode::SERVICE_UNAVAILABLE,
-            TEXT,
-            "no pass has completed yet\n".into(),
-        ),
-        _ => (StatusCode::NOT_FOUND, TEXT, "not found\n".into()),
-    };
+pub fn plain(status: StatusCode, words: &'static str) -> Answer {
+    answer(status, "text/plain; charset=utf-8", words.into())
+}
+
+fn answer(status: StatusCode, content_type: &'static str, body: Bytes) -> Answer {
     let mut response = Response::new(Full::new(body));
     *response.status_mut() = status;
     for (name, value) in [

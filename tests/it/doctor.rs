@@ -69,7 +69,14 @@ fn the_shipped_roles_pass_nothing_is_written_and_each_missing_permission_is_name
     ]);
     let checkup = Run::of(&mut with_fixes_on).checkup();
     assert_eq!(checkup.with("failed"), NOTHING);
-    assert_eq!(checkup.with("warning"), [OPT_IN, "trust"]);
+    assert_eq!(
+        checkup.with("warning"),
+        [
+            "delete machines.machine.openshift.io in openshift-machine-api",
+            OPT_IN,
+            "trust"
+        ]
+    );
     assert_eq!(
         checkup.0["account"],
         "system:serviceaccount:machine-auditor:machine-auditor"
@@ -173,7 +180,7 @@ fn only_the_objections_that_would_outlast_a_drain_are_listed() {
     cluster.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata}));
     let checkup = Run::of(&mut cluster.auditor(&["doctor", "-ojson", "--no-cloud"])).checkup();
     assert_eq!(checkup.with("failed"), ["ledger"]);
-    assert_eq!(checkup.with("skipped"), ["guards", "listing"]);
+    assert_eq!(checkup.with("skipped"), ["guards", "listing", "prometheus"]);
 }
 
 #[test]
@@ -194,7 +201,7 @@ fn workers_whose_disks_need_a_look_up_are_judged_up_to_the_cap_and_the_rest_are_
     );
     let checkup = fake.doctor(&cluster);
     assert_eq!(checkup.with("failed"), NOTHING);
-    assert_eq!(checkup.with("skipped"), ["guards"]);
+    assert_eq!(checkup.with("skipped"), ["guards", "prometheus"]);
     assert!(checkup.0.to_string().contains("maxLookups"));
 }
 

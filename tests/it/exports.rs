@@ -257,7 +257,7 @@ fn a_vm_that_hibernates_or_is_starting_is_not_off() {
         .ok()
         .stdout;
         (
-            told.contains("mark-out-of-service is ready"),
+            told.contains("Fix mark-out-of-service: all"),
             told.contains("vm-not-off"),
         )
     };

@@ -188,7 +188,7 @@ fn ec2_is_audited_and_healed_with_keys_and_with_a_web_identity() {
     allow(POLICY);
     let checkup = doctor();
     assert_eq!(checkup.with("failed"), NOTHING, "{:#}", checkup.0);
-    assert_eq!(checkup.with("skipped"), NOTHING);
+    assert_eq!(checkup.with("skipped"), ["prometheus"]);
     checkup.says("delete", &["passed", "dry run"]);
     assert_eq!(state(&witness), "running");
 

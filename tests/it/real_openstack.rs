@@ -588,8 +588,14 @@ fn doctor_passes_and_names_a_wrong_ca_a_wrong_project_a_read_only_role_and_a_mis
     cluster.create(node("db", &db).with(in_use));
     let checkup = doctor();
     assert_eq!(checkup.with("failed"), [""; 0], "{:#}", checkup.0);
-    assert_eq!(checkup.with("warning"), ["patch nodes"]);
-    assert_eq!(checkup.with("skipped"), [""; 0]);
+    assert_eq!(
+        checkup.with("warning"),
+        [
+            "delete machines.machine.openshift.io in openshift-machine-api",
+            "patch nodes"
+        ]
+    );
+    assert_eq!(checkup.with("skipped"), ["prometheus"]);
     assert_eq!(checkup.machines("guards"), ["db", "witness"]);
     println!("{}", Run::of(&mut cluster.auditor(&["doctor"])).ok().stdout);
 

@@ -26,7 +26,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A Machine is stuck deleting and needs a person.
-      runbook_url: docs/runbooks.md#machinestuckdeleting
+      runbook: machine-auditor explain MachineStuckDeleting
       # The cause is looked up, not carried as a label, so that a new cause does not make a new alert.
       # A name goes into the command only if a shell could read nothing more into it.
       description: &finding |-
@@ -53,7 +53,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A control-plane host has failed or is down.
-      runbook_url: docs/runbooks.md#machinecontrolplanelost
+      runbook: machine-auditor explain MachineControlPlaneLost
       description: *finding
 
   - alert: MachineOutage
@@ -63,7 +63,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: Most hosts of a zone, a MachineSet or a hypervisor are down.
-      runbook_url: docs/runbooks.md#machineoutage
+      runbook: machine-auditor explain MachineOutage
       description: *finding
 
   - alert: MachineWorkloadDown
@@ -73,7 +73,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A host is down, and a workload has no ready pod left.
-      runbook_url: docs/runbooks.md#machineworkloaddown
+      runbook: machine-auditor explain MachineWorkloadDown
       description: *finding
 
   - alert: MachineCommonCause
@@ -83,7 +83,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A dead controller or rejected credentials are behind a critical fault.
-      runbook_url: docs/runbooks.md#machinecommoncause
+      runbook: machine-auditor explain MachineCommonCause
       description: *finding
 
   # An upgrade's drain is `info` for its first hour, and fires nothing. The wait gives the fixes their turn.
@@ -95,7 +95,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine's deletion is taking too long.
-      runbook_url: docs/runbooks.md#machinedeletionslow
+      runbook: machine-auditor explain MachineDeletionSlow
       description: *finding
 
   # At once, since a MachineHealthCheck may be about to destroy a healthy host.
@@ -106,7 +106,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine is Failed although its Node is Ready.
-      runbook_url: docs/runbooks.md#machinefalselyfailed
+      runbook: machine-auditor explain MachineFalselyFailed
       description: *finding
 
   - alert: MachineFailed
@@ -117,7 +117,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine has failed, and nothing has replaced it.
-      runbook_url: docs/runbooks.md#machinefailed
+      runbook: machine-auditor explain MachineFailed
       description: *finding
 
   - alert: MachineInstanceLost
@@ -128,7 +128,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine's VM no longer exists.
-      runbook_url: docs/runbooks.md#machineinstancelost
+      runbook: machine-auditor explain MachineInstanceLost
       description: *finding
 
   - alert: MachineStuckProvisioning
@@ -139,7 +139,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine is stuck provisioning.
-      runbook_url: docs/runbooks.md#machinestuckprovisioning
+      runbook: machine-auditor explain MachineStuckProvisioning
       description: *finding
 
   - alert: MachineNodeMissing
@@ -150,7 +150,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Machine has no Node.
-      runbook_url: docs/runbooks.md#machinenodemissing
+      runbook: machine-auditor explain MachineNodeMissing
       description: *finding
 
   - alert: MachineInstanceDown
@@ -161,7 +161,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Running Machine's VM is stopped or in error.
-      runbook_url: docs/runbooks.md#machineinstancedown
+      runbook: machine-auditor explain MachineInstanceDown
       description: *finding
 
   - alert: MachineNodeNotReady
@@ -172,7 +172,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A host's Node is not Ready.
-      runbook_url: docs/runbooks.md#machinenodenotready
+      runbook: machine-auditor explain MachineNodeNotReady
       description: *finding
 
   - alert: MachineSetShort
@@ -183,7 +183,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A MachineSet has fewer Machines than it wants.
-      runbook_url: docs/runbooks.md#machinesetshort
+      runbook: machine-auditor explain MachineSetShort
       description: *finding
 
   - alert: MachineRemediationStopped
@@ -194,7 +194,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A MachineHealthCheck has stopped replacing Machines.
-      runbook_url: docs/runbooks.md#machineremediationstopped
+      runbook: machine-auditor explain MachineRemediationStopped
       description: *finding
 
   - alert: MachineRemediationLoop
@@ -205,7 +205,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A MachineHealthCheck replaces Machines that never become healthy.
-      runbook_url: docs/runbooks.md#machineremediationloop
+      runbook: machine-auditor explain MachineRemediationLoop
       description: *finding
 
   - alert: MachineDrainStuck
@@ -216,7 +216,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: An update cannot drain a Node.
-      runbook_url: docs/runbooks.md#machinedrainstuck
+      runbook: machine-auditor explain MachineDrainStuck
       description: *finding
 
   - alert: MachineCsrPending
@@ -227,7 +227,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Node's serving certificate is not approved.
-      runbook_url: docs/runbooks.md#machinecsrpending
+      runbook: machine-auditor explain MachineCsrPending
       description: *finding
 
   - alert: MachineHostUnhealthy
@@ -238,7 +238,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A bare-metal host is in error, or its deletion is stuck.
-      runbook_url: docs/runbooks.md#machinehostunhealthy
+      runbook: machine-auditor explain MachineHostUnhealthy
       description: *finding
 
   - alert: MachineOrphanHost
@@ -249,7 +249,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A bare-metal host is claimed for a Machine that is gone.
-      runbook_url: docs/runbooks.md#machineorphanhost
+      runbook: machine-auditor explain MachineOrphanHost
       description: *finding
 
   - alert: MachineOrphanInfraMachine
@@ -260,7 +260,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Cluster API infrastructure machine has lost its Machine.
-      runbook_url: docs/runbooks.md#machineorphaninframachine
+      runbook: machine-auditor explain MachineOrphanInfraMachine
       description: *finding
 
   - alert: MachineClusterUnreachable
@@ -270,7 +270,7 @@ groups:
     labels: {severity: critical}
     annotations:
       summary: A workload cluster's API server cannot be reached.
-      runbook_url: docs/runbooks.md#machineclusterunreachable
+      runbook: machine-auditor explain MachineClusterUnreachable
       description: *finding
 
   - alert: MachineClusterStuck
@@ -281,7 +281,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Cluster is stuck being created or deleted.
-      runbook_url: docs/runbooks.md#machineclusterstuck
+      runbook: machine-auditor explain MachineClusterStuck
       description: *finding
 
   - alert: MachineControlPlaneStuck
@@ -292,7 +292,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A control plane is short, has failed, or has stopped rolling out.
-      runbook_url: docs/runbooks.md#machinecontrolplanestuck
+      runbook: machine-auditor explain MachineControlPlaneStuck
       description: *finding
 
   - alert: MachinePoolStuck
@@ -303,7 +303,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A pool of workers is short, has failed, or has stopped rolling out.
-      runbook_url: docs/runbooks.md#machinepoolstuck
+      runbook: machine-auditor explain MachinePoolStuck
       description: *finding
 
   - alert: MachineDegraded
@@ -314,7 +314,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Running Machine has a lasting bad condition.
-      runbook_url: docs/runbooks.md#machinedegraded
+      runbook: machine-auditor explain MachineDegraded
       description: *finding
 
   - alert: MachineStateStale
@@ -325,7 +325,7 @@ groups:
     labels: {severity: info}
     annotations:
       summary: A Machine records an instance state that is no longer true.
-      runbook_url: docs/runbooks.md#machinestatestale
+      runbook: machine-auditor explain MachineStateStale
       description: *finding
 
   - alert: MachineOrphanNode
@@ -336,7 +336,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A Node has no Machine.
-      runbook_url: docs/runbooks.md#machineorphannode
+      runbook: machine-auditor explain MachineOrphanNode
       description: *finding
 
   - alert: MachineOrphanInstance
@@ -347,7 +347,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A VM of this cluster has no Machine and no Node.
-      runbook_url: docs/runbooks.md#machineorphaninstance
+      runbook: machine-auditor explain MachineOrphanInstance
       description: *finding
 
   - alert: MachineLeakedResource
@@ -358,7 +358,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A port, NIC or disk has outlived its Machine.
-      runbook_url: docs/runbooks.md#machineleakedresource
+      runbook: machine-auditor explain MachineLeakedResource
       description: *finding
 
   - alert: MachineControllerDown
@@ -368,7 +368,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A controller that Machines depend on does not work.
-      runbook_url: docs/runbooks.md#machinecontrollerdown
+      runbook: machine-auditor explain MachineControllerDown
       description: *finding
 
   - alert: MachineAuditorCloudUnreadable
@@ -379,7 +379,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The auditor cannot trust what a cloud tells it.
-      runbook_url: docs/runbooks.md#machineauditorcloudunreadable
+      runbook: machine-auditor explain MachineAuditorCloudUnreadable
       description: *finding
 
   - alert: MachineAuditorFixFailed
@@ -389,7 +389,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: A fix was tried and failed.
-      runbook_url: docs/runbooks.md#machineauditorfixfailed
+      runbook: machine-auditor explain MachineAuditorFixFailed
       description: *finding
 
   # In the rest, a range bridges a restart.
@@ -402,7 +402,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The auditor cannot read something that it needs.
-      runbook_url: docs/runbooks.md#machineauditorsourceunreadable
+      runbook: machine-auditor explain MachineAuditorSourceUnreadable
       description: 'The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
 
   - alert: MachineAuditorFindingsDropped
@@ -411,7 +411,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: There are more findings than the alerts can show.
-      runbook_url: docs/runbooks.md#machineauditorfindingsdropped
+      runbook: machine-auditor explain MachineAuditorFindingsDropped
       description: '{{ $value }} findings have no series, and so no alert. The report has them all. Run: machine-auditor explain MachineAuditorFindingsDropped'
 
   # Two missed passes, and the longest that a third can take.
@@ -422,7 +422,7 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The auditor has stopped completing passes.
-      runbook_url: docs/runbooks.md#machineauditorstale
+      runbook: machine-auditor explain MachineAuditorStale
       description: 'No pass has completed for {{ $value | humanizeDuration }}. The other alerts show the cluster as it was then. Run: machine-auditor explain MachineAuditorStale'
 
   # One that was seen in the last day and has no report now, or else none at all.
@@ -436,5 +436,5 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: The auditor is gone, or has never completed a pass.
-      runbook_url: docs/runbooks.md#machineauditorabsent
+      runbook: machine-auditor explain MachineAuditorAbsent
       description: 'Prometheus has no report from the auditor, so a stuck Machine would page nobody. Run: machine-auditor explain MachineAuditorAbsent'

@@ -60,7 +60,7 @@ rules:
 
 {{- /* A CronJob with no gateway has no metrics, and its alerts could only say so. */}}
 {{- define "auditor.hasAlerts" -}}
-{{- if and .Values.monitoring.enabled (or (eq .Values.mode "daemon") .Values.pushGateway.url .Values.pushGateway.secret) }}true{{ end }}
+{{- if and .Values.monitoring.enabled (include "auditor.hasMetrics" .) }}true{{ end }}
 {{- end }}
 
 {{- /* The namespaces in which Cluster API's Machines may be fixed. An upgrade with --reuse-values has no new defaults, hence dig. */}}
@@ -93,4 +93,17 @@ rules:
   resources: [machinehealthchecks]
   verbs: [patch]
 {{- end }}
+{{- end }}
+
+{{- /* The Secret with the certificate for the metrics. Empty: they are served without TLS. */}}
+{{- define "auditor.tlsSecret" -}}
+{{- $monitoring := .Values.monitoring }}
+{{- if ne .Values.mode "daemon" }}
+{{- else if and $monitoring.enabled $monitoring.platform }}machine-auditor-tls
+{{- else if $monitoring.tlsSecret }}{{ $monitoring.tlsSecret }}
+{{- end }}
+{{- end }}
+
+{{- define "auditor.hasMetrics" -}}
+{{- if or (eq .Values.mode "daemon") .Values.pushGateway.url .Values.pushGateway.secret }}true{{ end }}
 {{- end }}

@@ -1,6 +1,7 @@
 {{- define "auditor.pod" -}}
 {{- $v := .Values }}
 {{- $isDaemon := eq $v.mode "daemon" }}
+{{- $tlsSecret := include "auditor.tlsSecret" . }}
 {{- $caBundle := include "auditor.caBundle" . -}}
 metadata:
   labels:
@@ -44,6 +45,13 @@ spec:
     {{- if $isDaemon }}
     - serve
     - {{ ternary "--listen=[::]:9797" "--listen=0.0.0.0:9797" $v.ipv6 | quote }}
+    {{- if $v.openPage }}
+    - --open-page
+    {{- end }}
+    {{- if $tlsSecret }}
+    - --metrics-tls=/etc/machine-auditor/tls
+    - {{ ternary "--metrics-listen=[::]:9798" "--metrics-listen=0.0.0.0:9798" $v.ipv6 | quote }}
+    {{- end }}
     {{- else }}
     - audit
     - --output=json
@@ -79,6 +87,9 @@ spec:
       valueFrom:
         secretKeyRef: {name: {{ quote . }}, key: url}
     {{- end }}
+    {{- with include "auditor.pushAs" . }}
+    - {name: MACHINE_AUDITOR_PUSH_AS, value: {{ quote . }}}
+    {{- end }}
     {{- if $caBundle }}
     - {name: SSL_CERT_FILE, value: /etc/machine-auditor/trust/ca-bundle.crt}
     {{- end }}
@@ -94,6 +105,9 @@ spec:
     {{- if $isDaemon }}
     ports:
     - {name: http, containerPort: 9797}
+    {{- if $tlsSecret }}
+    - {name: https, containerPort: 9798}
+    {{- end }}
     livenessProbe:
       httpGet: {path: /healthz, port: http}
       timeoutSeconds: 5
@@ -113,6 +127,9 @@ spec:
     {{- if $caBundle }}
     - {name: trust, mountPath: /etc/machine-auditor/trust, readOnly: true}
     {{- end }}
+    {{- if $tlsSecret }}
+    - {name: tls, mountPath: /etc/machine-auditor/tls, readOnly: true}
+    {{- end }}
     {{- if $v.credentials.provider }}
     - {name: credentials, mountPath: /etc/machine-auditor/credentials, readOnly: true}
     {{- end }}
@@ -122,6 +139,10 @@ spec:
   volumes:
   - name: config
     configMap: {name: machine-auditor-config}
+  {{- with $tlsSecret }}
+  - name: tls
+    secret: {secretName: {{ quote . }}}
+  {{- end }}
   {{- with $caBundle }}
   - name: trust
     configMap:
@@ -132,7 +153,7 @@ spec:
   {{- end }}
   {{- if $v.credentials.provider }}
   - name: credentials
-    secret: {secretName: {{ quote $v.credentials.secret }}}
+    secret: {secretName: {{ include "auditor.credentialsSecret" . | quote }}}
   {{- end }}
   {{- with $v.credentials.tokenAudience }}
   - name: token

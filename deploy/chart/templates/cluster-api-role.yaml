@@ -18,10 +18,12 @@
   verbs: [list]
 {{- /* Each Cluster names its own Secrets, so no list of names could be kept. */}}
 {{- range dig "clusterApi" "secretNamespaces" list .Values.AsMap }}
+{{- if not (include "auditor.isMissing" .) }}
 {{ include "auditor.role" (list "machine-auditor-cluster-secrets" (ternary "" . (eq . "*"))) }}
 - apiGroups: ['']
   resources: [secrets, configmaps]
   verbs: [get]
+{{- end }}
 {{- end }}
 {{- /* The same holds for each Cluster's ledger and Lease. */}}
 {{ include "auditor.role" (list "machine-auditor-cluster-ledgers" "machine-auditor") }}
@@ -34,9 +36,11 @@
 {{- end }}
 
 {{- $fixed := include "auditor.fixNamespaces" . }}
+{{- $outlives := dig "clusterApi" "outliveNamespaces" false .Values.AsMap }}
 {{- if and .Values.fix $fixed }}
 {{- /* A role has no patterns, so one pattern takes a role for every namespace. The auditor still keeps to the config. */}}
-{{- range ternary (list "") (splitList " " $fixed | uniq) (contains "*" $fixed) }}
+{{- range ternary (list "") (splitList " " $fixed | uniq) (or (contains "*" $fixed) $outlives) }}
+{{- if not (include "auditor.isMissing" .) }}
 {{ include "auditor.role" (list "machine-auditor-cluster-fix" .) }}
 - apiGroups: [cluster.x-k8s.io]
   resources: [machines]
@@ -63,5 +67,6 @@
 - apiGroups: [kubevirt.io]
   resources: [virtualmachines]
   verbs: [delete]
+{{- end }}
 {{- end }}
 {{- end }}

@@ -13,11 +13,9 @@
 {{- end }}
 apiVersion: cloudcredential.openshift.io/v1
 kind: CredentialsRequest
-{{- /* On GCP the operator names a role after the request, and never takes a permission out of it. */}}
-{{- $name := .Values.fix | empty | ternary "machine-auditor-read" "machine-auditor-fix" }}
-{{ include "auditor.metadata" (list $name "openshift-cloud-credential-operator") }}
+{{ include "auditor.metadata" (list (include "auditor.requestName" .) "openshift-cloud-credential-operator") }}
 spec:
-  secretRef: {name: {{ quote $own.secret }}, namespace: machine-auditor}
+  secretRef: {name: {{ include "auditor.credentialsSecret" . | quote }}, namespace: machine-auditor}
   serviceAccountNames: [machine-auditor]
   {{- if $own.tokenAudience }}
   cloudTokenPath: /var/run/secrets/openshift/serviceaccount/token

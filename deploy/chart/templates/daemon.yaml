@@ -15,6 +15,10 @@ spec:
 apiVersion: v1
 kind: Service
 {{ include "auditor.metadata" (list "machine-auditor" "machine-auditor") }}
+{{- if and .Values.monitoring.enabled .Values.monitoring.platform }}
+  annotations:
+    service.beta.openshift.io/serving-cert-secret-name: {{ include "auditor.tlsSecret" . }}
+{{- end }}
 spec:
   # A daemon that has completed no pass is not ready, and its page says why.
   publishNotReadyAddresses: true
@@ -22,4 +26,7 @@ spec:
     {{- include "auditor.selector" . | nindent 4 }}
   ports:
   - {name: http, port: 9797, targetPort: http}
+  {{- if include "auditor.tlsSecret" . }}
+  - {name: https, port: 9798, targetPort: https}
+  {{- end }}
 {{- end }}

@@ -41,6 +41,10 @@
 - apiGroups: [agent-install.openshift.io]
   resources: [agents]
   verbs: [list]
+# For doctor, which follows an alert to its receiver.
+- apiGroups: [monitoring.coreos.com]
+  resources: [prometheuses, alertmanagers]
+  verbs: [list]
 {{- if $v.readBootstrapConfigs }}
 - apiGroups: [bootstrap.cluster.x-k8s.io]
   resources: ['*']
@@ -99,7 +103,9 @@
 
 {{- $kubeconfigs := dict }}
 {{- range $v.workloadClusters }}
+{{- if not (include "auditor.isMissing" .namespace) }}
 {{- $_ := set $kubeconfigs .namespace (append (get $kubeconfigs .namespace | default list) (printf "%s-kubeconfig" .name)) }}
+{{- end }}
 {{- end }}
 {{- range $namespace, $names := $kubeconfigs }}
 {{ include "auditor.role" (list "machine-auditor-kubeconfigs" $namespace) }}
@@ -124,3 +130,9 @@
   resources: [leases]
   resourceNames: [machine-auditor]
   verbs: [get, update]
+- apiGroups: [monitoring.coreos.com]
+  resources: [servicemonitors, prometheusrules, alertmanagerconfigs]
+  verbs: [list]
+- apiGroups: [networking.k8s.io]
+  resources: [networkpolicies]
+  verbs: [list]

@@ -1,13 +1,39 @@
+{{- $tlsSecret := include "auditor.tlsSecret" . }}
 {{- if and .Values.monitoring.enabled (eq .Values.mode "daemon") }}
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
-{{ include "auditor.metadata" (list "machine-auditor" "machine-auditor" .Values.monitoring.labels) }}
+{{ include "auditor.metadata" (list "machine-auditor" "machine-auditor" (include "auditor.monitoringLabels" . | fromJson)) }}
 spec:
   selector:
     matchLabels:
       {{- include "auditor.selector" . | nindent 6 }}
   endpoints:
+  {{- if not $tlsSecret }}
   - {port: http, path: /metrics, interval: 30s}
+  {{- else }}
+  - port: https
+    path: /metrics
+    interval: 30s
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    tlsConfig:
+      serverName: machine-auditor.machine-auditor.svc
+      {{- if .Values.monitoring.platform }}
+      caFile: /etc/prometheus/configmaps/serving-certs-ca-bundle/service-ca.crt
+      {{- else }}
+      ca:
+        secret: {name: {{ quote $tlsSecret }}, key: ca.crt}
+      {{- end }}
+  {{- end }}
+{{- end }}
+{{- if $tlsSecret }}
+{{ include "auditor.role" (list "machine-auditor-review" "") }}
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 {{- end }}
 {{- if and .Values.monitoring.enabled .Values.monitoring.platform }}
 ---

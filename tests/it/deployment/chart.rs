@@ -40,13 +40,13 @@ fn of_kind<'a>(objects: &'a [Value], kind: &str) -> Option<&'a Value> {
     objects.iter().find(|it| it["kind"] == kind)
 }
 
-fn holds(path: &str, fresh: &str) {
+pub fn holds(path: &str, fresh: &str) {
     if std::env::var_os("UPDATE_GOLDEN").is_some() {
         std::fs::write(repository(path), fresh).unwrap();
     }
     assert!(
         read(path) == fresh,
-        "{path} is stale: UPDATE_GOLDEN=1 tests/run deployment::chart rewrites it"
+        "{path} is stale: UPDATE_GOLDEN=1 tests/run fresh rewrites it"
     );
 }
 
@@ -59,7 +59,10 @@ fn the_rendered_files_are_fresh() {
         &(heading.to_owned() + &read("alerts/rules.yaml")),
     );
     for (name, arguments) in [
-        ("daemon", &[][..]),
+        (
+            "daemon",
+            &["--set=dashboards.grafana=false,dashboards.console=false"][..],
+        ),
         ("cronjob", &["--set=mode=cronjob"]),
         ("cronjob-alerts", &["--show-only=templates/alerts.yaml"]),
         (

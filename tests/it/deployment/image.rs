@@ -1,7 +1,6 @@
 //! The image, built from the binary under test, and run by podman as the kubelet would run an installed pod.
 
 use std::fs;
-use std::io::Write;
 use std::net::{Ipv4Addr, UdpSocket};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -17,7 +16,7 @@ use crate::support::cluster::Cluster;
 use crate::support::identity::{Identity, LOOPBACK};
 use crate::support::objects::Edit;
 use crate::support::run::{Report, Run};
-use crate::support::{eventually, lab, repository};
+use crate::support::{eventually, lab, repository, skipped};
 
 const CLOUD: &str = "keystone.cloud.test";
 const ROOTS: &str = "/etc/ssl/certs/ca-certificates.crt";
@@ -30,16 +29,11 @@ fn podman(arguments: &[&str]) -> Command {
     command
 }
 
-fn skipped(what: &str) {
-    // Not eprintln, whose output is hidden for a test that passes.
-    let _ = writeln!(std::io::stderr(), "SKIPPED {what}");
-}
-
 /// Its name is that of its container too. It has one at a time.
-struct Image(String);
+pub struct Image(String);
 
 impl Image {
-    fn build() -> Self {
+    pub fn build() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let files = folder.path().join("files");
         let mut assemble = Command::new(repository("deploy/image/assemble"));
@@ -57,7 +51,7 @@ impl Image {
     }
 
     /// Only the network is the machine's own, since every server is on loopback.
-    fn pod(&self, cluster: &Cluster, template: &Value, options: &[String]) -> Command {
+    pub fn pod(&self, cluster: &Cluster, template: &Value, options: &[String]) -> Command {
         let (spec, container) = (&template["spec"], &template["spec"]["containers"][0]);
         assert_eq!(
             container["securityContext"],
@@ -76,7 +70,10 @@ impl Image {
                 .arg(format!("--cpu-shares={shares}"));
         }
 
-        for mount in items(&container["volumeMounts"]) {
+        // The API server adds a mount for the account's token, which is made below.
+        for mount in items(&container["volumeMounts"])
+            .filter(|it| !text(&it["name"]).starts_with("kube-api-access"))
+        {
             assert_eq!(mount["readOnly"], true);
             let volume = items(&spec["volumes"]).find(|it| it["name"] == mount["name"]);
             let files = pod::files(cluster, volume.unwrap());
@@ -301,7 +298,11 @@ fn as_the_charts_pod_it_resolves_a_name_trusts_the_given_ca_and_heals_a_machine(
     assert_eq!(fake.world().calls.len(), 0, "the password was sent");
     let (folder, file) = ROOTS.rsplit_once('/').unwrap();
     let roots = volume_of(&cluster, folder, &[(file.to_owned(), ca.clone())]);
-    let report = job(&[&names[..], &[roots]].concat());
+    let with_roots = [&names[..], &[roots]].concat();
+    // A bundle of the cluster's is added to those roots, and replaces none.
+    install(json!({"mode": "cronjob"}));
+    pod::inject_any_ca(&cluster);
+    let report = job(&with_roots);
     assert_eq!(report.lines(), ["stuck stuck-deleting/node-missing"]);
     assert_all_read(&report);
     assert_eq!(cluster.repairs(), [""; 0]);

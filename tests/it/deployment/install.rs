@@ -7,6 +7,7 @@ use super::{OPERATOR_CRDS, apply};
 use crate::clouds::fake::Fake;
 use crate::clouds::openstack::OpenStack;
 use crate::support::cluster::{Cluster, Crd};
+use crate::support::identity::Identity;
 use crate::support::objects::{Edit, NAMESPACE, budget, cordoned, full, node, pod};
 use crate::support::run::{Report, Run};
 use crate::support::{eventually, repository};
@@ -211,6 +212,11 @@ fn helm_installs_report_only_one_value_turns_fixes_on_and_uninstall_leaves_no_ro
         "/apis/cloudcredential.openshift.io/v1/namespaces/{operator}/credentialsrequests/machine-auditor-read"
     );
     let wanted = json!({"metadata": cluster.get(&request).unwrap()["spec"]["secretRef"]});
+    let identity = Identity::self_signed();
+    cluster.create(json!({
+        "apiVersion": "v1", "kind": "Secret", "metadata": {"name": "machine-auditor-tls", "namespace": "machine-auditor"},
+        "stringData": {"tls.crt": identity.certificate, "tls.key": identity.key},
+    }));
     for object in fake.dialect.objects(&fake.server.url) {
         cluster.create(if object["kind"] == "Secret" {
             object.with(wanted.clone())
@@ -226,7 +232,7 @@ fn helm_installs_report_only_one_value_turns_fixes_on_and_uninstall_leaves_no_ro
     let template = pod::daemon_template(&cluster);
     assert_restricted(&cluster, &template);
     let mut daemon = Daemon::start(&mut pod::command(&cluster, &template, &[]));
-    eventually("three passes", || (daemon.log().len() > 3).then_some(()));
+    eventually("three passes", || (daemon.log().len() > 4).then_some(()));
     let report = Report(daemon.get("/report.json").json());
     assert_eq!(
         report.fixes(),
@@ -246,6 +252,14 @@ fn helm_installs_report_only_one_value_turns_fixes_on_and_uninstall_leaves_no_ro
         helm_install(&cluster, "default", &values.with(json!({"fix": true}))).contains("fixes on")
     );
     assert_eq!(ledger(), before);
+    let wanted = json!({"metadata": cluster.get(&request.replace("-read", "-fix")).unwrap()["spec"]["secretRef"]});
+    let mut secrets = fake.dialect.objects(&fake.server.url).into_iter();
+    cluster.create(
+        secrets
+            .find(|it| it["kind"] == "Secret")
+            .unwrap()
+            .with(wanted),
+    );
     let _daemon = Daemon::start(&mut pod::command(
         &cluster,
         &pod::daemon_template(&cluster),

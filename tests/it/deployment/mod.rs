@@ -1,9 +1,14 @@
 //! The chart, the manifests and the daemon, as an operator would run them.
 
-mod chart;
+pub mod chart;
+mod credentials;
+mod cronjob;
 mod daemon;
+mod exposure;
 mod image;
-mod install;
+pub mod install;
+mod namespaces;
+mod paging;
 pub mod pod;
 mod release;
 mod upgrade;

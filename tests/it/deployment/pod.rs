@@ -144,6 +144,8 @@ pub fn arguments<'a>(container: &'a Value, flags: &[&'a str]) -> Vec<&'a str> {
     let own = own.map(|own| {
         if own.starts_with("--listen=") {
             "--listen=127.0.0.1:0"
+        } else if own.starts_with("--metrics-listen=") {
+            "--metrics-listen=127.0.0.1:0"
         } else {
             own
         }
@@ -176,7 +178,8 @@ pub fn command(cluster: &Cluster, template: &Value, flags: &[&str]) -> Command {
         }
     }
     cluster.use_account("machine-auditor", text(&spec["serviceAccountName"]));
-    let mut command = cluster.auditor(&arguments(container, flags));
+    let mut command = cluster.auditor(&[]);
+    command.args(arguments(container, flags).into_iter().map(relocate));
     for variable in items(&container["env"]) {
         let value = match variable.pointer("/valueFrom/secretKeyRef") {
             Some(from) => {

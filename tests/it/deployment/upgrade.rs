@@ -93,10 +93,10 @@ fn switches(cluster: &Cluster, values: &Value) -> Value {
     let config = cluster.get(&format!("{OWN}/configmaps/machine-auditor-config"));
     let requests = list(cluster, "credentialsrequests");
     json!({
-        "args": container["args"],
+        "args": items(&container["args"]).filter(|flag| !text(flag).starts_with("--metrics-")).collect::<Vec<_>>(),
         "env": items(&container["env"]).filter(is_switch).collect::<Vec<_>>(),
         "config": config.unwrap()["data"],
-        "cloud": requests.iter().map(|it| &it["spec"]).collect::<Vec<_>>(),
+        "cloud": requests.iter().map(|it| &it["spec"]["providerSpec"]).collect::<Vec<_>>(),
     })
 }
 
@@ -115,6 +115,8 @@ fn upgrade(cluster: &Cluster, old_chart: &str, values: &Value) {
     let new_writes: Vec<&String> = now
         .difference(&granted)
         .filter(|it| !it.starts_with("get ") && !it.starts_with("list ") && *it != HISTORY)
+        // A review is a question, and stores nothing.
+        .filter(|it| !it.contains("reviews "))
         .collect();
     assert!(new_writes.is_empty(), "{new_writes:?} with {values}");
     assert!(now.contains(HISTORY), "{now:?}");
@@ -142,6 +144,7 @@ fn upgrades_from(release: &str) {
     let old_chart = chart_of(&cluster, release);
     for values in [
         json!({}),
+        json!({"monitoring": {"platform": true}}),
         json!({"fix": true, "credentials": {"provider": "aws", "request": true}}),
         json!({"mode": "cronjob", "fix": ["default", "delete-node"]}),
     ] {

@@ -6,4 +6,4 @@ mod healing;
 mod paging;
 mod push;
 mod rules;
-mod stack;
+pub mod stack;

@@ -1,11 +1,14 @@
 //! What a Pushgateway is left holding.
 
 use std::fs;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 
 use super::stack::{Service, assert_lints_clean};
-use crate::clouds::openstack::provider_spec;
+use crate::clouds::fake::Fake;
+use crate::clouds::openstack::{OpenStack, provider_spec};
 use crate::support::objects::{CLUSTER, Edit, LONG_AGO, full, infrastructure, machine, node};
 use crate::support::run::{Run, auditor};
 use crate::support::server::{Reply, Server};
@@ -180,4 +183,41 @@ fn a_refused_push_fails_the_run_keeps_the_report_and_hides_the_password() {
     assert!(!run.stderr.contains("hunter2"));
     assert_eq!(run.json().findings().len(), 1);
     push("gateway:9091", CLUSTER, &[], &[]).fails(2, &["needs a URL"]);
+}
+
+#[test]
+fn a_push_is_tried_again_unless_the_gateway_refuses_it_for_good() {
+    for (status, code, requests) in [(503, 0, 4), (400, 3, 1)] {
+        let count = Arc::new(AtomicUsize::new(0));
+        let counted = count.clone();
+        let gateway = Server::start(move |_| match counted.fetch_add(1, Ordering::SeqCst) {
+            0 => Reply::text(status, ""),
+            _ => Reply::text(200, ""),
+        });
+        assert_eq!(push(&gateway.url, CLUSTER, &[], &[]).code, code);
+        assert_eq!(count.load(Ordering::SeqCst), requests);
+    }
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_failed_run_takes_its_name_from_the_infrastructure_or_else_from_the_ledger() {
+    let cluster = Fake::start(OpenStack::default()).cluster();
+    cluster.audit(&["--remember", "--no-cloud"]).ok();
+    for resource in ["nodes", "infrastructures"] {
+        cluster.revoke(resource);
+        let gateway = Service::pushgateway();
+        assert_eq!(
+            cluster
+                .audit(&["--no-cloud", "--push-gateway", &gateway.url()])
+                .code,
+            3
+        );
+        assert_eq!(
+            series(&gateway, "last_pass_success", &[CLUSTER, "} 0"]).len(),
+            1,
+            "{}",
+            gateway.pushed()
+        );
+    }
 }

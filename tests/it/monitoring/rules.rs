@@ -100,8 +100,8 @@ fn each_alert_has_a_runbook_with_steps_a_firing_case_and_a_quiet_one() {
     for alert in alerts() {
         let name = text(&alert["alert"]);
         assert_eq!(
-            alert["annotations"]["runbook_url"],
-            format!("docs/runbooks.md#{}", name.to_lowercase())
+            alert["annotations"]["runbook"],
+            format!("machine-auditor explain {name}")
         );
         let section = runbooks
             .split("\n## ")

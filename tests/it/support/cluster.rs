@@ -207,6 +207,14 @@ impl Cluster {
         for Crd(group, kind, version, scope, upstream) in crds {
             let upstream = upstream
                 .and_then(|name| Some(UPSTREAM_CRDS.as_ref()?.join(format!("{name}.crd.yaml"))));
+            let upstream = upstream.filter(|path| {
+                if !path.exists() {
+                    super::skipped(&format!(
+                        "upstream's CRD of {kind}, for a schemaless one: LAB_CRDS lacks it"
+                    ));
+                }
+                path.exists()
+            });
             let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
             let own = json!({
                 "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",

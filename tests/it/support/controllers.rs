@@ -14,7 +14,7 @@ use super::Process;
 use super::cluster::{Cluster, path_of, tool};
 
 const CONTROLLERS: &str = "garbage-collector-controller,node-lifecycle-controller,taint-eviction-controller,\
-                           pod-garbage-collector-controller,disruption-controller,statefulset-controller,namespace-controller";
+                           pod-garbage-collector-controller,disruption-controller,statefulset-controller,namespace-controller,cronjob-controller,job-controller";
 
 pub struct Controllers {
     _manager: Process,

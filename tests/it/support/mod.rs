@@ -79,12 +79,8 @@ pub fn optional_data(variable: &str, what: &str) -> Option<PathBuf> {
     let folder = std::env::var_os(variable).map(PathBuf::from);
     if folder.is_none() {
         let thread = std::thread::current();
-        // Not eprintln, whose output is hidden for a test that passes.
-        let _ = writeln!(
-            std::io::stderr(),
-            "SKIPPED {what} in {}: {variable} is not set",
-            thread.name().unwrap_or("a test")
-        );
+        let test = thread.name().unwrap_or("a test");
+        skipped(&format!("{what} in {test}: {variable} is not set"));
     }
     folder
 }
@@ -93,4 +89,9 @@ pub fn optional_data(variable: &str, what: &str) -> Option<PathBuf> {
 pub fn sample(path: &str) -> Option<String> {
     let folder = optional_data("LAB_SAMPLES", &format!("the recorded reply {path}"))?;
     Some(std::fs::read_to_string(folder.join("api").join(path)).unwrap())
+}
+
+pub fn skipped(what: &str) {
+    // Not eprintln, whose output is hidden for a test that passes.
+    let _ = writeln!(std::io::stderr(), "SKIPPED {what}");
 }

@@ -1,6 +1,7 @@
 //! The Grafana dashboards: their form, and the value of every query.
 
 mod clusters;
+mod console;
 mod fleet;
 mod overview;
 mod panels;
@@ -23,6 +24,7 @@ fn dashboard(name: &str) -> Value {
 fn every_query_has_the_right_value_for_three_clusters() {
     let mut clusters = ThreeClusters::start();
     overview::assert_values(&clusters);
+    console::assert_agrees_with_the_overview(&clusters);
     fleet::assert_values(&clusters);
     fleet::assert_each_row_leads_to_its_own_overview(&clusters);
     clusters.stop_the_daemon();
