@@ -150,7 +150,7 @@ impl<T: Clone> Oracle<T> {
 }
 
 impl Oracle {
-    /// A Node that has taken another's place under a new name shows only in the next list.
+    /// A Node that has taken another's place shows for what it is only in the next list.
     pub fn has_a_node_joined(&self, auditor: usize, truth: &Truth) -> bool {
         let listed = self.watches.get(&auditor).and_then(|it| it.nodes_listed);
         listed.is_some_and(|moment| {
@@ -158,7 +158,7 @@ impl Oracle {
             truth
                 .nodes
                 .iter()
-                .any(|node| known.iter().all(|it| it.meta.name != node.meta.name))
+                .any(|node| known.iter().all(|it| it.meta.uid != node.meta.uid))
         })
     }
 

@@ -315,7 +315,12 @@ impl ApiServer for Link {
             world.advance(SignedDuration::from_secs(20));
             return Err(injected());
         }
-        if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
+        let fails_by_name =
+            query.selection != Selection::All && world.faults.failing_by_name.contains(&query.kind);
+        if fails_by_name
+            || world.faults.failing.contains(&query.kind)
+            || (fails && world.chance(0.5))
+        {
             return Err(injected());
         }
         let mut listing = Listing {

@@ -44,7 +44,18 @@ pub const CHANGES: [(&str, Change); 8] = [
             world.drop_node(name);
             world.machine(name).node_ref = None;
             let longer = (format!("os-{name}"), format!("{name}.lan.example"));
+            let former = world.node_name(name);
             world.names.insert(name.to_owned(), longer);
+            // Nothing would tie a record under the former name to the host.
+            let renamed = world.node_name(name);
+            for attachment in world
+                .truth
+                .attachments
+                .iter_mut()
+                .filter(|it| it.node == former)
+            {
+                attachment.node.clone_from(&renamed);
+            }
             world.register_node(name).vm_id = None;
             world.add_pod(name);
         }

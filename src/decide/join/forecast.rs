@@ -6,7 +6,7 @@ use super::cluster::Cluster;
 use super::host::Host;
 use super::tally::Tally;
 use super::target::Target;
-use crate::model::{HealthCheck, Kind, Node, Phase, Query};
+use crate::model::{HealthCheck, Kind, Node, Phase, Query, ReadResult};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -77,10 +77,13 @@ impl<'a> Cluster<'a> {
 
     /// The health checks of its namespace were asked for, and not given.
     pub fn lacks_health_checks_of(&self, host: &Host<'a>) -> bool {
-        let machine = host.machine;
-        let all = Query::all(machine.api().row().health_checks).within(&machine.meta.namespace);
-        let mut queries = self.health_check_queries(host).into_iter().chain([all]);
-        queries.any(|query| self.snapshot.coverage.is_broken(&query))
+        let (coverage, namespace) = (&self.snapshot.coverage, &host.machine.meta.namespace);
+        let kind = host.machine.api().row().health_checks;
+        // One that could not be read again is no longer in the snapshot, so only its query still tells of it.
+        let is_lost = |(query, result): (&Query, &ReadResult)| {
+            query.kind == kind && query.namespace.as_ref() == Some(namespace) && result.is_broken()
+        };
+        coverage.is_broken(&Query::all(kind).within(namespace)) || coverage.iter().any(is_lost)
     }
 
     /// Each health check that selects the host, by name.

@@ -302,3 +302,17 @@ fn every_wait_has_an_end_and_a_fix_that_did_nothing_is_not_done() {
         &["NotDone", "it is gone, but", "delete port"],
     );
 }
+
+#[test]
+fn a_health_check_that_cannot_be_read_again_is_not_taken_for_gone() {
+    let stage = stopped_pool();
+    stage
+        .world()
+        .faults
+        .failing_by_name
+        .insert(Kind::HealthChecks);
+    fix(&stage, &["machineset/w"]);
+    let world = stage.world();
+    assert!((1..=6).all(|number| world.has_vm(&format!("w-{number}"))));
+    assert_eq!(world.writes, [""; 0]);
+}
