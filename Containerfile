@@ -5,7 +5,7 @@ FROM ${BUILDER} AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock LICENSE ./
 COPY src src
-COPY docs/runbooks.md docs/
+COPY docs/concepts.md docs/runbooks.md docs/
 COPY deploy/image/assemble deploy/image/
 RUN cargo build --release --locked && deploy/image/assemble target/release/machine-auditor /files
 
@@ -17,6 +17,8 @@ FROM scratch
 LABEL org.opencontainers.image.title="machine-auditor" org.opencontainers.image.licenses="Apache-2.0"
 COPY --from=files / /
 ENV PATH=/usr/local/bin
+# Named here, the image's roots stay trusted beside a bundle that SSL_CERT_FILE names.
+ENV SSL_CERT_DIR=/etc/ssl/certs
 # Left to itself, glibc raises this, and then keeps the memory of a pass's large lists.
 ENV MALLOC_MMAP_THRESHOLD_=131072
 # A number, so that the kubelet can tell that it is not root. OpenShift assigns another, which does as well.

@@ -33,10 +33,6 @@ pub fn archive(bytes: &[u8]) {
     objects(&archive.into_inner().unwrap_or_default());
 }
 
-pub fn yaml(bytes: &[u8]) {
-    files::yaml::assert_readers_agree(&String::from_utf8_lossy(bytes).replace('\u{feff}', ""));
-}
-
 pub fn inventory(mut bytes: &[u8]) {
     let _ = inventory::parse(
         &mut bytes,

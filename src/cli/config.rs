@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use crate::model::text::clip;
+
 use super::arguments::{Fixing, Input};
 use crate::clouds;
 use crate::files::{read_small_file, yaml_error};
@@ -120,8 +122,7 @@ pub fn policy(input: &Input, fixing: &Fixing) -> Result<Policy, Failure> {
 
 fn read(path: &Path) -> Result<Policy, String> {
     let text = read_small_file(path, LARGEST_FILE).map_err(|error| error.to_string())?;
-    let file: Option<File> = serde_saphyr::from_str(&text).map_err(|error| yaml_error(&error))?;
-    let file = file.unwrap_or_default();
+    let file = parse(&text)?;
     let defaults = Policy::default();
     let duration = |key: &str, text: Option<String>| {
         text.map(|text| parse_duration(&text).map_err(|why| format!("{key}: {why}")))
@@ -183,6 +184,30 @@ fn read(path: &Path) -> Result<Policy, String> {
         clouds,
         ..defaults
     })
+}
+
+fn parse(text: &str) -> Result<File, String> {
+    match serde_saphyr::from_multiple::<File>(text) {
+        Ok(files) if files.len() > 1 => Err(
+            "it has more than one YAML document; put every key into one, with no --- between"
+                .to_owned(),
+        ),
+        Ok(mut files) => Ok(files.pop().unwrap_or_default()),
+        Err(error) => {
+            let why =
+                yaml_error(&error).replace("invalid u64", "it must be a whole number, 0 or more,");
+            Err(key_at_fault(text).map_or(why.clone(), |key| format!("{key}: {why}")))
+        }
+    }
+}
+
+fn key_at_fault(text: &str) -> Option<String> {
+    let mut track = serde_path_to_error::Track::new();
+    let _ = serde_saphyr::with_deserializer_from_str(text, |yaml| {
+        File::deserialize(serde_path_to_error::Deserializer::new(yaml, &mut track))
+    });
+    let path = track.path().to_string();
+    path.starts_with(char::is_alphabetic).then(|| clip(&path))
 }
 
 fn could_be_an_id(id: &str) -> bool {

@@ -65,7 +65,7 @@ pub fn make_room_for_findings(
     kept.add(faults * FINDING_BYTES).map_err(|_| {
         too_many(
             format!("{faults} findings"),
-            "audit a part at a time, with --namespace or --selector",
+            "audit a part at a time, with --namespace or fewer files",
         )
     })
 }

@@ -26,6 +26,9 @@ enum Stop {
 /// Follows strings and brackets, and leaves every other rule to the parser.
 #[derive(Default)]
 struct Scanner {
+    /// YAML has comments, and a quote within a plain value opens no string.
+    is_yaml: bool,
+    follows_space: bool,
     depth: usize,
     deepest: usize,
     values: usize,
@@ -45,10 +48,17 @@ impl Scanner {
                 continue;
             }
             at += 1;
+            let follows_space =
+                std::mem::replace(&mut self.follows_space, byte.is_ascii_whitespace());
             match byte {
                 b' ' | b'\n' | b'\t' => continue,
-                b'"' => self.quote = Some(byte),
-                b'\'' if b":,[{".contains(&self.last) => self.quote = Some(byte),
+                b'#' if self.is_yaml && follows_space => {
+                    // A comment is a string that a line end closes.
+                    (self.quote, self.follows_space) = (Some(b'\n'), true);
+                    continue;
+                }
+                b'"' if !self.is_yaml => self.quote = Some(byte),
+                b'"' | b'\'' if b":,[{\0".contains(&self.last) => self.quote = Some(byte),
                 b',' | b']' | b'}' if self.depth == 0 => return (at - 1, Some(Stop::Beside)),
                 b',' => self.values += 1,
                 b'{' | b'[' => {
@@ -90,7 +100,7 @@ impl Scanner {
     }
 }
 
-struct JsonSplitter<'a, 'r> {
+struct Splitter<'a, 'r> {
     text: &'a mut Text<'r>,
     yaml: &'a mut Parser<'r>,
     sink: &'a mut dyn Sink,
@@ -107,8 +117,8 @@ pub fn read<'r>(
     let is_array = head.starts_with('[');
     let first_key = head.trim_start_matches(['{', '[', ' ', '\n', '\t']);
     let is_json =
-        !first_key.starts_with(|first: char| first.is_ascii_alphabetic() || first == '\'');
-    let mut reader = JsonSplitter {
+        !first_key.starts_with(|first: char| first.is_ascii_alphabetic() || "'#".contains(first));
+    let mut reader = Splitter {
         text,
         yaml,
         sink,
@@ -126,9 +136,16 @@ pub fn read<'r>(
     }
 }
 
-impl JsonSplitter<'_, '_> {
+impl Splitter<'_, '_> {
+    fn scanner(&self) -> Scanner {
+        Scanner {
+            is_yaml: !self.is_json,
+            ..Scanner::default()
+        }
+    }
+
     fn document(&mut self) -> Result<(), Fault> {
-        let (mut piece, mut scanner) = (Piece::at(self.text.line()), Scanner::default());
+        let (mut piece, mut scanner) = (Piece::at(self.text.line()), self.scanner());
         let mut is_list = false;
         while self.scan(&mut piece, &mut scanner)? == Stop::Array {
             let key = self
@@ -160,11 +177,15 @@ impl JsonSplitter<'_, '_> {
                 self.text.take(gap);
                 continue;
             }
+            if !self.is_json && next.starts_with('#') {
+                self.text.take_line(|_| Ok(()))?;
+                continue;
+            }
             if is_last {
                 return Ok(());
             }
             piece.restart_at(self.text.line());
-            let mut scanner = Scanner::default();
+            let mut scanner = self.scanner();
             while self.scan(&mut piece, &mut scanner)? == Stop::Array {}
             if piece.text.is_empty() {
                 let line = piece.first_line;

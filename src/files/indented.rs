@@ -3,9 +3,19 @@
 use serde_json::Value;
 
 use super::fault::Fault;
+use super::lines::{indent_of, is_dash, split_key};
 use super::sink::{Ending, Piece, Sink, Type, deliver};
 use super::text::Text;
-use super::yaml::{Parser, indent_of, is_dash, split_key};
+use super::yaml::Parser;
+
+/// What the lines around a document look like.
+#[derive(Clone, Copy)]
+pub struct Edges {
+    /// It cannot be part of a document.
+    pub ends: fn(&str) -> bool,
+    /// It has ended a document, and is no sign that the document was whole.
+    pub interrupts: fn(&str) -> bool,
+}
 
 /// What a line is to the document.
 enum Line {
@@ -91,7 +101,7 @@ impl Outline {
         if indent > self.margin {
             return Line::Continues;
         }
-        let field = split_key(start).filter(|(key, _)| !key.contains(' '));
+        let field = split_key(start);
         // The output of two commands, appended to one file, has nothing between them.
         let begins_again = field.is_some_and(|(key, _)| self.first_key.as_deref() == Some(key));
         let is_prose = follows_blank && field.is_none() && !is_dash(start);
@@ -116,12 +126,12 @@ impl Outline {
     }
 }
 
-/// The text is at the document's first line. `ends` tells the lines that cannot be part of one.
+/// The text is at the document's first line.
 pub fn read<'r>(
     text: &mut Text<'r>,
     yaml: &mut Parser<'r>,
     sink: &mut dyn Sink,
-    ends: fn(&str) -> bool,
+    edges: Edges,
 ) -> Result<(), Fault> {
     let mut reader = YamlSplitter {
         rest: Piece::at(text.line()),
@@ -131,7 +141,7 @@ pub fn read<'r>(
         yaml,
         sink,
     };
-    reader.document(ends).inspect_err(|_| {
+    reader.document(edges).inspect_err(|_| {
         let in_hand = type_of(&reader.item.text).or_else(|| type_of(&reader.rest.text));
         if let Some(object) = in_hand {
             reader.sink.wants(&object);
@@ -140,7 +150,7 @@ pub fn read<'r>(
 }
 
 impl YamlSplitter<'_, '_> {
-    fn document(&mut self, ends: fn(&str) -> bool) -> Result<(), Fault> {
+    fn document(&mut self, edges: Edges) -> Result<(), Fault> {
         let mut outline = Outline::starting_with(self.text.peek_line()?);
         let mut is_first = true;
         loop {
@@ -149,7 +159,7 @@ impl YamlSplitter<'_, '_> {
                 line,
                 std::mem::take(&mut is_first),
                 self.sink.list_keys(),
-                ends,
+                edges.ends,
             ) {
                 Line::After => break,
                 Line::Continues => {}
@@ -184,6 +194,8 @@ impl YamlSplitter<'_, '_> {
         let is_cut = self.text.is_mid_line();
         let ending = if is_cut {
             Ending::MidLine
+        } else if (edges.interrupts)(self.text.peek_line()?) {
+            Ending::Interrupted(self.text.line())
         } else {
             Ending::Open
         };

@@ -1,6 +1,9 @@
 //! The limit on the memory that an audit of files may take, and the estimates that it is held to.
 
-use std::fmt;
+use std::alloc::System;
+
+use cap::Cap;
+use serde_json::Value;
 
 use super::fault::Fault;
 use super::limits::Size;
@@ -39,37 +42,36 @@ impl MemoryBudget {
     }
 }
 
-/// Roughly the memory that a value takes. Its debug form grows with all that it holds, whatever its type.
-pub fn weight_of(value: &dyn fmt::Debug) -> usize {
-    let mut scale = Scale(0);
-    let _ = fmt::write(&mut scale, format_args!("{value:?}"));
-    scale.0
-}
+/// It sets no limit, and only counts.
+#[global_allocator]
+static ALLOCATOR: Cap<System> = Cap::new(System, usize::MAX);
 
-struct Scale(usize);
-
-impl Scale {
-    /// Beside its text.
-    const STRING: usize = 48;
-    /// The first node of a B-tree of strings.
-    const MAP: usize = 400;
+/// Makes a value from an object's JSON, and gives the memory that the value holds.
+pub fn weigh<T>(source: &Value, make: impl FnOnce() -> T) -> (T, usize) {
     /// Messages are cut shorter than this, so a longer text is a name or an id, which a report repeats.
     const LONG: usize = 4096;
     const REPEATS: usize = 64;
-}
-
-impl fmt::Write for Scale {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0 += match text {
-            "{" => Self::MAP,
-            _ if text.len() > Self::LONG => Self::REPEATS * text.len(),
-            _ => text.len(),
-        };
-        Ok(())
+    fn long_text(value: &Value) -> usize {
+        match value {
+            Value::String(text) if text.len() > LONG => text.len(),
+            Value::Array(items) => items.iter().map(long_text).sum(),
+            Value::Object(fields) => fields
+                .iter()
+                .filter(|(key, _)| *key != "annotations")
+                .map(|(_, field)| long_text(field))
+                .sum(),
+            _ => 0,
+        }
     }
 
-    fn write_char(&mut self, letter: char) -> fmt::Result {
-        self.0 += if letter == '"' { Self::STRING / 2 } else { 1 };
-        Ok(())
-    }
+    let before = ALLOCATOR.allocated();
+    let made = make();
+    let held = ALLOCATOR.allocated().saturating_sub(before);
+    let repeated = if held > LONG {
+        held.min(long_text(source))
+    } else {
+        0
+    };
+    // The allocator's own overhead on many small strings is about a half.
+    (made, held + held / 2 + REPEATS * repeated)
 }

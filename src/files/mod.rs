@@ -6,20 +6,22 @@ mod documents;
 mod fault;
 mod indented;
 mod limits;
+mod lines;
+mod margin;
 mod memory_budget;
 mod sink;
 mod text;
-pub mod yaml;
+mod yaml;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 pub use allowance::Allowance;
-pub use documents::read_documents;
+pub use documents::{is_in_another_encoding, read_documents};
 pub use fault::Fault;
 pub use limits::{Limit, Size};
-pub use memory_budget::{MemoryBudget, weight_of};
+pub use memory_budget::{MemoryBudget, weigh};
 pub use sink::{Ending, Sink, Type};
 pub use text::{Text, peek};
 

@@ -18,6 +18,8 @@ pub enum Ending {
     Closed,
     /// YAML ends wherever it is cut.
     Open,
+    /// At this line, which may stand for what somebody left out: `...`, a warning, or prose.
+    Interrupted(usize),
     /// The file ends here, and within a line.
     MidLine,
 }

@@ -1,28 +1,28 @@
-//! Text as people save it: UTF-8 or UTF-16, with any line end, and with what a browser or a mail program puts in.
+//! A file as text, line by line. It is UTF-8, unless a byte-order mark says that it is UTF-16.
 
 use std::io::{self, Read};
 
-use encoding_rs::{Decoder, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs::{Decoder, UTF_8};
 
 use super::allowance::Allowance;
 use super::fault::Fault;
+use super::margin::Margin;
 
 const CHUNK: usize = 32 << 10;
 /// Enough of a line to tell what it is.
 const LINE_START: usize = 1024;
 
-/// Its lines end in `\n`, a non-breaking space is a space, and it has no byte-order mark. A byte that is not valid in
-/// the encoding becomes U+FFFD: names and ids are ASCII, so only messages can suffer.
+/// A byte that is not valid in the encoding becomes U+FFFD: names and ids are ASCII, so only messages can suffer.
 pub struct Text<'r> {
     reader: &'r mut dyn Read,
     allowance: &'r Allowance,
-    decoder: Option<Decoder>,
+    decoder: Decoder,
+    margin: Margin,
     buffer: String,
     /// How much of the buffer has been taken.
     taken: usize,
     line: usize,
     has_ended: bool,
-    follows_return: bool,
     is_mid_line: bool,
 }
 
@@ -32,30 +32,17 @@ pub fn peek(reader: &mut dyn Read, length: usize) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
-fn decoder_for(head: &[u8]) -> Result<Decoder, Fault> {
-    let encoding = match head {
-        [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => {
-            return Err(Fault::Broken("it is UTF-32; save it as UTF-8".to_owned()));
-        }
-        [1..=0x7f, 0, ..] => UTF_16LE,
-        [0, 1..=0x7f, ..] => UTF_16BE,
-        _ => UTF_8,
-    };
-    // A byte-order mark overrides the guess.
-    Ok(encoding.new_decoder())
-}
-
 impl<'r> Text<'r> {
     pub fn new(reader: &'r mut dyn Read, allowance: &'r Allowance) -> Self {
         Self {
             reader,
             allowance,
-            decoder: None,
+            decoder: UTF_8.new_decoder(),
+            margin: Margin::default(),
             buffer: String::new(),
             taken: 0,
             line: 1,
             has_ended: false,
-            follows_return: false,
             is_mid_line: false,
         }
     }
@@ -78,35 +65,18 @@ impl<'r> Text<'r> {
         self.buffer.get(self.taken..).unwrap_or_default()
     }
 
-    fn decode_chunk(&mut self) -> Result<String, Fault> {
+    fn refill(&mut self) -> Result<(), Fault> {
         let bytes = peek(self.reader, CHUNK)?;
         self.allowance.spend(bytes.len())?;
         self.has_ended = bytes.len() < CHUNK;
-        let decoder = match &mut self.decoder {
-            Some(decoder) => decoder,
-            none => none.insert(decoder_for(&bytes)?),
-        };
-        let room = decoder.max_utf8_buffer_length(bytes.len());
+        let room = self.decoder.max_utf8_buffer_length(bytes.len());
         let mut chunk = String::with_capacity(room.unwrap_or_default());
-        let _ = decoder.decode_to_string(&bytes, &mut chunk, self.has_ended);
-        Ok(chunk)
-    }
-
-    fn refill(&mut self) -> Result<(), Fault> {
-        let mut chunk = self.decode_chunk()?;
-        if self.follows_return && chunk.starts_with('\n') {
-            chunk.remove(0);
-        }
-        self.follows_return = chunk.ends_with('\r');
-        if chunk.contains('\r') {
-            chunk = chunk.replace("\r\n", "\n").replace('\r', "\n");
-        }
-        if !chunk.is_ascii() {
-            chunk = chunk.replace('\u{a0}', " ").replace('\u{feff}', "");
-        }
+        let _ = self
+            .decoder
+            .decode_to_string(&bytes, &mut chunk, self.has_ended);
         self.buffer.drain(..self.taken);
         self.taken = 0;
-        self.buffer.push_str(&chunk);
+        self.margin.copy(&chunk, &mut self.buffer);
         Ok(())
     }
 

@@ -155,22 +155,29 @@ impl Sink for VmSink<'_> {
         self.list = Some(key);
     }
 
+    /// gcloud goes on with this warning when a zone does not answer.
+    fn aside(&mut self, line: &str) {
+        if line.contains("did not succeed") {
+            self.listing.gap = Some(text::clip(line.trim()));
+        }
+    }
+
     fn item(&mut self, row: Value) -> Result<(), Fault> {
         self.rows += 1;
-        let read = match self.list {
+        let (read, weight) = files::weigh(&row, || match self.list {
             _ if self.bad_row.is_some() => Ok(Vec::new()),
-            Some(OWN_LIST) => instance(row)
+            Some(OWN_LIST) => instance(&row)
                 .map(|vm| vec![vm])
                 .map_err(|why| text::clip(&format!("instance {}: {why}", self.rows))),
             Some(_) => self.exported.read_reservation(&row),
             None => self.exported.read(&row).map(Vec::from_iter),
-        };
+        });
         let instances = read.unwrap_or_else(|why| {
             self.bad_row = Some(why);
             Vec::new()
         });
         // The list is copied once.
-        let bytes = files::weight_of(&instances) + size_of_val(instances.as_slice());
+        let bytes = weight + size_of_val(instances.as_slice());
         self.listing.instances.extend(instances);
         if self.kept.add(bytes).is_err() || self.rows.max(self.listing.instances.len()) > MOST_VMS {
             return Err(Fault::Broken(self.bad_row.take().unwrap_or_else(|| {
@@ -202,7 +209,8 @@ impl Sink for VmSink<'_> {
         if document.get(OWN_LIST).is_some() {
             self.listing.is_complete = is_said_to_be_complete(document).map_err(Fault::Broken)?;
         } else {
-            self.listing.gap = exports::gap(&document).map_err(Fault::Broken)?;
+            let gap = exports::gap(&document).map_err(Fault::Broken)?;
+            self.listing.gap = gap.or(self.listing.gap.take());
         }
         self.bad_row
             .take()
@@ -227,7 +235,7 @@ fn is_said_to_be_complete(document: Value) -> Result<bool, String> {
     Ok(file.complete == Some(true))
 }
 
-fn instance(row: Value) -> Result<Instance, String> {
+fn instance(row: &Value) -> Result<Instance, String> {
     let row = FileVm::deserialize(row).map_err(|error| error.to_string())?;
     let foreign = |name: String| Disk::new(text::clip(&name), false);
     Ok(Instance {

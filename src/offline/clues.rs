@@ -85,6 +85,11 @@ pub fn of_unread_head(head: &str) -> Option<String> {
             r"it has a terminal's colour codes; take them out: sed 's/\x1b\[[0-9;]*m//g' FILE"
                 .to_owned(),
         )
+    } else if line.contains(":\u{a0}") {
+        Some(
+            r"its spaces have become non-breaking ones; put them back: sed 's/\xc2\xa0/ /g' FILE"
+                .to_owned(),
+        )
     } else if line.starts_with('>') {
         Some("it is quoted as in a mail; take the marks out: sed -E 's/^>+ ?//' FILE".to_owned())
     } else {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::lenient::Lenient;
 use super::typing::{at, conditions, text_at};
 use crate::apis::{self, Parsed};
-use crate::files::weight_of;
+use crate::files::weigh;
 use crate::model::time::parse_time;
 use crate::model::{Kind, Timestamp};
 
@@ -62,8 +62,10 @@ impl Key {
 
 impl Entry {
     pub fn of(key: &Key, json: &Value) -> Self {
-        let object = apis::parse(key.kind, Lenient::new(json))
-            .map_err(|error| apis::describe_malformed(json, &error));
+        let (object, weight) = weigh(json, || {
+            apis::parse(key.kind, Lenient::new(json))
+                .map_err(|error| apis::describe_malformed(json, &error))
+        });
         let version = at(json, &["metadata", "resourceVersion"]);
         let version =
             version.and_then(|version| version.as_u64().or_else(|| version.as_str()?.parse().ok()));
@@ -72,7 +74,7 @@ impl Entry {
                 at(json, &["metadata", "creationTimestamp"]).and_then(time),
                 version.unwrap_or_default(),
             ),
-            bytes: ENTRY_BYTES + key.path.len() + weight_of(&object),
+            bytes: ENTRY_BYTES + key.path.len() + weight,
             object,
         }
     }

@@ -9,7 +9,7 @@ use super::read::{Contents, Reader, likely_kind, saved};
 use super::tally::Tally;
 use super::walk::{Member, Visitor};
 use super::{clues, paths};
-use crate::files::{Allowance, Fault, MemoryBudget, Text, read_documents};
+use crate::files::{Allowance, Fault, MemoryBudget, Text, is_in_another_encoding, read_documents};
 use crate::model::Kind;
 use crate::model::time::parse_time;
 
@@ -46,7 +46,8 @@ fn may_hold_objects(head: &str) -> bool {
         start.starts_with("apiVersion: ") || start.starts_with("\"apiVersion\":")
     };
     let is_json = head.trim_start().starts_with(['{', '[']);
-    head.lines().any(begins_object)
+    is_in_another_encoding(head)
+        || head.lines().any(begins_object)
         || is_json && (head.contains("\"apiVersion\"") || head.contains("\"metadata\""))
 }
 

@@ -106,12 +106,11 @@ impl<'a> Deserializer<'a> for Lenient<'a> {
     }
 
     fn deserialize_bool<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value, Error> {
-        match self
-            .text()
-            .and_then(|text| text.to_ascii_lowercase().parse().ok())
-        {
-            Some(flag) => visitor.visit_bool(flag),
-            None => self.deserialize_any(visitor),
+        // Kubernetes reads YAML 1.1, which has all of these.
+        match self.text().map(str::to_ascii_lowercase).as_deref() {
+            Some("true" | "yes" | "y" | "on") => visitor.visit_bool(true),
+            Some("false" | "no" | "n" | "off") => visitor.visit_bool(false),
+            _ => self.deserialize_any(visitor),
         }
     }
 

@@ -6,6 +6,7 @@ use crate::decide::{CHECKS, guard_definition};
 use crate::model::{Cause, FixStatus, Guard, Reason, Severity};
 
 const RUNBOOKS: &str = include_str!("../../docs/runbooks.md");
+const CONCEPTS: &str = include_str!("../../docs/concepts.md");
 
 /// Every meaning of the word, in Markdown.
 pub fn page(word: &str) -> Option<String> {
@@ -15,6 +16,7 @@ pub fn page(word: &str) -> Option<String> {
         objection_page(word),
         status_page(word),
         severity_page(word),
+        concept(word),
         runbook(word),
     ];
     let pages: Vec<String> = pages.into_iter().flatten().collect();
@@ -94,6 +96,19 @@ fn severity_page(word: &str) -> Option<String> {
     Some(format!(
         "### {severity}\n\nIt is a finding's severity. {meaning}\n"
     ))
+}
+
+/// A row of the page's tables. Its words may be joined by hyphens, so that they need no quotes.
+fn concept(word: &str) -> Option<String> {
+    let word = word.replace('-', " ");
+    CONCEPTS.lines().find_map(|line| {
+        let (term, meaning) = line
+            .strip_prefix("| **")?
+            .strip_suffix(" |")?
+            .split_once("** | ")?;
+        term.eq_ignore_ascii_case(&word)
+            .then(|| format!("### {term}\n\n{meaning}\n"))
+    })
 }
 
 fn runbook(alert: &str) -> Option<String> {

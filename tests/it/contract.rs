@@ -464,3 +464,31 @@ fn it_runs_as_a_plugin_of_kubectl_and_oc() {
         );
     }
 }
+
+/// Each `console` block is one command and all that it prints.
+#[test]
+fn the_tutorials_commands_print_what_it_shows() {
+    let mut page = std::fs::read_to_string(repository("docs/tutorial.md")).unwrap();
+    let shown = blocks("docs/tutorial.md", "console");
+    assert!(shown.len() >= 4);
+    for block in shown {
+        let line = block.lines().next().unwrap();
+        let words = line.strip_prefix("$ machine-auditor ").unwrap().split(' ');
+        let printed = Run::of(auditor(words).env("COLUMNS", "110")).ok().stdout;
+        page = page.replacen(&block, &format!("{line}\n{printed}"), 1);
+    }
+    matches_golden("docs/tutorial.md", &page);
+}
+
+#[test]
+fn explain_prints_each_concept() {
+    let page = std::fs::read_to_string(repository("docs/concepts.md")).unwrap();
+    let terms: Vec<&str> = page.split("| **").skip(1).collect();
+    assert!(terms.len() > 30);
+    for row in terms {
+        let (term, meaning) = row.split_once("** | ").unwrap();
+        let first_words: Vec<&str> = meaning.split(' ').take(3).collect();
+        let run = Run::of(&mut auditor(["explain", &term.replace(' ', "-")])).ok();
+        run.prints(&[term, &first_words.join(" ")]);
+    }
+}

@@ -1,4 +1,4 @@
-//! The full way through YAML: a value from the parser's events, with what aliases expand to counted in bytes.
+//! A value from the parser's events, with what aliases expand to counted in bytes.
 
 use std::collections::HashMap;
 
@@ -10,9 +10,8 @@ use crate::files::allowance::Allowance;
 use crate::files::fault::Fault;
 use crate::files::limits::{DEEPEST_NESTING, MOST_VALUES};
 
-/// What a byte costs here, against one that takes the quick way; and what it costs to start.
-const SLOWNESS: usize = 8;
-const START: usize = 128;
+/// What it costs to start the parser, in bytes of text.
+const START: usize = 256;
 /// Roughly what each takes in memory.
 const VALUE_BYTES: usize = 32;
 const MAPPING_BYTES: usize = 640;
@@ -78,11 +77,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    pub fn begin_object(&mut self) {
-        self.values = 0;
-    }
-
-    pub fn count_value(&mut self, depth: usize) -> Result<(), Failure> {
+    fn count_value(&mut self, depth: usize) -> Result<(), Failure> {
         self.values += 1;
         if depth > DEEPEST_NESTING {
             Err(Failure::TooDeep)
@@ -93,10 +88,11 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// One document, which stands at this depth in its object.
-    pub fn parse(&mut self, text: &str, depth: usize) -> Result<Value, Failure> {
+    pub fn parse(&mut self, text: &str) -> Result<Value, Failure> {
+        self.values = 0;
+        // YAML is the slower to parse, so its text counts a second time.
         self.allowance
-            .spend(START + text.len() * SLOWNESS)
+            .spend(START + text.len())
             .map_err(Failure::Spent)?;
         let mut options =
             granit_parser::options! { emit_anchor_events: true, emit_unresolved_aliases: true };
@@ -112,7 +108,7 @@ impl<'a> Builder<'a> {
                 Event::StreamEnd => return Ok(document.unwrap_or_default()),
                 Event::StreamStart | Event::DocumentStart(..) | Event::DocumentEnd => {}
                 _ if document.is_some() => return Err(events.invalid("a second document begins")),
-                event => document = Some(self.node(event, &mut events, depth)?),
+                event => document = Some(self.node(event, &mut events, 0)?),
             }
         }
     }

@@ -1,7 +1,5 @@
-//! One object's YAML into a JSON value. `block` reads the plain lines that make up most of a dump, several times as
-//! fast as a full parser, and gives whatever else it meets to `events`, which has one.
+//! One object's YAML into a JSON value. granit-parser parses it, and `events` builds the value within the limits.
 
-mod block;
 mod events;
 mod scalar;
 
@@ -11,8 +9,6 @@ use super::allowance::Allowance;
 use super::fault::Fault;
 use super::sink::Piece;
 use events::{Builder, Failure};
-
-pub use scalar::{indent_of, is_dash, split_key};
 
 pub(super) const INVALID: &str = "it is not valid YAML";
 
@@ -25,13 +21,7 @@ impl<'a> Parser<'a> {
     }
 
     pub(super) fn parse(&mut self, piece: &Piece) -> Result<Value, Fault> {
-        self.0.begin_object();
-        let parsed = block::parse(&piece.text, &mut self.0)
-            .map(Ok)
-            .unwrap_or_else(|| {
-                self.0.begin_object();
-                self.0.parse(&piece.text, 0)
-            });
+        let parsed = self.0.parse(&piece.text);
         parsed.map_err(|failure| match failure {
             Failure::Syntax { what, line } => {
                 let text = piece
@@ -57,20 +47,8 @@ impl<'a> Parser<'a> {
     }
 }
 
-/// Whatever the quick reader accepts, the full parser must read to the same value.
-#[cfg(any(test, fuzzing))]
-pub fn assert_readers_agree(text: &str) -> bool {
-    let (one, other) = (Allowance::default(), Allowance::default());
-    let Some(quick) = block::parse(text, &mut Builder::new(&one)) else {
-        return false;
-    };
-    assert_eq!(Ok(quick), Builder::new(&other).parse(text, 0), "{text:?}");
-    true
-}
-
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::*;
     use serde_json::json;
 
     use super::*;
@@ -82,10 +60,9 @@ mod tests {
     }
 
     #[test]
-    fn what_kubectl_prints_takes_the_quick_way_and_reads_as_serde_reads_it() {
+    fn what_kubectl_prints_reads_as_serde_reads_it() {
         let folded = "a:\n- b: one\n    two\n  c: 'it''s'\n  d: |\n    # x\n\n    y\n  e: \"\\u00e9\\\n    \\ f\"\n- - 1\n  - -2.5\n-\n  f:x: {}\ng: []\n";
         for text in [include_str!("../../../examples/cluster.yaml"), folded] {
-            assert!(assert_readers_agree(text), "{text}");
             assert_eq!(
                 parse(text).unwrap(),
                 serde_saphyr::from_str::<Value>(text).unwrap()
@@ -116,19 +93,6 @@ mod tests {
         ] {
             let fault = parse(text).unwrap_err().to_string();
             assert!(fault.contains(words), "{fault}");
-        }
-    }
-
-    #[test]
-    fn the_two_readers_agree_on_what_fuzzing_found() {
-        assert_readers_agree("#\u{7f}\n- a\n");
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 3000, ..crate::model::seeded() })]
-        #[test]
-        fn the_two_readers_agree(text in "( {0,4}(- ){0,2}([a-f]:|\"g\":|-|#)?( (x|1|\\||>-|'|\"|\\[|\\]|\\{\\}|#|:|y z|&a|\\*a))?\n){1,6}") {
-            assert_readers_agree(&text);
         }
     }
 }

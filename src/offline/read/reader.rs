@@ -134,10 +134,11 @@ impl Sink for Reader<'_> {
         }
         self.list = List::default();
         // Cut YAML is often valid. Either sign alone is seen in whole files too.
-        match self.lack.take() {
-            Some(lack) if ending == Ending::MidLine && !ends_with_kind => Err(Fault::truncated(
-                format_args!("it ends within a line, and {lack}"),
-            )),
+        match (self.lack.take().filter(|_| !ends_with_kind), ending) {
+            (Some(lack), Ending::MidLine) => Err(Fault::truncated(format_args!(
+                "it ends within a line, and {lack}"
+            ))),
+            (Some(lack), Ending::Interrupted(line)) => Err(cut_at(line, lack)),
             _ => Ok(()),
         }
     }
@@ -257,9 +258,13 @@ impl<'a> Reader<'a> {
             || text_at(document, &["kind"]).ends_with("List")
             || document.get("metadata").is_some() && document.get("kind").is_none();
         match typing {
-            _ if is_kubectls && !has_its_end => Err(Fault::truncated(
-                "its list of items does not end with the list's kind",
-            )),
+            _ if is_kubectls && !has_its_end => {
+                let lack = "its list of items does not end with the list's kind";
+                Err(match ending {
+                    Ending::Interrupted(line) => cut_at(line, lack),
+                    _ => Fault::truncated(lack),
+                })
+            }
             Typing::List(_) if unknown > 0 => Err(no_valid_type(&last_unknown)),
             Typing::Missing if unknown > 0 && has_objects => Err(no_valid_type(&last_unknown)),
             Typing::Missing if !has_objects => self.foreign(document),
@@ -379,6 +384,12 @@ impl<'a> Reader<'a> {
 
 fn weight(json: &str) -> usize {
     2 * json.len() + size_of::<String>()
+}
+
+fn cut_at(line: usize, lack: &str) -> Fault {
+    Fault::Broken(format!(
+        "line {line} cuts it short, and {lack}; take that line out if nothing was lost, or save the objects again"
+    ))
 }
 
 fn is_audit_log(api_version: &str) -> bool {

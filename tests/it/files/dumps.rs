@@ -14,7 +14,6 @@ fn spellings(text: &str) -> Vec<Vec<u8>> {
     vec![
         from_powershell,
         utf16(&marked, u16::to_be_bytes),
-        utf16(text, u16::to_le_bytes),
         marked.into(),
         crlf.into(),
         gzip(text.as_bytes()),

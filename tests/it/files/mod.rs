@@ -8,3 +8,4 @@ mod layouts;
 mod limits;
 mod pasted;
 mod saving;
+mod whole;

@@ -1,0 +1,140 @@
+//! An object is read whole and unaltered, or refused with its line and the true cause.
+
+use serde_json::json;
+
+use super::saving::*;
+use crate::support::dump::list;
+use crate::support::repository;
+use crate::support::run::Run;
+
+fn sample(name: &str) -> Vec<u8> {
+    std::fs::read(repository(&format!("tests/fixtures/pasted/{name}"))).unwrap()
+}
+
+fn audit(bytes: impl AsRef<[u8]>) -> Run {
+    with_file("--from", bytes, &["--now=2026-01-05T10:00:00Z"])
+}
+
+#[test]
+fn half_an_object_is_never_judged() {
+    let whole = audit(sample("cut-whole.yaml")).report();
+    assert_eq!(whole.lines(), [""; 0]);
+    assert_eq!(audit(sample("cut-space-before-colon.yaml")).report(), whole);
+    for (name, line) in [
+        ("cut-dots.yaml", "line 8 cuts"),
+        ("cut-snip.yaml", "line 9 cuts"),
+        ("cut-warning.yaml", "line 8 cuts"),
+    ] {
+        audit(sample(name)).fails(2, &[line]);
+    }
+}
+
+#[test]
+fn no_line_that_is_put_into_a_dump_changes_its_report_unnoticed() {
+    let lone = String::from_utf8(sample("cut-whole.yaml")).unwrap();
+    let lone = lone.replace("  nodeRef: {name: m0}", "  nodeRef:\n    name: m0");
+    let (whole, lines) = (
+        audit(&lone).report(),
+        Vec::from_iter(lone.split_inclusive('\n')),
+    );
+    for inserted in [
+        "...\n",
+        "\n[...]\n",
+        "Warning: v1 is old\n",
+        "\nSnipped here\n",
+        "$ \n",
+    ] {
+        for at in 0..=lines.len() {
+            let text = [&lines[..at], &[inserted], &lines[at..]].concat().concat();
+            let run = audit(&text);
+            assert!(run.code == 2 || run.report() == whole, "{text}");
+        }
+    }
+}
+
+#[test]
+fn objects_in_a_second_encoding_or_in_utf_16_with_no_mark_are_refused() {
+    audit(sample("utf8-after-utf16.txt")).fails(2, &["from line", "another encoding"]);
+    let json = format!("{:#}\n", list(&objects()));
+    let appended = [
+        json.as_bytes(),
+        &utf16(&format!("\u{feff}{json}"), u16::to_le_bytes),
+    ]
+    .concat();
+    audit(appended).fails(2, &["another encoding"]);
+    audit(utf16(&yaml(), u16::to_le_bytes)).fails(2, &["byte-order mark", "save it as UTF-8"]);
+
+    let with_prose = format!("{json}\n这是集群的导出文件，请查看。\n");
+    assert_eq!(from(with_prose).report(), from(&json).report());
+    let marked_twice = format!(
+        "\u{feff}{}\u{feff}{}",
+        list(&objects()[..3]),
+        list(&objects()[3..])
+    );
+    assert_eq!(
+        from(marked_twice).report().lines(),
+        from(&json).report().lines()
+    );
+}
+
+#[test]
+fn text_inside_a_value_is_kept() {
+    let report = from(sample("nbsp-in-message.yaml")).report();
+    assert!(
+        report.0.to_string().contains("#42 says no capacity"),
+        "{report:?}"
+    );
+    from(yaml().replace(' ', "\u{a0}")).fails(2, &["non-breaking"]);
+}
+
+#[test]
+fn yaml_that_kubernetes_reads_is_read() {
+    assert_eq!(
+        from(sample("yes-as-boolean.yaml")).report(),
+        from(yaml()).report()
+    );
+    let commented = "{\n  apiVersion: \"v1\", kind: \"List\", items: [ # it's one\n  {apiVersion: v1, kind: Node, # }\n metadata: {name: a}},\n  # the end ]\n]}\n";
+    for text in [
+        sample("flow-quote.yaml"),
+        sample("kyaml-comment.yaml"),
+        commented.into(),
+    ] {
+        among(&[file("a", text)], &["audit", "--from=a"])
+            .ok()
+            .prints(&["1 Node"]);
+    }
+}
+
+#[test]
+fn an_inventory_may_begin_with_a_warning_and_one_of_a_partial_list_counts() {
+    let vms = json!([{"ID": "1", "Name": "a", "Status": "ACTIVE"}]);
+    let sources = |warning: &str| {
+        let flags = ["--from=examples/cluster.yaml", "--inventory-complete"];
+        with_file("--inventory", format!("{warning}{vms}"), &flags)
+            .report()
+            .0["sources"]
+            .to_string()
+    };
+    assert_eq!(
+        sources("WARNING: This command is in preview\n"),
+        sources("")
+    );
+    assert!(sources("WARNING: Some requests did not succeed.\n").contains("did not succeed"));
+}
+
+#[test]
+fn a_bad_config_names_its_key_and_its_fault() {
+    let config = |text: &str| with_file("--config", text, &["--from=examples/cluster.yaml"]);
+    config("maxFixes: 1\n---\nmaxLookups: 2\n").fails(2, &["more than one YAML document"]);
+    config("maxLookups: 2\nmaxFixes: -1\n")
+        .fails(2, &["maxFixes: it must be a whole number", "line 2"]);
+    config("clusterApi: {fixTeardown: 7}").fails(2, &["clusterApi.fixTeardown"]);
+    for fine in [
+        "",
+        "# nothing yet\n",
+        "---\nmaxFixes: 1\n---\n",
+        "clouds: {aws: {account: 123456789012}}",
+    ] {
+        config(fine).ok();
+    }
+}
