@@ -7,7 +7,7 @@ schedule: '*/5 * * * *'
 # false: report only. true: the default fixes. Or a list, such as [default, delete-node].
 fix: false
 # With any fix on, let it lift a pause that a person's `fix` has left on a MachineHealthCheck.
-liftPauses: true
+liftPauses: false
 # false: plain Kubernetes with Cluster API. Nothing of OpenShift's is then created or needed.
 openshift: true
 # Report only on this namespace. Empty: openshift-machine-api, and every namespace for Cluster API.

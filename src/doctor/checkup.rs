@@ -68,7 +68,7 @@ impl Doctor {
                 ),
             ),
         }
-        probes.extend(paging::check(&*self.api).await);
+        probes.extend(paging::check(&self.api).await);
         Checkup {
             now: self.api.now(),
             cluster,

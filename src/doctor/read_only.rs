@@ -51,6 +51,14 @@ impl ReadOnly<Client> {
         self.api.may(permission).await
     }
 
+    pub(super) async fn may_account_scrape(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<bool, WriteError> {
+        self.api.may_account_scrape(namespace, name).await
+    }
+
     pub(super) async fn resources_of(&self, kind: Kind) -> Result<BTreeSet<String>, ReadError> {
         self.api.resources_of(kind).await
     }

@@ -10,7 +10,7 @@ use crate::model::Kind;
 use crate::model::ReadResult;
 use crate::model::Snapshot;
 use crate::model::text::printable;
-use crate::model::{Action, ClusterId, Finding, FixStatus, Object, Policy, Report};
+use crate::model::{Action, CloudError, ClusterId, Finding, FixStatus, Object, Policy, Report};
 
 pub const HISTORY_SOURCE: &str = "history";
 
@@ -77,11 +77,26 @@ impl Pass {
     /// A Machine that its lists lack has gone.
     pub(super) fn has_whole_lists(&self) -> bool {
         let is_broken = |snapshot: &Snapshot| {
-            let lists = [Kind::Machines, Kind::ClusterApiMachines]
-                .map(|kind| snapshot.coverage.of_kind(kind));
+            let lists = [
+                Kind::Machines,
+                Kind::ClusterApiMachines,
+                Kind::InfraMachines,
+            ]
+            .map(|kind| snapshot.coverage.of_kind(kind));
             lists.into_iter().flatten().any(ReadResult::is_broken)
         };
         !self.reading.survey.snapshots().any(is_broken)
+    }
+
+    /// Why the cloud of this Machine could not be read. Any other object could be in any scope.
+    pub(super) fn cloud_error_for(&self, id: &str) -> Option<&CloudError> {
+        let survey = &self.reading.survey;
+        let machine = survey.machines().find(|machine| machine.meta.key() == id);
+        survey
+            .snapshots()
+            .flat_map(|snapshot| &snapshot.inventories)
+            .filter(|inventory| machine.is_none_or(|machine| machine.vm.scope == inventory.scope))
+            .find_map(|inventory| inventory.error.as_ref())
     }
 
     /// Those of its open findings and of its cleanups.

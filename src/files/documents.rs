@@ -1,9 +1,13 @@
 //! Finds the documents in a text, among whatever a terminal, a ticket or `cluster-info dump` put around them.
 
+use super::edges::{
+    LOG_END, LOG_START, SIGNS_OF_OBJECTS, YAML_EDGES, begins_object, is_from_terminal, is_marker,
+    is_warning, opens_brackets, opens_yaml,
+};
 use super::fault::Fault;
-use super::indented::Edges;
 use super::limits::{LARGEST_OBJECT, Size};
-use super::lines::{is_dash, split_key};
+use super::lines::{is_fence, split_key};
+use super::losses::{Unclosed, is_in_another_encoding, refuse_hidden_objects};
 use super::margin::BYTE_ORDER_MARK;
 use super::sink::Sink;
 use super::text::Text;
@@ -11,129 +15,6 @@ use super::yaml::Parser;
 use super::{brackets, indented};
 
 const HEAD: usize = 16 << 10;
-const LOG_START: &str = "==== START logs for ";
-const LOG_END: &str = "==== END logs for ";
-/// The last is a snapshot's.
-const SIGNS_OF_OBJECTS: [&str; 3] = ["apiVersion", "metadata", "schemaVersion"];
-
-fn is_fence(line: &str) -> bool {
-    ["```", "~~~", "{code", "{noformat"]
-        .iter()
-        .any(|fence| line.starts_with(fence))
-}
-
-fn is_marker(line: &str) -> bool {
-    let rest = line.strip_prefix("---").or(line.strip_prefix("..."));
-    rest.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
-}
-
-fn is_warning(line: &str) -> bool {
-    line.starts_with("Warning: ") || line.starts_with("WARNING: ")
-}
-
-/// A prompt with its command, or what kubectl says beside its output.
-fn is_from_terminal(line: &str) -> bool {
-    let openings = [
-        "$ ",
-        "+ ",
-        "oc ",
-        "kubectl ",
-        "error: ",
-        "Error from server",
-        "No resources found",
-        "Cluster info dumped",
-        LOG_START,
-    ];
-    let is_prompt = || {
-        let Some((prompt, command)) = line.split_once(['$', '#', '%', '>']) else {
-            return false;
-        };
-        let is_kubectl = command.starts_with(" oc ") || command.starts_with(" kubectl ");
-        let is_idle = command.trim().is_empty() && !prompt.starts_with('-');
-        (is_kubectl || is_idle) && !prompt.contains(": ") && !prompt.contains('"')
-    };
-    openings.iter().any(|opening| line.starts_with(opening)) || is_warning(line) || is_prompt()
-}
-
-/// Whether a line at the left margin ends the YAML document before it. A garbled line does not: it is an error.
-fn ends_yaml(line: &str) -> bool {
-    is_marker(line) || is_fence(line) || is_from_terminal(line)
-}
-
-fn interrupts_yaml(line: &str) -> bool {
-    let start = line.trim_start();
-    let is_an_end = line.is_empty()
-        || line.starts_with("---")
-        || is_fence(start)
-        || is_from_terminal(start)
-        || opens_yaml(start)
-        || opens_brackets(start);
-    !is_an_end || is_warning(start)
-}
-
-const YAML_EDGES: Edges = Edges {
-    ends: ends_yaml,
-    interrupts: interrupts_yaml,
-};
-
-/// A YAML document that nothing has closed, so that what follows may be the rest of it.
-struct Unclosed {
-    margin: usize,
-    first_key: String,
-    first_line: usize,
-    next_line: usize,
-}
-
-impl Unclosed {
-    /// `start` begins what would otherwise be taken for another document.
-    fn refuse_its_rest(&self, indent: usize, start: &str) -> Result<(), Fault> {
-        let is_late_field = |(key, _): (&str, &str)| {
-            key != self.first_key && ["metadata", "spec", "status", "items"].contains(&key)
-        };
-        let is_rest = split_key(start).is_some_and(is_late_field)
-            || indent > self.margin && !start.contains("apiVersion");
-        if !is_rest {
-            return Ok(());
-        }
-        let (first, next) = (self.first_line, self.next_line);
-        Err(Fault::Broken(format!(
-            "line {next} cuts the object at line {first} in two; take that line out if nothing was lost, or save the object again"
-        )))
-    }
-}
-
-/// Objects that were read in one encoding and written in the other, as when two shells append to one file. They are
-/// refused, since they would otherwise be passed over as prose.
-pub fn is_in_another_encoding(text: &str) -> bool {
-    if text.is_ascii() && !text.contains('\0') {
-        return false;
-    }
-    let has_signs = |text: &str| SIGNS_OF_OBJECTS.iter().any(|sign| text.contains(sign));
-    let letters = text.encode_utf16().flat_map(u16::to_le_bytes);
-    !has_signs(text)
-        && has_signs(
-            &letters
-                .filter(|byte| *byte != 0)
-                .map(char::from)
-                .collect::<String>(),
-        )
-}
-
-fn opens_brackets(start: &str) -> bool {
-    let is_array = |rest: &str| {
-        rest.trim_start()
-            .chars()
-            .next()
-            .is_none_or(|next| "{[]\"".contains(next))
-    };
-    start.starts_with('{') || start.strip_prefix('[').is_some_and(is_array)
-}
-
-/// Kubernetes writes no field with a capital, and `describe` and prose write few without.
-fn opens_yaml(start: &str) -> bool {
-    let is_field = |(key, _): (&str, &str)| !key.starts_with(char::is_uppercase);
-    is_dash(start) || split_key(start).is_some_and(is_field)
-}
 
 /// Where the reader is, between two documents.
 #[derive(Clone, Copy, PartialEq)]
@@ -203,7 +84,7 @@ pub fn read_documents(text: &mut Text<'_>, sink: &mut dyn Sink) -> Result<(), Fa
         let indent = line.len() - start.len();
         let is_blank = start.trim().is_empty() || start.starts_with(['#', '%']);
         let is_aside = is_fence(line)
-            || place == Place::OutsideFence && !line.starts_with("apiVersion:") && line != "{\n"
+            || place == Place::OutsideFence && !begins_object(start)
             || place == Place::InsideOtherFence
             || place == Place::InDescription && indent > 0
             || is_warning(start)
@@ -216,6 +97,11 @@ pub fn read_documents(text: &mut Text<'_>, sink: &mut dyn Sink) -> Result<(), Fa
         } else if line.starts_with(LOG_START) {
             sink.aside(line);
             text.skip_to(LOG_END)?;
+            if text.peek(1)?.is_empty() {
+                return Err(Fault::truncated(format_args!(
+                    "the log at line {number} has no end"
+                )));
+            }
             text.take_line(|_| Ok(()))?;
         } else if !is_aside && opens_brackets(start) {
             text.take(indent);
@@ -228,25 +114,26 @@ pub fn read_documents(text: &mut Text<'_>, sink: &mut dyn Sink) -> Result<(), Fa
             if let Some(earlier) = &unclosed {
                 earlier.refuse_its_rest(indent, start)?;
             }
-            let first_key = split_key(start).unwrap_or_default().0.to_owned();
-            indented::read(text, &mut yaml, sink, YAML_EDGES)?;
-            let is_object = ["apiVersion", "kind", "metadata"].contains(&first_key.as_str());
+            let is_object = split_key(start)
+                .is_some_and(|(key, _)| ["apiVersion", "kind", "metadata"].contains(&key));
+            let late_keys = indented::read(text, &mut yaml, sink, YAML_EDGES)?;
             if is_object {
                 unclosed = Some(Unclosed {
-                    margin: indent,
-                    first_key,
+                    margin: Some(indent),
+                    late_keys,
                     first_line: number,
                     next_line: text.line(),
                 });
             }
             passed_over = 0;
         } else {
-            if is_in_another_encoding(line) {
-                return Err(Fault::Broken(format!(
-                    "from line {number} on it is in another encoding; save each command's output to a file of its own"
-                )));
+            refuse_hidden_objects(line, number, place == Place::InDescription)?;
+            if let Some(earlier) = &mut unclosed {
+                earlier
+                    .margin
+                    .take_if(|_| line.starts_with("Name:  ") || is_fence(start));
+                earlier.refuse_its_rest(0, line)?;
             }
-            unclosed.take_if(|_| line.starts_with("Name:  ") || is_fence(line));
             if !is_blank {
                 sink.aside(line);
             }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fault::Fault;
-use super::lines::{indent_of, is_dash, split_key};
+use super::lines::{Intrusions, indent_of, is_dash, split_key};
 use super::sink::{Ending, Piece, Sink, Type, deliver};
 use super::text::Text;
 use super::yaml::Parser;
@@ -16,6 +16,11 @@ pub struct Edges {
     /// It has ended a document, and is no sign that the document was whole.
     pub interrupts: fn(&str) -> bool,
 }
+
+/// The fields that follow an object's type.
+pub const LATE_KEYS: [&str; 4] = ["metadata", "spec", "status", "items"];
+/// Those that a document has.
+pub type LateKeys = std::collections::BTreeSet<&'static str>;
 
 /// What a line is to the document.
 enum Line {
@@ -46,6 +51,7 @@ struct Outline {
     first_key: Option<String>,
     list: List,
     follows_blank: bool,
+    late_keys: LateKeys,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,6 +75,7 @@ impl Outline {
                 List::None
             },
             follows_blank: false,
+            late_keys: LateKeys::new(),
         }
     }
 
@@ -112,6 +119,8 @@ impl Outline {
         let Some((key, value)) = field else {
             return Line::Continues;
         };
+        self.late_keys
+            .extend(LATE_KEYS.into_iter().find(|late| *late == key));
         let is_on_next_lines = value.trim().is_empty() || value.trim().starts_with('#');
         let list = list_keys
             .iter()
@@ -132,7 +141,7 @@ pub fn read<'r>(
     yaml: &mut Parser<'r>,
     sink: &mut dyn Sink,
     edges: Edges,
-) -> Result<(), Fault> {
+) -> Result<LateKeys, Fault> {
     let mut reader = YamlSplitter {
         rest: Piece::at(text.line()),
         item: Piece::default(),
@@ -150,11 +159,13 @@ pub fn read<'r>(
 }
 
 impl YamlSplitter<'_, '_> {
-    fn document(&mut self, edges: Edges) -> Result<(), Fault> {
+    fn document(&mut self, edges: Edges) -> Result<LateKeys, Fault> {
         let mut outline = Outline::starting_with(self.text.peek_line()?);
-        let mut is_first = true;
+        let (mut is_first, mut intrusions) = (true, Intrusions::default());
         loop {
+            let number = self.text.line();
             let line = self.text.peek_line()?;
+            let intrusion = intrusions.find(line);
             match outline.place(
                 line,
                 std::mem::take(&mut is_first),
@@ -184,6 +195,9 @@ impl YamlSplitter<'_, '_> {
                     }
                 }
             }
+            if let Some(what) = intrusion {
+                return Err(Fault::Broken(format!("line {number} {what}")));
+            }
             let piece = if self.item.text.is_empty() {
                 &mut self.rest
             } else {
@@ -200,6 +214,7 @@ impl YamlSplitter<'_, '_> {
             Ending::Open
         };
         self.end_document(outline.first_key.is_none(), ending)
+            .map(|()| outline.late_keys)
             .map_err(|fault| match fault {
                 Fault::Broken(why) if is_cut && why.starts_with(super::yaml::INVALID) => {
                     Fault::Broken(format!(

@@ -3,10 +3,12 @@
 mod allowance;
 mod brackets;
 mod documents;
+mod edges;
 mod fault;
 mod indented;
 mod limits;
 mod lines;
+mod losses;
 mod margin;
 mod memory_budget;
 mod sink;
@@ -18,9 +20,10 @@ use std::io::{self, Cursor, Read};
 use std::path::Path;
 
 pub use allowance::Allowance;
-pub use documents::{is_in_another_encoding, read_documents};
+pub use documents::read_documents;
 pub use fault::Fault;
 pub use limits::{Limit, Size};
+pub use losses::is_in_another_encoding;
 pub use memory_budget::{MemoryBudget, weigh};
 pub use sink::{Ending, Sink, Type};
 pub use text::{Text, peek};

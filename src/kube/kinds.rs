@@ -80,6 +80,21 @@ pub fn info(kind: Kind) -> KindInfo {
     }
 }
 
+/// The read role can list these, but not get one. So one that has gone gives an empty list, and never a 404.
+pub fn is_listed_by_name(kind: Kind) -> bool {
+    matches!(
+        kind,
+        Kind::Nodes
+            | Kind::Pods
+            | Kind::ClusterApiMachines
+            | Kind::Clusters
+            | Kind::MachineSets
+            | Kind::ClusterApiMachineSets
+            | Kind::HealthChecks
+            | Kind::ClusterApiHealthChecks
+    )
+}
+
 /// The kind of an object, by its `apiVersion` and `kind`, if the auditor reads it.
 pub fn of_object(api_version: &str, name: &str) -> Option<Kind> {
     find(

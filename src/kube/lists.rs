@@ -107,20 +107,7 @@ impl Client {
         let namespace = query.namespace.as_deref().unwrap_or_default();
         let selecting = |field: &str, value: &str| self.parameters(Some((field, value)));
         let parameters = match &query.selection {
-            // The read role can list these, but not get one.
-            Selection::Named(name)
-                if matches!(
-                    query.kind,
-                    Kind::Nodes
-                        | Kind::Pods
-                        | Kind::ClusterApiMachines
-                        | Kind::Clusters
-                        | Kind::MachineSets
-                        | Kind::ClusterApiMachineSets
-                        | Kind::HealthChecks
-                        | Kind::ClusterApiHealthChecks
-                ) =>
-            {
+            Selection::Named(name) if kinds::is_listed_by_name(query.kind) => {
                 selecting("metadata.name", name)
             }
             Selection::OneOfKind(_, name) => selecting("metadata.name", name),

@@ -29,20 +29,40 @@ impl Client {
             return Ok(Review::Unknown);
         }
         let of_user = |field: &str| identity.pointer(&format!("/status/user/{field}"));
-        let question = json!({
-            "user": of_user("username"),
-            "uid": of_user("uid"),
-            "groups": of_user("groups"),
-            "extra": of_user("extra"),
-            "nonResourceAttributes": {"verb": "get", "path": "/metrics"},
-        });
+        let user = json!({"user": of_user("username"), "uid": of_user("uid"), "groups": of_user("groups"), "extra": of_user("extra")});
+        Ok(match self.may_scrape(user).await? {
+            true => Review::Allowed,
+            false => Review::Forbidden,
+        })
+    }
+
+    pub async fn may_account_scrape(
+        &self,
+        namespace: &str,
+        name: &str,
+    ) -> Result<bool, WriteError> {
+        let groups = [
+            "system:authenticated",
+            "system:serviceaccounts",
+            &format!("system:serviceaccounts:{namespace}"),
+        ];
+        self.may_scrape(
+            json!({"user": format!("system:serviceaccount:{namespace}:{name}"), "groups": groups}),
+        )
+        .await
+    }
+
+    async fn may_scrape(&self, mut question: Value) -> Result<bool, WriteError> {
+        if let Some(fields) = question.as_object_mut() {
+            fields.insert(
+                "nonResourceAttributes".to_owned(),
+                json!({"verb": "get", "path": "/metrics"}),
+            );
+        }
         let access = self
             .review("authorization.k8s.io/v1", "SubjectAccessReview", question)
             .await?;
-        Ok(match access.pointer("/status/allowed") {
-            Some(Value::Bool(true)) => Review::Allowed,
-            _ => Review::Forbidden,
-        })
+        Ok(access.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 
     async fn review(

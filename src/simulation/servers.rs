@@ -315,18 +315,21 @@ impl ApiServer for Link {
             world.advance(SignedDuration::from_secs(20));
             return Err(injected());
         }
-        let fails_by_name =
-            query.selection != Selection::All && world.faults.failing_by_name.contains(&query.kind);
-        if fails_by_name
-            || world.faults.failing.contains(&query.kind)
-            || (fails && world.chance(0.5))
+        if query.selection != Selection::All
+            && let Some(error) = world.faults.failing_by_name.get(&query.kind)
         {
+            return Err(error.clone());
+        }
+        if world.faults.failing.contains(&query.kind) || (fails && world.chance(0.5)) {
             return Err(injected());
         }
         let mut listing = Listing {
             objects: world.objects(query)?,
             ..Listing::default()
         };
+        let fails = fails
+            || (query.selection != Selection::All
+                && world.faults.malformed_by_name.contains(&query.kind));
         if fails && !listing.objects.is_empty() {
             listing
                 .objects

@@ -52,8 +52,9 @@ pub struct Faults {
     pub cloud: Option<CloudErrorKind>,
     pub resources: Option<CloudErrorKind>,
     pub failing: BTreeSet<Kind>,
-    /// These are listed, and one of them cannot be read again.
-    pub failing_by_name: BTreeSet<Kind>,
+    /// These are listed, and the read of one of them meets this error.
+    pub failing_by_name: BTreeMap<Kind, crate::kube::ReadError>,
+    pub malformed_by_name: BTreeSet<Kind>,
     /// These fail too, but only once the request's deadline has passed.
     pub hanging: BTreeSet<Kind>,
     pub malformed: BTreeSet<Kind>,

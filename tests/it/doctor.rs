@@ -73,6 +73,7 @@ fn the_shipped_roles_pass_nothing_is_written_and_each_missing_permission_is_name
         checkup.with("warning"),
         [
             "delete machines.machine.openshift.io in openshift-machine-api",
+            "patch machinehealthchecks.machine.openshift.io in openshift-machine-api",
             OPT_IN,
             "trust"
         ]

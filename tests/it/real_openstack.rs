@@ -592,6 +592,7 @@ fn doctor_passes_and_names_a_wrong_ca_a_wrong_project_a_read_only_role_and_a_mis
         checkup.with("warning"),
         [
             "delete machines.machine.openshift.io in openshift-machine-api",
+            "patch machinehealthchecks.machine.openshift.io in openshift-machine-api",
             "patch nodes"
         ]
     );

@@ -4,8 +4,8 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::objects::{
-    Installed, OPERATOR, Selection, is_openshifts, items_at, list, namespace_of, path_of, probe,
-    remedy, text_at,
+    Installed, OPERATOR, Selection, is_openshifts, is_scaled_down, items_at, list, namespace_of,
+    path_of, probe, remedy, text_at,
 };
 use super::routing::{self, Destination};
 use crate::kube::Objects;
@@ -46,6 +46,12 @@ pub async fn check(api: &dyn Objects, installed: &Installed, server: &Value) -> 
     for manager in managers.iter().filter(is_sent_to) {
         probes.push(through(api, installed, manager, &configs).await);
     }
+    // A target names a Service, which could lead to any Alertmanager of its namespace.
+    let is_passed = |probe: &Probe| probe.status == ProbeStatus::Passed;
+    if probes.len() > targets.len() && probes.iter().any(is_passed) && !probes.iter().all(is_passed)
+    {
+        return probe("route").skipped("only some Alertmanagers of that namespace lead to anybody, and which of them Prometheus uses cannot be seen from here");
+    }
     // One way is enough.
     let best = probes
         .into_iter()
@@ -65,6 +71,12 @@ async fn through(
     configs: &[Value],
 ) -> Probe {
     let (probe, path) = (probe("route"), path_of(manager));
+    if is_scaled_down(manager) {
+        return probe.failed(
+            format!("Alertmanager {path} has no replicas"),
+            "Raise its spec.replicas.",
+        );
+    }
     let mut unselected = None;
     for config in configs {
         let Some(Destination::Somebody(receiver)) = config.get("spec").and_then(routing::of_a_page)

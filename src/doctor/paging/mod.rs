@@ -6,11 +6,12 @@ mod objects;
 mod prometheus;
 mod routing;
 
-use crate::kube::Objects;
+use super::read_only::ReadOnly;
+use crate::kube::Client;
 use crate::model::Probe;
 use objects::{Installed, probe};
 
-pub async fn check(api: &dyn Objects) -> Vec<Probe> {
+pub async fn check(api: &ReadOnly<Client>) -> Vec<Probe> {
     let installed = match Installed::read(api).await {
         Ok(installed) => installed,
         Err(why) => return vec![probe("prometheus").skipped(why)],
@@ -21,10 +22,12 @@ pub async fn check(api: &dyn Objects) -> Vec<Probe> {
             "Install a Prometheus, or set monitoring.enabled=false and give yours the scrape and alerts/rules.yaml.",
         )];
     };
-    vec![
+    let mut probes = vec![
         prometheus::scrape(&installed, server),
         prometheus::rules(&installed, server),
-        network::check(api, &installed, server).await,
-        alertmanager::check(api, &installed, server).await,
-    ]
+    ];
+    probes.push(network::check(api, &installed, server).await);
+    probes.extend(prometheus::token(api, &installed, server).await);
+    probes.push(alertmanager::check(api, &installed, server).await);
+    probes
 }

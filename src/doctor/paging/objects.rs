@@ -128,6 +128,12 @@ pub fn path_of(object: &Value) -> String {
     )
 }
 
+pub fn is_scaled_down(object: &Value) -> bool {
+    object
+        .pointer("/spec/replicas")
+        .is_some_and(|replicas| replicas == 0)
+}
+
 pub fn is_openshifts(object: &Value) -> bool {
     ["openshift-monitoring", "openshift-user-workload-monitoring"].contains(&namespace_of(object))
 }

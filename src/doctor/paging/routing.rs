@@ -54,6 +54,19 @@ fn receivers<'v>(route: &'v Value, inherited: &'v str) -> Option<Vec<&'v str>> {
     if !takes_the_page(route)? {
         return Some(Vec::new());
     }
+    // Whether it pages then depends on the hour.
+    let timed = [
+        "mute_time_intervals",
+        "active_time_intervals",
+        "muteTimeIntervals",
+        "activeTimeIntervals",
+    ];
+    if timed
+        .iter()
+        .any(|field| !items_at(route, &format!("/{field}")).is_empty())
+    {
+        return None;
+    }
     let own = route
         .get("receiver")
         .and_then(Value::as_str)
@@ -188,6 +201,10 @@ mod tests {
             assert_eq!(destination(json!([route])), Some(expected), "{route}");
         }
         assert_eq!(destination(json!([{"matchers": ["nonsense"]}])), None);
+        assert_eq!(
+            destination(json!([{"receiver": "pager", "mute_time_intervals": ["nights"]}])),
+            None
+        );
     }
 
     #[test]

@@ -260,7 +260,12 @@ impl Planner<'_> {
                     "the auditor has no fix for this; the next step is above".to_owned(),
                 )
             }
-            None => NoPromise::Well("has no finding, so there is nothing to fix".to_owned()),
+            None => match self.pass.cloud_error_for(id) {
+                Some(error) => NoPromise::Held(format!(
+                    "it has no finding, but its cloud could not be read: {error}"
+                )),
+                None => NoPromise::Well("has no finding, so there is nothing to fix".to_owned()),
+            },
         }
     }
 }

@@ -175,6 +175,19 @@ fn identify(pass: &Pass, policy: &Policy, wanted: &str) -> Result<Meant, Failure
         history.steps.iter().any(|step| step.is_about(wanted))
             || history.findings.values().any(|past| past.is_about(wanted))
     });
+    let was_a_machine = pass.report.history.iter().any(|history| {
+        let mut steps = history.steps.iter();
+        steps.any(|step| step.is_about(wanted) && step.kind == ObjectKind::Machine.into())
+    });
+    if found.is_empty()
+        && was_seen
+        && !was_a_machine
+        && let Some(error) = pass.cloud_error_for(wanted)
+    {
+        return Err(Failure::Runtime(format!(
+            "cannot tell whether {wanted} still exists: {error}"
+        )));
+    }
     match Vec::from_iter(found).as_slice() {
         [(id, name)] => Ok(Meant::Object((*id).clone(), (*name).clone())),
         [] if was_seen && pass.has_whole_lists() => Ok(Meant::Gone),

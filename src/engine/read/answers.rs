@@ -8,10 +8,11 @@ use crate::clouds::Resources;
 use crate::decide::{ChainKey, Request};
 use crate::engine::api_server::Listing;
 use crate::kube::ReadError;
+use crate::kube::kinds;
 use crate::model::Activity;
 use crate::model::{
     Answer, Instance, Inventory, Key, Kind, Machine, Memory, Query, ReadResult, Resource, Scope,
-    Snapshot, SourceStatus, text,
+    Selection, Snapshot, SourceStatus, text,
 };
 
 pub type Listed = Result<Listing, ReadError>;
@@ -82,10 +83,21 @@ fn inventory_of<'s>(snapshot: &'s mut Snapshot, scope: &Scope) -> Option<&'s mut
         .find(|inventory| inventory.scope.as_ref() == Some(scope))
 }
 
+/// A kind does not stop being served within a pass, so only the get of one object can rightly be a 404 then.
+fn was_served(snapshot: &Snapshot, query: &Query) -> bool {
+    let is_a_get =
+        matches!(query.selection, Selection::Named(_)) && !kinds::is_listed_by_name(query.kind);
+    let earlier = snapshot.coverage.result(query);
+    !is_a_get && earlier.is_some_and(|result| result.is_whole() || result.is_broken())
+}
+
 pub fn file(snapshot: &mut Snapshot, answered: Answered) {
     match answered {
         Answered::List(query, listed) => {
-            let (mut objects, result) = sort_out(&query, listed);
+            let (mut objects, mut result) = sort_out(&query, listed);
+            if result.is_not_served() && was_served(snapshot, &query) {
+                result = ReadResult::new(SourceStatus::Failed, "the list was answered with 404");
+            }
             objects.retain(|object| !matches!(object, Parsed::Event(event) if !snapshot.is_concerned_with(event)));
             // After a failure the older objects stay: a Machine that cannot be read again has not gone.
             if result.status != SourceStatus::Failed {

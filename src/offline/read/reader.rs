@@ -43,6 +43,8 @@ pub struct Reader<'a> {
     lack: Option<&'static str>,
     clue: Option<String>,
     has_asides: bool,
+    /// Why objects that stand within another document were not read.
+    wrapped: Option<String>,
 }
 
 impl Sink for Reader<'_> {
@@ -167,6 +169,7 @@ impl<'a> Reader<'a> {
             lack: None,
             clue: None,
             has_asides: false,
+            wrapped: None,
         }
     }
 
@@ -350,6 +353,7 @@ impl<'a> Reader<'a> {
         if self.clue.is_none() {
             self.clue = clues::of_document(document).or_else(|| clues::of_wrapper(document));
         }
+        self.wrapped = self.wrapped.take().or_else(|| clues::of_wrapper(document));
         self.contents.foreign += 1;
         self.lose_patience(self.contents.foreign)
     }
@@ -368,7 +372,9 @@ impl<'a> Reader<'a> {
         self.kept
             .release(self.list.untyped.iter().map(|json| weight(json)).sum());
         let outcome = match (read, self.clue.take()) {
-            (read, _) if self.contents.count > 0 || !self.contents.met.is_empty() => read,
+            (read, _) if self.contents.count > 0 || !self.contents.met.is_empty() => {
+                read.and(self.wrapped.take().map(Fault::Broken).map_or(Ok(()), Err))
+            }
             (_, Some(clue)) if self.has_asides => Err(Fault::Broken(clue)),
             (Err(fault), _) => Err(fault),
             (Ok(()), clue) if self.contents.foreign > 0 => {

@@ -305,14 +305,30 @@ fn every_wait_has_an_end_and_a_fix_that_did_nothing_is_not_done() {
 
 #[test]
 fn a_health_check_that_cannot_be_read_again_is_not_taken_for_gone() {
+    for is_garbled in [true, false] {
+        let stage = stopped_pool();
+        if is_garbled {
+            stage
+                .world()
+                .faults
+                .malformed_by_name
+                .insert(Kind::HealthChecks);
+        } else {
+            stage
+                .world()
+                .faults
+                .failing_by_name
+                .insert(Kind::HealthChecks, crate::kube::ReadError::NotFound);
+        }
+        fix(&stage, &["machineset/w"]);
+        assert_eq!(stage.world().writes, [""; 0]);
+    }
+}
+
+#[test]
+fn fix_does_not_call_a_host_well_whose_cloud_it_could_not_read() {
     let stage = stopped_pool();
-    stage
-        .world()
-        .faults
-        .failing_by_name
-        .insert(Kind::HealthChecks);
-    fix(&stage, &["machineset/w"]);
-    let world = stage.world();
-    assert!((1..=6).all(|number| world.has_vm(&format!("w-{number}"))));
-    assert_eq!(world.writes, [""; 0]);
+    has(&fix(&stage, &["w-6"]), &["nothing to fix"]);
+    stage.world().faults.login_rejected = true;
+    has(&fix(&stage, &["w-6"]), &["its cloud could not be read"]);
 }

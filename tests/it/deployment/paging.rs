@@ -118,6 +118,16 @@ fn under_kube_prometheus_stack_each_gap_has_its_value_and_the_chart_finds_them_a
         "{notes}"
     );
     assert_leads_to_a_pager(&doctor(&cluster));
+    cluster.create(object("Alertmanager", "observability", "other", json!({})));
+    doctor(&cluster).says("route", &["skipped", "only some Alertmanagers"]);
+    cluster.kubectl(&["-n=observability", "delete", "alertmanager/other"]);
+    for (kind, step) in [("Alertmanager", "route"), ("Prometheus", "scrape")] {
+        cluster.patch(
+            &object(kind, "observability", "main", json!({})),
+            json!({"spec": {"replicas": 0}}),
+        );
+        doctor(&cluster).says(step, &["failed", "no replicas"]);
+    }
     let sidecars = cluster.kubectl(&[
         "get",
         "configmaps",
@@ -198,6 +208,15 @@ fn on_openshift_it_follows_either_prometheus_and_sees_a_route_that_comes_too_lat
         &json!({"monitoring": {"platform": true}}),
     );
     assert_leads_to_a_pager(&routed(true));
+    doctor(&cluster).says("token", &["failed", "openshift-monitoring/default"]);
+    cluster.kubectl(&[
+        "create",
+        "clusterrolebinding",
+        "scraper",
+        "--clusterrole=system:monitoring",
+        "--serviceaccount=openshift-monitoring:default",
+    ]);
+    doctor(&cluster).says("token", &["passed"]);
     cluster.kubectl(&[
         "label",
         "namespace",

@@ -138,3 +138,71 @@ fn a_bad_config_names_its_key_and_its_fault() {
         config(fine).ok();
     }
 }
+
+#[test]
+fn a_machine_is_read_or_refused_however_it_is_wrapped() {
+    let whole = String::from_utf8(sample("cut-whole.yaml"))
+        .unwrap()
+        .replace(
+            "phase: Running\n  nodeRef: {name: m0}",
+            "nodeRef: {name: m0}\n  phase: Failed",
+        );
+    let (node, machine) = whole.split_once("---\n").unwrap();
+    let each_line = |start: &str| {
+        machine
+            .lines()
+            .map(|line| format!("{start}{line}\n"))
+            .collect::<String>()
+    };
+    let json = serde_saphyr::from_str::<serde_json::Value>(machine).unwrap();
+    let expected = audit(&whole).report();
+    assert_eq!(expected.findings().len(), 1);
+    for text in [
+        format!("```\n{node}```\nAnd:\n\n{}", each_line("    ")),
+        format!("```\n{node}```\n{json}\n"),
+        format!("{node}{json:#}\n"),
+        format!(
+            "{node}[me@bastion ~]$ date\nMon Jan  5\nbash-5.1$ k get machine\n{machine}➜  ~ exit\n"
+        ),
+        format!("```\n{whole}```\nThen I set:\n```\nspec:\n  taints: []\n```\n"),
+    ] {
+        assert_eq!(audit(&text).report(), expected, "{text}");
+    }
+    for (text, cause) in [
+        (format!("{node}---\n{}", each_line("> ")), "is quoted"),
+        (format!("{node}---\nOutput: {json}\n"), "within other text"),
+        (
+            format!("{node}---\nmachine:\n{}", each_line("  ")),
+            "within the field machine",
+        ),
+        (
+            format!("{node}==== START logs for a ====\n{machine}"),
+            "has no end",
+        ),
+        (
+            format!("{{noformat}}\n{}{{noformat}}\n", whole.trim_end()),
+            "ends in a fence",
+        ),
+        (
+            format!(
+                "```\n{node}---\n{}```\n",
+                machine.replace("status:", "```\nand its status:\n```\nstatus:")
+            ),
+            "in two",
+        ),
+        (
+            whole.replace("  namespace:", "    ...\n  namespace:"),
+            "left out",
+        ),
+    ] {
+        audit(&text).fails(2, &[cause]);
+    }
+    let in_values = format!(
+        "  annotations:\n    a: |\n      ...\n      ```\n    b: {}\n      ...\n  namespace:",
+        "word ".repeat(16)
+    );
+    assert_eq!(
+        audit(whole.replace("  namespace:", &in_values)).report(),
+        expected
+    );
+}
