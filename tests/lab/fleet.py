@@ -157,6 +157,8 @@ def cloud_reply(origin: str, path: str, query: dict[str, str], size: int, stoppe
         return {"ports": [{"id": identifier("port", n), "name": f"{name(n)}-0", "device_id": identifier("vm", n)} for n in range(size)]}
     if path.endswith("/trunks"):
         return {"trunks": []}
+    if path.endswith("/os-instance-actions"):
+        return {"instanceActions": []}
     if "name" in query:
         return {"servers": [server(int(query["name"].rstrip("$")[-5:]), stopped)]}
     if not path.endswith("/detail"):

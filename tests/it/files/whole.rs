@@ -27,6 +27,9 @@ fn half_an_object_is_never_judged() {
     ] {
         audit(sample(name)).fails(2, &[line]);
     }
+    let dots = String::from_utf8(sample("cut-dots.yaml")).unwrap();
+    let (abridged, _) = dots.split_once("status:").unwrap();
+    audit(abridged).fails(2, &["line 8 cuts it short", "no Ready condition"]);
 }
 
 #[test]
