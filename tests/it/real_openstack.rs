@@ -392,7 +392,14 @@ fn a_failed_machine_whose_server_is_gone_is_marked_unknown_with_an_application_c
                 .contains("app-secret")
         );
     }
-    assert_eq!(cluster.writes(), [""; 0]);
+    // explain asks whether its user could apply the fix, which stores nothing.
+    let writes = cluster.writes();
+    assert!(
+        writes
+            .iter()
+            .all(|it| it == "create selfsubjectaccessreviews"),
+        "{writes:?}"
+    );
     assert_eq!(
         cluster.audit(&FIX_NOW).report().fixes(),
         ["w-1 mark-unknown applied"]
