@@ -1,8 +1,8 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::reads::declared::Read;
 use crate::model::Action;
-use crate::model::Guard;
 use crate::model::text;
+use crate::model::{Guard, Objection};
 
 const BY_HAND: &str = "The control plane is left to a person. Remove a host of it only by the procedure for replacing an etcd member.";
 const MACHINE: Rule = Rule::hazard("control-plane-machine", BY_HAND);
@@ -45,6 +45,15 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             return;
         }
         Some(_) | None => {}
+    }
+    if target
+        .host()
+        .is_some_and(|host| host.machine.control_plane && cluster.is_cluster_going(host))
+    {
+        return objections.add(Objection {
+            remedy: "Its Cluster is being deleted, so a person may finish it with machine-auditor fix, after the workers.".into(),
+            ..objections.about_target(&MACHINE, "it is a control-plane Machine")
+        });
     }
     let vm = target.seen().map(|seen| seen.instance);
     let says_so = |name: &str| {
