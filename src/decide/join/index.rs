@@ -144,16 +144,33 @@ impl<'a> Index<'a> {
             pods_by_node: group(snapshot.pods.iter().map(|pod| (pod.node.as_str(), pod))),
             unready_pods: unready_by_budget(&snapshot.pods, &pdbs),
             pdbs,
-            attachments_by_node: group(
-                snapshot
-                    .attachments
-                    .iter()
-                    .map(|attachment| (attachment.node.as_str(), attachment)),
-            ),
+            attachments_by_node: attachments_by_node(snapshot),
             events: group(snapshot.events.iter().map(|event| (about(event), event))),
             owners,
         }
     }
+}
+
+/// A Node that no Machine names could be any host's of that short name, so its attachments are listed under that too.
+fn attachments_by_node(snapshot: &crate::model::Snapshot) -> Groups<&str, &VolumeAttachment> {
+    let references = snapshot
+        .machines
+        .iter()
+        .flat_map(|machine| &machine.node_ref);
+    let linked: std::collections::HashSet<&str> = references
+        .map(|reference| reference.name.as_str())
+        .collect();
+    let mut entries = Vec::new();
+    for attachment in &snapshot.attachments {
+        let node = attachment.node.as_str();
+        entries.push((node, attachment));
+        if let Some((short, _)) = node.split_once('.')
+            && !linked.contains(node)
+        {
+            entries.push((short, attachment));
+        }
+    }
+    group(entries.into_iter())
 }
 
 fn unready_by_budget<'a>(

@@ -19,7 +19,11 @@ impl<'a> Cluster<'a> {
         let attached = names
             .iter()
             .filter_map(|name| self.index.attachments_by_node.get(name.as_str()));
-        attached.flatten().copied().collect()
+        let mut attached: Vec<&VolumeAttachment> = attached.flatten().copied().collect();
+        // One can be found under two names.
+        attached.sort_by_key(|attachment| (&attachment.volume, &attachment.node, &attachment.name));
+        attached.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        attached
     }
 
     /// The volumes that a Machine's Node, or a VolumeAttachment, still lists.

@@ -654,3 +654,16 @@ fn an_orphan_must_have_been_stopped_for_the_whole_day() {
     wait(2);
     assert_eq!(stage.writes(), ["delete VM w"]);
 }
+
+#[test]
+fn a_volume_that_is_attached_under_the_hosts_name_with_a_domain_keeps_its_vm() {
+    let stage = stage(Action::DeleteInstance, |world| {
+        world.truth.attachments.push(VolumeAttachment {
+            name: "csi-pv".to_owned(),
+            node: "w.lan.example".to_owned(),
+            volume: "pv".to_owned(),
+        });
+    });
+    stage.settle();
+    assert_eq!(stage.writes(), [""; 0]);
+}
