@@ -1,8 +1,8 @@
 //! Finds the documents in a text, among whatever a terminal, a ticket or `cluster-info dump` put around them.
 
 use super::edges::{
-    LOG_END, LOG_START, SIGNS_OF_OBJECTS, YAML_EDGES, begins_object, is_from_terminal, is_marker,
-    is_warning, opens_brackets, opens_yaml,
+    LOG_END, LOG_START, SIGNS_OF_OBJECTS, YAML_EDGES, begins_object, closes_document,
+    is_from_terminal, is_marker, is_warning, opens_brackets, opens_yaml,
 };
 use super::fault::Fault;
 use super::limits::{LARGEST_OBJECT, Size};
@@ -92,7 +92,7 @@ pub fn read_documents(text: &mut Text<'_>, sink: &mut dyn Sink) -> Result<(), Fa
         if line.is_empty() {
             return Ok(());
         } else if is_marker(line) {
-            unclosed.take_if(|_| line.starts_with("---"));
+            unclosed.take_if(|_| closes_document(line));
             text.take("---".len());
         } else if line.starts_with(LOG_START) {
             sink.aside(line);

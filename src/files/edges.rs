@@ -1,7 +1,7 @@
 //! The lines with which a document begins and ends, and what a terminal prints between two.
 
 use super::indented::Edges;
-use super::lines::{is_dash, is_fence, split_key};
+use super::lines::{is_dash, is_elision, is_fence, split_key};
 
 pub const LOG_START: &str = "==== START logs for ";
 pub const LOG_END: &str = "==== END logs for ";
@@ -11,6 +11,11 @@ pub const SIGNS_OF_OBJECTS: [&str; 3] = ["apiVersion", "metadata", "schemaVersio
 pub fn is_marker(line: &str) -> bool {
     let rest = line.strip_prefix("---").or(line.strip_prefix("..."));
     rest.is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace))
+}
+
+/// A marker after which the document before it cannot go on.
+pub fn closes_document(line: &str) -> bool {
+    line.starts_with("---") && !is_elision(line)
 }
 
 pub fn is_warning(line: &str) -> bool {
@@ -23,6 +28,7 @@ pub fn is_from_terminal(line: &str) -> bool {
         "$ ",
         "+ ",
         "➜ ",
+        "❯ ",
         "oc ",
         "kubectl ",
         "error: ",
@@ -53,12 +59,12 @@ fn ends_yaml(line: &str) -> bool {
 fn interrupts_yaml(line: &str) -> bool {
     let start = line.trim_start();
     let is_an_end = line.is_empty()
-        || line.starts_with("---")
+        || closes_document(line)
         || is_fence(start)
         || is_from_terminal(start)
         || opens_yaml(start)
         || opens_brackets(start);
-    !is_an_end || is_warning(start)
+    !is_an_end || is_warning(start) || is_elision(start)
 }
 
 pub const YAML_EDGES: Edges = Edges {

@@ -111,7 +111,14 @@ impl Outline {
         let field = split_key(start);
         // The output of two commands, appended to one file, has nothing between them.
         let begins_again = field.is_some_and(|(key, _)| self.first_key.as_deref() == Some(key));
-        let is_prose = follows_blank && field.is_none() && !is_dash(start);
+        // Kubernetes writes no field with a capital, so that is a label, such as `Output:`.
+        let is_capital = |key: &str| key.starts_with(char::is_uppercase);
+        let is_label = field.is_some_and(|(key, _)| is_capital(key))
+            && self
+                .first_key
+                .as_deref()
+                .is_some_and(|first| !is_capital(first));
+        let is_prose = follows_blank && (is_label || field.is_none() && !is_dash(start));
         let is_outside = indent < self.margin || self.first_key.is_none() && field.is_some();
         if !is_first && (is_outside || begins_again || is_prose || ends(start)) {
             return Line::After;
@@ -236,11 +243,27 @@ impl YamlSplitter<'_, '_> {
 
     fn end_item(&mut self) -> Result<(), Fault> {
         if !self.item.text.is_empty() && is_wanted(&self.item, self.sink) {
-            let item = self.yaml.parse(&self.item)?;
-            self.sink.item(item)?;
+            match self.yaml.parse(&self.item) {
+                Ok(item) => self.sink.item(item)?,
+                Err(Fault::Broken(why))
+                    if why.starts_with(super::yaml::INVALID) && self.is_at_a_bullet() =>
+                {
+                    self.sink.aside(&self.item.text)
+                }
+                Err(fault) => return Err(fault),
+            }
         }
         self.item.text.clear();
         Ok(())
+    }
+
+    /// The item is one line of prose after a dash, in no list of objects.
+    fn is_at_a_bullet(&self) -> bool {
+        let text = self.item.text.trim();
+        self.list.is_none()
+            && self.sink.allows_asides()
+            && !text.contains(['\n', '{'])
+            && !text.contains("kind")
     }
 
     fn end_document(&mut self, is_array: bool, ending: Ending) -> Result<(), Fault> {

@@ -27,6 +27,20 @@ pub fn is_fence(line: &str) -> bool {
     fences.iter().any(|fence| line.starts_with(fence))
 }
 
+/// What people write in place of the lines that they have left out: `[...]`, `<snip>`, `# ... 40 more`.
+pub fn is_elision(line: &str) -> bool {
+    const WORDS: [&str; 5] = ["snip", "snipped", "omitted", "truncated", "elided"];
+    let text = line.trim_ascii();
+    let is_marked = text.starts_with(['#', '<', '[', '(', '*', '.', '…']) || text.starts_with("--");
+    let is_one_of_them = |word: &str| WORDS.iter().any(|it| word.eq_ignore_ascii_case(it));
+    if !is_marked || text.contains([':', '"', '\'']) {
+        return is_one_of_them(text);
+    }
+    let core = text.trim_start_matches(['#', '<', '[', '(', '*', '-', ' ']);
+    let mut words = core.split(|letter: char| !letter.is_alphabetic());
+    core.starts_with("...") || core.starts_with('…') || words.any(is_one_of_them)
+}
+
 /// Notices what a paste has put inside an object, where YAML would take it for a part of the value before it.
 #[derive(Default)]
 pub struct Intrusions {
@@ -53,9 +67,9 @@ impl Intrusions {
         let ends_in_fence = ["```", "{code}", "{noformat}"]
             .iter()
             .any(|fence| text.ends_with(fence));
-        if may_be_folded || is_full {
+        if (may_be_folded || is_full) && !text.starts_with('#') {
             None
-        } else if ["...", "…", "[...]"].contains(&text) {
+        } else if is_elision(text) {
             Some("stands for something that was left out; save the object whole")
         } else if ends_in_fence {
             Some("ends in a fence; put the fence on a line of its own")

@@ -68,7 +68,12 @@ pub fn refuse_hidden_objects(line: &str, number: usize, is_described: bool) -> R
     let is_of = |kind: &str| {
         let is_in_json = bare.contains(&format!("\"kind\":\"{kind}\""))
             && (bare.starts_with("\"kind") || bare.contains("\"metadata\""));
-        bare == format!("kind:{kind}") || is_in_json && !is_described
+        let before = line.trim_end().strip_suffix(&format!("kind: {kind}"));
+        // A time, a line number or a mark stands before it. One that is commented out is meant to be left out.
+        let is_prefixed = before.is_some_and(|before| {
+            before.ends_with([' ', '\t', '+', '|']) && !before.trim_start().starts_with('#')
+        });
+        bare == format!("kind:{kind}") || (is_in_json || is_prefixed) && !is_described
     };
     match ["Machine", "Node"].into_iter().find(|kind| is_of(kind)) {
         Some(kind) => Err(Fault::Broken(format!(

@@ -97,6 +97,13 @@ pub fn of_unread_head(head: &str) -> Option<String> {
     }
 }
 
+/// Somebody tried to save objects in this file, though none can be read as it stands.
+pub fn was_meant_to_hold_objects(head: &str) -> bool {
+    let is_a_kind = |line: &str| line.ends_with("kind: Machine") || line.ends_with("kind: Node");
+    let is_refusal = head.starts_with("Error from server");
+    is_refusal || of_unread_head(head).is_some() || head.lines().any(is_a_kind)
+}
+
 /// A template, or an abridged example in a note, is no valid YAML, and must not pass for a broken dump. A dump's
 /// scripts can have such braces too.
 pub fn of_template(path: &str, head: &str) -> Option<String> {
@@ -122,21 +129,24 @@ pub fn of_template(path: &str, head: &str) -> Option<String> {
         .then(|| format!("it is {what}, and not what a cluster holds; save that with: {SAVE}"))
 }
 
-/// Watches, Ansible and Rancher's API each put the objects in a field of their own.
+/// Watches, Ansible and Rancher's API each put the objects in a field of their own, and so does a label in a ticket.
 pub fn of_wrapper(document: &Value) -> Option<String> {
     let is_object = |value: &Value| {
         let has = |key: &str| value.get(key).is_some();
         has("apiVersion") && has("kind") && (has("metadata") || has("items"))
     };
-    let (field, _) = document
-        .as_object()?
-        .iter()
-        .filter(|(field, _)| field.bytes().all(|byte| byte.is_ascii_alphabetic()))
-        .find(|(_, value)| is_object(value.get(0).unwrap_or(value)))?;
+    let mut fields = document.as_object()?.iter();
+    let (field, _) = fields.find(|(_, value)| is_object(value.get(0).unwrap_or(value)))?;
+    let is_word = field.bytes().all(|byte| byte.is_ascii_alphabetic());
     let field = clip(field);
-    Some(format!(
-        "its objects are within the field {field}; take them out: jq .{field} FILE"
-    ))
+    Some(match is_word {
+        true => {
+            format!("its objects are within the field {field}; take them out: jq .{field} FILE")
+        }
+        false => {
+            format!("an object is indented under {field:?}; give each object lines of its own")
+        }
+    })
 }
 
 /// From a well-formed document that is no object.

@@ -69,7 +69,11 @@ impl Visitor for Intake<'_> {
             Err(fault) => return self.unreadable(file.path, fault.to_string()),
         };
         let mut contents = Contents::default();
-        let has_signs = may_hold_objects(head);
+        let is_by_hand = Collector::of_path(file.path).is_none();
+        // A command that fails leaves the file of its output empty.
+        let is_left_empty = head.is_empty() && paths::document_stem(file.path).is_some();
+        let was_meant_to = is_left_empty || clues::was_meant_to_hold_objects(head);
+        let has_signs = may_hold_objects(head) || is_by_hand && was_meant_to;
         if saved::begins_snapshot(head) {
             let snapshot = saved::read(&mut text, self.kept);
             contents
@@ -153,6 +157,9 @@ impl<'a> Intake<'a> {
         match outcome.map_err(|fault| clue.unwrap_or(fault)) {
             Ok(()) => self.tally.foreign_documents += contents.foreign,
             Err(fault) if file.is_the_input() => return Err(fault.to_string()),
+            Err(Fault::Foreign(why)) if contents.has_wrapped_objects => {
+                self.note_broken(file.path, &why, &mut contents, true)?
+            }
             Err(Fault::Foreign(why)) if has_signs => self.tally.near_misses.add(file.path, &why),
             Err(Fault::Foreign(_)) => {}
             Err(Fault::Broken(why)) => {

@@ -22,6 +22,8 @@ pub struct Contents {
     pub has_list: bool,
     /// How many documents beside them were something else.
     pub foreign: usize,
+    /// Some stand within a field of another document, and were not read.
+    pub has_wrapped_objects: bool,
     /// What kubectl said among them.
     pub error: Option<String>,
     /// It is a bundle's note of when it was made.

@@ -92,6 +92,7 @@ impl Sink for Reader<'_> {
     }
 
     fn item(&mut self, mut item: Value) -> Result<(), Fault> {
+        self.note_wrapped(&item);
         let has_no_kind = text_at(&item, &["kind"]).is_empty();
         match (typing::of_object(&item), self.list.typing) {
             (_, Some(Typing::Unread)) if has_no_kind => Ok(()),
@@ -122,6 +123,7 @@ impl Sink for Reader<'_> {
     }
 
     fn document(&mut self, document: Value, ending: Ending) -> Result<(), Fault> {
+        self.note_wrapped(&document);
         let is_list = document.is_array() || document.get("items").is_some();
         let ends_with_kind = is_list && !document.is_array() && self.list.typing.is_none();
         if text_at(&document, &["kind"]) == SNAPSHOT_KIND {
@@ -196,6 +198,22 @@ impl<'a> Reader<'a> {
         self.contents.count += 1;
         self.contents.met.insert(kind);
         self.contents.objects.add(kind, &object, self.kept)
+    }
+
+    /// A list within a list is read, and an object of another kind may hold any object that it likes.
+    fn note_wrapped(&mut self, value: &Value) {
+        if self.wrapped.is_none()
+            && let Some(why) = clues::of_wrapper(value)
+            && match typing::of_object(value) {
+                Typing::Unread => false,
+                Typing::List(_) => value
+                    .get("items")
+                    .is_none_or(|items| items.get(0).is_none()),
+                Typing::Read(_) | Typing::Missing | Typing::Garbled => true,
+            }
+        {
+            self.wrapped = Some(why);
+        }
     }
 
     fn pass_over_object(&mut self, object: &Value) {
@@ -351,9 +369,8 @@ impl<'a> Reader<'a> {
             .captured
             .max(quirks::capture_time(document, self.path));
         if self.clue.is_none() {
-            self.clue = clues::of_document(document).or_else(|| clues::of_wrapper(document));
+            self.clue = clues::of_document(document);
         }
-        self.wrapped = self.wrapped.take().or_else(|| clues::of_wrapper(document));
         self.contents.foreign += 1;
         self.lose_patience(self.contents.foreign)
     }
@@ -371,7 +388,9 @@ impl<'a> Reader<'a> {
     pub fn finish(mut self, read: Result<(), Fault>) -> (Contents, Result<(), Fault>) {
         self.kept
             .release(self.list.untyped.iter().map(|json| weight(json)).sum());
-        let outcome = match (read, self.clue.take()) {
+        self.contents.has_wrapped_objects = self.wrapped.is_some();
+        let clue = self.clue.take().or_else(|| self.wrapped.clone());
+        let outcome = match (read, clue) {
             (read, _) if self.contents.count > 0 || !self.contents.met.is_empty() => {
                 read.and(self.wrapped.take().map(Fault::Broken).map_or(Ok(()), Err))
             }

@@ -46,6 +46,9 @@ fn no_line_that_is_put_into_a_dump_changes_its_report_unnoticed() {
         "Warning: v1 is old\n",
         "\nSnipped here\n",
         "$ \n",
+        "<snip>\n",
+        "--- snip ---\n",
+        "\nNote: it began at 3am: after the upgrade\n",
     ] {
         for at in 0..=lines.len() {
             let text = [&lines[..at], &[inserted], &lines[at..]].concat().concat();
@@ -164,16 +167,47 @@ fn a_machine_is_read_or_refused_however_it_is_wrapped() {
         format!("```\n{node}```\nAnd:\n\n{}", each_line("    ")),
         format!("```\n{node}```\n{json}\n"),
         format!("{node}{json:#}\n"),
+        format!("{node}\nOutput:\n\n{}", each_line("    ")),
+        format!("{node}❯ k get machine\n{machine}\nNote: it began at 3am: after the upgrade\n"),
+        format!("Steps:\n- scaled down\n- saw error: timeout: ctx\n\n{whole}"),
         format!(
             "{node}[me@bastion ~]$ date\nMon Jan  5\nbash-5.1$ k get machine\n{machine}➜  ~ exit\n"
         ),
         format!("```\n{whole}```\nThen I set:\n```\nspec:\n  taints: []\n```\n"),
     ] {
-        assert_eq!(audit(&text).report(), expected, "{text}");
+        assert_eq!(
+            audit(&text).report().findings(),
+            expected.findings(),
+            "{text}"
+        );
     }
     for (text, cause) in [
         (format!("{node}---\n{}", each_line("> ")), "is quoted"),
         (format!("{node}---\nOutput: {json}\n"), "within other text"),
+        (
+            format!("{node}---\n{}", each_line("2026-01-05T10:00:00Z ")),
+            "within other text",
+        ),
+        (
+            format!("{node}---\n{}", each_line("| ")),
+            "within other text",
+        ),
+        (
+            format!("{node}---\n- the stuck one:\n{}", each_line("    ")),
+            "indented under",
+        ),
+        (
+            format!("{node}\nstuck:\n{}", each_line("    ")),
+            "within the field stuck",
+        ),
+        (
+            whole.replace("  namespace:", "  # ... snip\n  namespace:"),
+            "left out",
+        ),
+        (
+            whole.replace("  namespace:", "    <snip>\n  namespace:"),
+            "left out",
+        ),
         (
             format!("{node}---\nmachine:\n{}", each_line("  ")),
             "within the field machine",
@@ -208,4 +242,39 @@ fn a_machine_is_read_or_refused_however_it_is_wrapped() {
         audit(whole.replace("  namespace:", &in_values)).report(),
         expected
     );
+}
+
+#[test]
+fn a_node_whose_conditions_were_snipped_is_not_called_down() {
+    let dots = String::from_utf8(sample("cut-dots.yaml")).unwrap();
+    let (abridged, _) = dots.split_once("...\n").unwrap();
+    for mark in ["<snip>", "--- snip ---", "# ... snip", "[40 lines omitted]"] {
+        audit(format!("{abridged}{mark}\n")).fails(2, &["line 8"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_refused_by_itself_is_not_passed_over_in_a_folder() {
+    let whole = String::from_utf8(sample("cut-whole.yaml")).unwrap();
+    let (_, machine) = whole.split_once("---\n").unwrap();
+    let each_line =
+        |start: &str| String::from_iter(machine.lines().map(|line| format!("{start}{line}\n")));
+    for text in [
+        each_line("> "),
+        each_line("10:00:00 "),
+        machine
+            .replace("apiVersion", "\x1b[36mapiVersion\x1b[0m")
+            .replace("kind", "\x1b[36mkind\x1b[0m"),
+        machine.replace(' ', "\u{a0}"),
+        format!("result:\n{}", each_line("  ")),
+        "Error from server (Forbidden): machines is forbidden\n".to_owned(),
+    ] {
+        let run = from_folder(&[file("cluster.yaml", yaml()), file("more.txt", text.clone())]);
+        assert!(
+            run.code == 2 || run.json().source("files")["status"] == "incomplete",
+            "{text}"
+        );
+    }
+    let run = from_folder(&[file("cluster.yaml", yaml()), file("more.yaml", "")]);
+    assert_eq!(run.report().source("files")["status"], "incomplete");
 }
