@@ -100,6 +100,8 @@ tests:
     values: 1x60
   - series: machine_auditor_stuck_info{check="node-not-ready", cause="unverified", severity="critical", kind="Machine", name="master-1", reason="host-down"}
     values: 1x60
+  - series: machine_auditor_stuck_info{check="machine-degraded", cause="condition", severity="critical", kind="Machine", name="master-2"}
+    values: 1x60
   alert_rule_test:
   - {alertname: MachineNodeNotReady, eval_time: 50m}
   - {alertname: MachineSetShort, eval_time: 50m}
@@ -115,6 +117,11 @@ tests:
         summary: A control-plane host has failed or is down.
         runbook: machine-auditor explain MachineControlPlaneLost
         description: 'Machine master-1 is node-not-ready. Cause: unverified. Reason: host-down. Run: machine-auditor explain master-1'
+    - exp_labels: {severity: critical, check: machine-degraded, kind: Machine, name: master-2}
+      exp_annotations:
+        summary: A control-plane host has failed or is down.
+        runbook: machine-auditor explain MachineControlPlaneLost
+        description: 'Machine master-2 is machine-degraded. Cause: condition. Run: machine-auditor explain master-2'
 
 - name: bare-metal hosts
   interval: 1m

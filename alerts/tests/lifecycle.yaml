@@ -178,6 +178,8 @@ tests:
     values: 0x10 1x29
   - series: machine_auditor_source_up{source="cloud/aws"}
     values: 0x40
+  - series: machine_auditor_source_up{source="cloud/azure/power-states"}
+    values: 0x40
   - series: machine_auditor_stuck_series_dropped
     values: 0x4 53x35
   alert_rule_test:
@@ -190,6 +192,11 @@ tests:
         summary: The auditor cannot read something that it needs.
         runbook: machine-auditor explain MachineAuditorSourceUnreadable
         description: 'The auditor cannot wholly read ledger. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
+    - exp_labels: {severity: warning, source: cloud/azure/power-states}
+      exp_annotations:
+        summary: The auditor cannot read something that it needs.
+        runbook: machine-auditor explain MachineAuditorSourceUnreadable
+        description: 'The auditor cannot wholly read cloud/azure/power-states. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
   - {alertname: MachineAuditorFindingsDropped, eval_time: 34m}
   - alertname: MachineAuditorFindingsDropped
     eval_time: 35m

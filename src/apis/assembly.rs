@@ -423,7 +423,12 @@ pub fn replace(snapshot: &mut Snapshot, query: &Query, mut objects: Vec<Parsed>)
                 }
             }
         }
-        Kind::Nodes => snapshot.nodes.retain(|node| !is_asked(&node.meta)),
+        Kind::Nodes => {
+            let old = snapshot.nodes.extract_if(.., |node| is_asked(&node.meta));
+            let has_left =
+                |_: &Node| matches!(query.selection, Selection::Named(_)) && objects.is_empty();
+            snapshot.nodes_just_left.extend(old.filter(has_left));
+        }
         Kind::Pods => snapshot.pods.retain(|pod| match &query.selection {
             Selection::OnNode(node) => *node != pod.node,
             _ => !is_asked(&pod.meta),

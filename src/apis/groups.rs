@@ -121,7 +121,8 @@ pub struct HealthCheckSpec {
     unhealthy_range: Option<String>,
     unhealthy_conditions: Opt<Vec<Condition>>,
     remediation_template: Option<IgnoredAny>,
-    /// Cluster API's v1beta2 has these two in place of the four above.
+    unhealthy_machine_conditions: Opt<Vec<IgnoredAny>>,
+    /// Cluster API's v1beta2 has these two in place of the five above.
     checks: Opt<Checks>,
     remediation: Opt<Remediation>,
 }
@@ -130,6 +131,7 @@ pub struct HealthCheckSpec {
 #[serde(default, rename_all = "camelCase")]
 struct Checks {
     unhealthy_node_conditions: Opt<Vec<Condition>>,
+    unhealthy_machine_conditions: Opt<Vec<IgnoredAny>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -204,6 +206,8 @@ impl RawHealthCheck {
             api,
             limit: spec.limit(),
             unhealthy_conditions: spec.unhealthy_conditions(),
+            judges_machine_conditions: !spec.unhealthy_machine_conditions.is_empty()
+                || !spec.checks.unhealthy_machine_conditions.is_empty(),
             counted_unhealthy: status
                 .expected_machines
                 .map(|expected| expected.saturating_sub(*status.current_healthy)),

@@ -25,7 +25,7 @@ Examples:
   machine-auditor serve --remember                 audit every 5 minutes and export /metrics
 
 Exit codes: 0 the pass completed; 1 --fail-on matched; 2 bad usage or input;
-3 Machines or Nodes could not be read, a fix failed, or the push failed.";
+3 Machines or Nodes could not be read, or a fix, the Lease, the ledger or the push failed.";
 
 const FIX_EXIT_CODES: &str = "\
 Exit codes: 0 all that the plan promised was seen to hold, or with --dry-run nothing holds it; 2 no such object or objection, \
@@ -142,7 +142,7 @@ pub struct Input {
 
 #[derive(Args)]
 pub struct Fix {
-    /// Machines, Nodes or VMs, by name or id; MachineSets or MachineDeployments; or one Cluster that is being deleted
+    /// Machines, Nodes or VMs, by name or id; MachineSets, MachineDeployments or mhc/NAME; or one Cluster that is being deleted
     #[arg(required = true, value_name = "NAME")]
     pub names: Vec<String>,
     /// Take the risk that this objection names, and no other. It is recorded on the Machine. Repeatable

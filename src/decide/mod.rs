@@ -17,7 +17,7 @@ mod views;
 pub use checks::{CHECKS, CheckDefinition, all_ages};
 pub use decision::{Decision, count_faults, decide};
 pub use facts::Facts;
-pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, REPLACEMENTS, fix_definition};
+pub use fixes::{CLUSTER_API_FIXES, METAL_FIXES, RELEASE_ON_METAL3, REPLACEMENTS, fix_definition};
 pub use gate::{Awaited, Intent, Needs, Place, Task, Wake};
 pub use guards::{PODS_REMAIN, guard_definition};
 pub use join::{keep_relevant, share_file};

@@ -7,7 +7,7 @@ use super::outcome::Pass;
 use super::stores::HistoryStore;
 use crate::apis::Parsed;
 use crate::decide::{self, Look};
-use crate::model::{End, Ender, Event, History, PastFinding};
+use crate::model::{End, Ender, Event, History, Kind, PastFinding, Snapshot};
 
 const MOST_EVENT_LISTS: usize = 5;
 
@@ -24,6 +24,9 @@ impl Auditor {
         let Some(known) = known.filter(|_| policy.schedule.is_some()) else {
             return;
         };
+        let knows_every_cluster = passes
+            .iter()
+            .any(|pass| lists_every_cluster(&pass.reading.survey.audited));
         let enter = |history: &mut History, events: &[Event]| {
             for pass in passes {
                 Look {
@@ -35,6 +38,7 @@ impl Auditor {
             }
             for past in history.findings.values_mut() {
                 if past.is_open()
+                    && knows_every_cluster
                     && !clusters.contains(&past.cluster)
                     && policy.manages(&past.namespace)
                 {
@@ -97,4 +101,11 @@ impl Auditor {
             .filter_map(event)
             .collect()
     }
+}
+
+fn lists_every_cluster(snapshot: &Snapshot) -> bool {
+    let kinds = [Kind::Clusters, Kind::ClusterApiMachines];
+    !snapshot.is_workload()
+        && snapshot.departures_error.is_none()
+        && !kinds.iter().any(|kind| snapshot.coverage.has_broken(*kind))
 }

@@ -6,9 +6,6 @@ use std::time::Duration;
 use super::reading::Reading;
 use crate::decide::{Task, Wake};
 use crate::model::Fix;
-use crate::model::Kind;
-use crate::model::ReadResult;
-use crate::model::Snapshot;
 use crate::model::text::printable;
 use crate::model::{Action, CloudError, ClusterId, Finding, FixStatus, Object, Policy, Report};
 
@@ -74,20 +71,6 @@ impl Pass {
         Some(all)
     }
 
-    /// A Machine that its lists lack has gone.
-    pub(super) fn has_whole_lists(&self) -> bool {
-        let is_broken = |snapshot: &Snapshot| {
-            let lists = [
-                Kind::Machines,
-                Kind::ClusterApiMachines,
-                Kind::InfraMachines,
-            ]
-            .map(|kind| snapshot.coverage.of_kind(kind));
-            lists.into_iter().flatten().any(ReadResult::is_broken)
-        };
-        !self.reading.survey.snapshots().any(is_broken)
-    }
-
     /// Why the cloud of this Machine could not be read. Any other object could be in any scope.
     pub(super) fn cloud_error_for(&self, id: &str) -> Option<&CloudError> {
         let survey = &self.reading.survey;
@@ -108,6 +91,12 @@ impl Pass {
         findings
             .filter_map(|finding| finding.fix.as_ref())
             .chain(self.cleanups_of(id))
+    }
+
+    /// Why one of its fixes is held.
+    pub(super) fn hold_on(&self, id: &str) -> Option<String> {
+        let held = self.fixes_of(id).find(|fix| !fix.held_by().is_empty())?;
+        Some(format!("{} is held: {}", held.action, held.detail))
     }
 
     pub fn cleanups_of<'p>(&'p self, id: &'p str) -> impl Iterator<Item = &'p Fix> {

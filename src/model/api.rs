@@ -181,10 +181,12 @@ pub struct ClusterApiFacts {
     pub is_hosted: bool,
     /// It has a twin in the Machine API, whose spec and status both make this one authoritative.
     pub leads_its_twin: bool,
-    /// It is marked so that no health check counts it or acts on it.
+    /// Its own annotations keep every health check from counting it. A paused Cluster or provider object does not.
     pub skips_remediation: bool,
-    /// A health check has found it unhealthy, or somebody has asked for its remediation.
+    /// Somebody has asked for its remediation.
     pub is_condemned: bool,
+    /// A health check found it unhealthy when that last ran. A paused one never takes this back.
+    pub failed_health_check: bool,
     /// The values of the annotations that skip the drain and the wait for volumes.
     pub skips: [Option<String>; 2],
     /// As it was read, for a write. No file stores these.

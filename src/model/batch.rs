@@ -31,6 +31,8 @@ pub struct Promise {
     pub steps: Vec<StepId>,
     /// A controller does most of the work, so a hold may only mean that it has not yet finished.
     pub follows_controller: bool,
+    /// These steps do not end its fault, and this is why the fix that would is held.
+    pub leaves_held: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -140,6 +140,10 @@ impl Coverage {
         self.result(query).is_some_and(ReadResult::is_broken)
     }
 
+    pub fn has_broken(&self, kind: Kind) -> bool {
+        self.of_kind(kind).is_some_and(ReadResult::is_broken)
+    }
+
     /// How the queries for a kind went, taken together: one bad read outweighs any number of good ones.
     pub fn of_kind(&self, kind: Kind) -> Option<&ReadResult> {
         let queries = self

@@ -57,6 +57,8 @@ pub struct HealthCheck {
     pub limit: Option<UnhealthyLimit>,
     /// The type and status of each Node condition that makes a Machine unhealthy.
     pub unhealthy_conditions: Vec<(String, String)>,
+    /// It also judges conditions of the Machine, which the auditor does not keep.
+    pub judges_machine_conditions: bool,
     /// How many of its Machines its controller last counted as unhealthy.
     pub counted_unhealthy: Option<u32>,
     /// Too many Machines are unhealthy for it to act.

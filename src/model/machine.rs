@@ -280,12 +280,18 @@ impl Machine {
     /// No health check counts it, or acts on it.
     pub fn skips_remediation(&self) -> bool {
         self.cluster_api()
-            .is_some_and(|facts| facts.skips_remediation || self.paused.is_some())
+            .is_some_and(|facts| facts.skips_remediation)
     }
 
     /// Its own record is enough for any health check to count it as unhealthy.
     pub fn is_condemned(&self) -> bool {
         self.phase == Phase::Failed || self.cluster_api().is_some_and(|facts| facts.is_condemned)
+    }
+
+    /// A health check has written on it that it is unhealthy.
+    pub fn has_failed_health_check(&self) -> bool {
+        self.cluster_api()
+            .is_some_and(|facts| facts.failed_health_check)
     }
 
     /// Its VM's state as its provider last recorded it, which is all there is while the cloud is unread.

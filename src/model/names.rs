@@ -67,13 +67,13 @@ impl Age {
         Self::new("never-joined", minutes(30)).noting("for a Machine that has never had a Node");
     pub const ORPHAN_INFRA_MACHINE: Self = Self::new("orphan-infra-machine", minutes(30));
     pub const WAITING_WARNING: Self = Self::new("waiting-warning", hours(1))
-        .noting("after which a paused, hooked or draining deletion is a warning");
+        .noting("after which a deliberate wait, such as a pause, a hook or a drain, is a warning");
     pub const UPDATE_REBOOT: Self =
         Self::new("update-reboot", hours(1)).noting("while an update is rebooting the Node");
     pub const HOST_PROVISIONING: Self = Self::new("host-provisioning", minutes(90))
         .noting("on bare metal, while the host has no error");
-    pub const WAITING_CRITICAL: Self =
-        Self::new("waiting-critical", hours(4)).noting("after which such a deletion is critical");
+    pub const WAITING_CRITICAL: Self = Self::new("waiting-critical", hours(4))
+        .noting("the longest that a deliberate wait is excused; a deletion is then critical");
     pub const DELETE_ORPHAN: Self = Self::new("delete-orphan", hours(24))
         .noting("for which an orphan must have been stopped before that fix");
 }

@@ -33,6 +33,8 @@ pub struct Snapshot {
     /// The ids of the VMs that other clusters' Nodes are on.
     pub foreign_node_vms: BTreeSet<String>,
     pub nodes: Vec<Node>,
+    /// Those that were listed, and were gone when they were read again. No file stores them.
+    pub nodes_just_left: Vec<Node>,
     pub pods: Vec<Pod>,
     pub pdbs: Vec<Pdb>,
     pub events: Vec<Event>,
@@ -218,6 +220,18 @@ pub struct Survey {
 }
 
 impl Survey {
+    /// A Machine that its lists lack has gone.
+    pub fn has_whole_lists(&self) -> bool {
+        let kinds = [
+            Kind::Machines,
+            Kind::ClusterApiMachines,
+            Kind::InfraMachines,
+        ];
+        !self
+            .snapshots()
+            .any(|snapshot| kinds.iter().any(|kind| snapshot.coverage.has_broken(*kind)))
+    }
+
     /// Hands each workload cluster what the audited cluster stores about its Machines, and the audited cluster the
     /// claims of the others, lest their VMs look ownerless.
     pub fn new(mut audited: Snapshot, mut workloads: Vec<Snapshot>) -> Self {

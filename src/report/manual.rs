@@ -3,7 +3,8 @@
 use crate::apis::openshift;
 use crate::decide::REPLACEMENTS;
 use crate::decide::{
-    CHECKS, CLUSTER_API_FIXES, CheckDefinition, METAL_FIXES, Read, fix_definition, guard_definition,
+    CHECKS, CLUSTER_API_FIXES, CheckDefinition, METAL_FIXES, RELEASE_ON_METAL3, Read,
+    fix_definition, guard_definition,
 };
 use crate::model::time::human;
 use crate::model::{Action, Guard};
@@ -82,6 +83,7 @@ fn fix_page(action: Action) -> String {
     );
     let other_forms = METAL_FIXES
         .iter()
+        .chain([&RELEASE_ON_METAL3])
         .chain(&CLUSTER_API_FIXES)
         .chain(&REPLACEMENTS)
         .filter(|fix| fix.action == action);

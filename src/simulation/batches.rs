@@ -81,6 +81,7 @@ fn cast(seed: u64) -> Stage {
     workers.iter().for_each(|name| world.add_host(name));
     world.form_pool();
     (world.successors_fail, world.is_two_step) = (world.chance(0.15), world.chance(0.5));
+    world.faults.lists_no_disks = world.chance(0.5);
     let limit = world
         .random
         .choice([Amount::Percent(40), Amount::Count(1), Amount::Count(1)])
@@ -97,6 +98,9 @@ fn cast(seed: u64) -> Stage {
             6 => {
                 world.fail_machine(name);
                 world.set_power(name, State::Stopped);
+                if world.chance(0.5) {
+                    world.attach_disk(name);
+                }
             }
             _ => {}
         }

@@ -136,9 +136,19 @@ impl Scene<'_> {
             && others.iter().any(|machine| self.lives(machine))
     }
 
+    /// Its VM runs, or has a disk of somebody's.
     pub fn lives(&self, machine: &Machine) -> bool {
-        let runs = |vm: &Vm| vm.shown.state == State::Running && self.truth.leaves_a_trace(vm);
-        !machine.is_deleting() && self.truth.vm_of(&machine.meta.uid).is_some_and(runs)
+        let is_wanted = |vm: &Vm| {
+            let has_disk = vm
+                .shown
+                .data_disks
+                .iter()
+                .flatten()
+                .any(|disk| !disk.made_with_vm);
+            let is_kept = vm.shown.state == State::Stopped && has_disk;
+            (vm.shown.state == State::Running || is_kept) && self.truth.leaves_a_trace(vm)
+        };
+        !machine.is_deleting() && self.truth.vm_of(&machine.meta.uid).is_some_and(is_wanted)
     }
 
     fn to_lift(&self) -> Harms {

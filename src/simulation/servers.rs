@@ -416,7 +416,10 @@ impl VmLister for Link {
                 vm.name.contains(name)
             })
         };
-        let all = self.visible(world, is_listed);
+        let mut all = self.visible(world, is_listed);
+        if name.is_none() && world.faults.lists_no_disks {
+            all.iter_mut().for_each(|vm| vm.data_disks = None);
+        }
         // By offset, as on Nutanix, so that a deletion between two pages skips a VM.
         let offset = cursor.map_or(0, |cursor| cursor.parse().unwrap());
         let next = Some(offset + PAGE_SIZE)

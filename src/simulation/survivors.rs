@@ -111,7 +111,7 @@ impl World {
         self.truth.vms.last_mut().unwrap()
     }
 
-    fn register_node(&mut self, name: &str) -> &mut Node {
+    pub fn register_node(&mut self, name: &str) -> &mut Node {
         let id = self.truth.vms[self.own_vm(name).unwrap()].shown.id.clone();
         self.add_node(name, &id)
     }

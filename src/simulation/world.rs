@@ -63,6 +63,8 @@ pub struct Faults {
     pub unanswered: BTreeSet<String>,
     /// Ids that the listing leaves out without a word.
     pub unlisted: BTreeSet<String>,
+    /// As on vSphere and oVirt, only a look-up shows a VM's disks.
+    pub lists_no_disks: bool,
     /// Ids in a folder that the credentials cannot see: neither the listing nor a look-up shows them.
     pub hidden: BTreeSet<String>,
     /// Writes whose description starts so are refused, accepted and ignored, or always in conflict.

@@ -206,15 +206,15 @@ impl RawMachine {
             is_hosted: metadata
                 .annotation("hypershift.openshift.io/nodePool")
                 .is_some(),
-            skips_remediation: metadata
-                .annotation("cluster.x-k8s.io/skip-remediation")
-                .is_some(),
+            skips_remediation: ["cluster.x-k8s.io/skip-remediation", PAUSED_ANNOTATION]
+                .iter()
+                .any(|key| metadata.annotation(key).is_some()),
             is_condemned: metadata
                 .annotation("cluster.x-k8s.io/remediate-machine")
-                .is_some()
-                || status
-                    .condition("HealthCheckSucceeded")
-                    .is_some_and(Condition::is_false),
+                .is_some(),
+            failed_health_check: status
+                .condition("HealthCheckSucceeded")
+                .is_some_and(Condition::is_false),
             skips: SKIP_ANNOTATIONS.map(|key| metadata.annotation(key)),
             api_version: api_version.0,
             has_annotations: !metadata.annotations.is_empty(),

@@ -100,6 +100,7 @@ async fn show_and_apply(
         .iter()
         .filter_map(|member| match &member.promise {
             Err(NoPromise::Held(why)) => Some(why.clone()),
+            Ok(promise) if promise.leaves_held.is_some() => promise.leaves_held.clone(),
             _ => preview::hold_in_teardown(&batch, member),
         });
     let failure = failure_of(held.collect(), batch.members.len(), "held");

@@ -4,6 +4,7 @@ use super::draft::{Manual, ManualStep};
 use super::metal::trouble;
 use crate::decide::fixes::{self, Proposal};
 use crate::decide::join::{Change, Cluster, Host, Vm};
+use crate::model::Kind;
 use crate::model::VmDeed;
 use crate::model::time::human;
 use crate::model::{Action, Advice, Machine, Node, Query, Severity};
@@ -137,6 +138,13 @@ pub fn health_check_line<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> St
     let check = forecast.check;
     let outcome = if check.paused {
         "selects it, but is paused"
+    } else if cluster.owners().any(|owner| {
+        owner.role == Kind::Clusters
+            && owner.is_paused
+            && machine.cluster.as_ref() == Some(&owner.meta.name)
+            && owner.meta.namespace == machine.meta.namespace
+    }) {
+        "selects it, but does nothing while its Cluster is paused"
     } else if !forecast.acts && forecast.is_stopped {
         "selects it, but has stopped acting because too many Machines are unhealthy"
     } else if !forecast.acts {

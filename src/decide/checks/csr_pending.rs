@@ -18,13 +18,13 @@ const MAY_HAVE_BEEN_SERVED: SignedDuration = minutes(75);
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "A joined Node's serving certificate is not approved, so logs, `exec` and metrics fail on it. The finding is about its Machine, \
+    when: "A Ready Node's serving certificate is not approved, so logs, `exec` and metrics fail on it. The finding is about its Machine, \
         or about the Node if it has none. It is `info` once the kubelet has stopped asking. The auditor never approves a request.",
     ages: &[AGE],
     causes: || vec![(SERVING, "The request is for the kubelet's own server.")],
     fixes: &[],
     reads: &[],
-    exclusive: true,
+    exclusive: false,
     evaluation: |cluster| match needs_nodes(cluster) {
         Evaluation::Complete => Evaluation::complete_if(cluster.snapshot.has_all(Kind::Csrs)),
         other => other,
@@ -47,6 +47,8 @@ fn run(cluster: &Cluster<'_>) -> Vec<Draft> {
         .filter_map(|host| Some((Some(host), host.node?)));
     let nodes = with_machine.chain(cluster.strays.iter().map(|node| (None, *node)));
     nodes
+        // One that is not Ready has a finding of its own.
+        .filter(|(_, node)| node.ready)
         .filter_map(|(host, node)| {
             diagnose(cluster, host, node, by_node.get(node.meta.name.as_str())?)
         })

@@ -31,7 +31,8 @@ pub const READS_OF_ILLNESS: &[Read] = &[
 ];
 
 fn has_machines(cluster: &Cluster<'_>) -> bool {
-    !cluster.hosts.is_empty() || cluster.machine_lists().any(ReadResult::is_whole)
+    let has_some = !cluster.hosts.is_empty() || cluster.machine_lists().any(ReadResult::is_whole);
+    has_some && !cluster.machine_lists().any(ReadResult::is_broken)
 }
 
 pub fn needs_machines(cluster: &Cluster<'_>) -> Evaluation {

@@ -4,6 +4,7 @@ use super::definition::CheckDefinition;
 use super::draft::{Draft, ManualStep};
 use crate::decide::fixes;
 use crate::decide::join::{Cluster, Vm};
+use crate::model::Query;
 use crate::model::{Action, Advice, Age, Cause, Check, Command, Evaluation, Kind, Node, State};
 
 type Test = fn(&Vm<'_>) -> bool;
@@ -46,7 +47,14 @@ pub const DEFINITION: CheckDefinition = CheckDefinition {
 
 fn evaluation(cluster: &Cluster<'_>) -> Evaluation {
     if cluster.snapshot.is_workload() && !cluster.snapshot.has_all(Kind::Nodes) {
-        return Evaluation::NotApplicable;
+        return match cluster
+            .snapshot
+            .coverage
+            .is_broken(&Query::all(Kind::Nodes))
+        {
+            true => Evaluation::LacksData,
+            false => Evaluation::NotApplicable,
+        };
     }
     let unmanaged = cluster
         .strays

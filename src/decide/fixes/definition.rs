@@ -256,7 +256,8 @@ pub static REPLACEMENTS: [FixDefinition; 3] = [
     },
 ];
 
-const RELEASE_ON_METAL3: FixDefinition = FixDefinition {
+pub const RELEASE_ON_METAL3: FixDefinition = FixDefinition {
+    does: "Under Metal3 it releases the Metal3Machine and then the Machine, once the host has been released.",
     guards: &[ON_METAL, &[Releasable, Chained, HostReleased]],
     ..RELEASE_ON_METAL
 };

@@ -13,7 +13,8 @@ mod short_ladders;
 
 pub use cleanups::{cleanups, finished_cleanups};
 pub use definition::{
-    CLUSTER_API_FIXES, LEFTOVERS, METAL_FIXES, REPLACEMENTS, fix_definition, fix_definition_for,
+    CLUSTER_API_FIXES, LEFTOVERS, METAL_FIXES, RELEASE_ON_METAL3, REPLACEMENTS, fix_definition,
+    fix_definition_for,
 };
 pub use deletion::{delete_instance, finish_without_vm, learned_ids, steps_to_finish};
 pub use leftovers::left_behind;

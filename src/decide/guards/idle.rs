@@ -23,6 +23,11 @@ const PODS: Rule = Rule::hazard(
 )
 .waivable();
 
+const JUST_LEFT: Rule = Rule::unknown(
+    "node-just-left",
+    "Wait for the next pass, whose list of Nodes shows whether the host has registered under another name.",
+);
+
 /// The id that the objection to the pods on a host's Node has, or would have.
 pub fn pods_objection_id(host: &Host<'_>) -> Option<String> {
     Some(objection_id(
@@ -41,6 +46,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         UNCORDONED,
         PODS_UNREAD,
         PODS,
+        JUST_LEFT,
         OTHER_VM,
         ELSEWHERE,
         PORT_UP,
@@ -70,6 +76,7 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
     if cluster.is_in_teardown(host) {
         return;
     }
+    test_nodes_just_left(cluster, host, objections);
     for matched in &matches.nodes {
         let (node, name) = (matched.found, &matched.found.meta.name);
         let is_drained =
@@ -84,6 +91,23 @@ fn test<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>, objections: &mut Objec
                 objections,
             ),
             false => test_node(cluster, host, node, objections),
+        }
+    }
+}
+
+/// A Node is read again by its name, so only a list that is newer than its deletion can show a successor.
+fn test_nodes_just_left(cluster: &Cluster<'_>, host: &Host<'_>, objections: &mut Objections<'_>) {
+    let Some(seen) = host.seen().filter(|seen| seen.state() == State::Running) else {
+        return;
+    };
+    for node in &cluster.snapshot.nodes_just_left {
+        if node.vm_id.as_ref().is_none_or(|id| *id == seen.instance.id) {
+            let name = &node.meta.name;
+            objections.raise_about(
+                &JUST_LEFT,
+                name,
+                format!("Node {name} has gone since the Nodes were listed"),
+            );
         }
     }
 }

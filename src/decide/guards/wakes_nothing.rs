@@ -23,7 +23,7 @@ const UNREAD: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WakesNothing,
     passes_when: "The fix brings no stopped MachineHealthCheck back within its limit while that selects another unhealthy Machine \
-                  with something to lose: a host that is not known to be off or gone, a hold, or data. A paused health check holds nothing, and the auditor's own pause is lifted only once no such Machine is left.",
+                  with something to lose: a host that is not known to be off or gone, a hold, data, or disks that were not read. A paused health check holds nothing, and the auditor's own pause is lifted only once no such Machine is left.",
     reads: &[Read::HealthChecks],
     rules: &[WAKES, STILL_NEEDED, UNREAD],
     test: Test::Anything(test),

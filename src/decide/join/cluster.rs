@@ -152,14 +152,13 @@ impl<'a> Cluster<'a> {
         self.hosts.get(*self.hosts_by_id.get(id)?)
     }
 
-    /// `explain` or `fix` has named it, its Node or its MachineSet.
+    /// `explain` or `fix` has named it or its MachineSet.
     pub fn is_explained(&self, object: &Object) -> bool {
         let host = self.host(&object.id);
-        let node = host.and_then(|host| host.node).map(|node| &node.meta.name);
         let machine_set = host.and_then(|host| host.machine.machine_set.as_ref());
         [&object.name, &object.id]
             .into_iter()
-            .chain(node)
+            .chain(host.into_iter().flat_map(Host::aliases))
             .chain(machine_set)
             .any(|name| self.policy.explains(&object.namespace, name))
     }

@@ -68,11 +68,21 @@ impl<'a> Cluster<'a> {
 
     /// The unhealthy hosts with something to lose that the check would remediate, if it acted now.
     pub fn victims_of(&self, check: &HealthCheck) -> Vec<&Host<'a>> {
-        let indexes = self.tally(check).victims;
-        indexes
-            .into_iter()
-            .filter_map(|index| self.hosts.get(index))
+        let checks = self.snapshot.health_checks.iter().zip(&self.tallies);
+        checks
+            .filter(|(its, _)| its.api == check.api && its.meta.path() == check.meta.path())
+            .flat_map(|(its, tally)| &tally.get_or_init(|| self.tally(its)).victims)
+            .filter_map(|index| self.hosts.get(*index))
             .collect()
+    }
+
+    /// Those of its victims that are off, and whose disks the cloud's listing does not show.
+    pub fn victims_with_unread_disks(&self, check: &HealthCheck) -> Vec<&Host<'a>> {
+        let mut victims = self.victims_of(check);
+        victims.retain(|host| {
+            host.seen().is_some_and(|seen| seen.is_powered_off()) && host.foreign_disks().is_none()
+        });
+        victims
     }
 
     /// The health checks of its namespace were asked for, and not given.
@@ -99,8 +109,9 @@ impl<'a> Cluster<'a> {
     pub fn likely_victim_beside(&self, host: &Host<'a>) -> Option<&Host<'a>> {
         let indexes = self.likely_victims.get_or_init(|| {
             let is_likely = |host: &Host<'a>| {
-                let is_unwell = host.machine.is_condemned() || !host.is_well();
-                is_unwell && !host.machine.is_deleting() && self.has_something_to_lose(host)
+                host.may_be_unhealthy()
+                    && !host.machine.is_deleting()
+                    && self.has_something_to_lose(host)
             };
             indexes_where(&self.hosts, is_likely)
         });
@@ -144,10 +155,12 @@ impl<'a> Cluster<'a> {
         if machine.is_condemned() || machine.is_deleting() {
             return true;
         }
-        match self.node_of_reference(host) {
-            Some(node) => check.condemns(node),
-            None => host.nodes_known || !host.is_well(),
-        }
+        let Some(node) = self.node_of_reference(host) else {
+            return host.nodes_known || host.may_be_unhealthy();
+        };
+        // A paused check leaves its old verdict on a Machine that has recovered, and judges anew before it acts.
+        let is_verdict_stale = check.paused && !check.judges_machine_conditions;
+        check.condemns(node) || (machine.has_failed_health_check() && !is_verdict_stale)
     }
 
     /// A health check goes by the name in `nodeRef`, whichever VM that Node is on.
@@ -168,7 +181,9 @@ impl<'a> Cluster<'a> {
     }
 
     fn may_hold_data(&self, host: &Host<'a>) -> bool {
-        host.foreign_disks().is_some_and(|disks| !disks.is_empty())
+        host.foreign_disks().is_none_or(|disks| !disks.is_empty())
+            || host.seen().is_some_and(|seen| seen.instance.protected)
+            || !self.volumes_of(host).is_empty()
             || !self.local_volumes_of(host).is_empty()
             || self
                 .snapshot

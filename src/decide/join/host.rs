@@ -247,7 +247,8 @@ impl<'a> Host<'a> {
         let should_serve = matches!(
             self.machine.phase,
             Phase::Running | Phase::Unknown | Phase::Failed
-        );
+        ) || (self.machine.phase == Phase::Deleting
+            && !self.machine.is_deleting());
         let is_in_doubt = self.is_down()
             || self.vm_is_absent()
             || self.fate().is_some()
@@ -308,6 +309,22 @@ impl<'a> Host<'a> {
             .chain([&self.machine.meta.name])
             .map(String::as_str)
             .collect()
+    }
+
+    /// Some health check may count it as unhealthy.
+    pub fn may_be_unhealthy(&self) -> bool {
+        !self.is_well() || self.machine.is_condemned() || self.machine.has_failed_health_check()
+    }
+
+    /// What else a person may call its Machine: its Node, present or gone, its VM's id, or its BareMetalHost.
+    pub fn aliases(&self) -> impl Iterator<Item = &'a String> {
+        let machine = self.machine;
+        let present = self.node.map(|node| &node.meta.name);
+        let referenced = machine.node_ref.as_ref().map(|node| &node.name);
+        let metal = self.own_metal_host().map(|own| &own.meta.name);
+        [present, referenced, machine.vm.id.as_ref(), metal]
+            .into_iter()
+            .flatten()
     }
 
     /// None: the VM's disks were not read.

@@ -84,6 +84,7 @@ impl Look<'_> {
             .map(|fault| (fault.check.0, fault.object.id.as_str()));
         let standing: HashSet<(&str, &str)> = found.chain(young).collect();
         let machines = self.machines();
+        let has_whole_lists = self.survey.has_whole_lists();
         let steps = &history.steps;
         history.findings.retain(|_, past| {
             if !is_its(past) || standing.contains(&(past.check.as_str(), past.id.as_str())) {
@@ -92,10 +93,14 @@ impl Look<'_> {
             let is_deleted = past.kind.is(ObjectKind::Machine)
                 && machines
                     .get(&past.id)
-                    .is_none_or(|is_deleting| *is_deleting);
+                    .map_or(has_whole_lists, |is_deleting| *is_deleting);
             let next = report
                 .open_findings()
                 .find(|finding| finding.object.id == past.id);
+            // Silence ends a finding only where its check had its data.
+            if !is_deleted && next.is_none() && !self.can_tell(past) {
+                return true;
+            }
             let fix = steps
                 .iter()
                 .rfind(|step| step.id == past.id && step.is_a_fix() && step.at >= past.began);
@@ -111,8 +116,6 @@ impl Look<'_> {
                     Ender::AnotherFinding,
                     format!("{}/{}", next.check, next.cause),
                 ),
-                // Silence ends a finding only where its check had its data.
-                _ if !self.can_tell(past) => return true,
                 _ if past.severity.is_none() => return false,
                 _ => (Ender::Unknown, String::new()),
             };

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use crate::decide::checks::{self, Draft};
 use crate::decide::facts::Facts;
 use crate::decide::fixes::{self, LEFTOVERS, Proposal, fix_definition_for};
-use crate::decide::join::{Cluster, Target, join};
+use crate::decide::join::{Cluster, Host, Target, join};
 use crate::decide::reads::declared::{Read, Request, events_query};
 use crate::model::VmIdentity;
 use crate::model::time::after;
@@ -336,6 +336,7 @@ impl<'a> Needs<'a> {
             .map(|node| &node.meta.name);
         if nodes
             .chain([&object.name, &object.id])
+            .chain(target.host().into_iter().flat_map(Host::aliases))
             .any(|name| cluster.policy.names(&object.namespace, name))
         {
             rank.class = Class::NamedByPerson;

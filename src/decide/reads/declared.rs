@@ -128,6 +128,10 @@ impl Read {
             Self::Machine if chained.is_some() => chained.map(chain_request).into_iter().collect(),
             Self::MissingVm if target.seen().is_some() => Vec::new(),
             Self::MissingVm | Self::Vm => look_up(&|_| by_id.clone().or(Some(by_name.clone()))),
+            Self::HealthChecks => target
+                .host()
+                .map(|host| health_check_reads(cluster, host))
+                .unwrap_or_default(),
             Self::Namesakes => look_up(&|_| Some(by_name.clone())),
             Self::Lookalikes => lookalikes(cluster, target),
             Self::Witness => {
@@ -156,15 +160,9 @@ impl Read {
         const MOST_HOSTS: usize = 20;
         match self {
             Self::HealthChecks => {
-                let volumes = cluster
-                    .snapshot
-                    .has_all(Kind::Nodes)
-                    .then(|| Query::all(Kind::PersistentVolumes));
-                volumes
-                    .into_iter()
-                    .chain([check.query()])
-                    .map(Request::List)
-                    .collect()
+                let mut requests = victim_reads(cluster, check);
+                requests.push(Request::List(check.query()));
+                requests
             }
             Self::Machine | Self::Nodes => {
                 let mut records: Vec<_> = cluster.memory.records().collect();
@@ -245,10 +243,6 @@ impl Read {
                 vec![Query::all(Kind::IpClaims).within(namespace)]
             }
             Self::MetalHosts => vec![Query::all(Kind::BareMetalHosts)],
-            Self::HealthChecks => target
-                .host()
-                .map(|host| health_check_reads(cluster, host))
-                .unwrap_or_default(),
             Self::Events => machine
                 .map(|_| events_query(namespace))
                 .into_iter()
@@ -259,14 +253,33 @@ impl Read {
     }
 }
 
-/// Only the volumes show whether a host that is off has something to lose.
-fn health_check_reads<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Vec<Query> {
-    let mut queries = cluster.health_check_queries(host);
-    let forecasts = cluster.forecast(host, Change::StopsCounting);
-    if forecasts.iter().any(Forecast::wakes) && cluster.snapshot.has_all(Kind::Nodes) {
-        queries.push(Query::all(Kind::PersistentVolumes));
+fn health_check_reads<'a>(cluster: &'a Cluster<'a>, host: &'a Host<'a>) -> Vec<Request> {
+    let checks = cluster
+        .health_check_queries(host)
+        .into_iter()
+        .map(Request::List);
+    let forecasts = cluster.forecast(host, Change::StopsCounting).into_iter();
+    let woken = forecasts.filter(Forecast::wakes);
+    checks
+        .chain(woken.flat_map(|forecast| victim_reads(cluster, forecast.check)))
+        .collect()
+}
+
+/// Only its volumes and its disks show that a host which is off has nothing to lose.
+fn victim_reads<'a>(cluster: &'a Cluster<'a>, check: &HealthCheck) -> Vec<Request> {
+    /// More would use up a pass's look-ups, so they all count as having something to lose.
+    const MOST_LOOK_UPS: usize = 20;
+    let mut requests = Vec::new();
+    if cluster.snapshot.has_all(Kind::Nodes) {
+        requests.push(Request::List(Query::all(Kind::PersistentVolumes)));
     }
-    queries
+    let in_doubt = cluster.victims_with_unread_disks(check);
+    if in_doubt.len() <= MOST_LOOK_UPS {
+        for host in in_doubt {
+            requests.extend(Read::Vm.requests(cluster, Target::Machine(host)));
+        }
+    }
+    requests
 }
 
 /// Each in the scope that shows it. A VM that one of its Nodes names is asked for too, in case the listing left it out.

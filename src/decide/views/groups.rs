@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use crate::decide::facts::Facts;
 use crate::decide::fixes;
 use crate::decide::join::{Change, Cluster, Host, SUCCESSOR_COMES_WITHIN, join};
-use crate::model::{ClusterId, Kind, Object, ObjectKind, StepId, text};
+use crate::model::{ClusterId, Kind, Object, ObjectKind, StepId, kind_meant, text};
 
-/// A MachineSet, a MachineDeployment, or a Cluster that is being deleted.
+/// A MachineSet, a MachineDeployment, a MachineHealthCheck, or a Cluster that is being deleted.
 pub struct Group {
     pub object: Object,
     pub sets: Vec<String>,
@@ -48,6 +48,24 @@ pub fn groups_named(facts: Facts<'_>, wanted: &str) -> Vec<Group> {
                 machines: objects(family.hosts),
             });
         }
+    }
+    // A health check often has the name of its pool, so it is meant only with its kind.
+    let checks = facts.snapshot.health_checks.iter();
+    for check in checks.filter(|check| {
+        kind_meant(wanted) == Some(ObjectKind::MachineHealthCheck) && check.object().goes_by(wanted)
+    }) {
+        let hosts: Vec<&Host<'_>> = cluster
+            .reported_hosts()
+            .filter(|host| check.selects(host.machine))
+            .collect();
+        groups.push(Group {
+            object: check.object(),
+            sets: hosts
+                .iter()
+                .filter_map(|host| host.machine.machine_set.clone())
+                .collect(),
+            machines: objects(hosts),
+        });
     }
     groups
 }
@@ -114,9 +132,8 @@ fn asked_hosts<'a>(cluster: &'a Cluster<'a>) -> impl Iterator<Item = &'a Host<'a
 pub fn health_checks_around(facts: Facts<'_>) -> Vec<String> {
     let cluster = &join(facts);
     let mut sentences = BTreeMap::new();
-    let unhealthy = asked_hosts(cluster).filter(|host| {
-        !host.is_well() || host.machine.is_condemned() || host.machine.is_deleting()
-    });
+    let unhealthy =
+        asked_hosts(cluster).filter(|host| host.may_be_unhealthy() || host.machine.is_deleting());
     for forecast in
         unhealthy.flat_map(|host| cluster.forecast(host, Change::StopsCountingWithBatch))
     {

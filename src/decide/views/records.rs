@@ -143,6 +143,7 @@ fn of_host(cluster: &Cluster<'_>, host: &Host<'_>) -> HostRecords {
                     .into_iter()
                     .flat_map(|own| [own.object().id, own.meta.name.clone()]),
             )
+            .chain(machine.vm.id.clone())
             .collect(),
         machine_set: machine.machine_set.clone(),
         zone: host.zone().map(str::to_owned),

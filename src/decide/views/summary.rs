@@ -46,8 +46,13 @@ fn sources(cluster: &Cluster<'_>) -> Vec<SourceReport> {
             ClusterId::Workload(workload) if matches!(kind, Kind::Nodes | Kind::Controller) => {
                 format!("{kind}/{workload}")
             }
-            // The findings that need another of a workload cluster's lists say so when it is lacking.
-            ClusterId::Workload(_) if !kind.is_stored_with_machines() => continue,
+            ClusterId::Workload(workload) if !kind.is_stored_with_machines() => {
+                // The findings that need a list which was not asked for say so.
+                if !unseen.contains(&kind) {
+                    continue;
+                }
+                format!("{kind}/{workload}")
+            }
             _ => kind.to_string(),
         };
         let result = snapshot
@@ -182,6 +187,7 @@ fn scope_sources(view: &ScopeView<'_>) -> Vec<SourceReport> {
                 SourceStatus::Failed,
                 &error.detail,
             )
+            .hiding_health()
         };
         sources.extend(
             inventory

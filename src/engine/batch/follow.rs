@@ -68,7 +68,7 @@ impl Batch {
                 .pass()
                 .await
                 .map_err(|failure| failure.to_string())
-                .and_then(with_ledger)
+                .and_then(|pass| follower.unless_failed(pass))
             {
                 Ok(pass) => {
                     let now = auditor.collector.api.now();
@@ -102,17 +102,6 @@ impl Batch {
             standings: follower.into_standings(&why_it_ended),
             pass: last,
         }
-    }
-}
-
-fn with_ledger(pass: Pass) -> Result<Pass, String> {
-    match pass
-        .failures
-        .iter()
-        .find(|(subject, _)| !matches!(subject, Subject::Fix(_)))
-    {
-        Some((_, why)) => Err(why.clone()),
-        None => Ok(pass),
     }
 }
 
@@ -150,6 +139,21 @@ impl Follower {
                 Some(Standing::NotDone(_) | Standing::Unshown(_))
             )
         })
+    }
+
+    /// The ledger of a Cluster that has no member is no concern of this run.
+    fn unless_failed(&mut self, pass: Pass) -> Result<Pass, String> {
+        // A look that has failed may still have set one.
+        self.adopt_pauses(&pass);
+        let matters = |subject: &Subject| match subject {
+            Subject::Run => true,
+            Subject::Ledger(cluster) => self.open().any(|(_, promise)| promise.cluster == *cluster),
+            Subject::Fix(_) => false,
+        };
+        match pass.failures.iter().find(|(subject, _)| matters(subject)) {
+            Some((_, why)) => Err(why.clone()),
+            None => Ok(pass),
+        }
     }
 
     fn agree(&self, policy: &mut Policy) {
@@ -194,6 +198,7 @@ impl Follower {
                         actions: BTreeSet::new(),
                         steps,
                         follows_controller: false,
+                        leaves_held: None,
                     };
                     self.pauses.insert(object.id.clone());
                     self.members.push(Member {
@@ -207,14 +212,13 @@ impl Follower {
     }
 
     fn take(&mut self, pass: &Pass, policy: &Policy, now: Timestamp) {
-        self.adopt_pauses(pass);
         let present: BTreeSet<String> = pass
             .reading
             .survey
             .machines()
             .map(|machine| machine.meta.key())
             .collect();
-        let is_gone = |id: &str| !present.contains(id) && pass.has_whole_lists();
+        let is_gone = |id: &str| !present.contains(id) && pass.reading.survey.has_whole_lists();
         let mut sights: BTreeMap<String, Sight> = pass
             .reading
             .facts(policy)

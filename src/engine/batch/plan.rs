@@ -195,6 +195,7 @@ impl Planner<'_> {
             actions: DELETION.into(),
             steps: pauses.chain(ahead).chain(cleanups).collect(),
             follows_controller: true,
+            leaves_held: None,
         }
     }
 
@@ -220,6 +221,10 @@ impl Planner<'_> {
         }
         Ok(Promise {
             cluster: cluster.clone(),
+            leaves_held: self
+                .pass
+                .hold_on(id)
+                .filter(|_| matches!(goal, Goal::Steps(_))),
             goal,
             actions,
             steps,

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::decide::{self, Group, Replaced};
 use crate::engine::outcome::Pass;
 use crate::model::text::list;
-use crate::model::{Action, Failure, Object, ObjectKind, Policy, kind_meant};
+use crate::model::{Action, Failure, HealthCheck, Object, ObjectKind, Owner, Policy, kind_meant};
 use crate::report::explain;
 
 /// Each costs several reads in every look, and no cap applies to them.
@@ -171,26 +171,9 @@ fn identify(pass: &Pass, policy: &Policy, wanted: &str) -> Result<Meant, Failure
         found.retain(|(id, _)| is_machine(id));
     }
 
-    let was_seen = pass.report.history.iter().any(|history| {
-        history.steps.iter().any(|step| step.is_about(wanted))
-            || history.findings.values().any(|past| past.is_about(wanted))
-    });
-    let was_a_machine = pass.report.history.iter().any(|history| {
-        let mut steps = history.steps.iter();
-        steps.any(|step| step.is_about(wanted) && step.kind == ObjectKind::Machine.into())
-    });
-    if found.is_empty()
-        && was_seen
-        && !was_a_machine
-        && let Some(error) = pass.cloud_error_for(wanted)
-    {
-        return Err(Failure::Runtime(format!(
-            "cannot tell whether {wanted} still exists: {error}"
-        )));
-    }
     match Vec::from_iter(found).as_slice() {
         [(id, name)] => Ok(Meant::Object((*id).clone(), (*name).clone())),
-        [] if was_seen && pass.has_whole_lists() => Ok(Meant::Gone),
+        [] if has_gone(pass, wanted)? => Ok(Meant::Gone),
         [] => Err(Failure::Input(explain::not_found(
             "no Machine, Node, VM, MachineSet, MachineDeployment or deleted Cluster",
             wanted,
@@ -201,6 +184,46 @@ fn identify(pass: &Pass, policy: &Policy, wanted: &str) -> Result<Meant, Failure
             several.len(),
             list(several.iter().map(|(id, _)| id))
         ))),
+    }
+}
+
+/// The history tells of an object of this name, and whole lists lack it.
+fn has_gone(pass: &Pass, wanted: &str) -> Result<bool, Failure> {
+    let histories = || pass.report.history.iter();
+    let steps = || {
+        histories()
+            .flat_map(|history| &history.steps)
+            .filter(|step| step.is_about(wanted))
+    };
+    let mut findings = histories().flat_map(|history| history.findings.values());
+    let was_seen = steps().next().is_some() || findings.any(|past| past.is_about(wanted));
+    let still_exists = pass.reading.survey.snapshots().any(|snapshot| {
+        let owners = snapshot.owners.iter().map(Owner::object);
+        let checks = snapshot.health_checks.iter().map(HealthCheck::object);
+        owners.chain(checks).any(|object| object.goes_by(wanted))
+    });
+    if !was_seen || still_exists {
+        return Ok(false);
+    }
+
+    let was_a_machine = steps().any(|step| step.kind == ObjectKind::Machine.into());
+    let doubt = if !pass.reading.survey.has_whole_lists() {
+        Some("the Machines and their parts were not wholly listed".to_owned())
+    } else if was_a_machine {
+        None
+    } else {
+        let unseen = pass
+            .report
+            .broken_sources()
+            .chain(pass.report.unseen())
+            .next();
+        unseen.map(|source| format!("{} was not wholly read: {}", source.name, source.detail))
+    };
+    match doubt {
+        Some(why) => Err(Failure::Runtime(format!(
+            "cannot tell whether {wanted} still exists: {why}"
+        ))),
+        None => Ok(true),
     }
 }
 

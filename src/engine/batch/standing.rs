@@ -31,7 +31,14 @@ impl Look<'_> {
         let has_cleanups = self.pass.cleanups_of(id).next().is_some();
         match sight {
             Sight::Reached(words) if !has_cleanups => {
-                Seen::Is(Standing::Done(words + &self.what_remains(id)))
+                let hold = self
+                    .pass
+                    .hold_on(id)
+                    .filter(|_| promise.leaves_held.is_some());
+                Seen::Is(match hold {
+                    Some(hold) => Standing::NotDone(format!("{words}, but {hold}")),
+                    None => Standing::Done(words + &self.what_remains(id)),
+                })
             }
             Sight::FellShort(why) if !has_cleanups => Seen::Is(Standing::NotDone(why)),
             Sight::AwaitsSuccessor(successor) if !has_cleanups => {

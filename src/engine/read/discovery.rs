@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use tokio::time::{Instant, timeout_at};
+
 use super::clouds::Discovered;
 use super::collector::Collector;
 use super::credentials;
@@ -14,8 +16,8 @@ use crate::clouds::{
 use crate::kube::Objects;
 use crate::model::Machine;
 use crate::model::{
-    Chain, CloudError, CloudSettings, ClusterIdentity, Credential, CredentialSource, Location,
-    NamespacedName, Provider, Scope, Site, Snapshot, Vacancy,
+    Chain, CloudError, CloudErrorKind, CloudSettings, ClusterIdentity, Credential,
+    CredentialSource, Location, NamespacedName, Provider, Scope, Site, Snapshot, Vacancy,
 };
 
 /// A Cluster's Machines can each name an identity, and each costs a login.
@@ -94,6 +96,20 @@ fn overlay(mut site: Site, of_machine: &Site) -> Site {
     site
 }
 
+/// A scope that is not found in time is unreadable, and not absent.
+async fn by<T>(
+    deadline: Instant,
+    read: impl Future<Output = Result<T, CloudError>>,
+) -> Result<T, CloudError> {
+    let too_slow = |_| {
+        CloudError::new(
+            CloudErrorKind::Unreachable,
+            "its credentials were not found in time",
+        )
+    };
+    timeout_at(deadline, read).await.map_err(too_slow)?
+}
+
 impl Collector {
     /// Gives each of the Cluster's Machines its scope, and each scope's login. `remembered` is the ledger's site.
     pub(super) async fn discover(
@@ -101,6 +117,7 @@ impl Collector {
         snapshot: &mut Snapshot,
         cluster: &NamespacedName,
         remembered: &Site,
+        deadline: Instant,
     ) -> BTreeMap<Scope, Result<Discovered, CloudError>> {
         let mut found = BTreeMap::new();
         for group in groups_of(snapshot, cluster) {
@@ -122,7 +139,7 @@ impl Collector {
                 settings: &settings,
                 is_hosted: group.is_hosted,
             };
-            let site = self.site_of_cluster(&finder, &group, remembered).await;
+            let site = by(deadline, self.site_of_cluster(&finder, &group, remembered)).await;
             if let Ok(site) = &site
                 && snapshot.is_workload()
                 && snapshot.site.is_empty()
@@ -135,7 +152,7 @@ impl Collector {
                 && let Ok(site) = &site
                 && snapshot.machines.iter().any(Machine::is_deleting)
             {
-                let error = (group.row.log_in)(&finder, site)
+                let error = by(deadline, (group.row.log_in)(&finder, site))
                     .await
                     .err()
                     .map(|error| error.to_string());
@@ -143,7 +160,7 @@ impl Collector {
             }
             let login = match settings.namespaces.include(&cluster.namespace) {
                 true => own_login(&finder, group.row, &mut place, site.as_ref().err()),
-                false => self.borrowed_login(&finder, group.row, site).await,
+                false => by(deadline, self.borrowed_login(&finder, group.row, site)).await,
             };
             let (scope, discovered) =
                 self.scope_of(cluster, group.row.provider, place, login, &settings);

@@ -176,9 +176,7 @@ impl Collector {
             .cloned()
             .collect();
         let deadline = end.min(Instant::now() + DEADLINE_FOR_A_CLOUD);
-        let found = timeout_at(deadline, self.discover(snapshot, name, remembered))
-            .await
-            .unwrap_or_default();
+        let found = self.discover(snapshot, name, remembered, deadline).await;
         self.clouds
             .keep_only(|scope| scope.cluster().as_ref() != Some(name) || found.contains_key(scope))
             .await;

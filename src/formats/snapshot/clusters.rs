@@ -224,6 +224,7 @@ impl Clusters {
         let mut homes = Homes {
             audited: Snapshot {
                 departures_error: None,
+                nodes_just_left: Vec::new(),
                 missing_login: None,
                 infrastructure: self.infrastructure.load(),
                 claims: self.claims.load(),

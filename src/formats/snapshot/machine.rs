@@ -91,6 +91,8 @@ stored_struct!(ClusterApiLinks for ClusterApiFacts {
     skips_remediation: bool,
     #[serde(default)]
     is_condemned: bool,
+ #[serde(default)]
+ failed_health_check: bool,
     #[serde(default)]
     skips: [Option<String>; 2],
     // These two are stored in `OwnFacts`.

@@ -4,11 +4,13 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Waker};
 
 use futures::FutureExt;
+use serde_json::json;
 
-use super::story::{auditor, race};
+use super::story::{auditor, finish, race};
 use super::world::{CLUSTER, INFRA, LEAF, World};
 use crate::engine::Pace;
 use crate::model::time::{hours, minutes};
+use crate::model::{Action, Check, Health, Report};
 use crate::simulation::stage::RUNTIME;
 use crate::stop::Stop;
 
@@ -75,4 +77,92 @@ fn the_ledger_and_lease_of_a_cluster_that_has_gone_stay_a_week_and_no_others_go(
         race(&world, 1);
         assert_eq!(kept(), expected);
     }
+}
+
+#[test]
+fn health_is_unknown_while_the_clusters_that_have_gone_cannot_be_listed() {
+    let world = Arc::new(Mutex::new(World::new(0)));
+    let broken_sources = || {
+        let (_signal, stop) = Stop::by_hand();
+        let report = finish(auditor(&world, 0, stop).run(Pace::Once))
+            .unwrap()
+            .report;
+        let names: Vec<String> = report.broken_sources().map(|it| it.name.clone()).collect();
+        (report.health(), names)
+    };
+    assert_eq!(broken_sources(), (Health::Well, Vec::new()));
+    world.lock().unwrap().unlistable.insert("Lease");
+    assert_eq!(
+        broken_sources(),
+        (Health::Unknown, vec!["gone-clusters".to_owned()])
+    );
+}
+
+/// A scheduled pass that fixes nothing. Gives its report.
+fn watch(world: &Arc<Mutex<World>>) -> Report {
+    let (_signal, stop) = Stop::by_hand();
+    let mut auditor = auditor(world, 0, stop);
+    let policy = &mut auditor.collector.policy;
+    (policy.fixes, policy.schedule) = ([Action::MarkUnknown].into(), Some(minutes(5)));
+    let report = finish(auditor.run(Pace::Once)).unwrap().report;
+    world.lock().unwrap().advance(minutes(5));
+    report
+}
+
+#[test]
+fn a_workload_clusters_list_that_fails_is_named_and_hides_health() {
+    let world = Arc::new(Mutex::new(World::new(0)));
+    world
+        .lock()
+        .unwrap()
+        .unlistable
+        .insert("CertificateSigningRequest");
+    let report = watch(&world);
+    assert_eq!(report.health(), Health::Unknown);
+    assert!(
+        report
+            .unseen()
+            .any(|source| source.name.ends_with("/own/edge"))
+    );
+
+    world.lock().unwrap().cut_off.insert("own".to_owned());
+    assert!(
+        watch(&world)
+            .unevaluated()
+            .any(|check| check == Check::ORPHAN_NODE)
+    );
+}
+
+#[test]
+fn a_clusters_finding_does_not_end_while_the_clusters_cannot_be_listed() {
+    let mut world = World::new(0);
+    world.patch(
+        "Cluster",
+        "own",
+        CLUSTER,
+        json!({"metadata": {"finalizers": ["example.com/held"]}}),
+    );
+    world.delete("Cluster", "own", CLUSTER);
+    let is_of_a_host = |kind: &str| ["Machine", "Node", INFRA, LEAF].contains(&kind);
+    world
+        .truth
+        .objects
+        .retain(|(kind, namespace, _), _| namespace != "own" || !is_of_a_host(kind));
+    world.truth.vms.retain(|vm| vm.namespace != "own");
+    world.advance(hours(1));
+    let world = Arc::new(Mutex::new(world));
+    let is_open = || {
+        watch(&world);
+        let history = watch(&world).history.unwrap();
+        history
+            .findings
+            .values()
+            .any(|past| past.check == "cluster-stuck" && past.is_open())
+    };
+    assert!(is_open());
+    world.lock().unwrap().unlistable.insert("Cluster");
+    assert!(is_open());
+    world.lock().unwrap().unlistable.clear();
+    world.lock().unwrap().release("Cluster", "own", CLUSTER);
+    assert!(!is_open());
 }

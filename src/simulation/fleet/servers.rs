@@ -244,7 +244,11 @@ impl Documents for Link {
 
     async fn names(&self, kind: Document, namespace: &str) -> Result<Vec<String>, ReadError> {
         self.arrive().await?;
-        let stored = self.stored(&format!("{kind:?}"), Some(namespace), None);
+        let kind = format!("{kind:?}");
+        if self.world().unlistable.contains(&*kind) {
+            return Err(injected());
+        }
+        let stored = self.stored(&kind, Some(namespace), None);
         Ok(stored
             .iter()
             .map(|object| object["metadata"]["name"].as_str().unwrap().to_owned())
@@ -374,6 +378,9 @@ impl ApiServer for Link {
             Selection::Named(name) | Selection::OnNode(name) => (info.name, Some(name.as_str())),
             Selection::All | Selection::Sample => (info.name, None),
         };
+        if name.is_none() && self.world().unlistable.contains(kind) {
+            return Err(injected());
+        }
         let found = match &self.namespace {
             Some(namespace) if self.world().cut_off.contains(namespace) => return Err(injected()),
             Some(namespace) => self.stored(kind, Some(namespace), name),

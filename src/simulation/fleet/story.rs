@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
-use std::task::{Context, Waker};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -56,6 +56,17 @@ pub fn auditor(world: &Arc<Mutex<World>>, number: usize, stop: Stop) -> Auditor 
         collector: Collector::new(management, policy(), Box::new(open), None),
         holder,
         stop,
+    }
+}
+
+/// Runs one auditor's work to its end, with nobody beside it.
+pub fn finish<T>(work: impl Future<Output = T>) -> T {
+    let _runtime = RUNTIME.enter();
+    let mut work = std::pin::pin!(work);
+    loop {
+        if let Poll::Ready(result) = work.poll_unpin(&mut Context::from_waker(Waker::noop())) {
+            return result;
+        }
     }
 }
 

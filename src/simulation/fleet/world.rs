@@ -88,6 +88,8 @@ pub struct World {
     pub cut_off: BTreeSet<String>,
     /// The namespace whose servers keep every request waiting.
     pub stalled: Option<String>,
+    /// The kinds that cannot be listed.
+    pub unlistable: BTreeSet<&'static str>,
     /// Its webhook then refuses every write to its objects.
     pub provider_is_down: bool,
     /// The chance, per call, of a fault or a change.
@@ -129,6 +131,7 @@ impl World {
             broken: BTreeSet::new(),
             cut_off: BTreeSet::new(),
             stalled: None,
+            unlistable: BTreeSet::new(),
             provider_is_down: false,
             rate: 0.0,
             writes: Vec::new(),

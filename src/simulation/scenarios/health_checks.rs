@@ -144,3 +144,36 @@ fn health_checks_that_cannot_be_read_hold_a_fix_only_beside_a_host_that_one_coul
     });
     assert_eq!(fix_of(&alone, "w").1.status, FixStatus::Ready);
 }
+
+#[test]
+fn a_host_that_is_off_has_nothing_to_lose_only_once_its_disks_were_read() {
+    fn stopped(world: &mut World) {
+        world.faults.lists_no_disks = true;
+        world.set_power("other", State::Stopped);
+        world.run_kubelets();
+    }
+    assert_eq!(beside_failed(Action::Revive, stopped), NOTHING);
+    let doubts: [fn(&mut World); 4] = [
+        |world| {
+            stopped(world);
+            world.attach_disk("other");
+            world.node("other").volumes.clear();
+            world.truth.attachments.clear();
+        },
+        |world| {
+            stopped(world);
+            world.vm("other").shown.data_disks = None;
+        },
+        |world| {
+            stopped(world);
+            world.vm("other").shown.protected = true;
+        },
+        |world| {
+            stopped(world);
+            world.node("other").volumes.push("pv".to_owned());
+        },
+    ];
+    for (index, doubt) in doubts.into_iter().enumerate() {
+        assert_eq!(beside_failed(Action::Revive, doubt), WAKES, "case {index}");
+    }
+}

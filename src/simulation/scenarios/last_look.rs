@@ -127,3 +127,23 @@ fn a_pool_that_is_being_deleted_puts_its_scope_in_no_doubt() {
         );
     }
 }
+
+#[test]
+fn a_host_that_registers_under_another_name_after_the_list_keeps_its_vm() {
+    let stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
+    stage.pass();
+    let rejoin = |world: &mut World| {
+        world.drop_node("w");
+        world.machine("w").node_ref = None;
+        world.names.insert(
+            "w".to_owned(),
+            ("os-w".to_owned(), "w.lan.example".to_owned()),
+        );
+        world.register_node("w");
+        world.add_pod("w");
+    };
+    stage.world().traps = vec![("put ledger", Box::new(rejoin))];
+    stage.passes(3);
+    assert!(stage.world().traps.is_empty());
+    assert_eq!(stage.writes(), [""; 0]);
+}

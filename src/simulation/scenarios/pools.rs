@@ -332,3 +332,64 @@ fn fix_does_not_call_a_host_well_whose_cloud_it_could_not_read() {
     stage.world().faults.login_rejected = true;
     has(&fix(&stage, &["w-6"]), &["its cloud could not be read"]);
 }
+
+#[test]
+fn fix_does_not_call_a_vm_gone_whose_cloud_it_could_not_read() {
+    let mut stage = Stage::with(|world| world.ripe_for(Action::DeleteOrphan));
+    stage.policy.schedule = Some(minutes(5));
+    stage.passes(2);
+    stage.world().advance(hours(1));
+    stage.passes(2);
+    stage.world().faults.login_rejected = true;
+    assert!(stage.world().has_vm("w"));
+    assert!(stage.fix(&["w"], false, None).is_none(), "it made a plan");
+    stage.world().end_faults();
+    stage.world().truth.vms.retain(|vm| vm.shown.name != "w");
+    has(&fix(&stage, &["w"]), &["no longer exists"]);
+}
+
+#[test]
+fn a_health_check_stands_for_its_machines() {
+    let stage = stopped_pool();
+    assert_eq!(
+        fix(&stage, &["mhc/workers"])
+            .iter()
+            .filter(|line| line.starts_with("w-") && line.contains("Done"))
+            .count(),
+        4
+    );
+    assert!(is_whole(&stage) && !is_paused(&stage));
+    has(&fix(&stage, &["mhc/workers"]), &["nothing to fix"]);
+}
+
+#[test]
+fn a_machine_is_fixed_alike_by_the_name_of_its_gone_node_or_the_id_of_its_vm() {
+    for is_by_node in [true, false] {
+        let stage = Stage::with(|world| {
+            world.ripe_for(Action::Replace);
+            world.drop_node("w");
+            world.machine("w").node_ref.as_mut().unwrap().name = "ip-10-0-1-5".to_owned();
+        });
+        let id = stage.world().machine("w").vm.id.clone().unwrap();
+        let name = if is_by_node { "ip-10-0-1-5" } else { &id };
+        has(&fix(&stage, &[name]), &["Done", "replaced by w-new"]);
+    }
+}
+
+#[test]
+fn a_cleanup_does_not_pass_for_the_fix_that_is_held() {
+    let stage = Stage::with(|world| world.ripe_for(Action::MarkOutOfService));
+    stage.world().advance(hours(1));
+    has(&fix(&stage, &["w"]), &["Done", "taint Node w"]);
+    {
+        let mut world = stage.world();
+        world.set_power("w", State::Running);
+        world.run_kubelets();
+        world.fail_machine("w");
+        world.truth.controller_is_down = true;
+    }
+    has(
+        &fix(&stage, &["w"]),
+        &["NotDone", "taint", "but revive is held"],
+    );
+}

@@ -468,3 +468,38 @@ fn waiting_ends_when_the_role_forbids_the_fix() {
     );
     assert!(stage.world().uptime < minutes(3));
 }
+
+#[test]
+fn a_finding_does_not_end_while_its_machine_cannot_be_read() {
+    let mut stage = Stage::with(|world| world.ripe_for(Action::DeleteInstance));
+    (stage.policy.fixes, stage.policy.schedule) =
+        ([Action::MarkUnknown].into(), Some(time::minutes(5)));
+    let is_open = |report: &Report| {
+        report
+            .history
+            .as_ref()
+            .unwrap()
+            .findings
+            .values()
+            .any(PastFinding::is_open)
+    };
+    assert!(is_open(&stage.passes(2)));
+    stage.world().drop_machine("w");
+    stage.world().faults.malformed.insert(Kind::Machines);
+    let report = stage.passes(2);
+    let history = report.history.as_ref().unwrap();
+    assert!(history.findings.values().all(PastFinding::is_open));
+    assert!(
+        report
+            .unevaluated()
+            .any(|check| check == Check::STUCK_DELETING)
+    );
+}
+
+#[test]
+fn a_clouds_list_that_fails_hides_health() {
+    let stage = Stage::with(|_| {});
+    assert_eq!(stage.pass().health(), Health::Well);
+    stage.world().faults.resources = Some(CloudErrorKind::Unreachable);
+    assert_eq!(stage.pass().health(), Health::Unknown);
+}

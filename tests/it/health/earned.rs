@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::estate::{Estate, says};
+use super::estate::{Estate, ago, says};
 use crate::deployment::pod::items;
 use crate::deployment::read_yaml;
+use crate::support::objects::{Edit, serving_request};
 use crate::support::repository;
 
 #[test]
@@ -164,4 +165,33 @@ fn taking_a_list_a_node_or_a_field_away_never_heals_unless_the_fault_goes_with_i
             );
         }
     }
+}
+
+#[test]
+fn a_pending_certificate_hides_no_other_fault() {
+    for minutes in [1, 600] {
+        let mut estate = Estate::new().edit(
+            "Machine/worker",
+            says(["InfrastructureReady", "False", "Broken", "it broke"], 300),
+        );
+        let request = serving_request("worker", &ago(minutes));
+        estate.0.push(
+            request.with(json!({"spec": {"request": null, "username": "system:node:worker"}})),
+        );
+        let report = estate.run(&["audit", "-ojson"]).report();
+        report.finding("machine-degraded");
+        assert_eq!(report.0["health"], "ill");
+        assert_eq!(report.findings().len(), if minutes == 1 { 1 } else { 2 });
+    }
+}
+
+#[test]
+fn a_machine_that_only_says_it_is_deleting_still_counts_as_down() {
+    Estate::new()
+        .edit("Machine/worker", json!({"status": {"phase": "Deleting"}}))
+        .edit(
+            "Node/worker",
+            says(["Ready", "Unknown", "NodeStatusUnknown", ""], 60),
+        )
+        .is("unknown", &[]);
 }

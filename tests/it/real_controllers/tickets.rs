@@ -15,6 +15,7 @@ use crate::chains::real_vsphere::certificate;
 use crate::deployment::pod::Daemon;
 use crate::real_vsphere::PASSWORD;
 use crate::support::cluster::path_of;
+use crate::support::controllers::is_ready;
 use crate::support::objects::*;
 use crate::support::run::Run;
 use crate::support::{Process, eventually};
@@ -29,9 +30,7 @@ fn a_failed_machine_is_replaced_beside_a_daemon_and_the_preview_tells_what_would
     drill.cloud.destroy_vm(host);
     drill.await_phase(host, "Failed");
     eventually("its Node to fall silent", || {
-        drill
-            .node(host)
-            .filter(|node| !crate::support::controllers::is_ready(node))
+        drill.node(host).filter(|node| !is_ready(node))
     });
     Run::of(&mut drill.auditor(&["fix", host, "--dry-run"], json!({"maxFixes": 0})))
         .fails(3, &["may not delete machines", "maxFixes"]);
@@ -249,4 +248,57 @@ fn a_cluster_whose_secret_has_gone_is_torn_down_workers_first() {
             && !drill.cloud.has_vm(&workers[1])
             && !drill.cloud.has_vm(&full("cp"))
     );
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_pause_under_cluster_api_is_kept_for_silent_hosts_and_lifted_once_they_are_back() {
+    let Some((drill, workers, _management)) = with_workers(2) else {
+        return;
+    };
+    let spec = json!({
+        "clusterName": CLUSTER, "selector": {"matchLabels": {"pool": "workers"}},
+        "checks": {"unhealthyNodeConditions": [{"type": "Ready", "status": "Unknown", "timeoutSeconds": 1}]},
+        "remediation": {"triggerIf": {"unhealthyLessThanOrEqualTo": 0}},
+    });
+    let metadata = json!({"name": "workers", "namespace": TENANT});
+    let check = drill.cluster.create(json!({"apiVersion": CORE, "kind": "MachineHealthCheck", "metadata": metadata, "spec": spec}));
+    let verdicts_are = |status: &str| {
+        workers.iter().all(|worker| {
+            let machine = drill.machine(worker).unwrap();
+            let mut conditions = machine["status"]["conditions"].as_array().unwrap().iter();
+            conditions.any(|it| it["type"] == "HealthCheckSucceeded" && it["status"] == status)
+        })
+    };
+    drill
+        .kubelets
+        .stopped
+        .lock()
+        .unwrap()
+        .extend(workers.iter().cloned());
+    eventually("the verdicts", || verdicts_are("False").then_some(()));
+
+    // As a `fix` that was killed leaves it. From here on it would delete any host that it finds unhealthy.
+    let pause = format!("machine-auditor since {:.0}", jiff::Timestamp::now());
+    let no_limit = json!({"spec": {"remediation": null}});
+    drill
+        .cluster
+        .patch(&check, annotated(PAUSED, &pause).with(no_limit));
+    drill
+        .heal()
+        .says("remediation-stopped", &["pause-still-needed"]);
+
+    drill.kubelets.stopped.lock().unwrap().clear();
+    eventually("the Nodes to come back", || {
+        workers
+            .iter()
+            .all(|worker| is_ready(&drill.node(worker).unwrap()))
+            .then_some(())
+    });
+    drill.stays(&workers[0], "Running");
+    assert!(verdicts_are("False"));
+    drill.fixes(&["mhc/workers"]).prints(&["lift the pause"]);
+    eventually("new verdicts", || verdicts_are("True").then_some(()));
+    drill.stays(&workers[0], "Running");
+    drill.end(&[]);
 }
