@@ -133,12 +133,16 @@ impl<C: Cloud> Drill<C> {
             let labels = json!({"metadata": {"labels": {"app": host}}, "status": null});
             self.workload.create(pod(host, short(host)).with(labels));
         }
+        let mut told = Vec::new();
         eventually("the pods", || {
-            self.workload
-                .list("/api/v1/pods")
-                .iter()
-                .all(is_ready)
-                .then_some(())
+            let mut unready = self.workload.list("/api/v1/pods");
+            unready.retain(|pod| !is_ready(pod));
+            // Shown only if the drill fails.
+            if unready != told {
+                println!("not ready: {}", json!(unready));
+                told.clone_from(&unready);
+            }
+            unready.is_empty().then_some(())
         });
         *self.things.lock().unwrap() = self.everything();
         hosts
