@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::story::{auditor, finish, race};
 use super::world::{CLUSTER, INFRA, World};
-use crate::engine::{Batch, LEDGER_NAME, Order};
+use crate::engine::{Batch, Order};
 use crate::model::time::minutes;
 use crate::model::{AUDITOR, Failure, SignedDuration};
 use crate::stop::Stop;
@@ -105,18 +105,20 @@ fn a_part_is_not_called_gone_while_its_kind_cannot_be_listed() {
 }
 
 #[test]
-fn the_unusable_ledger_of_another_cluster_does_not_end_a_fix() {
+fn the_lease_of_another_cluster_does_not_end_a_fix() {
     let mut world = World::new(0);
     strand(&mut world, "own-w-1");
-    let ledger = format!("{LEDGER_NAME}.sharing.{CLUSTER}");
-    world.create(
-        "ConfigMap",
-        AUDITOR,
-        &ledger,
-        json!({"data": {"ledger.json": "garbage"}}),
-    );
+    world.delete("Machine", "sharing", "sharing-w-1");
+    world
+        .broken
+        .insert(("sharing".to_owned(), "sharing-w-1".to_owned()));
+    world.forbidden = Some(format!("{AUDITOR}.sharing.{CLUSTER}"));
     world.advance(minutes(10));
     let world = Arc::new(Mutex::new(world));
     let lines = fix(&world, "own-w-1").unwrap();
     assert!(lines.starts_with("own-w-1 Done"), "{lines}");
+
+    world.lock().unwrap().unlistable.insert(INFRA);
+    let answer = fix(&world, "own-w-1").unwrap_err().to_string();
+    assert!(answer.contains("not wholly listed"), "{answer}");
 }

@@ -285,6 +285,14 @@ impl Documents for Link {
         self.arrive()
             .await
             .map_err(|_| WriteError::Unsure("injected".to_owned()))?;
+        if self
+            .world()
+            .forbidden
+            .as_ref()
+            .is_some_and(|name| object["metadata"]["name"] == *name)
+        {
+            return Err(WriteError::Unsure("it may not be written".to_owned()));
+        }
         if kind == Document::Event {
             return Ok(Value::Null);
         }

@@ -90,6 +90,8 @@ pub struct World {
     pub stalled: Option<String>,
     /// The kinds that cannot be listed.
     pub unlistable: BTreeSet<&'static str>,
+    /// The name of a Lease or a ConfigMap that may not be written.
+    pub forbidden: Option<String>,
     /// Its webhook then refuses every write to its objects.
     pub provider_is_down: bool,
     /// The chance, per call, of a fault or a change.
@@ -131,6 +133,7 @@ impl World {
             broken: BTreeSet::new(),
             cut_off: BTreeSet::new(),
             stalled: None,
+            forbidden: None,
             unlistable: BTreeSet::new(),
             provider_is_down: false,
             rate: 0.0,

@@ -360,6 +360,8 @@ fn a_health_check_stands_for_its_machines() {
     );
     assert!(is_whole(&stage) && !is_paused(&stage));
     has(&fix(&stage, &["mhc/workers"]), &["nothing to fix"]);
+    // The history tells of its pause, which does not make it an object that has gone.
+    assert!(stage.fix(&["workers"], false, None).is_none());
 }
 
 #[test]
