@@ -416,6 +416,16 @@ impl Ledger {
 
     /// Gives back what a step drew from the budget, once it is known to have destroyed nothing.
     pub fn refund(&mut self, id: &str, step: &StepId) {
+        // A listing that is older than a deletion still shows its VM.
+        let deletion = self
+            .records
+            .get(id)
+            .and_then(|record| record.deletion.as_ref());
+        if matches!(step, StepId::DeleteVm { .. })
+            && deletion.is_some_and(|deletion| deletion.took_effect.is_some())
+        {
+            return;
+        }
         self.spent
             .retain(|spend| spend.object != id || spend.step.as_ref() != Some(step));
     }

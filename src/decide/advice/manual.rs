@@ -122,7 +122,7 @@ fn objections_to<'a>(
         ),
         ManualStep::DeleteMachine if !had_vm => (
             Action::DeleteInstance,
-            &[NotControlPlane, NoHold, WakesNothing],
+            &[NotControlPlane, NoHold, WakesNothing, WholeLists],
         ),
         ManualStep::DeleteMachine | ManualStep::Release => (
             Action::ReleaseFinalizer,
