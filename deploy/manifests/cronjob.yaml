@@ -63,7 +63,6 @@ rules:
   verbs: [list]
 - apiGroups: ['']
   resources: [namespaces]
-  resourceNames: [machine-auditor, "openshift-machine-api"]
   verbs: [get]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]

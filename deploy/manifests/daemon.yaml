@@ -69,7 +69,6 @@ rules:
   verbs: [list]
 - apiGroups: ['']
   resources: [namespaces]
-  resourceNames: [machine-auditor, "openshift-machine-api"]
   verbs: [get]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
@@ -408,7 +407,7 @@ spec:
     - alert: MachineControlPlaneLost
       expr: |
         max by (cluster, cluster_name, namespace, check, kind, resource_namespace, name)
-          (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning", severity="critical", caused_by="", workloads_down=""})
+          (machine_auditor:finding:info{check=~"failed|falsely-failed|instance-lost|instance-down|node-missing|node-not-ready|stuck-provisioning|machine-degraded", severity="critical", caused_by="", workloads_down=""})
       labels: {severity: critical}
       annotations:
         summary: A control-plane host has failed or is down.
@@ -724,7 +723,7 @@ spec:
       expr: |
         max by (cluster, cluster_name, namespace, source)
           (max_over_time(machine_auditor_source_up{source!~"cloud/.*"}[10m])
-           or max_over_time(machine_auditor_source_up{source=~"cloud/.*/resources"}[10m])) == 0
+           or max_over_time(machine_auditor_source_up{source=~"cloud/.*/(resources|power-states|marks)"}[10m])) == 0
       for: 30m
       labels: {severity: warning}
       annotations:

@@ -1,8 +1,5 @@
 {{- if include "auditor.managesClusters" . }}
 {{ include "auditor.role" (list "machine-auditor-cluster-api" "") }}
-- apiGroups: ['']
-  resources: [namespaces]
-  verbs: [get]
 - apiGroups: [apps]
   resources: [deployments]
   resourceNames: [cluster-api, capi-provider]

@@ -6,7 +6,6 @@
   verbs: [list]
 - apiGroups: ['']
   resources: [namespaces]
-  resourceNames: [machine-auditor, {{ quote $machines }}]
   verbs: [get]
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]

@@ -292,3 +292,25 @@ fn another_credential_stands_in_only_for_the_vm_that_it_deleted() {
     stage.passes(4);
     assert!(deletes(&stage) == 1 && stage.world().has_machine("w"));
 }
+
+#[test]
+fn a_deletion_that_took_effect_is_never_given_back_to_the_budget() {
+    for is_ignored in [false, true] {
+        let stage = Stage::with(|world| {
+            world.ripe_for(Action::DeleteInstance);
+            world
+                .faults
+                .ignored
+                .extend(is_ignored.then_some("delete VM"));
+        });
+        stage.pass();
+        let mut ledger = ledger(stage.try_pass().unwrap());
+        let deletion = |ledger: &Ledger| {
+            let mut spent = ledger.spent.iter().cloned();
+            spent.find(|spend| matches!(spend.step, Some(StepId::DeleteVm { .. })))
+        };
+        let spend = deletion(&ledger).unwrap();
+        ledger.refund(&spend.object, &spend.step.unwrap());
+        assert_eq!(deletion(&ledger).is_none(), is_ignored);
+    }
+}

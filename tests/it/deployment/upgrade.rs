@@ -120,7 +120,14 @@ fn upgrade(cluster: &Cluster, old_chart: &str, values: &Value) {
         .collect();
     assert!(new_writes.is_empty(), "{new_writes:?} with {values}");
     assert!(now.contains(HISTORY), "{now:?}");
-    assert_eq!(granted.difference(&now).next(), None, "{values}");
+    let is_widened = |grant: &&String| {
+        let [verb, resource, _, _, namespace] = grant.split(' ').collect::<Vec<_>>()[..] else {
+            panic!("{grant}")
+        };
+        now.contains(&format!("{verb} {resource} * in {namespace}"))
+    };
+    let lost = granted.difference(&now).find(|grant| !is_widened(grant));
+    assert_eq!(lost, None, "{values}");
     assert_eq!(switches(cluster, values), switched);
     let template = template(cluster, values);
     assert_restricted(cluster, &template);
