@@ -276,7 +276,11 @@ fn a_pause_under_cluster_api_is_kept_for_silent_hosts_and_lifted_once_they_are_b
         .lock()
         .unwrap()
         .extend(workers.iter().cloned());
-    eventually("the verdicts", || verdicts_are("False").then_some(()));
+    eventually("the verdicts", || {
+        // A check that has stopped does not come back by itself when a timeout ends.
+        drill.nudge(&workers[0]);
+        verdicts_are("False").then_some(())
+    });
 
     // As a `fix` that was killed leaves it. From here on it would delete any host that it finds unhealthy.
     let pause = format!("machine-auditor since {:.0}", jiff::Timestamp::now());
