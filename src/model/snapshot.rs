@@ -221,15 +221,18 @@ pub struct Survey {
 
 impl Survey {
     /// A Machine that its lists lack has gone.
+    pub fn has_every_machine(&self) -> bool {
+        !self.has_broken(Kind::Machines) && !self.has_broken(Kind::ClusterApiMachines)
+    }
+
+    /// So has a stand-in, which only the lists of parts can show.
     pub fn has_whole_lists(&self) -> bool {
-        let kinds = [
-            Kind::Machines,
-            Kind::ClusterApiMachines,
-            Kind::InfraMachines,
-        ];
-        !self
-            .snapshots()
-            .any(|snapshot| kinds.iter().any(|kind| snapshot.coverage.has_broken(*kind)))
+        self.has_every_machine() && !self.has_broken(Kind::InfraMachines)
+    }
+
+    fn has_broken(&self, kind: Kind) -> bool {
+        self.snapshots()
+            .any(|snapshot| snapshot.coverage.has_broken(kind))
     }
 
     /// Hands each workload cluster what the audited cluster stores about its Machines, and the audited cluster the

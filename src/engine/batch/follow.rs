@@ -42,6 +42,8 @@ struct Follower {
     tracks: BTreeMap<String, Track>,
     /// The ids of the pauses that were not in the plan.
     pauses: BTreeSet<String>,
+    /// The ids of the Machines that the plan saw, without the stand-ins.
+    machines: BTreeSet<String>,
     deadline: Timestamp,
     last_change: Timestamp,
 }
@@ -50,7 +52,12 @@ impl Batch {
     /// Only the steps that the plan shows are taken, and each only for its own object.
     pub async fn see_through(self, auditor: &mut Auditor) -> Outcome {
         let began = auditor.collector.api.now();
+        let machines = self.pass.reading.survey.machines();
         let mut follower = Follower {
+            machines: machines
+                .filter(|machine| !machine.is_stand_in())
+                .map(|machine| machine.meta.key())
+                .collect(),
             members: self.members,
             tracks: BTreeMap::new(),
             pauses: BTreeSet::new(),
@@ -212,13 +219,16 @@ impl Follower {
     }
 
     fn take(&mut self, pass: &Pass, policy: &Policy, now: Timestamp) {
-        let present: BTreeSet<String> = pass
-            .reading
-            .survey
+        let survey = &pass.reading.survey;
+        let present: BTreeSet<String> = survey
             .machines()
             .map(|machine| machine.meta.key())
             .collect();
-        let is_gone = |id: &str| !present.contains(id) && pass.reading.survey.has_whole_lists();
+        let would_be_listed = |id: &str| match self.machines.contains(id) {
+            true => survey.has_every_machine(),
+            false => survey.has_whole_lists(),
+        };
+        let is_gone = |id: &str| !present.contains(id) && would_be_listed(id);
         let mut sights: BTreeMap<String, Sight> = pass
             .reading
             .facts(policy)

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::json;
 
 use super::story::{auditor, finish, race};
-use super::world::{CLUSTER, INFRA, World};
+use super::world::{CLUSTER, INFRA, LEAF, World};
 use crate::engine::{Batch, Order};
 use crate::model::time::minutes;
 use crate::model::{AUDITOR, Failure, SignedDuration};
@@ -14,6 +14,15 @@ use crate::stop::Stop;
 
 /// `fix NAME --yes`. Gives a line for each member.
 fn fix(world: &Arc<Mutex<World>>, name: &str) -> Result<String, Failure> {
+    fix_while(world, name, |_| {})
+}
+
+/// The world changes once the plan is made.
+fn fix_while(
+    world: &Arc<Mutex<World>>,
+    name: &str,
+    change: impl FnOnce(&mut World),
+) -> Result<String, Failure> {
     let (_signal, stop) = Stop::by_hand();
     let mut person = auditor(world, 0, stop);
     person.collector.policy.confirm_after = SignedDuration::from_secs(30);
@@ -23,6 +32,7 @@ fn fix(world: &Arc<Mutex<World>>, name: &str) -> Result<String, Failure> {
         timeout: minutes(20),
     };
     let batch = finish(Batch::plan(&mut person, &order))?;
+    change(&mut world.lock().unwrap());
     let standings = finish(batch.see_through(&mut person)).standings;
     let lines = standings
         .iter()
@@ -121,4 +131,35 @@ fn the_lease_of_another_cluster_does_not_end_a_fix() {
     world.lock().unwrap().unlistable.insert(INFRA);
     let answer = fix(&world, "own-w-1").unwrap_err().to_string();
     assert!(answer.contains("not wholly listed"), "{answer}");
+}
+
+#[test]
+fn a_list_of_another_providers_parts_does_not_keep_a_machine_from_being_gone() {
+    let mut world = World::new(0);
+    strand(&mut world, "own-w-1");
+    let reference = json!({"apiGroup": "infrastructure.cluster.x-k8s.io", "kind": "AWSMachine"});
+    let patch = json!({"spec": {"infrastructureRef": reference}});
+    world.patch("Machine", "sharing", "sharing-w-1", patch);
+    world.unlistable.insert("AWSMachine");
+    world.advance(minutes(10));
+    let world = Arc::new(Mutex::new(world));
+    let lines = fix(&world, "own-w-1").unwrap();
+    assert!(lines.starts_with("own-w-1 Done"), "{lines}");
+    assert!(!has(&world, "Machine", "own-w-1"));
+}
+
+#[test]
+fn a_part_is_not_called_done_when_its_kind_cannot_be_listed_after_the_plan() {
+    let mut world = World::new(0);
+    strand(&mut world, "own-w-1");
+    world.release("Machine", "own", "own-w-1");
+    world.delete("Node", "own", "own-w-1");
+    world.advance(minutes(10));
+    let world = Arc::new(Mutex::new(world));
+    let lines = fix_while(&world, "own-w-1", |world| {
+        world.unlistable.extend([INFRA, LEAF]);
+    })
+    .unwrap();
+    assert!(lines.starts_with("own-w-1 NotDone"), "{lines}");
+    assert!(has(&world, INFRA, "own-w-1"));
 }
