@@ -7,7 +7,7 @@ use futures::FutureExt;
 use serde_json::json;
 
 use super::story::{auditor, finish, race};
-use super::world::{CLUSTER, INFRA, LEAF, World};
+use super::world::{CLUSTER, INFRA, LEAF, SHARED, World};
 use crate::engine::Pace;
 use crate::model::time::{hours, minutes};
 use crate::model::{Action, Check, Health, Report};
@@ -131,6 +131,35 @@ fn a_workload_clusters_list_that_fails_is_named_and_hides_health() {
             .unevaluated()
             .any(|check| check == Check::ORPHAN_NODE)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cloud_whose_credentials_are_not_found_in_time_is_unread_and_holds_only_its_own_fixes() {
+    let world = with_a_stuck_machine();
+    {
+        let mut world = world.lock().unwrap();
+        let host = ("sharing".to_owned(), "sharing-w-1".to_owned());
+        world.broken.insert(host);
+        world.delete("Machine", "sharing", "sharing-w-1");
+        world.reconcile();
+        world.unanswered = Some(SHARED);
+    }
+    let (_signal, stop) = Stop::by_hand();
+    let auditor = auditor(&world, 0, stop);
+    for _ in 0..6 {
+        world.lock().unwrap().advance(minutes(5));
+        let report = auditor.run(Pace::Once).await.unwrap().report;
+        let broken: Vec<_> = report.broken_sources().collect();
+        assert!(
+            matches!(broken[..], [source] if source.name.contains("sharing") && source.detail.contains("not found in time")),
+            "{broken:?}"
+        );
+        world.lock().unwrap().reconcile();
+    }
+    let truth = &world.lock().unwrap().truth;
+    assert!(truth.get("Machine", "own", "own-w-1").is_none());
+    assert!(truth.get("Machine", "sharing", "sharing-w-1").is_some());
+    assert!(truth.vm_of("sharing", "sharing-w-1").is_some());
 }
 
 #[test]

@@ -323,6 +323,9 @@ impl Documents for Link {
 impl Objects for Link {
     async fn secret(&self, namespace: &str, name: &str) -> Result<Secret, ReadError> {
         self.arrive().await?;
+        if self.world().unanswered == Some(name) {
+            std::future::pending::<()>().await;
+        }
         if name.ends_with("-kubeconfig") {
             return Ok(Secret {
                 version: String::new(),

@@ -88,6 +88,8 @@ pub struct World {
     pub cut_off: BTreeSet<String>,
     /// The namespace whose servers keep every request waiting.
     pub stalled: Option<String>,
+    /// The name of a Secret whose read is never answered.
+    pub unanswered: Option<&'static str>,
     /// The kinds that cannot be listed.
     pub unlistable: BTreeSet<&'static str>,
     /// The name of a Lease or a ConfigMap that may not be written.
@@ -133,6 +135,7 @@ impl World {
             broken: BTreeSet::new(),
             cut_off: BTreeSet::new(),
             stalled: None,
+            unanswered: None,
             forbidden: None,
             unlistable: BTreeSet::new(),
             provider_is_down: false,
