@@ -60,6 +60,13 @@ pub async fn follow<A: Future<Output = Result<Progress, WriteError>>>(
     poll_with(PATIENCE, tokio::time::sleep, ask).await.map(drop)
 }
 
+/// For a deletion, whose effect is looked up afterwards in any case.
+pub async fn follow_deletion<A: Future<Output = Result<bool, WriteError>>>(
+    has_ended: impl Fn() -> A,
+) -> Result<(), WriteError> {
+    follow(|| async { has_ended().await.map(Progress::ended_if) }).await
+}
+
 /// For a task that the next step depends on.
 pub async fn until<A: Future<Output = Result<bool, WriteError>>>(
     what: &str,

@@ -234,7 +234,7 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
         .pointer("/status/execution_context/task_uuid")
         .and_then(|ids| ids.get(0).unwrap_or(ids).as_str());
     let task = task.ok_or_else(|| reply.nonsense("the reply names no task"))?;
-    polling::until("the deletion", || async {
+    polling::follow_deletion(|| async {
         let reply = prism.get(API, &["tasks", task]).await?;
         let Task {
             status,

@@ -324,7 +324,7 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
         return reply.accepted();
     }
     let task = &reply.json::<One<Reference>>()?.data.ext_id;
-    polling::until("the deletion", || async {
+    polling::follow_deletion(|| async {
         let reply = prism.get(TASKS, &[task]).await?;
         let task = reply.json::<One<Task>>()?.data;
         let words = task

@@ -177,10 +177,7 @@ impl VmActor for Ovirt {
             }
             CloudWrite::Delete(Instance { id, .. }) => {
                 accepted(&self.engine.delete(&["vms", &id], resend).await?)?;
-                polling::until("the deletion", || async {
-                    Ok(self.status(&id).await?.is_none())
-                })
-                .await
+                polling::follow_deletion(|| async { Ok(self.status(&id).await?.is_none()) }).await
             }
             CloudWrite::DeleteResource(_) => {
                 Err(WriteError::Refused("oVirt has no leftovers".to_owned()))

@@ -353,6 +353,7 @@ impl VmActor for VSphere {
     async fn write(&self, permit: Permit<CloudWrite>) -> Result<(), WriteError> {
         let (write, expiry) = permit.spend();
         let resend = Resend::Permitted(&expiry);
+        let is_deletion = matches!(write, CloudWrite::Delete(_));
         let (method, vm) = match write {
             CloudWrite::PowerOff(vm) => ("PowerOffVM_Task", vm),
             CloudWrite::Delete(vm) => ("Destroy_Task", vm),
@@ -363,6 +364,9 @@ impl VmActor for VSphere {
         let target = |_: &Ticket| reference("_this", "VirtualMachine", &vm.incarnation);
         let outcome = self.soap.call(method, resend, target).await?;
         match outcome.returned() {
+            Ok(task) if is_deletion => {
+                polling::follow_deletion(|| self.task_has_ended(&task)).await
+            }
             Ok(task) => polling::until(&task, || self.task_has_ended(&task)).await,
             Err(error) => write_error(outcome.fault().unwrap_or_default(), error),
         }

@@ -4,10 +4,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::fake::Fake;
+use super::fake::{Call, Fake};
 use crate::support::cluster::Cluster;
-use crate::support::run::Run;
-use crate::support::{lab, repository};
+use crate::support::run::{FIX_NOW, Run};
+use crate::support::{eventually, lab, repository};
 
 /// Replaces what the config file has under `clouds`.
 pub fn configure(cluster: &Cluster, clouds: Value) {
@@ -55,4 +55,22 @@ pub fn drive(script: &str, fake: &Fake) -> Value {
         .arg(repository("tests/lab").join(script))
         .args([&fake.server.url, super::fake::PASSWORD]);
     serde_json::from_str(&Run::of(&mut python).ok().stdout).unwrap()
+}
+
+/// The cloud's task outlasts the auditor's patience.
+pub fn waits_for_a_slow_deletion(fake: &Fake) {
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
+    // Without `--wait`, which would ask again at once.
+    let once: Vec<&str> = FIX_NOW
+        .into_iter()
+        .filter(|flag| *flag != "--wait")
+        .collect();
+    let report = eventually("the delete", || {
+        let report = fake.audit(&cluster, &once).report();
+        (fake.world().count(Call::Write) > 0).then_some(report)
+    });
+    assert_eq!(report.fixes(), ["w delete-instance pending"]);
+    assert!(report.0.to_string().contains("waits for the effect"));
+    assert!(cluster.machine("w").is_some());
 }

@@ -26,6 +26,7 @@ pub struct Quirks {
     pub second_disks: Vec<u32>,
     pub forbids_categories: bool,
     pub fails_tasks: bool,
+    pub deletes_slowly: bool,
     pub forbids_v3: bool,
     /// In this many lists, the first VM goes just before the second page is cut.
     pub loses_vms_between_pages: usize,
@@ -200,7 +201,7 @@ impl Quirks {
 
     /// A deletion's task has its VM's id, and does its work when it is asked about for the second time.
     fn task_status(&mut self, world: &mut World, id: &str) -> &'static str {
-        if self.seen_running.insert(id.to_owned()) {
+        if self.seen_running.insert(id.to_owned()) || self.deletes_slowly {
             "RUNNING"
         } else if self.fails_tasks {
             "FAILED"

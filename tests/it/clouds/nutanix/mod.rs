@@ -307,3 +307,11 @@ fn the_vendors_sdk_understands_the_fake() {
     assert_eq!(drive("drive_nutanix.py", &fake), expected);
     assert_eq!(fake.world().names(), ["w-2", "w-3"]);
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_slow_deletion_has_not_failed() {
+    let dialect = Nutanix::default();
+    dialect.quirks().deletes_slowly = true;
+    super::onprem::waits_for_a_slow_deletion(&Fake::start(dialect));
+}

@@ -26,6 +26,7 @@ pub struct Quirks {
     pub rejects_tagging_login: bool,
     /// The type of the fault that each task ends with.
     pub task_fault: Option<&'static str>,
+    pub destroys_slowly: bool,
     /// The logins, of both APIs, that have not ended.
     pub sessions: BTreeSet<String>,
     /// What each task will do to which VM, once it has been seen running.
@@ -191,7 +192,8 @@ impl Quirks {
 
     fn task_info(&mut self, world: &mut World, index: usize) -> String {
         let (method, target, was_seen) = &mut self.tasks[index];
-        if !std::mem::replace(was_seen, true) {
+        let is_slow = self.destroys_slowly && method == "Destroy_Task";
+        if !std::mem::replace(was_seen, true) || is_slow {
             return "<state>running</state>".to_owned();
         }
         let position = world

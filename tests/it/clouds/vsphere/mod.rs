@@ -323,3 +323,11 @@ fn a_view_that_has_gone_with_its_session_is_made_again_at_once() {
     assert_eq!(fake.audit(&cluster, &["-ojson"]).report().lines(), [""; 0]);
     assert!(fake.world().once.is_empty());
 }
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_slow_deletion_has_not_failed() {
+    let dialect = VSphere::default();
+    dialect.quirks().destroys_slowly = true;
+    super::onprem::waits_for_a_slow_deletion(&Fake::start(dialect));
+}
