@@ -169,6 +169,24 @@ tests:
         runbook: machine-auditor explain MachineAuditorFixFailed
         description: 'Machine fleet/w-1 is stuck-deleting. Cause: node-missing. Fix: delete-instance, failed. Run: machine-auditor explain w-1'
 
+- name: a cleanup keeps failing, and another fails once
+  interval: 1m
+  input_series:
+  - series: machine_auditor_failed_cleanups{action="mark-out-of-service"}
+    values: 1x30
+  - series: machine_auditor_failed_cleanups{action="delete-instance"}
+    values: 1x5 stale
+  alert_rule_test:
+  - {alertname: MachineAuditorCleanupFailed, eval_time: 19m}
+  - alertname: MachineAuditorCleanupFailed
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning, action: mark-out-of-service}
+      exp_annotations:
+        summary: The auditor cannot finish or undo an earlier fix.
+        runbook: machine-auditor explain MachineAuditorCleanupFailed
+        description: 'The cleanup after mark-out-of-service keeps failing. Run: machine-auditor explain MachineAuditorCleanupFailed'
+
 - name: what the auditor cannot read or show; a cloud has an alert of its own
   interval: 1m
   input_series:

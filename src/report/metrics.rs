@@ -9,8 +9,8 @@ use strum::VariantArray;
 use super::counters;
 use crate::model::text::printable;
 use crate::model::{
-    Action, Evaluation, Finding, Fix, FixStatus, Health, Impact, Phase, Provider, Report, Severity,
-    SourceStatus, Timestamp, Workload, text,
+    Action, Evaluation, Finding, Fix, FixStatus, Health, Impact, Object, Phase, Provider, Report,
+    Severity, SourceStatus, Timestamp, Workload, text,
 };
 
 /// The findings that get series of their own, worst and oldest first.
@@ -353,6 +353,18 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         "Fixes at the last completed pass.",
         &["action", "status"],
         fixes,
+    );
+    let failed_cleanups = Action::VARIANTS.iter().filter_map(|action| {
+        let has_failed =
+            |(_, fix): &&(Object, Fix)| fix.action == *action && fix.status == FixStatus::Failed;
+        let count = report.cleanups.iter().filter(has_failed).count();
+        (count > 0).then(|| (vec![action.to_string()], count as f64))
+    });
+    gauges.add(
+        "failed_cleanups",
+        "What an earlier fix left to finish or to undo, and that failed at the last completed pass.",
+        &["action"],
+        failed_cleanups,
     );
 }
 

@@ -405,6 +405,15 @@ groups:
       runbook: machine-auditor explain MachineAuditorSourceUnreadable
       description: 'The auditor cannot wholly read {{ $labels.source }}. Checks and fixes that need it do not run. Run: machine-auditor explain MachineAuditorSourceUnreadable'
 
+  - alert: MachineAuditorCleanupFailed
+    expr: max by (cluster, cluster_name, namespace, action) (max_over_time(machine_auditor_failed_cleanups[10m])) > 0
+    for: 20m
+    labels: {severity: warning}
+    annotations:
+      summary: The auditor cannot finish or undo an earlier fix.
+      runbook: machine-auditor explain MachineAuditorCleanupFailed
+      description: 'The cleanup after {{ $labels.action }} keeps failing. Run: machine-auditor explain MachineAuditorCleanupFailed'
+
   - alert: MachineAuditorFindingsDropped
     expr: max by (cluster, cluster_name, namespace) (max_over_time(machine_auditor_stuck_series_dropped[10m])) > 0
     for: 30m

@@ -218,6 +218,12 @@ impl<'a, 'h> Fixer<'a, 'h> {
             fix.status = status;
             fix.detail.clone_from(&detail);
         }
+        for (object, cleanup) in &mut self.pass.report.cleanups {
+            if status == FixStatus::Failed && task.is(object, cleanup.action) {
+                cleanup.status = status;
+                cleanup.detail.clone_from(&detail);
+            }
+        }
         self.tried.push((task, status));
     }
 
