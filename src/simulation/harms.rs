@@ -65,7 +65,11 @@ impl Scene<'_> {
                 truth.controller_is_down
                     && !matches!(
                         deed,
-                        Deed::Cluster(ClusterWrite::UntaintNode(_) | ClusterWrite::LiftPause(_))
+                        Deed::Cluster(
+                            ClusterWrite::UntaintNode(_)
+                                | ClusterWrite::LiftPause(_)
+                                | ClusterWrite::Machine(_, MachineChange::RestoreDrain)
+                        )
                     ),
                 "a write was made while the controller was down",
             )],

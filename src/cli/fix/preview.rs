@@ -8,7 +8,7 @@ use crate::model::{Failure, Finding, Fix, Guard, Machine, Member, NoPromise, Obj
 use crate::report::plan;
 use crate::report::{Ink, Terminal};
 
-const IN_A_TEARDOWN: &str = "The whole Cluster is being deleted, so the pods on its hosts are given up. Its control plane goes after its workers. \
+const IN_A_TEARDOWN: &str = "The whole Cluster is being deleted, so the pods on its hosts are given up, and so are their local volumes if its Nodes cannot be read. Its control plane goes after its workers. \
     A step is taken only where the controllers have not taken it, and only if its guards then pass.";
 
 pub fn render(batch: &Batch) -> String {

@@ -104,7 +104,9 @@ fn steps_left(
         return None;
     }
     let is_left = |resource: &&Resource| {
-        cleanup.resources.contains(&resource.id) && resource.serves_only(Some(&cleanup.instance))
+        cleanup.resources.contains(&resource.id)
+            && resource.serves_only(Some(&cleanup.instance))
+            && resource.other_cluster.is_none()
     };
     let mut ladder = delete_resources(
         &cleanup.scope,

@@ -84,7 +84,7 @@ pub fn fix_definition(action: Action) -> &'static FixDefinition {
         Action::SkipDrain => &FixDefinition {
             action: Action::SkipDrain,
             does: "Tells the controller to skip the drain of a deleting Machine whose VM is gone, so that it finishes its \
-                   own cleanup. Takes that back at any sign that the host is there after all.",
+                   own cleanup. Takes that back if the host is there after all, unless a hold or a pause is set.",
             guards: &[
                 ON_MACHINE,
                 &[NotControlPlane, Releasable, Gone, WakesNothing],
@@ -294,7 +294,8 @@ pub const LEFTOVERS: FixDefinition = FixDefinition {
 pub const RESTORE_DRAIN: FixDefinition = FixDefinition {
     action: Action::SkipDrain,
     does: "Takes back the auditor's own skipping of a drain.",
-    guards: &[ON_CLEANUP],
+    // A controller that is down would delete the VM undrained as soon as it is back.
+    guards: &[&[WholeLists, NotPaused, NoHold]],
     step_reads: &[],
 };
 

@@ -39,7 +39,7 @@ const TOO_SOON: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Disposable,
     passes_when: "The VM is marked, unprotected and not the bootstrap VM. It has only a boot disk, and no local volume is, \
-                  or may be, on it. Every pass for 24h has found it an orphan, and powered off. It shares no identifier with a Node, with a VM that is not off, \
+                  or may be, on it. For 24h, every pass that could see it has found it an orphan, and powered off. It shares no identifier with a Node, with a VM that is not off, \
                   or with a Machine whose own VM is not running. No scope of its cloud is in an outage.",
     reads: &[
         Read::Lists,

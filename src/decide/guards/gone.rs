@@ -37,7 +37,7 @@ const STILL_ATTACHED: Rule = Rule::hazard(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Gone,
     passes_when: "No scope has the VM, and none that could have it is in an outage. A direct look-up got the cloud's own not-found. No VM shares an identifier with the host, \
-                  no kubelet that does still reports, and no such port is up. With no id, the Machine is also too old for a create to be in flight.",
+                  no kubelet that does still reports, and no such port is up. With no id, the Machine is also too old for a create to be in flight, except for `replace`.",
     reads: &[
         Read::Lists,
         Read::Machine,

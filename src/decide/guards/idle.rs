@@ -40,7 +40,7 @@ pub fn pods_objection_id(host: &Host<'_>) -> Option<String> {
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Idle,
     passes_when: "Each Node that shares an identifier with the host is cordoned, and has only DaemonSet, mirror and finished pods. \
-                  No other VM that shares one shows a sign of life, and no scope that could have one is in an outage.",
+                  A Cluster's teardown skips that. No other VM that shares one shows a sign of life, unless it is another cluster's, and no scope that could have one is in an outage.",
     reads: &[Read::Nodes, Read::Pods, Read::Lookalikes],
     rules: &[
         UNCORDONED,

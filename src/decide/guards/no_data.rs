@@ -51,7 +51,7 @@ pub(super) const VOLUMES_UNREAD: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoData,
     passes_when: "The host has no attached or local volume and no undeclared disk. With its Node gone or registered anew, every bound local \
-                  volume is on another host that is older than it. The VM is not protected, a template or in an unknown state.",
+                  volume is on another host that is older than it. The VM is not protected, a template or in an unknown state. In a teardown whose Nodes cannot be read, only the VM is checked.",
     reads: &[Read::Lists, Read::Nodes, Read::Vm, Read::Volumes],
     rules: &[
         VOLUME,

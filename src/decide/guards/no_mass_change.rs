@@ -1,8 +1,7 @@
 use super::definition::{Case, GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::Host;
 use crate::decide::reads::declared::Read;
-use crate::model::Phase;
-use crate::model::{Action, Guard};
+use crate::model::{Action, Age, Guard, Phase, State};
 
 const MOST_OBJECTS: usize = 3;
 const MOST_PERCENT: usize = 20;
@@ -14,7 +13,7 @@ const MASS_CHANGE: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NoMassChange,
-    passes_when: "The candidates for the opt-in fixes do not exceed both 3 and 20% of the Machines. For `mark-out-of-service`, every host that is down counts too. For `replace`, every Failed Machine does, unless a person has agreed to the plan.",
+    passes_when: "Lost VMs, orphan Nodes and orphan VMs together do not exceed both 3 and 20% of the Machines. For `mark-out-of-service`, every host that is down counts too. For `replace`, every Machine that has failed or is stuck provisioning does. A person's `replace` always passes.",
     reads: &[Read::Lists],
     rules: &[MASS_CHANGE],
     test: Test::Anything(test),
@@ -28,15 +27,24 @@ fn test(case: &Case<'_>, objections: &mut Objections<'_>) {
             .host()
             .is_some_and(|host| cluster.is_in_a_persons_hands(&host.object()))
     };
+    let has_not_come_up = |host: &Host<'_>| {
+        let is_overdue = cluster.is_older(host.machine.meta.created, Age::STUCK_PROVISIONING);
+        matches!(host.machine.phase, Phase::None | Phase::Provisioning)
+            && (is_overdue || host.vm_state() == Some(State::Error))
+    };
+    // The other lost VMs are among the abandoned already.
+    let has_failed_without_vm = |host: &Host<'_>| {
+        host.machine.phase == Phase::Failed && host.vm_is_absent() && host.node.is_some()
+    };
     let down = match case.action {
         Action::Replace if is_in_a_persons_plan() => return,
         Action::Replace => cluster
             .living()
-            .filter(|host| host.machine.phase == Phase::Failed)
+            .filter(|host| host.machine.phase == Phase::Failed || has_not_come_up(host))
             .count(),
         Action::MarkOutOfService => cluster
             .reported_hosts()
-            .filter(|host| host.is_down())
+            .filter(|host| host.is_down() || has_failed_without_vm(host))
             .count(),
         _ => 0,
     };

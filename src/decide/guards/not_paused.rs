@@ -10,7 +10,7 @@ const MIRRORED: Rule = Rule::hazard(
 
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::NotPaused,
-    passes_when: "The Machine is not paused, migrating, or mirrored in the other API.",
+    passes_when: "The Machine is not paused or migrating. If it is mirrored in both APIs, it has settled in Cluster API.",
     reads: &[Read::Machine],
     rules: &[PAUSED, MIRRORED],
     test: Test::Anything(test),

@@ -20,7 +20,7 @@ const LEFTOVERS_UNLISTED: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Proven,
     passes_when: "The scope's listing is complete, and shows the VM of a Ready Node or a witness. It may miss the VMs of a tenth of the Ready Nodes, or of one, for up to 2m. \
-                  To be believed about an absence, it also shows the VM of a Machine that names the same credentials.",
+                  To be believed about an absence, it also shows the VM of a Machine that names the same credentials. In a Cluster's own scope, any VM that a Machine recorded will do, or a proof that the ledger remembers.",
     reads: &[Read::Lists, Read::Witness],
     rules: &[UNREAD, UNPROVEN, LEFTOVERS_UNLISTED],
     test: Test::Anything(test),

@@ -22,8 +22,8 @@ const WOULD_FAIL: Rule = Rule::hazard(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Replaceable,
     passes_when: "The Machine's MachineSet exists, is not paused, and would make another. Any VM of it is powered off or in error, and nothing that shares an identifier with it shows a sign of life. \
-        The Machine did not fail for a reason that the next would meet too, such as a quota or its spec, unless a younger Machine of the MachineSet is healthy. \
-        It is not itself a replacement that never worked.",
+        Unless it once had a Node, or a younger Machine of the MachineSet is healthy, two more things hold. It did not fail for a reason that the next would meet too, \
+        such as a quota or its spec, and it is not itself a replacement that never worked.",
     reads: &[
         Read::Lists,
         Read::Machine,

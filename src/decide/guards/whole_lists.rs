@@ -19,7 +19,7 @@ const MALFORMED: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::WholeLists,
     passes_when: "Machines and Nodes were listed whole in this pass, and the Machine itself could be read. \
-                  To delete a VM that has no Machine, the Machines of every namespace were listed.",
+                  To delete a VM that has no Machine, the Machines of every namespace were listed. A teardown, and some releases under Cluster API, need no Nodes.",
     reads: &[Read::Lists, Read::Machine],
     rules: &[LIST_INCOMPLETE, OWNERS_UNLISTED, MALFORMED],
     test: Test::Anything(test),

@@ -75,12 +75,22 @@ impl Sample {
     }
 
     pub fn report(&self) -> Report {
+        self.report_under(&policy())
+    }
+
+    pub fn report_without(&self, action: Action) -> Report {
+        let mut policy = policy();
+        policy.fixes.remove(&action);
+        self.report_under(&policy)
+    }
+
+    fn report_under(&self, policy: &Policy) -> Report {
         let reading = Reading {
             survey: self.survey.clone(),
             ledger_state: self.ledger_state.clone(),
             now: self.now,
         };
-        reading.decide(&policy()).0
+        reading.decide(policy).0
     }
 }
 

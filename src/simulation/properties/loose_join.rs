@@ -199,7 +199,22 @@ fn an_unrelated_object_holds_no_fix() {
         ready_fixes(report).get(&object.id)?;
         trial.subject = trial.subject.stranger();
         let changed = (0..CHANGES_IN_A_ROW).filter_map(|_| trial.apply_any(&additions));
-        let after = changed.last()?;
+        let mut after = changed.last()?;
+        let shows_replace = |report: &Report| {
+            let mut findings = report
+                .findings
+                .iter()
+                .filter(|it| it.object.id == object.id);
+            findings.any(|it| {
+                it.fix
+                    .as_ref()
+                    .is_some_and(|fix| fix.action == Action::Replace)
+            })
+        };
+        // A fix that a mass change holds gives way to `replace`, which was held all along.
+        if shows_replace(&after) && !shows_replace(report) {
+            after = trial.sample.report_without(Action::Replace);
+        }
         let raised = &objections_about(&after, object) - &objections_about(report, object);
         let has_fix = |it: &Finding| it.object.id == object.id && it.fix.is_some();
         let lost = (!after.findings.iter().any(has_fix)).then(|| "it has lost its fix".to_owned());

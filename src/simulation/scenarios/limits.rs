@@ -330,6 +330,18 @@ fn release_does_not_wait_for_a_skip_drain_that_is_off() {
 }
 
 #[test]
+fn skip_drain_is_taken_back_before_a_stopped_controller_returns() {
+    let stage = Stage::with(|world| {
+        world.add_pod("w");
+        world.delete_machine("w", hours(1));
+        own(world.machine("w")).skip_drain = Some(AUDITOR.to_owned());
+        world.truth.controller_is_down = true;
+    });
+    stage.pass();
+    assert_eq!(stage.writes(), ["restore drain w"]);
+}
+
+#[test]
 fn skip_drain_is_taken_back_when_the_vm_reappears_but_an_admins_is_not() {
     for (value, expected) in [(AUDITOR, &["restore drain w"][..]), ("", &[])] {
         let stage = Stage::with(|world| {

@@ -2,6 +2,7 @@
 
 use crate::model::time::minutes;
 use crate::model::*;
+use crate::report::metrics;
 use crate::simulation::siege::add_hosts;
 use crate::simulation::stage::{Stage, default_fixes, lines, plain_fixes};
 use crate::simulation::truth::own;
@@ -39,7 +40,7 @@ fn a_host_that_is_off_or_gone_is_tainted_after_five_minutes_and_two_sightings() 
 
 #[test]
 fn any_other_host_is_never_tainted() {
-    let changes: [Change; 13] = [
+    let changes: [Change; 14] = [
         |world| {
             world.lose_vm("w");
             (world.machine("w").vm.id, world.node("w").vm_id) = (None, None);
@@ -69,6 +70,13 @@ fn any_other_host_is_never_tainted() {
                 world.set_power(name, State::Stopped)
             });
             world.run_kubelets();
+        },
+        |world| {
+            add_hosts(world, "zone", 3, |world, name| {
+                world.lose_vm(name);
+                world.fail_machine(name);
+                own(world.machine(name)).state_annotation = None;
+            });
         },
     ];
     for (index, change) in changes.into_iter().enumerate() {
@@ -134,6 +142,24 @@ fn it_is_not_offered_for_the_control_plane_or_for_a_vm_in_error() {
         assert!(
             told.contains("instance-down") && !told.contains("mark-out-of-service"),
             "{told}"
+        );
+    }
+}
+
+#[test]
+fn a_taint_that_will_not_come_off_is_exported_in_every_pass() {
+    let stage = stage(|_| {});
+    let series = "machine_auditor_failed_cleanups{action=\"mark-out-of-service\"} 1";
+    assert!(!metrics::of_report(&stage.passes(3)).contains("failed_cleanups{"));
+    stage.world().faults.refused = vec!["untaint"];
+    stage.world().set_power("w", State::Running);
+    stage.world().run_kubelets();
+    for pass in 0..12 {
+        let report = stage.pass();
+        assert!(
+            metrics::of_report(&report).contains(series),
+            "pass {pass}: {:?}",
+            report.cleanups
         );
     }
 }

@@ -76,7 +76,7 @@ fn with_port_left(trouble: Change) -> Stage {
 
 #[test]
 fn a_noted_port_is_remembered_through_an_outage_and_forgotten_once_it_has_gone() {
-    let cases: [(bool, Change); 5] = [
+    let cases: [(bool, Change); 6] = [
         (true, |world| {
             world.faults.resources = Some(CloudErrorKind::Throttled)
         }),
@@ -90,6 +90,9 @@ fn a_noted_port_is_remembered_through_an_outage_and_forgotten_once_it_has_gone()
         }),
         (false, |world| {
             world.truth.ports[1].shown.attached_to = world.truth.ports[0].shown.attached_to.clone()
+        }),
+        (false, |world| {
+            world.truth.ports[1].shown.other_cluster = Some("other".to_owned())
         }),
     ];
     for (index, (is_deleted, trouble)) in cases.into_iter().enumerate() {

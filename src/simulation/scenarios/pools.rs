@@ -3,7 +3,7 @@
 use super::audits::objections;
 use crate::model::time::{hours, minutes};
 use crate::model::*;
-use crate::simulation::stage::{Stage, default_fixes, lines};
+use crate::simulation::stage::{Stage, default_fixes, fix_of, lines};
 use crate::simulation::world::World;
 
 /// Four of six workers are falsely Failed, under a health check that acts on two.
@@ -245,6 +245,25 @@ fn many_failed_machines_are_replaced_for_a_person_and_not_by_a_daemon() {
             .count(),
         4
     );
+}
+
+#[test]
+fn machines_that_never_came_up_count_towards_a_mass_replacement() {
+    for (age, is_held) in [(minutes(1), false), (hours(1), true)] {
+        let mut stage = Stage::with(|world| {
+            for name in ["w-1", "w-2", "w-3"] {
+                world.add_host(name);
+                world.lose_vm(name);
+                world.forget_id(name);
+                world.machine(name).meta.created = world.ago(age);
+            }
+            world.ripe_for(Action::Replace);
+        });
+        stage.policy.fixes = [Action::Replace].into();
+        let report = stage.pass();
+        let guards = fix_of(&report, "w").1.held_by();
+        assert_eq!(guards.contains(&Guard::NoMassChange), is_held, "{guards:?}");
+    }
 }
 
 #[test]
