@@ -145,8 +145,8 @@ mod tests {
 
 ## Checks
 
-A deleting Machine can match only `stuck-deleting`. Any other gets the first that applies of the next six checks, `node-not-ready` and `csr-pending`,
-and may get `state-stale` too. A finding's cause is the first in its table that applies. Severity is `warning` unless the check says otherwise,
+A deleting Machine can match only `stuck-deleting`. Any other gets the first that applies of the next six checks, `node-not-ready` and `machine-degraded`,
+and may get `state-stale` and `csr-pending` too. A finding's cause is the first in its table that applies. Severity is `warning` unless the check says otherwise,
 and a control-plane host that is down is `critical` under any check. Each age is a key under `ages` in the [config file](configuration.md).
 
 `since` is the object's own timestamp where it has one, else the ledger's first sighting. With neither it is null, and the
@@ -158,7 +158,7 @@ age counts as met.
 A finding's `reason` is the kind of trouble that the cluster or the cloud states, or null. The auditor reads the conditions and the Warning Events of
 the Machine, its bootstrap config, its infrastructure machine and that one's OpenStackServer or VSphereVM, and the VM's own fault. It takes an error
 before a wait, one that it can classify before one that it cannot, and then the one nearest to the cloud. The summary quotes the end of that error,
-and the evidence holds all of it. A reason chooses advice and groups rows. No fix rests on one.
+and the evidence holds all of it. A reason chooses advice, groups rows, and decides whether `replace` or `nudge` can help.
 
 | Reason | Meaning |
 |---|---|
@@ -168,7 +168,7 @@ and the evidence holds all of it. A reason chooses advice and groups rows. No fi
 
 Each section says when the guard passes, and lists the objections that it can raise. A *hazard* was seen and is dangerous;
 an *unknown* could not be seen. Either holds the fix. *Waivable* marks a risk that a person who has checked may take by
-acting by hand. The auditor never waives an objection by itself.
+acting by hand, and can waive on a Machine only. The auditor never waives an objection by itself.
 ";
 
     #[test]

@@ -113,6 +113,19 @@ fn an_update_excuses_an_hour_of_reboot_but_not_a_node_that_was_dead_before_it() 
 }
 
 #[test]
+fn a_silent_node_with_no_machine_is_not_unverified_when_its_vm_is_seen_stopped() {
+    let mut dump = Dump::new()
+        .node(silent_for(30))
+        .vm(json!({"state": "stopped"}));
+    dump.objects
+        .retain(|it| it["kind"] != "Machine" || it["metadata"]["name"] != full("w"));
+    let karpenters =
+        json!({"metadata": {"labels": {"karpenter.sh/nodepool": "spot"}, "annotations": null}});
+    dump.node(karpenters)
+        .finds(&["node-not-ready/instance-down"]);
+}
+
+#[test]
 fn a_dead_control_plane_host_is_critical_and_counted() {
     let peer =
         |name: &str| machine(name, &spec(), &format!("openstack:///id-{name}")).with(master());

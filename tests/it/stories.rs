@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use crate::health::estate::provider;
 use crate::support::dump::{Dump, NOW, deleted, list, minutes_ago};
-use crate::support::objects::{Edit, NAMESPACE, attachment, full, new_machine, not_ready, pod};
+use crate::support::objects::{
+    Edit, NAMESPACE, attachment, full, new_machine, not_ready, pod, updating,
+};
 use crate::support::run::{Report, Run, auditor};
 
 fn silent(minutes: i64) -> Value {
@@ -90,6 +92,22 @@ fn an_outage_takes_three_hosts_over_half_and_five_minutes() {
                 .all(|line| line.ends_with("node-not-ready warning")),
             "{:?}",
             story(&report)
+        );
+    }
+}
+
+#[test]
+fn an_update_excuses_its_hosts_only_for_as_long_as_a_reboot_takes() {
+    for (minutes, is_an_outage) in [(12, false), (120, true)] {
+        let mut dump = zone(3, &[minutes; 3]);
+        for node in dump.objects.iter_mut().filter(|it| it["kind"] == "Node") {
+            *node = node.take().with(updating(true, &minutes_ago(minutes + 2)));
+        }
+        let lines = story(&dump.audit());
+        assert_eq!(
+            lines.contains(&"east outage critical".to_owned()),
+            is_an_outage,
+            "{lines:?}"
         );
     }
 }

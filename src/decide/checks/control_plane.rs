@@ -1,6 +1,7 @@
 //! A control-plane host that is down is critical under any check, since etcd's quorum is at stake.
 
 use super::draft::Draft;
+use super::metal::loss;
 use crate::decide::join::{Cluster, Host};
 use crate::model::ClusterState;
 use crate::model::{Check, ObjectKind, Severity};
@@ -9,6 +10,7 @@ fn is_down(host: &Host<'_>) -> bool {
     let has_lost_vm = host.vm_is_absent() && host.machine.once_had_vm();
     has_lost_vm
         || host.is_down()
+        || loss::is_switched_off(host)
         || host.has_unready_node()
         || host.recorded_as_down().is_some()
         || host.fate().is_some()

@@ -29,7 +29,7 @@ const CAUSES: &[Row<HostTest>] = &[
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::FALSELY_FAILED,
     when: "A Machine is Failed, but its Node is Ready and its VM is not known to be down or gone. \
-           One missed look-up fails a Machine for good, and a MachineHealthCheck then destroys a healthy host.",
+           One missed look-up fails a Machine for good, and a MachineHealthCheck then destroys a healthy host. On the control plane it is `critical`.",
     ages: &[],
     causes: || meanings(CAUSES),
     fixes: &[Action::Revive],

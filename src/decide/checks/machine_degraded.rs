@@ -12,7 +12,7 @@ const AGE: Age = Age::new("machine-degraded", minutes(30));
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "A Machine that no other check matches has a bad condition, or an object that it owns has. A condition that is known to be harmless is `info`, and so is any on a paused Machine.",
+    when: "A Running Machine that no other check matches has a bad condition, or an object that it owns has. A condition that is known to be harmless is `info`, and so is any on a paused Machine.",
     ages: &[AGE],
     causes: || vec![(CONDITION, "The finding quotes the most specific one.")],
     fixes: &[],

@@ -17,6 +17,11 @@ const CAUSES: &[Row<Test>] = &[
         "The cloud shows its VM running, so the fault is in the host or its network.",
         |state| state == Some(State::Running),
     ),
+    Row(
+        Cause::INSTANCE_DOWN,
+        "It has no Machine, or one in an unknown phase, and the cloud shows its VM stopped or in error.",
+        |state| state.is_some_and(State::is_down),
+    ),
     Row(Cause::UNVERIFIED, NOT_READ_MEANING, |_| true),
 ];
 

@@ -10,8 +10,8 @@ const AGE: Age = Age::new("outage", minutes(5));
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::OUTAGE,
     when: "Three hosts or more of a zone, a MachineSet or a hypervisor are down, and over half of its own. It is `critical`, and the findings about those hosts are put under it. \
-           Hosts that an update is rebooting are not counted.",
-    ages: &[AGE],
+           A host under repair is not counted, nor one that an update has had down for less than `update-reboot`.",
+    ages: &[AGE, Age::UPDATE_REBOOT],
     causes: || {
         vec![(
             HOSTS_DOWN,

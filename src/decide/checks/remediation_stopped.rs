@@ -84,12 +84,9 @@ fn is_on_its_way(cluster: &Cluster<'_>, host: &Host<'_>) -> bool {
     let machine = host.machine;
     let is_starting = machine.phase != Phase::Failed
         && !cluster.is_older(machine.meta.created, Age::NEVER_JOINED);
-    let is_rebooting = host.node.is_some_and(|node| {
-        node.update.is_some() && !cluster.is_older(node.unready_since(), Age::UPDATE_REBOOT)
-    });
     let is_leaving =
         machine.is_deleting() && !cluster.is_older(machine.meta.deleted, Age::STUCK_DELETING);
-    is_starting || is_rebooting || is_leaving
+    is_starting || cluster.is_rebooting(host) || is_leaving
 }
 
 fn diagnose(cluster: &Cluster<'_>, check: &HealthCheck) -> Draft {

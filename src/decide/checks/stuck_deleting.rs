@@ -128,8 +128,8 @@ const CAUSES: &[Row<HostTest>] = &[
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: Check::STUCK_DELETING,
     when: "A Machine has a `deletionTimestamp`, whatever its phase says. Such a Machine gets no other finding. \
-           A deletion that is waiting (paused, a hook, a drain) starts as `info`, since upgrades drain for hours; \
-           any other, and a drain of a host that is down, starts as `warning`.",
+           A deletion that waits for a pause, a hook, a drain or a BareMetalHost starts as `info`, since upgrades drain for hours. \
+           Any other starts as `warning`, as does a drain that cannot end or whose host is down.",
     ages: &[
         Age::STUCK_DELETING,
         Age::WAITING_WARNING,

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::cluster::Cluster;
 use super::host::Host;
-use super::kin::{DEPLOYMENT_LABEL, key};
+use super::kin::{DEPLOYMENT_LABEL, POOL_LABEL, key};
 use crate::model::{Kind, Labelled, MachineSet, Owner, ReadResult, Timestamp};
 
 /// No real tree is deeper than HostedCluster, NodePool, MachineDeployment and a provider's object.
@@ -150,6 +150,10 @@ impl Cluster<'_> {
                 (
                     Kind::MachineDeployments,
                     machine.labels.label(DEPLOYMENT_LABEL).is_some(),
+                ),
+                (
+                    Kind::MachinePools,
+                    machine.labels.label(POOL_LABEL).is_some(),
                 ),
                 (
                     Kind::NodePools,

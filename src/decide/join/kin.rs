@@ -6,6 +6,7 @@ use super::index::{Groups, group};
 use crate::model::{Labelled, Machine, MachineSet, Owner, Snapshot};
 
 pub const DEPLOYMENT_LABEL: &str = "cluster.x-k8s.io/deployment-name";
+pub const POOL_LABEL: &str = "cluster.x-k8s.io/pool-name";
 
 /// The namespace of the Machines, a kind and a name.
 type Key<'a> = (&'a str, &'a str, &'a str);

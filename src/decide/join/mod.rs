@@ -35,6 +35,7 @@ pub use family::Family;
 pub use forecast::{Change, Forecast};
 pub use holds::{hold_on_metal_host, hold_on_node, machine_set_query};
 pub use host::{Form, Host, Metal, Vm};
+pub use index::Claimant;
 pub use matches::{Match, Matches};
 pub use outages::Outage;
 pub use parts::{NextPart, next_part};

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 
 use super::cluster::Cluster;
 use super::host::Host;
-use crate::model::{Machine, Meta, Object, ObjectKind, Timestamp};
+use crate::model::{Age, Machine, Meta, Object, ObjectKind, Timestamp};
 
 const FEWEST_HOSTS: usize = 3;
 
@@ -42,15 +42,19 @@ fn enough(size: usize) -> usize {
     FEWEST_HOSTS.max(size / 2 + 1)
 }
 
-/// An update and a repair take hosts down on purpose.
-fn is_down(host: &Host<'_>) -> bool {
-    let is_updating = host.node.is_some_and(|node| node.update.is_some());
-    host.is_out() && !is_updating && !host.is_under_repair()
-}
-
 impl<'a> Cluster<'a> {
+    /// An update has taken its Node down, for no longer than a reboot takes.
+    pub fn is_rebooting(&self, host: &Host<'_>) -> bool {
+        host.node.is_some_and(|node| {
+            node.update.is_some() && !self.is_older(node.unready_since(), Age::UPDATE_REBOOT)
+        })
+    }
+
     /// The largest first. One is left out if those before it have all its hosts that are down.
     pub fn outages(&'a self) -> Vec<Outage<'a>> {
+        // An update and a repair take hosts down on purpose.
+        let is_down =
+            |host: &Host<'_>| host.is_out() && !self.is_rebooting(host) && !host.is_under_repair();
         if self.living().filter(|host| is_down(host)).count() < FEWEST_HOSTS {
             return Vec::new();
         }

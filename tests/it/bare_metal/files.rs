@@ -119,3 +119,40 @@ fn the_hook_of_an_agent_machine_is_explained_by_its_agent() {
         report.says("stuck-deleting", &[state, words, "Never remove it"]);
     }
 }
+
+#[test]
+fn the_error_of_a_host_is_told_once_in_whatever_state_it_is() {
+    let id = provider_id("w", "");
+    let erring = |state| its_host("w", state).with(in_error("registration error", "401"));
+    let reported = |dump: Dump| {
+        let config = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&config, "ages: {host-unhealthy: 0s}").unwrap();
+        let path = config.path().to_str().unwrap();
+        dump.run(&["audit", "-ojson", "--config", path])
+            .report()
+            .lines()
+    };
+    for state in ["provisioned", "registering", "inspecting"] {
+        let running = on_metal(machine("w", &spec(), &id), erring(state)).and(node("w", &id));
+        assert_eq!(
+            reported(running),
+            ["w-host host-unhealthy/bmc-unreachable"],
+            "{state}"
+        );
+    }
+    let new = on_metal(provisioning("w").with(born(600)), erring("provisioning"));
+    assert_eq!(reported(new), ["w stuck-provisioning/host-error"]);
+}
+
+#[test]
+fn a_control_plane_host_that_is_off_is_critical_without_its_node() {
+    let role = json!({"metadata": {"labels": {"machine.openshift.io/cluster-api-machine-role": "master"}}});
+    let machine = machine("w", &spec(), &provider_id("w", ""))
+        .with(born(600))
+        .with(role);
+    for (power, severity) in [(switched_off(), "critical"), (json!({}), "warning")] {
+        let report = on_metal(machine.clone(), its_host("w", "provisioned").with(power))
+            .finds(&["node-missing/node-deleted"]);
+        assert_eq!(report.finding("node-missing")["severity"], severity);
+    }
+}

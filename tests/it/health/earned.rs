@@ -35,6 +35,19 @@ fn well_needs_every_machine_node_and_owner() {
 }
 
 #[test]
+fn well_needs_the_machine_pool_that_a_machine_names() {
+    let in_pool = json!({"metadata": {"labels": {"cluster.x-k8s.io/pool-name": "spot"}}});
+    let report = Estate::new()
+        .edit("Machine/worker", in_pool)
+        .is("unknown", &[]);
+    assert!(
+        report.0["unseen"].to_string().contains("machine-pools"),
+        "{}",
+        report.0["unseen"]
+    );
+}
+
+#[test]
 fn every_form_shows_the_one_value_whatever_the_filter() {
     let silent = |minutes| {
         Estate::new().edit(

@@ -50,8 +50,8 @@ const CAUSES: &[Row<Test>] = &[
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "A BareMetalHost has an error, or its own deletion is stuck. A broken BMC counts under a Ready Node too, since fencing would then fail. \
-        An error that holds up a Machine is reported in that Machine's finding instead.",
+    when: "A BareMetalHost's own deletion is stuck, or it has an error and is neither paused nor detached. A broken BMC counts under a Ready Node too, since fencing would then fail. \
+        An error that holds up a Machine's provisioning or deletion is reported in that Machine's finding instead.",
     ages: &[AGE, Age::HOST_PROVISIONING],
     causes: || meanings(CAUSES),
     fixes: &[],
@@ -91,8 +91,10 @@ fn stuck_deletion(cluster: &Cluster<'_>, host: &MetalHost, cause: Cause) -> Diag
 fn diagnose(cluster: &Cluster<'_>, host: &MetalHost) -> Option<Draft> {
     let is_frozen = host.is_paused || host.is_detached;
     let holds_up_a_machine = || {
-        machine_of(cluster, host)
-            .is_some_and(|machine| machine.deleted.is_some() || !host.is_in_service())
+        machine_of(cluster, host).is_some_and(|machine| {
+            let is_provisioning = machine.vm.id.is_none() && !host.is_in_service();
+            is_provisioning || machine.meta.deleted.is_some()
+        })
     };
     let cause = first_cause(CAUSES, |test| test(host))?;
     let diagnosis = if host.meta.deleted.is_some() {

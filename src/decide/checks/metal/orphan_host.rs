@@ -2,9 +2,9 @@ use super::trouble::{consumer_of, describe, needs_hosts};
 use super::wiping::why_not_to_wipe;
 use crate::decide::checks::definition::CheckDefinition;
 use crate::decide::checks::draft::Draft;
-use crate::decide::join::Cluster;
+use crate::decide::join::{Claimant, Cluster};
 use crate::model::time::minutes;
-use crate::model::{Advice, Age, Cause, Check, Consumer, Evaluation, Meta, MetalHost, Query};
+use crate::model::{Advice, Age, Cause, Check, Consumer, Evaluation, MetalHost, Query};
 
 const CHECK: Check = Check("orphan-host");
 const CONSUMER_GONE: Cause = Cause("consumer-gone");
@@ -56,16 +56,13 @@ fn would_have_read(cluster: &Cluster<'_>, consumer: &Consumer) -> bool {
     list.is_some_and(|list| cluster.snapshot.coverage.is_whole(&list))
 }
 
-pub fn machine_of<'a>(cluster: &Cluster<'a>, host: &MetalHost) -> Option<&'a Meta> {
+pub fn machine_of<'a>(cluster: &Cluster<'a>, host: &MetalHost) -> Option<Claimant<'a>> {
     let consumer = host
         .consumer
         .as_ref()
         .filter(|consumer| consumer.api.is_some())?;
-    let mut named = cluster
-        .owners_named(&consumer.name)
-        .iter()
-        .map(|owner| owner.meta);
-    named.find(|machine| machine.namespace == consumer.namespace)
+    let mut named = cluster.owners_named(&consumer.name).iter().copied();
+    named.find(|machine| machine.meta.namespace == consumer.namespace)
 }
 
 fn diagnose(cluster: &Cluster<'_>, host: &MetalHost) -> Draft {

@@ -25,7 +25,7 @@ const CAUSES: &[Row<Test>] = &[
     ),
     Row(
         Cause::UNREACHABLE,
-        "It was up, and its controllers cannot reach its API server. It is `critical`, unless the auditor could read its Nodes.",
+        "It was up, and its controllers cannot reach its API server. It is `critical`, unless it is a workload cluster whose Nodes the auditor could read.",
         |cluster, family| {
             lost_contact(family.owner, &family.hosts).map(|said| unreachable(cluster, said))
         },
@@ -40,7 +40,7 @@ const CAUSES: &[Row<Test>] = &[
 
 pub const DEFINITION: CheckDefinition = CheckDefinition {
     check: CHECK,
-    when: "A Cluster or a HostedCluster, of any provider, is stuck or out of reach. Each step forward starts the wait again. It is `info` while the cluster is paused, \
+    when: "A Cluster or a HostedCluster, of any provider, is stuck or out of reach. While it only waits, each step forward starts the wait again. It is `info` while the cluster is paused, \
            while a Machine is still within its time to drain or to be provisioned, and for a condition that is known to be harmless.",
     ages: &[AGE, UNREACHABLE_AGE],
     causes: || meanings(CAUSES),
