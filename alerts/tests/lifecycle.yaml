@@ -175,7 +175,7 @@ tests:
   - series: machine_auditor_failed_cleanups{action="mark-out-of-service"}
     values: 1x30
   - series: machine_auditor_failed_cleanups{action="delete-instance"}
-    values: 1x5 stale
+    values: 1x5 0x24
   alert_rule_test:
   - {alertname: MachineAuditorCleanupFailed, eval_time: 19m}
   - alertname: MachineAuditorCleanupFailed

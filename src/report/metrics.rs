@@ -354,11 +354,11 @@ fn add_counts(gauges: &Gauges, report: &Report, open: &[&Finding]) {
         &["action", "status"],
         fixes,
     );
-    let failed_cleanups = Action::VARIANTS.iter().filter_map(|action| {
+    let failed_cleanups = Action::VARIANTS.iter().map(|action| {
         let has_failed =
             |(_, fix): &&(Object, Fix)| fix.action == *action && fix.status == FixStatus::Failed;
         let count = report.cleanups.iter().filter(has_failed).count();
-        (count > 0).then(|| (vec![action.to_string()], count as f64))
+        (vec![action.to_string()], count as f64)
     });
     gauges.add(
         "failed_cleanups",

@@ -149,15 +149,15 @@ fn it_is_not_offered_for_the_control_plane_or_for_a_vm_in_error() {
 #[test]
 fn a_taint_that_will_not_come_off_is_exported_in_every_pass() {
     let stage = stage(|_| {});
-    let series = "machine_auditor_failed_cleanups{action=\"mark-out-of-service\"} 1";
-    assert!(!metrics::of_report(&stage.passes(3)).contains("failed_cleanups{"));
+    let series = "machine_auditor_failed_cleanups{action=\"mark-out-of-service\"}";
+    assert!(metrics::of_report(&stage.passes(3)).contains(&format!("{series} 0")));
     stage.world().faults.refused = vec!["untaint"];
     stage.world().set_power("w", State::Running);
     stage.world().run_kubelets();
     for pass in 0..12 {
         let report = stage.pass();
         assert!(
-            metrics::of_report(&report).contains(series),
+            metrics::of_report(&report).contains(&format!("{series} 1")),
             "pass {pass}: {:?}",
             report.cleanups
         );
