@@ -74,6 +74,6 @@ fn unrecognised() -> String {
         .collect::<Vec<_>>()
         .join(", ");
     format!(
-        "it is not an inventory: it has no list of instances, and is not the output of any of {commands}"
+        "it does not begin with a list of instances, or with the output of any of {commands}; it must hold that alone, with no prompt or other text"
     )
 }

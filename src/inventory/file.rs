@@ -193,7 +193,7 @@ impl Sink for VmSink<'_> {
     fn document(&mut self, document: Value, _: Ending) -> Result<(), Fault> {
         if std::mem::replace(&mut self.has_ended, true) {
             return Err(Fault::Broken(
-                "it has more than one document; give the output of one command".to_owned(),
+                "it has other text or another document after its list; give only the output of one command".to_owned(),
             ));
         }
         // In YAML, a list that is cut before its first row looks like no list at all.

@@ -129,6 +129,16 @@ fn an_inventory_may_begin_with_a_warning_and_one_of_a_partial_list_counts() {
 }
 
 #[test]
+fn an_inventory_with_other_text_is_refused_for_that_text() {
+    let vms = json!([{"ID": "1", "Name": "a", "Status": "ACTIVE"}]);
+    let audit = |text: String| with_file("--inventory", text, &["--from=examples/cluster.yaml"]);
+    for other in ["$ openstack server list", "// exported", "Listed 1 item."] {
+        audit(format!("{other}\n{vms}\n")).fails(2, &["does not begin with", "other text"]);
+        audit(format!("{vms}\n{other}\n")).fails(2, &["other text", "after its list"]);
+    }
+}
+
+#[test]
 fn a_bad_config_names_its_key_and_its_fault() {
     let config = |text: &str| with_file("--config", text, &["--from=examples/cluster.yaml"]);
     config("maxFixes: 1\n---\nmaxLookups: 2\n").fails(2, &["more than one YAML document"]);
