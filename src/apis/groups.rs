@@ -121,7 +121,7 @@ pub struct HealthCheckSpec {
     unhealthy_range: Option<String>,
     unhealthy_conditions: Opt<Vec<Condition>>,
     remediation_template: Option<IgnoredAny>,
-    unhealthy_machine_conditions: Opt<Vec<IgnoredAny>>,
+    unhealthy_machine_conditions: Opt<Vec<Condition>>,
     /// Cluster API's v1beta2 has these two in place of the five above.
     checks: Opt<Checks>,
     remediation: Opt<Remediation>,
@@ -131,7 +131,7 @@ pub struct HealthCheckSpec {
 #[serde(default, rename_all = "camelCase")]
 struct Checks {
     unhealthy_node_conditions: Opt<Vec<Condition>>,
-    unhealthy_machine_conditions: Opt<Vec<IgnoredAny>>,
+    unhealthy_machine_conditions: Opt<Vec<Condition>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -159,14 +159,14 @@ impl HealthCheckSpec {
             None => Some(UnhealthyLimit::NONE),
         }
     }
+}
 
-    fn unhealthy_conditions(&self) -> Vec<(String, String)> {
-        let conditions = self.unhealthy_conditions.iter();
-        conditions
-            .chain(self.checks.unhealthy_node_conditions.iter())
-            .map(|condition| (condition.r#type.clone(), condition.status.clone()))
-            .collect()
-    }
+/// A health check has one of the two lists, by its API's version.
+fn types_and_statuses(older: &[Condition], newer: &[Condition]) -> Vec<(String, String)> {
+    let conditions = older.iter().chain(newer);
+    conditions
+        .map(|condition| (condition.r#type.clone(), condition.status.clone()))
+        .collect()
 }
 
 #[derive(Default, Deserialize)]
@@ -205,9 +205,14 @@ impl RawHealthCheck {
             meta: metadata.meta(),
             api,
             limit: spec.limit(),
-            unhealthy_conditions: spec.unhealthy_conditions(),
-            judges_machine_conditions: !spec.unhealthy_machine_conditions.is_empty()
-                || !spec.checks.unhealthy_machine_conditions.is_empty(),
+            unhealthy_conditions: types_and_statuses(
+                &spec.unhealthy_conditions,
+                &spec.checks.unhealthy_node_conditions,
+            ),
+            unhealthy_machine_conditions: types_and_statuses(
+                &spec.unhealthy_machine_conditions,
+                &spec.checks.unhealthy_machine_conditions,
+            ),
             counted_unhealthy: status
                 .expected_machines
                 .map(|expected| expected.saturating_sub(*status.current_healthy)),

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::advice::Advice;
 use super::command::Command;
+use super::labels::PackedLabels;
 use super::statement::Statement;
 use super::vocabulary::{Kind, State};
 
@@ -164,7 +165,7 @@ pub struct ClusterApiFacts {
     /// Its controller last saw its Node Ready.
     pub reported_ready: bool,
     /// What it says of a Node that it last saw unready, or found deleted.
-    pub reported_unready: Option<Statement>,
+    pub reported_unready: Option<Box<Statement>>,
     /// It says that its controller cannot reach its Node's cluster.
     pub cut_off: Option<Box<Statement>>,
     /// What its provider says has become of its VM, and since when.
@@ -187,6 +188,8 @@ pub struct ClusterApiFacts {
     pub is_condemned: bool,
     /// A health check found it unhealthy when that last ran. A paused one never takes this back.
     pub failed_health_check: bool,
+    /// The status of each of its conditions, by type. A health check may judge any of them.
+    pub conditions: PackedLabels,
     /// The values of the annotations that skip the drain and the wait for volumes.
     pub skips: [Option<String>; 2],
     /// As it was read, for a write. No file stores these.

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::api::{Api, PAUSED_ANNOTATION};
 use super::command::Command;
 use super::coverage::Query;
+use super::labels::Labelled;
 use super::machine::Machine;
 use super::meta::Meta;
 use super::objects::{Amount, Node};
@@ -57,8 +58,8 @@ pub struct HealthCheck {
     pub limit: Option<UnhealthyLimit>,
     /// The type and status of each Node condition that makes a Machine unhealthy.
     pub unhealthy_conditions: Vec<(String, String)>,
-    /// It also judges conditions of the Machine, which the auditor does not keep.
-    pub judges_machine_conditions: bool,
+    /// The same for the Machine's own conditions, which only Cluster API's checks judge.
+    pub unhealthy_machine_conditions: Vec<(String, String)>,
     /// How many of its Machines its controller last counted as unhealthy.
     pub counted_unhealthy: Option<u32>,
     /// Too many Machines are unhealthy for it to act.
@@ -93,12 +94,20 @@ impl UnhealthyLimit {
 
 impl HealthCheck {
     /// Its timeouts are left out: a condition that has not lasted long enough soon will have.
-    pub fn condemns(&self, node: &Node) -> bool {
+    pub fn condemns_node(&self, node: &Node) -> bool {
         if self.limit.is_none() {
             return !node.ready;
         }
         let mut conditions = self.unhealthy_conditions.iter();
         conditions.any(|(kind, status)| node.status_of(kind) == Some(status))
+    }
+
+    pub fn condemns_machine(&self, machine: &Machine) -> bool {
+        let Some(facts) = machine.cluster_api() else {
+            return false;
+        };
+        let mut conditions = self.unhealthy_machine_conditions.iter();
+        conditions.any(|(kind, status)| facts.conditions.label(kind) == Some(status))
     }
 
     pub fn query(&self) -> Query {

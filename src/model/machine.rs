@@ -274,7 +274,7 @@ impl Machine {
 
     /// What its controller says of a Node that it last saw unready.
     pub fn reported_unready(&self) -> Option<&Statement> {
-        self.cluster_api()?.reported_unready.as_ref()
+        self.cluster_api()?.reported_unready.as_deref()
     }
 
     /// No health check counts it, or acts on it.

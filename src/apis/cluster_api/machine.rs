@@ -186,7 +186,7 @@ impl RawMachine {
                 .iter()
                 .any(|kind| status.condition(kind).is_some_and(Condition::is_true)),
             reported_unready: if status.node_ref.is_some() {
-                status.unready_node()
+                status.unready_node().map(Box::new)
             } else {
                 None
             },
@@ -215,6 +215,7 @@ impl RawMachine {
             failed_health_check: status
                 .condition("HealthCheckSucceeded")
                 .is_some_and(Condition::is_false),
+            conditions: status.statuses().into(),
             skips: SKIP_ANNOTATIONS.map(|key| metadata.annotation(key)),
             api_version: api_version.0,
             has_annotations: !metadata.annotations.is_empty(),

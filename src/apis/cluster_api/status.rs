@@ -7,7 +7,7 @@ use super::polarity::statement_of;
 use crate::kube::meta::{
     Addresses, Condition, Conditions, Opt, Reference, Side, Time, WithConditions, message,
 };
-use crate::model::Statement;
+use crate::model::{Labels, Statement};
 
 /// The conditions that are false when all is well, or that only repeat what the Node or the Machine's owner shows.
 const NO_COMPLAINTS: [&str; 14] = [
@@ -97,6 +97,16 @@ impl Status {
     pub fn condition(&self, kind: &str) -> Option<&Condition> {
         self.conditions()
             .find(|condition| *condition.r#type == kind)
+    }
+
+    /// By type. Where both styles have a type, the new style's status stands.
+    pub fn statuses(&self) -> Labels {
+        let mut statuses = Labels::new();
+        for condition in self.conditions() {
+            let status = statuses.entry(condition.r#type.clone());
+            status.or_insert_with(|| condition.status.clone());
+        }
+        statuses
     }
 
     pub fn failure(&self) -> Option<String> {

@@ -152,15 +152,14 @@ impl<'a> Cluster<'a> {
 
     fn is_unhealthy(&self, check: &HealthCheck, host: &Host<'a>) -> bool {
         let machine = host.machine;
-        if machine.is_condemned() || machine.is_deleting() {
+        if machine.is_condemned() || machine.is_deleting() || check.condemns_machine(machine) {
             return true;
         }
         let Some(node) = self.node_of_reference(host) else {
             return host.nodes_known || host.may_be_unhealthy();
         };
         // A paused check leaves its old verdict on a Machine that has recovered, and judges anew before it acts.
-        let is_verdict_stale = check.paused && !check.judges_machine_conditions;
-        check.condemns(node) || (machine.has_failed_health_check() && !is_verdict_stale)
+        check.condemns_node(node) || (machine.has_failed_health_check() && !check.paused)
     }
 
     /// A health check goes by the name in `nodeRef`, whichever VM that Node is on.

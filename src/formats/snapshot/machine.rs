@@ -76,7 +76,7 @@ stored_struct!(ClusterApiLinks for ClusterApiFacts {
     #[serde(default)]
     links: Vec<ChainLink>,
     #[serde(default)]
-    reported_unready: Option<Statement>,
+    reported_unready: Option<Box<Statement>>,
     #[serde(default)]
     reported_vm: Option<(String, RecordedState)>,
     #[serde(default)]
@@ -91,8 +91,10 @@ stored_struct!(ClusterApiLinks for ClusterApiFacts {
     skips_remediation: bool,
     #[serde(default)]
     is_condemned: bool,
- #[serde(default)]
- failed_health_check: bool,
+    #[serde(default)]
+    failed_health_check: bool,
+    #[serde(default)]
+    conditions: Labels,
     #[serde(default)]
     skips: [Option<String>; 2],
     // These two are stored in `OwnFacts`.

@@ -245,8 +245,8 @@ stored_struct!(HealthCheck for model::HealthCheck {
     limit: Option<UnhealthyLimit>,
     #[serde(default)]
     unhealthy_conditions: Vec<(String, String)>,
- #[serde(default)]
- judges_machine_conditions: bool,
+    #[serde(default)]
+    unhealthy_machine_conditions: Vec<(String, String)>,
     #[serde(default)]
     counted_unhealthy: Option<u32>,
     short_circuited: bool,

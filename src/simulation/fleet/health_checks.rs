@@ -60,8 +60,30 @@ fn the_verdict_that_a_paused_check_has_left_on_a_recovered_host_does_not_keep_th
     assert!(!recovered("Machine", HOST, json!({})));
     let asked = json!({"metadata": {"annotations": {"cluster.x-k8s.io/remediate-machine": ""}}});
     assert!(recovered("Machine", HOST, asked));
-    let on_machines = json!({"spec": {"checks": {"unhealthyMachineConditions": [{"type": "Disk", "status": "False"}]}}});
-    assert!(recovered(CHECK, "workers", on_machines));
+}
+
+#[test]
+fn a_machines_own_condition_keeps_the_pause_whatever_the_last_verdict_was() {
+    let listed = json!({"unhealthyMachineConditions": [{"type": "Disk", "status": "False"}]});
+    for spec in [listed.clone(), json!({"checks": listed})] {
+        for (verdict, disk, is_needed) in [
+            ("False", "False", true),
+            ("True", "False", true),
+            ("False", "True", false),
+        ] {
+            let conditions = json!([
+                {"type": "HealthCheckSucceeded", "status": verdict},
+                {"type": "Disk", "status": disk},
+            ]);
+            let found = is_needed_after(|world| {
+                set_ready(world, "True");
+                world.patch(CHECK, "own", "workers", json!({"spec": spec}));
+                let status = json!({"status": {"conditions": conditions}});
+                world.patch("Machine", "own", HOST, status);
+            });
+            assert_eq!(found, is_needed, "{spec} {conditions}");
+        }
+    }
 }
 
 #[test]
