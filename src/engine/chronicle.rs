@@ -12,17 +12,17 @@ use crate::model::{End, Ender, Event, History, Kind, PastFinding, Snapshot};
 const MOST_EVENT_LISTS: usize = 5;
 
 impl Auditor {
-    /// `clusters` names all that there are, whether or not they are among the `passes`. A failure is only logged.
+    /// `clusters` names all that there are, whether or not they are among the `passes`. The error says why the history was not written.
     pub(super) async fn record_findings(
         &self,
         namespace: &str,
         passes: &[&Pass],
         clusters: &BTreeSet<String>,
-    ) {
+    ) -> Result<(), String> {
         let (api, policy) = (&*self.collector.api, &self.collector.policy);
         let known = passes.iter().find_map(|pass| pass.report.history.as_ref());
         let Some(known) = known.filter(|_| policy.schedule.is_some()) else {
-            return;
+            return Ok(());
         };
         let knows_every_cluster = passes
             .iter()
@@ -54,7 +54,7 @@ impl Auditor {
         let mut changed = History::clone(known);
         enter(&mut changed, &[]);
         if changed.findings == known.findings {
-            return;
+            return Ok(());
         }
         let is_newly_deleted = |(key, past): &(&String, &PastFinding)| {
             past.end
@@ -78,9 +78,7 @@ impl Auditor {
         }
         let mut store = HistoryStore::new(api, namespace);
         store.change(|history| enter(history, &events)).await;
-        if let Some(why) = store.failure {
-            tracing::warn!("{why}; the findings are not recorded");
-        }
+        store.failure.map_or(Ok(()), Err)
     }
 
     /// Only they say who has deleted a Machine. None where they cannot be read.

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::auditor::Auditor;
-use super::outcome::{HISTORY_SOURCE, Pass, Subject};
+use super::outcome::{Pass, Subject};
 use super::read::{Collector, SharedReads};
 use super::reading::Reading;
 use super::stores::{HistoryStore, LedgerStore, prune_ledgers};
@@ -270,14 +270,12 @@ impl Auditor {
             let _ = self.stop.interrupts(store.load()).await;
         }
         pass.report.history = store.history().or_else(|| earlier?.report.history.clone());
-        // An auditor that fixes nothing has nothing to put in it.
+        // An auditor that keeps no ledger has nothing to put in it.
         if let Some(why) = &store.failure
-            && !policy.fixes.is_empty()
+            && policy.keeps_ledger()
         {
-            tracing::warn!("{why}; fixes go on, and are not recorded");
-            pass.report
-                .sources
-                .push(SourceReport::failed(HISTORY_SOURCE, why));
+            tracing::warn!("{why}; the pass goes on, and is not recorded");
+            pass.note_history_failure(why);
         }
     }
 

@@ -7,9 +7,11 @@ use super::reading::Reading;
 use crate::decide::{Task, Wake};
 use crate::model::Fix;
 use crate::model::text::printable;
-use crate::model::{Action, CloudError, ClusterId, Finding, FixStatus, Object, Policy, Report};
+use crate::model::{
+    Action, CloudError, ClusterId, Finding, FixStatus, Object, Policy, Report, SourceReport,
+};
 
-pub const HISTORY_SOURCE: &str = "history";
+const HISTORY_SOURCE: &str = "history";
 
 pub struct Pass {
     pub report: Report,
@@ -142,6 +144,12 @@ impl Pass {
             .findings
             .iter()
             .filter(move |finding| finding.fix_status() == Some(status))
+    }
+
+    pub(super) fn note_history_failure(&mut self, why: &str) {
+        let sources = &mut self.report.sources;
+        sources.retain(|source| source.name != HISTORY_SOURCE);
+        sources.push(SourceReport::failed(HISTORY_SOURCE, why));
     }
 
     /// Takes over what the run's earlier looks did or failed at, so that the last report tells the whole run.

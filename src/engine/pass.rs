@@ -117,7 +117,7 @@ impl<'a> Passes<'a> {
     pub async fn finish(mut self, pace: Pace) -> Result<Pass, Failure> {
         while self.await_work(pace).await {
             match self.advance(pace).await {
-                Ok(_) => self.record_findings().await,
+                Ok(_) => _ = self.record_findings().await,
                 Err(failure) => {
                     let why = printable(&failure.to_string());
                     tracing::warn!("a later look failed: {why}");
@@ -140,8 +140,9 @@ impl<'a> Passes<'a> {
         Ok(pass)
     }
 
-    /// Enters in the history what the looks that are kept have found.
-    pub async fn record_findings(&self) {
+    /// Enters in the history what the looks that are kept have found. False if that failed, which the audited cluster's
+    /// report then says.
+    pub async fn record_findings(&mut self) -> bool {
         let passes: Vec<&Pass> = self.looks().filter_map(|(_, look)| look).collect();
         let name = |cluster: &ClusterId| match cluster {
             ClusterId::Audited => String::new(),
@@ -151,7 +152,16 @@ impl<'a> Passes<'a> {
         let record = self
             .auditor
             .record_findings(&self.namespace, &passes, &clusters);
-        let _ = self.auditor.stop.interrupts(record).await;
+        let Ok(Err(why)) = self.auditor.stop.interrupts(record).await else {
+            return true;
+        };
+        tracing::warn!("{why}; the findings are not recorded");
+        // A look that is under way shares the last one. The write is tried again when it ends.
+        let last = self.progress(&ClusterId::Audited).last.as_mut();
+        if let Some(last) = last.and_then(Rc::get_mut) {
+            last.note_history_failure(&why);
+        }
+        false
     }
 
     /// Lets the looks that have begun come to their end.

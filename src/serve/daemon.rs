@@ -117,7 +117,11 @@ impl Daemon<'_> {
             log_failures(passes);
             board.take_looks(passes, &auditor.collector.policy);
             board.show_pass(&run);
-            passes.record_findings().await;
+            // The gauges do not wait for the history, so its failure is shown afterwards.
+            if !passes.record_findings().await {
+                board.take_looks(passes, &auditor.collector.policy);
+                board.show_pass(&run);
+            }
             passes.drop_settled_looks();
             board
                 .report()

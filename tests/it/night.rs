@@ -7,6 +7,7 @@ use crate::clouds::azure::Azure;
 use crate::clouds::fake::{Call, Fake, Power, Vm};
 use crate::clouds::gcp::Gcp;
 use crate::clouds::openstack::OpenStack;
+use crate::deployment::pod::Daemon;
 use crate::support::cluster::{Cluster, path_of};
 use crate::support::objects::*;
 use crate::support::pod_logs;
@@ -107,6 +108,35 @@ fn a_scheduled_auditor_that_has_stopped_is_said_not_to_run() {
     Run::of(&mut cluster.auditor(&["explain", &full("w")]))
         .ok()
         .prints(&["is not running: its last pass was 40m ago"]);
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_history_that_refuses_the_findings_is_a_failed_source() {
+    let fake = Fake::start(OpenStack::default());
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&Fake::vm("w")));
+    let proxy = Proxy::start(&cluster);
+    let flags = ["--remember", "--deleting-after=0s"];
+    let detail = || {
+        let report = cluster.audit(&[&flags[..], &["-ojson"]].concat()).json();
+        report.source("history")["detail"].to_string()
+    };
+    proxy.hook(|request| {
+        let is_history = request.body.contains("history.json");
+        is_history.then(|| Reply::text(403, "exceeded quota"))
+    });
+    assert!(detail().contains("cannot write the history"));
+    let mut serve = cluster.auditor(&["serve"]);
+    let daemon = Daemon::start(serve.args(flags).arg("--listen=127.0.0.1:0"));
+    daemon.shows("/metrics", r#"source="history"} 0"#);
+    drop(daemon);
+
+    proxy.hook(|request| {
+        let is_history = request.url.path() == HISTORY;
+        is_history.then(|| Reply::text(403, "forbidden"))
+    });
+    assert!(detail().contains("cannot read the history"));
 }
 
 #[test]
