@@ -257,7 +257,7 @@ pub struct Disk {
     pub name: String,
     /// It is named or flagged as the provider's own data disks are.
     pub made_with_vm: bool,
-    /// Where it is attached, on a cloud whose Machines declare that.
+    /// What a Machine declares it by, on a cloud that keeps that: its device, or KubeVirt's template.
     pub device: Option<String>,
     /// It is no disk that is attached now, but a snapshot, which may hold one that was.
     pub is_snapshot: bool,

@@ -3,10 +3,12 @@
 use super::vm::PROVIDER;
 use crate::clouds::cluster_api::finder::{Finder, Login, text};
 use crate::clouds::cluster_api::row::{CloudRow, Described, Place, Row, field, named};
+use crate::clouds::fields::{list_at, text_at};
 use crate::kube::meta::items;
 use crate::model::{CloudError, Site, VmFacts};
 
 const VM_NAMESPACE: &str = "virtualMachineTemplate.metadata.namespace";
+const DISK_TEMPLATES: &str = "virtualMachineTemplate.spec.dataVolumeTemplates";
 const SECRET: &str = "infraClusterSecretRef.name";
 const SECRET_NAMESPACE: &str = "infraClusterSecretRef.namespace";
 
@@ -36,7 +38,15 @@ pub const ROW: Row = Row {
 };
 
 fn describe(object: &Described<'_>) -> Result<VmFacts, String> {
+    let mut declared_devices = Vec::new();
+    for template in list_at(object.spec, DISK_TEMPLATES)? {
+        // The provider puts the VM's name before each template's.
+        let name = text_at(template, "metadata.name")?;
+        declared_devices.push(format!("{}-{name}", object.name));
+    }
     Ok(VmFacts {
+        declared_disks: declared_devices.len(),
+        declared_devices,
         left_behind: vec![
             "its copy of the bootstrap Secret, whose name ends in -userdata".to_owned(),
         ],

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::kube::meta::{Opt, RawObject};
 use crate::model::{Disk, Instance, PowerWords, Provider, State, text};
@@ -56,6 +57,7 @@ struct Template {
 struct Volume {
     data_volume: Option<Source>,
     persistent_volume_claim: Option<Source>,
+    container_disk: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]
@@ -99,8 +101,26 @@ impl Spec {
 }
 
 impl Object {
-    /// The VM's own disks are those that it has templates for. A disk that is hot-plugged for this run alone shows
-    /// only on the instance.
+    /// The disks that it has templates for go with the VM, and a template can be added at any time. A lone one is the
+    /// boot disk, unless the VM has a container disk to boot from.
+    fn templated_data_disks(&self) -> Vec<Disk> {
+        let templates = &self.spec.data_volume_templates;
+        let mut volumes = self
+            .spec
+            .template
+            .iter()
+            .flat_map(|it| it.spec.volumes.iter());
+        if templates.len() == 1 && volumes.all(|volume| volume.container_disk.is_none()) {
+            return Vec::new();
+        }
+        let disk = |template: &Template| Disk {
+            device: Some(template.metadata.name.clone()),
+            ..Disk::new(text::clip(&template.metadata.name), true)
+        };
+        templates.iter().map(disk).collect()
+    }
+
+    /// Those that it has no template for. A disk that is hot-plugged for this run alone shows only on the instance.
     fn foreign_disks(&self, running: Option<&Self>) -> Vec<Disk> {
         let own: BTreeSet<&String> = self
             .spec
@@ -167,7 +187,7 @@ impl Object {
             hypervisor: running
                 .and_then(|instance| instance.status.node_name.as_deref())
                 .map(text::clip),
-            data_disks: Some(self.foreign_disks(running)),
+            data_disks: Some([self.templated_data_disks(), self.foreign_disks(running)].concat()),
             ..Instance::default()
         }
         .marked(cluster, mark.as_deref())

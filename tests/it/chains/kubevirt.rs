@@ -128,6 +128,49 @@ fn a_vm_goes_only_with_its_own_labels_and_disks_and_is_gone_only_with_its_instan
     is_refused(&report, "thief", "outside the Cluster's namespace");
 }
 
+#[test]
+#[ignore = "needs tests/run"]
+fn a_disk_that_was_added_to_a_vms_templates_keeps_the_vm() {
+    let fleet = Fleet::start(&CRDS);
+    let (here, none) = (&fleet.management, || json!({}));
+    here.install(&VM_CRDS);
+    let a = fleet.tenant("a", object("KubevirtCluster", "v1alpha1", none()));
+    let parts = |declared: &[&str]| {
+        let template = |name| json!({"metadata": {"name": name}, "spec": {}});
+        let templates: Vec<Value> = declared.iter().map(template).collect();
+        let spec = json!({"dataVolumeTemplates": templates, "template": {}});
+        let spec = json!({"virtualMachineTemplate": {"spec": spec}});
+        [object("KubevirtMachine", "v1alpha1", spec)]
+    };
+    here.create(vm("a", "a", "witness"));
+    a.healthy("witness", &id("witness"), &parts(&["rhcos"]));
+    let stuck = |name: &str, declared: &[&str], present: &[&str]| {
+        let (mut templates, mut volumes) = (Vec::new(), Vec::new());
+        for disk in present {
+            let claim = format!("{}-{disk}", full(name));
+            templates.push(json!({"metadata": {"name": claim}}));
+            volumes.push(json!({"name": disk, "dataVolume": {"name": claim}}));
+        }
+        if declared.is_empty() {
+            volumes.push(json!({"name": "root", "containerDisk": {"image": "node"}}));
+        }
+        let spec =
+            json!({"dataVolumeTemplates": templates, "template": {"spec": {"volumes": volumes}}});
+        here.create(vm("a", "a", name).with(json!({"spec": spec})));
+        a.stuck(name, &id(name), &parts(declared), none())
+    };
+    let declared = stuck("declared", &["rhcos", "data"], &["rhcos", "data"]);
+    let added = stuck("added", &["rhcos"], &["data", "rhcos"]);
+    let contained = stuck("contained", &[], &["data"]);
+
+    let report = fleet.heal(none());
+    assert_eq!(fleet.left_of(&declared), [""; 0], "{:#?}", report.lines());
+    for (name, host) in [("added", &added), ("contained", &contained)] {
+        fleet.is_untouched(host);
+        has_no_fix(&report, name, &format!("{name}-data"));
+    }
+}
+
 /// What applies of the clouds' conformance suite. There is no login, and trust and throttling are the API server's.
 #[test]
 #[ignore = "needs tests/run"]
