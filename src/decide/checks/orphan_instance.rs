@@ -175,7 +175,8 @@ fn diagnose(cluster: &Cluster<'_>, view: &ScopeView<'_>, seen: Seen<'_>) -> Opti
     };
     Some(Draft {
         own_since: vm.created,
-        vm_is_stopped: seen.is_powered_off(),
+        // The ledger goes by the id, so a twin would inherit this VM's time.
+        vm_is_stopped: seen.is_powered_off() && view.with_id(&vm.id).len() <= 1,
         age: Some(AGE),
         evidence: vec![
             vm_line(&Vm::Present(seen)),

@@ -4,7 +4,7 @@ use super::no_data::{
     self, DISKS_UNREAD, FOREIGN_DISK, LOCAL_VOLUME, PROTECTED, SNAPSHOT, STATE_UNKNOWN,
     STRANDED_VOLUME, TEMPLATE, VOLUMES_UNREAD,
 };
-use super::ours::UNCONFIRMED;
+use super::ours::{SHARED_ID, UNCONFIRMED};
 use crate::decide::join::{Cluster, ScopeView, Seen, storage};
 use crate::decide::reads::declared::Read;
 use crate::model::time::human;
@@ -39,7 +39,7 @@ const TOO_SOON: Rule = Rule::unknown(
 pub const DEFINITION: GuardDefinition = GuardDefinition {
     guard: Guard::Disposable,
     passes_when: "The VM is marked, unprotected and not the bootstrap VM. It has only a boot disk, and no local volume is, \
-                  or may be, on it. For 24h, every pass that could see it has found it an orphan, and powered off. It shares no identifier with a Node, with a VM that is not off, \
+                  or may be, on it. For 24h, every pass that could see it has found it an orphan, and powered off. A gap that restarts the second sighting restarts that wait too. It shares no identifier with a Node, with a VM that is not off, \
                   or with a Machine whose own VM is not running. No scope of its cloud is in an outage.",
     reads: &[
         Read::Lists,
@@ -58,6 +58,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
         PROTECTED,
         TEMPLATE,
         STATE_UNKNOWN,
+        SHARED_ID,
         UNCONFIRMED,
         TOO_SOON,
         HAS_NODE,
@@ -76,7 +77,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
 
 fn test<'a>(
     cluster: &Cluster<'a>,
-    _: &ScopeView<'_>,
+    scope: &ScopeView<'_>,
     seen: Seen<'a>,
     objections: &mut Objections<'_>,
 ) {
@@ -101,6 +102,9 @@ fn test<'a>(
         .map(|scope| scope.location.provider);
     life::test_outages(cluster, provider, None, objections);
     no_data::test_vm(seen, &VmFacts::default(), objections);
+    if scope.with_id(&vm.id).len() > 1 {
+        objections.raise(&SHARED_ID, "two VMs share its id");
+    }
     if !seen.was_read_directly() {
         objections.raise(&UNCONFIRMED, "no direct look-up confirmed the VM");
     }

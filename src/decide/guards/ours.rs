@@ -2,7 +2,7 @@ use super::definition::{GuardDefinition, Objections, Rule, Test};
 use crate::decide::join::{Cluster, Host, ScopeView, Seen};
 use crate::decide::reads::declared::Read;
 use crate::model::time::minutes;
-use crate::model::{Guard, Instance, Key, Machine, SignedDuration, Timestamp};
+use crate::model::{Advice, Guard, Instance, Key, Machine, Objection, SignedDuration, Timestamp};
 
 const SETTLE: &str =
     "Find out in the cloud which VM belongs to this Machine, and delete that one by hand.";
@@ -27,7 +27,11 @@ const OTHER_MANAGER: Rule = Rule::hazard(
     "Remove the VM through whatever manages it.",
 );
 const OTHER_CLAIMANT: Rule = Rule::hazard("vm-has-other-claimant", SETTLE).with_vm();
-const SHARED_ID: Rule = Rule::hazard("vm-id-shared", SETTLE).with_vm();
+pub(super) const SHARED_ID: Rule = Rule::hazard(
+    "vm-id-shared",
+    "Find out in the cloud which of the VMs with that id should go, and delete that one by hand.",
+)
+.with_vm();
 pub(super) const UNCONFIRMED: Rule = Rule::unknown(
     "vm-unconfirmed",
     "Wait for the cloud to answer a direct look-up.",
@@ -42,7 +46,7 @@ pub const DEFINITION: GuardDefinition = GuardDefinition {
     passes_when: "The VM has the Machine's name, this cluster's mark and no other's, and no other claimant. It has the \
                   recorded id; with none recorded, it is the only VM of that name and at most 5m older than the Machine. \
                   The Machine's UID on the VM stands for the mark and the age. Where the provider can fail to mark a VM, \
-                  the recorded id stands for the mark.",
+                  the recorded id stands for the mark. Marks that were not read cannot be waived.",
     reads: &[
         Read::Lists,
         Read::Machine,
@@ -131,7 +135,15 @@ fn test_marks(machine: &Machine, vm: &Instance, objections: &mut Objections<'_>)
         );
     }
     if vm.owned != Some(true) && !was_made_by(vm, machine) && !needs_no_mark(vm, machine) {
-        objections.raise(&UNMARKED, "the VM does not carry this cluster's mark");
+        match vm.owned {
+            Some(_) => objections.raise(&UNMARKED, "the VM does not carry this cluster's mark"),
+            // Nobody may waive another cluster's mark, and one may be among them.
+            None => objections.add(Objection {
+                waivable: false,
+                remedy: Advice::new("Let the credentials read the VM's tags or categories."),
+                ..objections.about_target(&UNMARKED, "the VM's marks were not read")
+            }),
+        }
     }
     if let Some(manager) = &vm.managed_by {
         objections.raise(&OTHER_MANAGER, format!("the VM belongs to {manager}"));

@@ -31,6 +31,12 @@ fn stage(action: Action, change: Doubt) -> Stage {
     stage
 }
 
+fn add_twin(world: &mut World) {
+    let mut twin = world.vm("w").clone();
+    twin.shown.incarnation = "2".to_owned();
+    world.truth.vms.push(twin);
+}
+
 /// Each doubt comes with the id of its objection, or with the rule alone.
 #[track_caller]
 fn holds(action: Action, guard: Guard, doubts: &[(&str, Doubt)]) {
@@ -415,11 +421,7 @@ fn only_our_own_vm_is_deleted() {
             ("vm-has-other-claimant", |world| {
                 world.node("w").machine.as_mut().unwrap().path.namespace = "elsewhere".to_owned()
             }),
-            ("vm-id-shared", |world| {
-                let mut twin = world.vm("w").clone();
-                twin.shown.incarnation = "2".to_owned();
-                world.truth.vms.push(twin);
-            }),
+            ("vm-id-shared", add_twin),
             ("vm-unconfirmed", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
@@ -601,6 +603,7 @@ fn only_a_long_dead_empty_orphan_is_deleted() {
             }),
             ("foreign-disk/pvc", |world| world.attach_disk("w")),
             ("vm-protected", |world| world.vm("w").shown.protected = true),
+            ("vm-id-shared", add_twin),
             ("vm-unconfirmed", |world| {
                 let id = id_of(world, "w");
                 world.faults.unanswered.insert(id);
@@ -653,6 +656,29 @@ fn an_orphan_must_have_been_stopped_for_the_whole_day() {
     }
     wait(2);
     assert_eq!(stage.writes(), ["delete VM w"]);
+}
+
+#[test]
+fn hours_in_which_an_orphan_was_hidden_or_had_a_twin_do_not_count_towards_its_day() {
+    let cases: [(Doubt, Doubt); 2] = [
+        (
+            |world| world.faults.cloud = Some(CloudErrorKind::Unreachable),
+            |world| world.faults.cloud = None,
+        ),
+        (add_twin, |world| drop(world.truth.vms.pop())),
+    ];
+    for (begin, end) in cases {
+        let stage = stage(DeleteOrphan, |_| {});
+        let wait = |count: usize| (0..count).for_each(|_| drop(stage.pass_and_wait(hours(1))));
+        wait(2);
+        begin(&mut stage.world());
+        wait(24);
+        end(&mut stage.world());
+        wait(24);
+        assert_eq!(stage.writes(), [""; 0]);
+        wait(2);
+        assert_eq!(stage.writes(), ["delete VM w"]);
+    }
 }
 
 #[test]

@@ -96,7 +96,8 @@ fn each_waivable_risk_is_taken_and_recorded() {
 
 #[test]
 fn what_may_never_be_waived_never_is() {
-    let cases: [Change; 9] = [
+    let cases: [Change; 10] = [
+        |world| world.vm("w").shown.owned = None,
         |world| world.machine("w").control_plane = true,
         |world| world.machine("w").hold = Some(String::new()),
         |world| world.truth.namespace_hold = Some(String::new()),
