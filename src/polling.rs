@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::WriteError;
+use crate::model::{CloudError, WriteError};
 
 /// Well inside the Lease's duration.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -60,23 +60,45 @@ pub async fn follow<A: Future<Output = Result<Progress, WriteError>>>(
     poll_with(PATIENCE, tokio::time::sleep, ask).await.map(drop)
 }
 
-/// For a deletion, whose effect is looked up afterwards in any case.
-pub async fn follow_deletion<A: Future<Output = Result<bool, WriteError>>>(
-    has_ended: impl Fn() -> A,
+/// What a cloud says of a task that it has accepted.
+pub enum TaskState {
+    Running,
+    Ended,
+    Failed(WriteError),
+}
+
+impl TaskState {
+    pub fn ended_if(has_ended: bool) -> Self {
+        if has_ended {
+            Self::Ended
+        } else {
+            Self::Running
+        }
+    }
+
+    fn progress(self) -> Result<Progress, WriteError> {
+        match self {
+            Self::Running => Ok(Progress::Running(None)),
+            Self::Ended => Ok(Progress::Ended),
+            Self::Failed(error) => Err(error),
+        }
+    }
+}
+
+/// Fails only if the deletion does. Its effect is looked up afterwards, which also judges a task that cannot be read.
+pub async fn follow_deletion<A: Future<Output = Result<TaskState, CloudError>>>(
+    read_task: impl Fn() -> A,
 ) -> Result<(), WriteError> {
-    follow(|| async { has_ended().await.map(Progress::ended_if) }).await
+    follow(|| async { read_task().await.unwrap_or(TaskState::Ended).progress() }).await
 }
 
 /// For a task that the next step depends on.
-pub async fn until<A: Future<Output = Result<bool, WriteError>>>(
+pub async fn until<A: Future<Output = Result<TaskState, CloudError>>>(
     what: &str,
-    has_ended: impl Fn() -> A,
+    read_task: impl Fn() -> A,
 ) -> Result<(), WriteError> {
-    match poll_with(PATIENCE, tokio::time::sleep, || async {
-        has_ended().await.map(Progress::ended_if)
-    })
-    .await?
-    {
+    let ask = || async { read_task().await?.progress() };
+    match poll_with(PATIENCE, tokio::time::sleep, ask).await? {
         Progress::Ended => Ok(()),
         Progress::Running(_) => Err(WriteError::Unsure(format!(
             "{what} did not end within {}s; the next pass looks again",

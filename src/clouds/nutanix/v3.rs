@@ -11,7 +11,7 @@ use crate::clouds::cloud::Page;
 use crate::clouds::fields::time_in;
 use crate::clouds::http::Resend;
 use crate::model::{CloudError, Disk, Instance, State, WriteError, text};
-use crate::polling;
+use crate::polling::{self, TaskState};
 
 const API: &[&str] = &["api", "nutanix", "v3"];
 const PAGE_SIZE: usize = 500;
@@ -240,12 +240,13 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
             status,
             error_detail,
         } = reply.json()?;
-        match status.as_str() {
-            "FAILED" | "ABORTED" => Err(reply
-                .nonsense(&format!("{status}: {}", error_detail.unwrap_or_default()))
-                .into()),
-            status => Ok(status == "SUCCEEDED"),
-        }
+        Ok(match status.as_str() {
+            "FAILED" | "ABORTED" => {
+                let why = format!("{status}: {}", error_detail.unwrap_or_default());
+                TaskState::Failed(reply.nonsense(&why).into())
+            }
+            status => TaskState::ended_if(status == "SUCCEEDED"),
+        })
     })
     .await
 }

@@ -16,7 +16,7 @@ use crate::clouds::reader::read_all;
 use crate::model::text;
 use crate::model::time::hours;
 use crate::model::{CloudError, Disk, Instance, Timestamp, WriteError};
-use crate::polling;
+use crate::polling::{self, TaskState};
 
 const VMS: &[&str] = &["api", "vmm", "v4.0", "ahv", "config", "vms"];
 const CATEGORIES: &[&str] = &["api", "prism", "v4.0", "config", "categories"];
@@ -333,12 +333,13 @@ pub async fn delete(prism: &Prism, vm: &Instance, resend: Resend<'_>) -> Result<
             .flatten()
             .find_map(|message| message.message)
             .or(task.legacy_error_message);
-        match task.status.as_str() {
-            status @ ("FAILED" | "CANCELED") => Err(reply
-                .nonsense(&format!("{status}: {}", words.unwrap_or_default()))
-                .into()),
-            status => Ok(status == "SUCCEEDED"),
-        }
+        Ok(match task.status.as_str() {
+            status @ ("FAILED" | "CANCELED") => {
+                let why = format!("{status}: {}", words.unwrap_or_default());
+                TaskState::Failed(reply.nonsense(&why).into())
+            }
+            status => TaskState::ended_if(status == "SUCCEEDED"),
+        })
     })
     .await
 }

@@ -14,7 +14,7 @@ use crate::clouds::http::{Reply, Resend};
 use crate::clouds::xml::{self, children, text_at};
 use crate::decide::{CloudWrite, Permit};
 use crate::model::{CloudError, CloudErrorKind, Instance, WriteError};
-use crate::polling;
+use crate::polling::{self, TaskState};
 
 pub fn open(access: &Access) -> Opened {
     Ok(Arc::new(Ovirt {
@@ -168,16 +168,19 @@ impl VmActor for Ovirt {
             CloudWrite::PowerOff(Instance { id, .. }) => {
                 accepted(&self.engine.act(&["vms", &id, "stop"], resend).await?)?;
                 polling::until("the stop", || async {
-                    Ok(self
-                        .status(&id)
-                        .await?
-                        .is_none_or(|status| status == "down"))
+                    let status = self.status(&id).await?;
+                    Ok(TaskState::ended_if(
+                        status.is_none_or(|status| status == "down"),
+                    ))
                 })
                 .await
             }
             CloudWrite::Delete(Instance { id, .. }) => {
                 accepted(&self.engine.delete(&["vms", &id], resend).await?)?;
-                polling::follow_deletion(|| async { Ok(self.status(&id).await?.is_none()) }).await
+                polling::follow_deletion(|| async {
+                    Ok(TaskState::ended_if(self.status(&id).await?.is_none()))
+                })
+                .await
             }
             CloudWrite::DeleteResource(_) => {
                 Err(WriteError::Refused("oVirt has no leftovers".to_owned()))

@@ -22,7 +22,7 @@ use crate::model::Hypervisor;
 use crate::model::Operation;
 use crate::model::VmIdentity;
 use crate::model::{CloudError, Instance, WriteError};
-use crate::polling;
+use crate::polling::{self, TaskState};
 
 const PAGE_SIZE: usize = 500;
 
@@ -214,7 +214,7 @@ impl VSphere {
         })
     }
 
-    async fn task_has_ended(&self, task: &str) -> Result<bool, WriteError> {
+    async fn task_state(&self, task: &str) -> Result<TaskState, CloudError> {
         let arguments =
             |ticket: &Ticket| retrieval(ticket, "Task", &["info"], &one_object("Task", task));
         let outcome = self.read("RetrievePropertiesEx", arguments).await?;
@@ -224,17 +224,15 @@ impl VSphere {
                 "error" => {
                     let fault = at(info, &["error", "fault"]).map_or("", type_of);
                     let words = text_at(info, &["error", "localizedMessage"]).unwrap_or_default();
-                    write_error(
-                        fault,
-                        outcome
-                            .reply
-                            .nonsense(&format!("{task} failed with {fault}: {words}")),
-                    )
-                    .map(|()| true)
+                    let why = format!("{task} failed with {fault}: {words}");
+                    match write_error(fault, outcome.reply.nonsense(&why)) {
+                        Ok(()) => TaskState::Ended,
+                        Err(error) => TaskState::Failed(error),
+                    }
                 }
-                state => Ok(state == "success"),
+                state => TaskState::ended_if(state == "success"),
             })
-        })?
+        })
     }
 }
 
@@ -364,10 +362,8 @@ impl VmActor for VSphere {
         let target = |_: &Ticket| reference("_this", "VirtualMachine", &vm.incarnation);
         let outcome = self.soap.call(method, resend, target).await?;
         match outcome.returned() {
-            Ok(task) if is_deletion => {
-                polling::follow_deletion(|| self.task_has_ended(&task)).await
-            }
-            Ok(task) => polling::until(&task, || self.task_has_ended(&task)).await,
+            Ok(task) if is_deletion => polling::follow_deletion(|| self.task_state(&task)).await,
+            Ok(task) => polling::until(&task, || self.task_state(&task)).await,
             Err(error) => write_error(outcome.fault().unwrap_or_default(), error),
         }
     }

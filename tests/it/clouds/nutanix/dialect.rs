@@ -26,6 +26,7 @@ pub struct Quirks {
     pub second_disks: Vec<u32>,
     pub forbids_categories: bool,
     pub fails_tasks: bool,
+    pub forbids_tasks: bool,
     pub deletes_slowly: bool,
     pub forbids_v3: bool,
     /// In this many lists, the first VM goes just before the second page is cut.
@@ -300,6 +301,10 @@ impl Quirks {
                     world.page(&rows, offset).0,
                     rows.len(),
                 )
+            }
+            ["config", "tasks", id] if self.forbids_tasks => {
+                world.vms.retain(|vm| !id.ends_with(&vm.uuid()));
+                Reply::text(403, "")
             }
             ["config", "tasks", id] => {
                 let vm_id = &id[id.len() - 36..];

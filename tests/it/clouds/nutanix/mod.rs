@@ -228,6 +228,19 @@ fn what_prism_may_not_have_shown_holds_the_fix() {
 
 #[test]
 #[ignore = "needs tests/run"]
+fn a_deletion_whose_task_cannot_be_read_is_judged_by_its_vm() {
+    let dialect = Nutanix::default();
+    dialect.quirks().forbids_tasks = true;
+    let fake = Fake::start(dialect);
+    let cluster = fake.cluster();
+    cluster.create_deleting(fake.machine(&fake.add(Fake::vm("w"))));
+    let fixes = fake.audit(&cluster, &FIX_NOW).report().fixes();
+    assert_eq!(fixes[0], "w delete-instance applied");
+    assert!(!fake.world().names().contains(&"w"));
+}
+
+#[test]
+#[ignore = "needs tests/run"]
 fn an_own_api_key_goes_only_to_a_prism_that_the_config_or_infrastructure_names() {
     let [fake, stranger] = [(); 2].map(|()| Fake::start(Nutanix::default()));
     let cluster = fake.cluster();
