@@ -14,6 +14,7 @@ pub fn assert_values(clusters: &ThreeClusters) {
     } = clusters;
     let mut panels = Panels::of("fleet", clusters, [ALL, ALL]);
     panels.is("Clusters seen", 3);
+    panels.is("Not well", 3);
     panels.is("With a critical finding", 1);
     panels.is("With a warning", 2);
     panels.is("Not reporting", 2);
@@ -92,4 +93,5 @@ pub fn assert_a_silent_cluster_keeps_its_row(clusters: &ThreeClusters) {
     panels.shows("Clusters: Critical", ROW, [""; 0]);
     panels.is("Clusters seen", 1);
     panels.is("Not reporting", 1);
+    panels.is("Not well", 1);
 }

@@ -142,7 +142,7 @@ fn assert_findings(panels: &mut Panels<'_>, clusters: &ThreeClusters, reports: &
     ] {
         panels.shows(name, &[], [""; 0]);
     }
-    panels.is("Not well", 3);
+    panels.is("Not well", 4);
 }
 
 /// The seven fixes from before the first scrape are not of this time range, and the restart loses none of the rest.
