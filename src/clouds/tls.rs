@@ -205,7 +205,7 @@ fn describe(error: &rustls::Error) -> Option<String> {
         | rustls::Error::AlertReceived(
             AlertDescription::HandshakeFailure | AlertDescription::ProtocolVersion,
         ) => Some(format!(
-            "{error}; the auditor needs TLS 1.2 with an AEAD cipher or TLS 1.3, and cannot verify a P-521 key"
+            "{error}; the auditor needs TLS 1.3, or TLS 1.2 with ECDHE and an AEAD cipher, and cannot verify a P-521 key"
         )),
         _ => None,
     }

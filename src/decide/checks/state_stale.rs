@@ -82,7 +82,7 @@ fn diagnose(cluster: &Cluster<'_>, host: &Host<'_>) -> Option<Draft> {
         },
         age: (!has_failed).then_some(AGE),
         evidence: vec![vm_line(&host.vm)],
-        advice: "Believe the cloud, not the STATE column of oc get machines.".into(),
+        advice: "Believe the cloud, not the STATE column of oc get machines -o wide.".into(),
         proposal: (cause != STATE_CHANGED).then(|| fixes::mark_unknown(cluster, host)),
         ..Draft::about(host, Check::STATE_STALE, cause, summary)
     })
