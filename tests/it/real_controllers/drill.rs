@@ -20,6 +20,8 @@ use crate::support::run::{FIX_NOW, Report, Run};
 /// A controller acts on a change within a second, unless it will not act at all.
 const TIME_TO_ACT: Duration = Duration::from_secs(8);
 const LONGEST_STAGE: Duration = Duration::from_secs(100);
+/// The chart's CronJob makes pods by the wall clock, and nothing schedules those.
+const PODS_ON_NODES: &str = "/api/v1/pods?fieldSelector=spec.nodeName!=";
 const BESIDE_NODES: [&str; 3] = [
     "/api/v1/nodes",
     "/api/v1/pods",
@@ -135,7 +137,8 @@ impl<C: Cloud> Drill<C> {
         }
         let mut told = Vec::new();
         eventually("the pods", || {
-            let mut unready = self.workload.list("/api/v1/pods");
+            let mut unready = self.workload.list(PODS_ON_NODES);
+            assert!(unready.len() >= count, "a host has no pod");
             unready.retain(|pod| !is_ready(pod));
             // Shown only if the drill fails.
             if unready != told {
@@ -161,7 +164,7 @@ impl<C: Cloud> Drill<C> {
                 format!("port {name}"),
             )
         });
-        let objects = ["/api/v1/nodes", "/api/v1/pods"]
+        let objects = ["/api/v1/nodes", PODS_ON_NODES]
             .into_iter()
             .flat_map(|path| self.workload.list(path));
         let objects = objects.map(|it| {
