@@ -253,12 +253,22 @@ fn a_cluster_whose_secret_has_gone_is_torn_down_workers_first() {
 #[test]
 #[ignore = "needs tests/run"]
 fn a_pause_under_cluster_api_is_kept_for_silent_hosts_and_lifted_once_they_are_back() {
+    pause_outlasts_silence("unhealthyNodeConditions", "Ready");
+}
+
+#[test]
+#[ignore = "needs tests/run"]
+fn a_pause_follows_the_machines_own_conditions_where_the_check_judges_those() {
+    pause_outlasts_silence("unhealthyMachineConditions", "NodeReady");
+}
+
+fn pause_outlasts_silence(list: &str, condition: &str) {
     let Some((drill, workers, _management)) = with_workers(2) else {
         return;
     };
     let spec = json!({
         "clusterName": CLUSTER, "selector": {"matchLabels": {"pool": "workers"}},
-        "checks": {"unhealthyNodeConditions": [{"type": "Ready", "status": "Unknown", "timeoutSeconds": 1}]},
+        "checks": {list: [{"type": condition, "status": "Unknown", "timeoutSeconds": 1}]},
         "remediation": {"triggerIf": {"unhealthyLessThanOrEqualTo": 0}},
     });
     let metadata = json!({"name": "workers", "namespace": TENANT});
